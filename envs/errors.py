@@ -1,0 +1,58 @@
+"""The errors that bad input raises, and the checks on plain values that all modules share."""
+
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
+from numbers import Integral
+
+
+class InputError(ValueError):
+    """Something given to cardhall is wrong. The message names the cause; nothing has changed."""
+
+
+class IllegalMoveError(InputError):
+    """A move breaks the rules. `game` is its game's index in the batch."""
+
+    def __init__(self, reason: str, game: int = 0) -> None:
+        super().__init__(reason)
+        self.game = game
+
+
+def brief(value: object, limit: int = 60) -> str:
+    """A value as an error quotes it: on one line, and short however large it is."""
+    text = " ".join(repr(value).split())
+    return text if len(text) <= limit else f"{text[: limit - 3]}..."
+
+
+def whole_number(name: str, value: object, low: int, high: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise InputError(
+            f"{name} must be a whole number from {low:,} to {high:,}, not {brief(value)}"
+        )
+    return int(value)
+
+
+def one_of(name: str, value: object, choices: Collection[object]) -> None:
+    if not any(isinstance(value, type(choice)) and value == choice for choice in choices):
+        listed = " or ".join(map(repr, choices))
+        raise InputError(f"{name} must be {listed}, not {brief(value)}")
+
+
+def listed(name: str, value: object, length: int | None = None) -> list[object]:
+    """`value` as a list, which has `length` items if that is given."""
+    if isinstance(value, str | bytes | dict) or not isinstance(value, Iterable):
+        raise InputError(f"{name} must be a list, not {brief(value)}")
+    items = list(value)
+    if length is not None and len(items) != length:
+        raise InputError(f"{name} must have {length} entries, not {len(items)}")
+    return items
+
+
+def nearest(name: object, known: Iterable[str]) -> str | None:
+    """The known name that `name` is probably a slip for."""
+    return next(iter(get_close_matches(str(name)[:100].lower(), list(known), 1, 0.7)), None)
+
+
+def unknown(kind: str, name: object, known: Collection[str]) -> InputError:
+    guess = nearest(name, known)
+    hint = f"did you mean {guess!r}?" if guess else f"choose from {', '.join(known)}"
+    return InputError(f"unknown {kind} {brief(name)}; {hint}")
