@@ -2,7 +2,9 @@
 
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
-from numbers import Integral
+from typing import cast
+
+import numpy as np
 
 
 class InputError(ValueError):
@@ -12,8 +14,9 @@ class InputError(ValueError):
 class IllegalMoveError(InputError):
     """A move breaks the rules. `game` is its game's index in the batch."""
 
-    def __init__(self, reason: str, game: int = 0) -> None:
-        super().__init__(reason)
+    def __init__(self, reason: str, game: int = 0, games: int = 1) -> None:
+        super().__init__(reason if games == 1 else f"game {game}: {reason}")
+        self.reason = reason
         self.game = game
 
 
@@ -23,23 +26,25 @@ def brief(value: object, limit: int = 60) -> str:
     return text if len(text) <= limit else f"{text[: limit - 3]}..."
 
 
-def whole_number(name: str, value: object, low: int, high: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
-        raise InputError(
-            f"{name} must be a whole number from {low:,} to {high:,}, not {brief(value)}"
-        )
-    return int(value)
+def whole_number(
+    name: str, value: object, low: int, high: int, error: type[InputError] = InputError
+) -> int:
+    whole = isinstance(value, int | np.integer) and not isinstance(value, bool)
+    if not whole or not low <= (number := int(cast(int, value))) <= high:
+        raise error(f"{name} must be a whole number from {low:,} to {high:,}, not {brief(value)}")
+    return number
 
 
 def one_of(name: str, value: object, choices: Collection[object]) -> None:
     if not any(isinstance(value, type(choice)) and value == choice for choice in choices):
-        listed = " or ".join(map(repr, choices))
-        raise InputError(f"{name} must be {listed}, not {brief(value)}")
+        allowed = " or ".join(map(repr, choices))
+        raise InputError(f"{name} must be {allowed}, not {brief(value)}")
 
 
 def listed(name: str, value: object, length: int | None = None) -> list[object]:
     """`value` as a list, which has `length` items if that is given."""
-    if isinstance(value, str | bytes | dict) or not isinstance(value, Iterable):
+    scalar_array = getattr(value, "ndim", 1) == 0
+    if isinstance(value, str | bytes | dict) or not isinstance(value, Collection) or scalar_array:
         raise InputError(f"{name} must be a list, not {brief(value)}")
     items = list(value)
     if length is not None and len(items) != length:

@@ -1,0 +1,42 @@
+"""Big2, for two to four players."""
+
+from typing import Any
+
+from cardhall.envs.aec import AECEnv
+from cardhall.envs.big2.encoding import Encoding, fields
+from cardhall.envs.big2.engine import Engine
+from cardhall.envs.big2.moves import legal_moves, move_text, parse_move
+from cardhall.envs.big2.notation import cards_text, parse_cards
+from cardhall.envs.big2.position import Position
+from cardhall.envs.big2.rules import Rules
+from cardhall.envs.big2.scene import scene as _scene
+from cardhall.envs.big2.sets import PASS, Kind, all_sets
+from cardhall.envs.big2.view import Turn, View
+from cardhall.envs.registry import Game
+
+__all__ = [
+    "GAME",
+    "PASS",
+    "Encoding",
+    "Engine",
+    "Kind",
+    "Position",
+    "Rules",
+    "Turn",
+    "View",
+    "all_sets",
+    "cards_text",
+    "env",
+    "fields",
+    "legal_moves",
+    "move_text",
+    "parse_cards",
+    "parse_move",
+]
+
+GAME = Game("big2", Engine, Encoding, _scene)
+
+
+def env(**options: Any) -> AECEnv:
+    """A PettingZoo env. The options are the fields of `Rules` and `Encoding`, and `render_mode`."""
+    return AECEnv(GAME, **options)

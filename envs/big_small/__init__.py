@@ -1,0 +1,42 @@
+"""Big Small, the two-player betting duel."""
+
+from typing import Any
+
+from cardhall.envs.aec import AECEnv
+from cardhall.envs.big_small.encoding import Encoding, fields
+from cardhall.envs.big_small.engine import Engine
+from cardhall.envs.big_small.moves import BIG, SMALL, bet, side_of, stake_of
+from cardhall.envs.big_small.notation import move_text, parse_move
+from cardhall.envs.big_small.position import Position
+from cardhall.envs.big_small.rules import QUICK_ROUNDS, Rules
+from cardhall.envs.big_small.scene import scene as _scene
+from cardhall.envs.big_small.view import NO_CARD, Turn, View
+from cardhall.envs.registry import Game
+
+__all__ = [
+    "BIG",
+    "GAME",
+    "NO_CARD",
+    "QUICK_ROUNDS",
+    "SMALL",
+    "Encoding",
+    "Engine",
+    "Position",
+    "Rules",
+    "Turn",
+    "View",
+    "bet",
+    "env",
+    "fields",
+    "move_text",
+    "parse_move",
+    "side_of",
+    "stake_of",
+]
+
+GAME = Game("big-small", Engine, Encoding, _scene)
+
+
+def env(**options: Any) -> AECEnv:
+    """A PettingZoo env. The options are the fields of `Rules` and `Encoding`, and `render_mode`."""
+    return AECEnv(GAME, **options)

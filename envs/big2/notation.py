@@ -1,0 +1,61 @@
+"""Cards as people write them. Card `4 * rank + suit` is bit `4 * rank + suit` of a mask."""
+
+import re
+import unicodedata
+from collections.abc import Collection
+
+import numpy as np
+
+from cardhall.envs import bits
+from cardhall.envs.errors import InputError, brief
+
+RANKS = "3456789TJQKA2"
+SUITS = "DCHS"
+CARD_NAMES = [rank + suit for rank in RANKS for suit in SUITS]
+
+_LONGEST_TEXT = 1000
+_SUIT_SYMBOLS = str.maketrans("♦♢♣♧♥♡❤♠♤", "DDCCHHHSS")
+# Separators, list punctuation, a byte-order mark, and the selectors that make a symbol an emoji.
+_FILLER = re.compile(r"""[\s,;/|+_.'"()\[\]\u2010-\u2015\u200b\u3001\ufe0e\ufe0f\ufeff-]""")
+
+
+def card_names(cards: int | np.integer) -> list[str]:
+    return [CARD_NAMES[card] for card in bits.members(cards)]
+
+
+def cards_text(cards: int | np.integer) -> str:
+    return " ".join(card_names(cards))
+
+
+def parse_cards(typed: object) -> int:
+    """The mask of the cards in a text, or in a list of texts.
+
+    Takes `10` or `T`, any case, the suit first or last, suit symbols, and any separator or none.
+    """
+    symbols = _symbols(typed)
+    cards = 0
+    for start in range(0, len(symbols), 2):
+        pair = symbols[start : start + 2]
+        name = pair if pair in CARD_NAMES else pair[::-1]
+        if name not in CARD_NAMES:
+            raise InputError(
+                f"cannot read {pair!r} in {brief(typed)}: a card is a rank ({RANKS}) "
+                f"and a suit ({SUITS})"
+            )
+        card = 1 << CARD_NAMES.index(name)
+        if cards & card:
+            raise InputError(f"{name} appears twice in {brief(typed)}")
+        cards |= card
+    return cards
+
+
+def _symbols(typed: object) -> str:
+    """The ranks and suits in `typed`, one character each."""
+    if isinstance(typed, Collection) and all(isinstance(item, str) for item in typed):
+        text = typed if isinstance(typed, str) else " ".join(typed)
+    else:
+        raise InputError(f"cards must be text such as '3D 4C', not {brief(typed)}")
+    if len(text) > _LONGEST_TEXT:
+        raise InputError(f"cards must fit in {_LONGEST_TEXT:,} characters, not {len(text):,}")
+    text = unicodedata.normalize("NFKC", text).upper().translate(_SUIT_SYMBOLS)
+    return _FILLER.sub("", text.replace("10", "T"))

@@ -1,0 +1,38 @@
+"""Who pays whom at the end of a game."""
+
+import numpy as np
+
+from cardhall.envs.arrays import Bools, Ints
+from cardhall.envs.big2.moves import legal_moves
+from cardhall.envs.big2.rules import DOUBLING_CARDS, Rules
+from cardhall.envs.big2.sets import all_sets
+
+
+def debts(cards_left: Ints, assistant: Ints, rules: Rules) -> Ints:
+    """(games, payer, payee) in bets, from `cards_left` (games, seats) and each assistant's seat."""
+    payer, payee = cards_left[:, :, None], cards_left[:, None, :]
+    to_winner = payee == 0
+    if rules.payment == "winner":
+        return payer * to_winner
+    owed = np.maximum(payer - payee, 0) * np.where(payer >= DOUBLING_CARDS, 2, 1)
+    is_assistant = assistant[:, None] == np.arange(rules.players)
+    assisted = (assistant >= 0)[:, None, None]
+    everything = owed.sum(axis=1, keepdims=True)
+    owed = np.where(assisted & to_winner, everything * is_assistant[:, :, None], owed)
+    return np.where(is_assistant[:, None, :], 0, owed)
+
+
+def payoffs(cards_left: Ints, assistant: Ints, rules: Rules) -> Ints:
+    owed = debts(cards_left, assistant, rules)
+    net: Ints = (owed.transpose(0, 2, 1) - owed) @ np.ones(rules.players, np.int64)
+    return net
+
+
+def could_have_prevented(hands: Ints, tables: Ints, winning_singles: Ints) -> Bools:
+    """Whether each hand, facing its table, had a move after which the single could not follow."""
+    legal = legal_moves(hands, tables)
+    rows = legal.rows
+    # Every higher single, and every set of several cards, comes later in the table of moves.
+    prevents = legal.moves > winning_singles[rows]
+    prevents |= all_sets().cards[legal.moves] == hands[rows]
+    return np.bincount(rows[prevents], minlength=len(hands)) > 0

@@ -1,0 +1,33 @@
+"""A Big2 table as one seat sees it."""
+
+from cardhall.envs.big2.encoding import Encoding
+from cardhall.envs.big2.engine import Engine
+from cardhall.envs.big2.notation import card_names
+from cardhall.envs.big2.sets import Kind, all_sets
+from cardhall.envs.scene import FACE_DOWN, Card, Row, Scene
+
+
+def scene(game: Engine, encoding: Encoding, seat: int, reveal: bool) -> Scene:
+    view, outcome, players = game.view(seats=seat), game.outcome(), game.rules.players
+    over, mover, table = bool(game.done[0]), int(game.seat[0]), int(view.table[0])
+    seats = []
+    for offset in range(players):
+        other, count = (seat + offset) % players, int(view.cards_left[0, offset])
+        notes = [f"{count} card{'' if count == 1 else 's'}"]
+        if over:
+            notes += [f"{outcome.payoffs[0, other]:+d}"]
+            notes += ["assistant"] * int(outcome.details["assistant"][0, other])
+        elif view.passed[0, offset]:
+            notes += ["passed"]
+        face_up = reveal or over or other == seat
+        cards = _faces(int(game.hands()[0, other])) if face_up else [FACE_DOWN] * count
+        seats.append(Row(f"player_{other}", cards, " · ".join(notes), other == mover))
+    owner = mover if over else (seat + view.owner[0]) % players
+    note = f"{Kind(all_sets().kind[table]).text} from player_{owner}" if table else ""
+    pile = Row("table", _faces(int(all_sets().cards[table])), note)
+    doing = "wins" if over else "to beat the table or pass" if table else "leads"
+    return Scene("Big2", seats, [pile], f"player_{mover} {doing}")
+
+
+def _faces(cards: int) -> list[Card]:
+    return [Card(name[0].replace("T", "10"), name[1]) for name in card_names(cards)]

@@ -1,0 +1,92 @@
+"""Finds the sets that a hand contains, without looking at the other 18,850 or so.
+
+A hand is seven bytes. For each byte and each of its values, a table holds a bit string of the sets
+that need no card which that byte lacks. The AND of a hand's seven strings is the sets it contains.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from cardhall.envs import bits
+from cardhall.envs.arrays import Ints
+from cardhall.envs.big2.sets import FIRST_FIVE, all_sets
+
+_BYTE_ROWS = 256 * np.arange(7)[:, None]
+_DIAMONDS = 0x1111111111111
+
+# Five-card sets fall into 26 families: 9 runs of five ranks, 4 suits, and 13 ranks held at least
+# three times. A hand is searched only for the families of which it has enough cards.
+_RUNS = (_DIAMONDS & 0xFFFFF) << 4 * np.arange(9)[:, None]
+_GROUPS = np.concatenate((_DIAMONDS << np.arange(4), 15 << 4 * np.arange(13)))[:, None]
+_NEEDED = np.repeat([5, 3], [13, 13]).astype(np.uint8)[:, None]
+_FAMILY_BITS = 21 * 64  # room for the largest family, a suit's 1,287 flushes
+_FAMILY_BLOCK = 512  # searches at a time, so that the temporaries stay in the cache
+
+
+def small_sets_within(hands: Ints) -> Ints:
+    """(hands, 4) words in which bit `move` is set for the pass and each single, pair and triple."""
+    return _within(_small_table(), _BYTE_ROWS + _bytes(hands))
+
+
+def fives_within(hands: Ints) -> tuple[Ints, Ints]:
+    """The five-card sets in the hands, in no order: each one's hand, and its move."""
+    families, holders = _families_held(hands)
+    if not len(holders):
+        return holders, holders
+    table, members = _family_tables()
+    rows = _BYTE_ROWS + _bytes(hands[holders]) + 7 * 256 * families
+    starts = range(0, len(holders), _FAMILY_BLOCK)
+    found = np.concatenate([_within(table, rows[:, i : i + _FAMILY_BLOCK]) for i in starts])
+    search, member = np.divmod(bits.set_positions(found), _FAMILY_BITS)
+    return holders[search], members[families[search], member]
+
+
+def _families_held(hands: Ints) -> tuple[Ints, Ints]:
+    # Folding each rank's four bits onto its diamond leaves one bit for every rank held.
+    ranks = hands | hands >> 2
+    ranks |= ranks >> 1
+    held = np.bitwise_count(np.concatenate((ranks & _RUNS, hands & _GROUPS)))
+    families, holders = np.divmod((held >= _NEEDED).ravel().nonzero()[0], len(hands))
+    return families, holders
+
+
+def _bytes(hands: Ints) -> Ints:
+    return np.ascontiguousarray(hands, np.int64).view(np.uint8).reshape(-1, 8).T[:7]
+
+
+def _within(table: Ints, rows: Ints) -> Ints:
+    found: Ints = np.bitwise_and.reduce(table.take(rows, axis=0))
+    return found
+
+
+def _byte_table(sets: Ints, width: int) -> Ints:
+    """(7 * 256, width / 64) words: by byte and value, the `sets` that it does not rule out."""
+    does_without = np.zeros((57, width), np.bool_)  # by card; the last row is all real sets
+    does_without[:, : len(sets)] = ~bits.unpack(sets, 57).T
+    words = np.packbits(does_without, axis=1, bitorder="little").view(np.int64)
+    table = np.broadcast_to(words[-1], (7, 1, width // 64))
+    for bit in range(8):
+        table = np.concatenate((table & words[bit:56:8, None], table), axis=1)
+    return table.reshape(7 * 256, -1)
+
+
+@cache
+def _small_table() -> Ints:
+    return _byte_table(all_sets().cards[:FIRST_FIVE], 256)
+
+
+@cache
+def _family_tables() -> tuple[Ints, Ints]:
+    """The byte tables of all families end to end, and each family's moves."""
+    fives = all_sets().cards[FIRST_FIVE:]
+    families, holders = _families_held(fives)
+    # A straight flush is in a run and in a suit. Keeping its first family lists it once.
+    family_of = families[np.unique(holders, return_index=True)[1]]
+    members = np.zeros((len(_NEEDED), _FAMILY_BITS), np.int64)
+    tables = []
+    for family, row in enumerate(members):
+        own = np.flatnonzero(family_of == family)
+        row[: len(own)] = FIRST_FIVE + own
+        tables.append(_byte_table(fives[own], _FAMILY_BITS))
+    return np.concatenate(tables), members

@@ -1,0 +1,32 @@
+"""Dealer decks and face-down cards that fit all that is public."""
+
+import numpy as np
+
+from cardhall.envs import bits
+from cardhall.envs.arrays import Ints
+from cardhall.envs.big_small.rules import MAX_CARDS, MAX_DEALER_CARDS
+from cardhall.envs.errors import InputError
+from cardhall.envs.seeds import Seeds, random_below, shuffle_keys, shuffled
+
+# Each deck is shuffled in a half of the keys, where a column's low four bits are its card.
+_HALF = 16
+
+
+def shuffled_decks(seeds: Seeds, dealer_left: Ints) -> Ints:
+    """(games, 2, MAX_DEALER_CARDS): the cards of each mask in random order, and then the others."""
+    keys = shuffle_keys(seeds, 2 * _HALF).reshape(-1, 2, _HALF)[:, :, 1 : MAX_DEALER_CARDS + 1]
+    return shuffled(keys, keep=dealer_left << np.array([0, _HALF])) % _HALF
+
+
+def sample_cards(seeds: Seeds, hands: Ints) -> Ints:
+    """One card from each hand, uniformly."""
+    place = random_below(seeds, np.maximum(bits.count(hands), 1))
+    cards: Ints = (bits.unpack(hands, MAX_CARDS).cumsum(axis=1) > place[:, None]).argmax(axis=1)
+    return cards
+
+
+def checked_cards(cards: Ints, hands: Ints) -> Ints:
+    cards = np.asarray(cards)
+    if cards.dtype.kind not in "iu" or not (hands >> cards.astype(np.int64) & 1).all():
+        raise InputError("face_down must be a card that the Contester has not shown")
+    return cards

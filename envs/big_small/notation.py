@@ -1,0 +1,58 @@
+"""Cards and calls as people write them."""
+
+import re
+import unicodedata
+
+from cardhall.envs.big_small.moves import BIG, FIRST_BET, SMALL, bet, side_of, stake_of
+from cardhall.envs.big_small.rules import MAX_CARDS
+from cardhall.envs.errors import InputError, brief, listed, whole_number
+
+_LONGEST_TEXT = 1000
+_STAKE = r"(?P<stake>\d{1,9}|all(?:[\s_-]?in)?)"
+_SIDE = r"(?P<side>b|big|s|small)"
+_CALLS = [re.compile(rf"{_SIDE}[\s,:]*{_STAKE}"), re.compile(rf"{_STAKE}[\s,:]*(?:on\s+)?{_SIDE}")]
+
+
+def move_text(move: int) -> str:
+    if move < FIRST_BET:
+        return str(move)
+    return f"{'big' if side_of(move) == BIG else 'small'} {stake_of(move)}"
+
+
+def parse_move(typed: object, chips: int) -> int:
+    """A card such as "7", or a call such as "BIG 3", "b3" or "small all" out of `chips`."""
+    text = _clean(typed)
+    for pattern in _CALLS:
+        if call := pattern.fullmatch(text):
+            stake = chips if call["stake"].startswith("all") else int(call["stake"])
+            return bet(BIG if call["side"].startswith("b") else SMALL, stake)
+    if text == "t" or text.isdecimal():
+        return whole_number("a card", _number(text), 0, MAX_CARDS - 1)
+    raise InputError(f"cannot read {brief(typed)}: play a card such as '7', or call as in 'big 3'")
+
+
+def parse_cards(name: str, typed: object, low: int, high: int) -> list[int]:
+    """Distinct cards from `low` to `high` in their order, from a list or a text such as "1 4 9"."""
+    if isinstance(typed, str):
+        typed = re.findall(r"[^\s,;\[\]-]+", _clean(typed))
+    items = [
+        _number(_clean(item)) if isinstance(item, str) else item for item in listed(name, typed)
+    ]
+    cards: list[int] = []
+    for item in items:
+        card = whole_number(f"a card in {name}", item, low, high)
+        if card in cards:
+            raise InputError(f"{card} appears twice in {name}")
+        cards.append(card)
+    return cards
+
+
+def _clean(typed: object) -> str:
+    text = str(typed)
+    if len(text) > _LONGEST_TEXT:
+        raise InputError(f"text must fit in {_LONGEST_TEXT:,} characters, not {len(text):,}")
+    return unicodedata.normalize("NFKC", text).lower().replace("\ufeff", "").strip()
+
+
+def _number(text: str) -> int | str:
+    return 10 if text == "t" else int(text) if text.isdecimal() else text

@@ -1,0 +1,73 @@
+"""What a Big Small seat may know."""
+
+from dataclasses import dataclass
+
+from cardhall.envs import bits, view
+from cardhall.envs.arrays import Bools, Ints
+from cardhall.envs.big_small import moves, notation
+from cardhall.envs.big_small.rules import Rules
+from cardhall.envs.legal import LegalMoves
+
+NO_CARD = -1
+# The last axis of the history.
+DEALER_CARD, CARD, BET = range(3)
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One game's view in plain values. Pairs give the observer first."""
+
+    role: str  # "contester" or "bettor"
+    hand: list[int]
+    opponent_hand: list[int]  # what it has not shown, a face-down card included
+    dealer_card: int
+    dealer_left: list[list[int]]
+    chips: list[int]
+    rounds_left: int  # this one included
+    legal: list[str]
+    history: list[tuple[int, int, str]]  # (dealer's card, Contester's card, call) by round
+    rules: Rules
+
+
+@dataclass(eq=False)
+class View(view.View):
+    """Card sets are masks in which bit `c` is card `c`. Column 0 is the observer."""
+
+    rules: Rules
+    contesting: Bools  # (games,) whether the observer is this round's Contester
+    hands: Ints  # (games, 2) the cards not yet shown, so a face-down card is still there
+    face_down: Ints  # (games,) the observer's own face-down card, or NO_CARD
+    dealer_card: Ints  # (games,) NO_CARD after the game
+    dealer_left: Ints  # (games, 2) the dealer cards still to be turned
+    chips: Ints  # (games, 2)
+    round: Ints  # (games,) the number of rounds settled
+    history: Ints  # (games, rounds, 3) dealer's card, card and bet of settled rounds; otherwise -1
+
+    @property
+    def rounds_left(self) -> Ints:
+        """This round included."""
+        return self.rules.rounds - self.round
+
+    def move_text(self, move: int) -> str:
+        return notation.move_text(move)
+
+    def parse_move(self, text: str, row: int = 0) -> int:
+        return notation.parse_move(text, int(self.chips[row, 0]))
+
+    def readable(self, row: int = 0) -> Turn:
+        settled = [each for each in self.history[row].tolist() if each[CARD] != NO_CARD]
+        return Turn(
+            role="contester" if self.contesting[row] else "bettor",
+            hand=[card for card in bits.members(self.hands[row, 0]) if card != self.face_down[row]],
+            opponent_hand=bits.members(self.hands[row, 1]),
+            dealer_card=int(self.dealer_card[row]),
+            dealer_left=[bits.members(deck) for deck in self.dealer_left[row]],
+            chips=self.chips[row].tolist(),
+            rounds_left=self.rules.rounds - int(self.round[row]),
+            legal=self.legal_texts(row),
+            history=[(dealer, card, notation.move_text(call)) for dealer, card, call in settled],
+            rules=self.rules,
+        )
+
+    def _legal_moves(self) -> LegalMoves:
+        return moves.legal_moves(self.hands[:, 0], self.chips[:, 0], self.contesting, self.to_move)

@@ -1,0 +1,311 @@
+"""What every batched engine does alike: seeding, resets, checked steps and copies."""
+
+import copy
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar
+
+import numpy as np
+
+from cardhall.envs.arrays import Bools, Ints, arrays_of, take_rows, where_true
+from cardhall.envs.errors import (
+    IllegalMoveError,
+    InputError,
+    brief,
+    listed,
+    nearest,
+    unknown,
+    whole_number,
+)
+from cardhall.envs.memory import require_memory
+from cardhall.envs.options import build
+from cardhall.envs.seeds import SeedLike, Seeds, game_seeds, next_seeds
+from cardhall.envs.view import View
+
+Games: TypeAlias = int | Sequence[int] | Ints | Bools | None
+NOBODY = -1
+# Beside its state, a game in play needs room for a view, an observation and temporaries.
+_WORKING_BYTES = 4096
+
+
+@dataclass(eq=False)
+class State:
+    """All there is to know about a batch of games. Each game adds its own arrays."""
+
+    seeds: Seeds  # (games,)
+    seat: Ints  # (games,) who is to move
+    done: Bools  # (games,)
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """How some games ended. Seats are absolute."""
+
+    games: Ints  # (ended,) indices into the batch
+    payoffs: Ints  # (ended, seats)
+    winner: Ints  # (ended,) NOBODY for a draw
+    details: dict[str, Ints | Bools] = field(default_factory=dict)  # each (ended, seats)
+
+    def summary(self, row: int, seat: int) -> dict[str, int]:
+        """One seat's result in one of the games, as the envs' `info` gives it."""
+        details = {name: int(values[row, seat]) for name, values in self.details.items()}
+        return {"payoff": int(self.payoffs[row, seat]), **details}
+
+
+StateT = TypeVar("StateT", bound=State)
+ViewT = TypeVar("ViewT", bound=View)
+
+
+class Engine(ABC, Generic[StateT, ViewT]):
+    """A batch of games under one set of rules, dealt and ready to play.
+
+    Game `i` has the seed `seed + i`, or `seed[i]`. Wherever a method takes `games`, it is an
+    index, indices or a boolean mask; the default is the whole batch.
+    """
+
+    rules_type: ClassVar[type[Any]]
+    reset_options: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(
+        self,
+        games: int = 1,
+        rules: Any = None,
+        *,
+        seed: SeedLike | None = None,
+        auto_reset: bool = False,
+        **switches: Any,
+    ) -> None:
+        games = whole_number("games", games, 1, 2**62)
+        self.rules = build(self.rules_type, switches, base=rules)
+        self.auto_reset = auto_reset
+        require_memory(games, _size(self._blank(1)) + _WORKING_BYTES)
+        self._state = self._blank(games)
+        self._all = np.arange(games)
+        self._nothing_ended = self._outcome(self._all[:0])
+        self._start(self._all, game_seeds(seed, games))
+
+    def __len__(self) -> int:
+        return len(self._all)
+
+    @property
+    def seat(self) -> Ints:
+        """Who is to move in each game."""
+        return self._state.seat.copy()
+
+    @property
+    def done(self) -> Bools:
+        return self._state.done.copy()
+
+    @property
+    def seeds(self) -> Seeds:
+        return self._state.seeds.copy()
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that the games hold."""
+        return _size(self._state) + self._all.nbytes
+
+    def reset(
+        self,
+        seed: SeedLike | None = None,
+        options: Mapping[str, Any] | None = None,
+        games: Games = None,
+    ) -> None:
+        """Deal again. A seed opens a new table; without one, each table's next game follows.
+
+        `options` choose the deal or position, and `options["moves"]` plays moves from there.
+        """
+        chosen = self._select(games, distinct=True)
+        seeds = None if seed is None else game_seeds(seed, len(chosen))
+        known = _known_options(options, (*self.reset_options, "moves"))
+        if not known or not len(chosen):
+            self._start(chosen, seeds)
+            return
+        # Trying the options on a copy leaves these games as they were if any option is wrong.
+        trial = self.copy(chosen)
+        trial._start(trial._all, seeds)
+        moves = listed("moves", known.pop("moves", []))
+        trial._arrange(known)
+        trial._replay(moves)
+        self.paste(trial, chosen)
+
+    def view(self, games: Games = None, seats: int | Ints | None = None) -> ViewT:
+        """What the seats to move, or the given seats, may know."""
+        chosen = self._select(games)
+        movers, running = self._state.seat[chosen], ~self._state.done[chosen]
+        if seats is None:
+            return self._view(chosen, movers, running)
+        observers = np.array(np.broadcast_to(seats, chosen.shape))
+        _check_indices("seats", observers, self.rules.players)
+        return self._view(chosen, observers.astype(np.int64), running & (observers == movers))
+
+    def allows(self, moves: Sequence[int] | Ints, games: Games = None) -> Bools:
+        """Whether each move is legal in its game."""
+        chosen = self._select(games)
+        return self._allows(chosen, _checked_moves(moves, chosen)) & ~self._state.done[chosen]
+
+    def check(self, moves: Sequence[int] | Ints, games: Games = None) -> None:
+        """Raise the error that `step` would, without playing."""
+        self._legal(self._select(games), moves)
+
+    def step(self, moves: Sequence[int] | Ints, games: Games = None) -> Outcome:
+        """Play one move in each game, and return the outcome of those that it ends.
+
+        If any move is illegal, none is played.
+        """
+        ended = self.advance(moves, games)
+        if not len(ended):
+            return self._nothing_ended
+        outcome = self._outcome(ended)
+        if self.auto_reset:
+            self._start(ended, None)
+        return outcome
+
+    def advance(self, moves: Sequence[int] | Ints, games: Games = None) -> Ints:
+        """`step` without settling or resetting: returns only which games have ended."""
+        chosen = self._select(games, distinct=True)
+        self._play(chosen, self._legal(chosen, moves))
+        return chosen[self._state.done[chosen]]
+
+    def outcome(self, games: Games = None) -> Outcome:
+        """The outcome of those of `games` that are over."""
+        chosen = self._select(games)
+        return self._outcome(chosen[self._state.done[chosen]])
+
+    def copy(self, games: Games = None) -> Self:
+        """A new engine with copies of `games`, which may repeat. It never resets by itself."""
+        chosen = self._select(games)
+        other = copy.copy(self)
+        other._state = take_rows(self._state, chosen)
+        other._all = np.arange(len(chosen))
+        other.auto_reset = False
+        return other
+
+    def paste(self, source: Self, games: Games = None) -> None:
+        """Overwrite `games` with the games of `source`."""
+        chosen = self._select(games, distinct=True)
+        if source.rules != self.rules or len(source) != len(chosen):
+            raise InputError(f"paste needs {len(chosen)} games under the same rules")
+        for name, array in arrays_of(source._state).items():
+            getattr(self._state, name)[chosen] = array
+
+    @abstractmethod
+    def _blank(self, games: int) -> StateT:
+        """A state of zeros."""
+
+    @abstractmethod
+    def _deal(self, games: Ints, seeds: Seeds, last_winner: Ints) -> None:
+        """Start new games. `last_winner` is NOBODY at a new table."""
+
+    @abstractmethod
+    def _view(self, games: Ints, seats: Ints, to_move: Bools) -> ViewT: ...
+
+    @abstractmethod
+    def _play(self, games: Ints, moves: Ints) -> None:
+        """Apply legal moves, and keep the state's `seat` and `done` up to date."""
+
+    @abstractmethod
+    def _outcome(self, games: Ints) -> Outcome: ...
+
+    def _winner(self, games: Ints) -> Ints:
+        """Who won these finished games. An engine may know a quicker way."""
+        return self._outcome(games).winner
+
+    def _allows(self, games: Ints, moves: Ints) -> Bools:
+        """Whether moves are legal in running games. An engine may know a quicker way."""
+        legal = self.view(games).legal
+        rows = legal.rows
+        return np.bincount(rows[legal.moves == moves[rows]], minlength=len(games)) > 0
+
+    def _refusal(self, game: int, move: int) -> str:
+        """Why `_allows` turns a move down."""
+        return f"{self.view(game).move_text(move)} is not a legal move"
+
+    def _arrange(self, options: dict[str, Any]) -> None:
+        """Rearrange every freshly dealt game as the `reset_options` in `options` ask."""
+        return
+
+    def _start(self, games: Ints, seeds: Seeds | None) -> None:
+        state = self._state
+        last_winner = np.full(len(games), NOBODY)
+        if seeds is None:
+            seeds = next_seeds(state.seeds[games])
+            finished = state.done[games]
+            last_winner[finished] = self._winner(games[finished])
+        state.seeds[games] = seeds
+        state.done[games] = False
+        self._deal(games, seeds, last_winner)
+
+    def _replay(self, moves: list[object]) -> None:
+        for number, text in enumerate(moves, 1):
+            try:
+                view = self.view()
+                self.step([view.parse_move(str(text), row) for row in range(len(view))])
+            except InputError as error:
+                raise InputError(f"move {number}, {brief(text)}: {error}") from None
+            if self._state.done.any():
+                raise InputError(f"move {number}, {brief(text)}: it ends the game")
+
+    def _legal(self, games: Ints, moves: Sequence[int] | Ints) -> Ints:
+        played = _checked_moves(moves, games)
+        allowed = self._allows(games, played) & ~self._state.done[games]
+        if np.count_nonzero(allowed) < len(games):
+            game, move = int(games[allowed.argmin()]), int(played[allowed.argmin()])
+            reason = "the game is over" if self._state.done[game] else self._refusal(game, move)
+            raise IllegalMoveError(reason, game, len(self))
+        return played
+
+    def _select(self, games: Games, distinct: bool = False) -> Ints:
+        if games is None:
+            return self._all
+        chosen = np.atleast_1d(np.asarray(games))
+        if chosen.dtype == np.bool_ and chosen.shape == self._all.shape:
+            return where_true(chosen)
+        if not chosen.size:
+            return self._all[:0]
+        ascending = _check_indices("games", chosen, len(self._all))
+        if distinct and not ascending and len(np.unique(chosen)) < len(chosen):
+            raise InputError("games names a game twice")
+        return chosen.astype(np.int64, copy=False)
+
+
+def _size(state: State) -> int:
+    return sum(array.nbytes for array in arrays_of(state).values())
+
+
+def _check_indices(name: str, indices: Ints, bound: int) -> bool:
+    """Refuse anything but indices below `bound`, and say whether they strictly ascend."""
+    if indices.ndim == 1 and indices.dtype.kind in "iu":
+        if not len(indices):
+            return True
+        ascending = not np.count_nonzero(indices[1:] <= indices[:-1])
+        low, high = (indices[0], indices[-1]) if ascending else (indices.min(), indices.max())
+        if low >= 0 and high < bound:
+            return ascending
+    raise InputError(f"{name} must be indices from 0 to {bound - 1}, not {brief(indices)}")
+
+
+def _checked_moves(moves: Sequence[int] | Ints, games: Ints) -> Ints:
+    array = np.asarray(moves)
+    if array.shape != games.shape or (array.size and array.dtype.kind not in "iu"):
+        raise InputError(
+            f"expected one whole-number move for each of {len(games)} games, not {brief(moves)}"
+        )
+    return array.astype(np.int64, copy=False)
+
+
+def _known_options(options: Mapping[str, Any] | None, known: tuple[str, ...]) -> dict[str, Any]:
+    """Wrappers and conformance tests pass options of their own, so only a likely slip fails."""
+    if options is None:
+        return {}
+    if not isinstance(options, Mapping):
+        raise InputError(f"options must be a dict, not {brief(options)}")
+    for name in options:
+        if name not in known and name != "options":  # PettingZoo's api_test passes "options"
+            error = unknown("reset option", name, known)
+            if nearest(name, known):
+                raise error
+            warnings.warn(f"ignoring {error}", stacklevel=4)
+    return {name: value for name, value in options.items() if name in known and value is not None}

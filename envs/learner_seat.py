@@ -1,0 +1,158 @@
+"""A batch of games from one learner's seat: the core of the Gymnasium and SB3 adapters.
+
+The opponents move inside, so that a trajectory holds one seat's decisions and its own return.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cardhall.envs.arrays import Bools, Floats, Ints
+from cardhall.envs.engine import Engine, Outcome
+from cardhall.envs.errors import IllegalMoveError, InputError, brief, one_of, whole_number
+from cardhall.envs.memory import require_memory
+from cardhall.envs.players import EMPTY_SEAT, Player, play_on, reseed
+from cardhall.envs.registry import Game
+from cardhall.envs.rendering import Frame, Renderer
+from cardhall.envs.seeds import SeedLike, derive_seed, next_seeds, random_below
+from cardhall.envs.view import View
+
+Lineup: TypeAlias = Player | Sequence[Player]  # one for all the other seats, or one for each
+ResetOptions: TypeAlias = Mapping[str, Any] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Transition:
+    rewards: Floats  # (all games,)
+    ended: Bools  # (all games,)
+    illegal: Bools  # (all games,) ended by an illegal action
+    outcome: Outcome  # of the games that ended by the rules
+
+
+class LearnerSeat:
+    """Each new game draws its opponents from `pool`, uniformly."""
+
+    def __init__(
+        self,
+        game: Game,
+        games: int,
+        pool: Sequence[Lineup],
+        seat: int = 0,
+        illegal: str = "forfeit",
+        render_mode: str | None = None,
+        reveal: bool = False,
+        **options: Any,
+    ) -> None:
+        one_of("illegal", illegal, ["forfeit", "raise"])
+        self.game, self.encoding = game, game.configure(**options)
+        self.seat = whole_number("seat", seat, 0, self.encoding.rules.players - 1)
+        self.render_mode = render_mode
+        self._render = Renderer(game, self.encoding, render_mode, reveal)
+        self._raises = illegal == "raise"
+        self._players: list[Player] = []
+        self._lineups = np.array([self._seated(lineup) for lineup in pool])
+        games = whole_number("num_envs", games, 1, 2**62)
+        # The caller still holds the last observations and masks while the next are written.
+        require_memory(games, 3 * (4 * self.encoding.layout.size + self.encoding.action_count))
+        self.engine = game.engine(games, self.encoding.rules)
+        self.all = np.arange(games)
+        self.over = np.ones(games, np.bool_)  # by the rules, by forfeit, or not yet reset
+        self._seating = self._lineups[np.zeros(games, np.int64)]
+        self._view: View | None = None
+
+    def reset(
+        self, games: Ints, seed: SeedLike | None = None, options: ResetOptions = None
+    ) -> None:
+        """Start `games` anew, and play up to the learner's first turn in each."""
+        if not len(games):
+            return
+        # The opponents' first moves can end a chosen position, so it all happens on a copy.
+        fresh = self.engine.copy(games)
+        fresh.reset(seed, options)
+        if seed is not None:
+            for index, player in enumerate(self._players):
+                reseed(player, derive_seed(int(fresh.seeds[0]), "opponent", index))
+        seating = self._lineups[random_below(next_seeds(~fresh.seeds), len(self._lineups))]
+        play_on(fresh, self._players, seating, np.arange(len(games)))
+        if fresh.done.any():
+            raise InputError(f"the game ends before seat {self.seat} has a turn")
+        self.engine.paste(fresh, games)
+        self._seating[games], self.over[games], self._view = seating, False, None
+
+    def step(self, actions: Any, games: Ints) -> Transition:
+        """Play the actions of `games`, out of one action for every game, and the replies."""
+        if self.over[games].any():
+            raise InputError("no game is running; call reset()")
+        view, checked = self.view(), self._checked(actions, games)
+        moves = self.encoding.to_moves(view, checked)[games]
+        allowed = self.engine.allows(moves, games)
+        if self._raises and not allowed.all():
+            self._refuse(int(games[allowed.argmin()]), checked)
+        playing = games[allowed]
+        self._view = None
+        self.engine.advance(moves[allowed], playing)
+        play_on(self.engine, self._players, self._seating, playing)
+        outcome = self.engine.outcome(playing)
+        rewards, illegal = np.zeros(len(self.all), np.float32), np.zeros(len(self.all), np.bool_)
+        illegal[games[~allowed]] = True
+        rewards[illegal] = self.encoding.worst_reward
+        rewards[outcome.games] = self.encoding.rewards(outcome)[:, self.seat]
+        ended = illegal.copy()
+        ended[outcome.games] = True
+        self.over |= ended
+        return Transition(rewards, ended, illegal, outcome)
+
+    def view(self) -> View:
+        if self._view is None:
+            self._view = self.engine.view(seats=self.seat)
+            self._view.to_move &= ~self.over
+        return self._view
+
+    def observe(self, games: Ints | None = None) -> Floats:
+        view = self.view() if games is None else self.engine.view(games, self.seat)
+        return self.encoding.observe(view)
+
+    def masks(self) -> NDArray[np.int8]:
+        return self.encoding.mask(self.view())
+
+    def render(self, game: int) -> Frame:
+        return self._render(self.engine, self.seat, game)
+
+    def _seated(self, lineup: Lineup) -> Ints:
+        """A lineup as indices into the players, by seat. It starts at the learner's left."""
+        others = self.encoding.rules.players - 1
+        players = list(lineup) if isinstance(lineup, Sequence) else [lineup] * others
+        if len(players) != others:
+            raise InputError(f"opponents must be one agent or {others}, not {len(players)}")
+        indices = []
+        for player in players:
+            if not isinstance(player, Player):
+                raise InputError(
+                    f"an opponent needs a method choose(view); {brief(player)} has none"
+                )
+            if not any(player is known for known in self._players):
+                self._players.append(player)
+            indices.append([player is known for known in self._players].index(True))
+        return np.roll([EMPTY_SEAT, *indices], self.seat)
+
+    def _checked(self, actions: Any, games: Ints) -> Ints:
+        given, last = np.asarray(actions), self.encoding.action_count - 1
+        if given.size != len(self.all) or given.dtype.kind not in "iu":
+            wanted = "a whole number" if len(self.all) == 1 else f"{len(self.all)} whole numbers"
+            raise IllegalMoveError(f"the action must be {wanted}, not {brief(actions)}")
+        checked = np.zeros(len(self.all), np.int64)
+        checked[games] = given.ravel()[games]
+        outside = (checked < 0) | (checked > last)
+        if outside.any():
+            self._refuse(int(outside.argmax()), checked)
+        return checked
+
+    def _refuse(self, game: int, actions: Ints) -> None:
+        trial: Engine[Any, Any] = self.engine.copy(game)
+        try:
+            trial.step([self.encoding.action_to_move(trial.view(), int(actions[game]))])
+        except IllegalMoveError as error:
+            raise IllegalMoveError(error.reason, game, len(self.all)) from None

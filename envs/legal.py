@@ -1,0 +1,72 @@
+"""The legal moves of a batch of games, as one ragged list."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from cardhall.envs.arrays import Floats, Ints, where_true
+
+NO_MOVE = -1
+
+
+@dataclass(frozen=True, eq=False)
+class LegalMoves:
+    """Game `i` may play `moves[offsets[i]:offsets[i + 1]]`, which are in ascending order."""
+
+    moves: Ints  # (all legal moves,)
+    offsets: Ints  # (games + 1,)
+
+    @classmethod
+    def from_rows(cls, rows: Ints, moves: Ints, games: int) -> Self:
+        """From each move's game, as `np.nonzero` gives them for a dense mask."""
+        offsets = np.zeros(games + 1, np.int64)
+        np.add.accumulate(np.bincount(rows, minlength=games), out=offsets[1:])
+        return cls(moves, offsets)
+
+    @classmethod
+    def from_runs(cls, pool: Ints, starts: Ints, counts: Ints) -> Self:
+        """Game `i` may play the `counts[i]` moves that begin at `pool[starts[i]]`."""
+        offsets = np.zeros(len(counts) + 1, np.int64)
+        np.add.accumulate(counts, out=offsets[1:])
+        places = (starts - offsets[:-1]).repeat(counts)
+        places += np.arange(len(places))
+        return cls(pool.take(places), offsets)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, game: int) -> Ints:
+        game = range(len(self))[game]
+        return self.moves[self.offsets[game] : self.offsets[game + 1]]
+
+    @property
+    def counts(self) -> Ints:
+        return self.offsets[1:] - self.offsets[:-1]
+
+    @property
+    def rows(self) -> Ints:
+        """The game of each move."""
+        return np.arange(len(self)).repeat(self.counts)
+
+    def sample(self, rng: np.random.Generator) -> Ints:
+        """One move per game, uniformly; `NO_MOVE` for a game that has none."""
+        counts = self.counts
+        return self._at(self.offsets[:-1] + (rng.random(len(counts)) * counts).astype(np.int64))
+
+    def best(self, scores: Floats | Ints) -> Ints:
+        """Each game's move with the highest score, the lowest such move on a tie."""
+        counts = self.counts
+        playing = counts > 0
+        starts = self.offsets[:-1][playing]
+        tops = np.maximum.reduceat(scores, starts).repeat(counts[playing])
+        winners = where_true(scores == tops)
+        places = np.zeros(len(counts), np.int64)
+        places[playing] = winners[winners.searchsorted(starts)]
+        return self._at(places)
+
+    def _at(self, places: Ints) -> Ints:
+        counts = self.counts
+        if np.count_nonzero(counts) == len(counts):
+            return self.moves[places]
+        return np.append(self.moves, NO_MOVE)[np.where(counts > 0, places, -1)]

@@ -1,0 +1,100 @@
+"""Lets agents play on in a batch of games, and holds them to the rules."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+
+from cardhall.envs.arrays import Ints
+from cardhall.envs.engine import Engine
+from cardhall.envs.errors import IllegalMoveError, InputError
+
+EMPTY_SEAT = -1
+
+
+@runtime_checkable
+class Player(Protocol):
+    """Anything that picks moves. It may also have a `name`, and a method `reseed(seed)`."""
+
+    def choose(self, view: Any) -> Ints:
+        """One legal move for each game of the view."""
+
+
+class AgentError(InputError):
+    """An agent raised an exception, or answered with anything but legal moves."""
+
+
+class TurnError(Exception):
+    """Says in which row of a view an agent failed. Raise it from the failure itself."""
+
+    def __init__(self, row: int) -> None:
+        super().__init__(row)
+        self.row = row
+
+    def __str__(self) -> str:
+        return f"row {self.row} of the view: {self.__cause__!r}"
+
+
+def name_of(player: object) -> str:
+    return str(getattr(player, "name", type(player).__name__))
+
+
+def reseed(player: Player, seed: int) -> None:
+    if hasattr(player, "reseed"):
+        player.reseed(seed)
+
+
+def play_on(
+    engine: Engine[Any, Any], players: Sequence[Player], seating: Ints, games: Ints
+) -> None:
+    """Play each of `games` until it ends or the turn comes to an `EMPTY_SEAT`.
+
+    `seating` (all games, seats) holds indices into `players`.
+    """
+    while len(games):
+        movers = seating[games, engine.seat[games]]
+        playing = (movers != EMPTY_SEAT) & ~engine.done[games]
+        games, movers = games[playing], movers[playing]
+        for index, player in enumerate(players):
+            if len(own := games[movers == index]):
+                _take_turns(engine, player, own)
+
+
+def _take_turns(engine: Engine[Any, Any], player: Player, games: Ints) -> None:
+    try:
+        moves = player.choose(engine.view(games))
+    except TurnError as error:
+        cause = error.__cause__
+        illegal = isinstance(cause, IllegalMoveError)
+        what = f"made an illegal move: {cause}" if illegal else f"raised {cause!r}"
+        raise _failure(engine, player, int(games[error.row]), what) from cause
+    except Exception as error:
+        game = _culprit(engine, player, games)
+        raise _failure(engine, player, game, f"raised {error!r}") from error
+    try:
+        engine.advance(moves, games)
+    except IllegalMoveError as error:
+        raise _failure(
+            engine, player, error.game, f"made an illegal move: {error.reason}"
+        ) from None
+    except InputError as error:
+        raise _failure(engine, player, int(games[0]), f"gave a bad answer: {error}") from None
+
+
+def _culprit(engine: Engine[Any, Any], player: Player, games: Ints) -> int:
+    """A game that makes a batched agent raise, found by halving."""
+    while len(games) > 1:
+        first, second = np.array_split(games, 2)
+        try:
+            player.choose(engine.view(first))
+            games = second
+        except Exception:
+            games = first
+    return int(games[0])
+
+
+def _failure(engine: Engine[Any, Any], player: Player, game: int, what: str) -> AgentError:
+    return AgentError(
+        f"agent {name_of(player)!r} {what}; it had seat {engine.seat[game]} in the deal with seed "
+        f"{engine.seeds[game]}, at {engine.view(game).readable()}"
+    )

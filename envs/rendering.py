@@ -1,0 +1,46 @@
+"""The render modes that all adapters offer."""
+
+import os
+import sys
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cardhall.envs.encoding import Encoding
+from cardhall.envs.engine import Engine
+from cardhall.envs.errors import InputError, one_of
+from cardhall.envs.registry import Game
+from cardhall.envs.text import draw_text
+
+Frame: TypeAlias = str | NDArray[np.uint8] | None
+RENDER_MODES = ["ansi", "human", "rgb_array"]
+RENDER_METADATA = {"render_modes": RENDER_MODES, "render_fps": 2}
+
+
+@dataclass(frozen=True)
+class Renderer:
+    game: Game
+    encoding: Encoding[Any]
+    mode: str | None
+    reveal: bool  # whether to show the cards that the seat cannot see
+
+    def __post_init__(self) -> None:
+        one_of("render_mode", self.mode, [None, *RENDER_MODES])
+        one_of("reveal", self.reveal, [False, True])
+        if self.mode is not None and self.game.scene is None:
+            raise InputError(f"{self.game.name} has no scene to render")
+
+    def __call__(self, engine: Engine[Any, Any], seat: int, game: int = 0) -> Frame:
+        if self.mode is None or self.game.scene is None:
+            return None
+        scene = self.game.scene(engine.copy(game), self.encoding, seat, self.reveal)
+        if self.mode == "ansi":
+            return draw_text(scene)
+        if self.mode == "human":
+            print(draw_text(scene, colour=sys.stdout.isatty() and "NO_COLOR" not in os.environ))
+            return None
+        from cardhall.envs.picture import draw_picture  # Pillow loads only when it is needed
+
+        return draw_picture(scene)

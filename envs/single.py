@@ -1,0 +1,60 @@
+"""The Gymnasium env of any game: one learner, with the opponents inside."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from cardhall.envs import spaces
+from cardhall.envs.arrays import Bools, Floats
+from cardhall.envs.learner_seat import LearnerSeat, Lineup
+from cardhall.envs.one_game import OneGame
+from cardhall.envs.registry import Game
+from cardhall.envs.rendering import RENDER_METADATA
+from cardhall.envs.seeds import checked_seed
+from cardhall.envs.view import View
+
+
+class SingleEnv(OneGame, gymnasium.Env[Floats, Any]):
+    """An illegal action forfeits the game at the worst reward, unless `illegal="raise"`."""
+
+    metadata = RENDER_METADATA
+
+    def __init__(self, game: Game, pool: Sequence[Lineup], **options: Any) -> None:
+        self._learner = learner = LearnerSeat(game, 1, pool, **options)
+        self.game, self.encoding, self.engine = game, learner.encoding, learner.engine
+        self.render_mode = learner.render_mode
+        self.observation_space = spaces.observation_box(self.encoding)
+        self.action_space = spaces.action_space(self.encoding)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Floats, dict[str, Any]]:
+        seed = None if seed is None else checked_seed(seed)
+        self._learner.reset(self._learner.all, seed, options)
+        super().reset(seed=seed)
+        return self._observe(illegal=False)
+
+    def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
+        result = self._learner.step(action, self._learner.all)
+        observation, info = self._observe(bool(result.illegal[0]))
+        if len(result.outcome.games):
+            info |= result.outcome.summary(0, self._learner.seat)
+        return observation, float(result.rewards[0]), bool(result.ended[0]), False, info
+
+    def action_masks(self) -> Bools:
+        mask: Bools = self._learner.masks().view(np.bool_)[0]
+        return mask
+
+    def view(self) -> View:
+        return self._learner.view()[:]
+
+    def render(self) -> Any:
+        return self._learner.render(0)
+
+    def _observe(self, illegal: bool) -> tuple[Floats, dict[str, Any]]:
+        if self.render_mode == "human":
+            self.render()
+        info = {"action_mask": self._learner.masks()[0], "illegal_action": illegal}
+        return self._learner.observe()[0], info
