@@ -1,0 +1,117 @@
+"""Makes a policy of whatever form a user's agent has."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from cardhall.agents.agent import Policy
+from cardhall.envs.arrays import Ints
+from cardhall.envs.encoding import Encoding
+from cardhall.envs.errors import IllegalMoveError, InputError, brief
+from cardhall.envs.players import Player, TurnError, reseed
+from cardhall.envs.registry import Game
+from cardhall.envs.view import View
+
+
+def as_policy(game: Game, agent: Any, name: str) -> Policy:
+    if inspect.isclass(agent) or _required_arguments(agent) == 0:
+        try:
+            agent = agent()
+        except Exception as error:
+            raise InputError(f"making the agent {name} raised {error!r}") from error
+    if isinstance(agent, Player):
+        return _PlayerPolicy(agent)
+    if hasattr(agent, "predict") and hasattr(agent, "action_space"):
+        return _ModelPolicy.of(game, agent, name)
+    if _required_arguments(agent) == 1:
+        return _TurnPolicy(agent)
+    if _required_arguments(agent) == 2:
+        policy: Policy = agent
+        return policy
+    raise InputError(
+        f"{name} is no agent: expected a function of (turn) or of (view, rng), an object with "
+        f"choose(view), or an SB3 model, but found {brief(agent)}"
+    )
+
+
+@dataclass(frozen=True)
+class _PlayerPolicy:
+    player: Player
+
+    def __call__(self, view: View, rng: np.random.Generator) -> Ints:
+        return self.player.choose(view)
+
+    def reseed(self, seed: int) -> None:
+        reseed(self.player, seed)
+
+
+@dataclass(frozen=True)
+class _TurnPolicy:
+    """Asks a plain function about one game at a time."""
+
+    function: Callable[[Any], Any]
+
+    def __call__(self, view: View, rng: np.random.Generator) -> Ints:
+        moves = np.zeros(len(view), np.int64)
+        for row in range(len(view)):
+            try:
+                moves[row] = self._move(view, row)
+            except Exception as error:
+                raise TurnError(row) from error
+        return moves
+
+    def _move(self, view: View, row: int) -> int:
+        answer = self.function(view.readable(row))
+        is_list = isinstance(answer, list | tuple | set)
+        try:
+            return view.parse_move(" ".join(map(str, answer)) if is_list else str(answer), row)
+        except InputError as error:
+            raise IllegalMoveError(f"it answered {brief(answer)}: {error}") from None
+
+
+@dataclass(frozen=True)
+class _ModelPolicy:
+    """A Stable-Baselines3 policy, which samples among the legal actions as it did in training."""
+
+    network: Any
+    encoding: Encoding[Any]
+
+    @classmethod
+    def of(cls, game: Game, model: Any, name: str) -> "_ModelPolicy":
+        network, default = getattr(model, "policy", model), game.configure()
+        if "action_masks" not in inspect.signature(network.predict).parameters:
+            raise InputError(f"{name} takes no action masks; train it with MaskablePPO")
+        if model.observation_space.shape != (default.layout.size,):
+            raise InputError(f"{name} was not trained on the observations of {game.name}")
+        for encoding in default.action_spaces():
+            if encoding.action_count == getattr(model.action_space, "n", None):
+                return cls(network, encoding)
+        # An action space whose size depends on the rules can only be checked in play.
+        return cls(network, default.action_spaces()[-1])
+
+    def __call__(self, view: View, rng: np.random.Generator) -> Ints:
+        import torch
+
+        encoding = replace(self.encoding, rules=view.rules)
+        masks = np.zeros((len(view), self.network.action_space.n), np.bool_)
+        if masks.shape[1] < encoding.action_count:
+            raise InputError(f"the model has {masks.shape[1]} actions, not {encoding.action_count}")
+        masks[:, : encoding.action_count] = encoding.mask(view)
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(int(rng.integers(2**63)))
+            actions, _ = self.network.predict(encoding.observe(view), action_masks=masks)
+        return encoding.to_moves(view, actions)
+
+
+def _required_arguments(agent: Any) -> int | None:
+    if not callable(agent) or isinstance(agent, Player) or hasattr(agent, "predict"):
+        return None
+    try:
+        parameters = inspect.signature(agent).parameters.values()
+    except ValueError:
+        return None
+    positional = [each for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
+    return sum(each.default is each.empty for each in positional)

@@ -1,0 +1,58 @@
+"""An agent: a policy, a name, and its own random numbers."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from cardhall.envs.arrays import Ints
+from cardhall.envs.errors import InputError, brief
+from cardhall.envs.one_game import OneGame
+from cardhall.envs.seeds import checked_seed
+from cardhall.envs.view import View
+
+# One legal move for each game of a view. A policy with randomness of its own may add `reseed`.
+Policy: TypeAlias = Callable[[Any, np.random.Generator], Ints]
+
+
+class Agent:
+    def __init__(
+        self, policy: Policy, name: str = "agent", seed: int | None = None, game: str | None = None
+    ) -> None:
+        self.policy, self.name, self.game = policy, name, game
+        self._rng = np.random.default_rng()
+        if seed is not None:
+            self.reseed(seed)
+
+    def __repr__(self) -> str:
+        return f"Agent({self.name!r}, game={self.game!r})"
+
+    def reseed(self, seed: int) -> None:
+        self._rng = np.random.default_rng(checked_seed(seed))
+        if hasattr(self.policy, "reseed"):
+            self.policy.reseed(seed)
+
+    def choose(self, view: View) -> Ints:
+        """One engine move for each game of a view of seats that are to move."""
+        if not view.to_move.all():
+            raise InputError(f"{self.name} is not to move in game {view.to_move.argmin()}")
+        return self.policy(view, self._rng) if len(view) else np.zeros(0, np.int64)
+
+    def act(self, env: Any) -> int:
+        """The action for the seat to move in a PettingZoo or Gymnasium env."""
+        inner = getattr(env, "unwrapped", env)
+        if not isinstance(inner, OneGame):
+            raise InputError(f"act needs a cardhall env of one game, not {brief(env)}")
+        if self.game not in (None, inner.game.name):
+            raise InputError(f"{self.name} plays {self.game}, not {inner.game.name}")
+        view = inner.view()
+        if not view.to_move[0]:
+            raise InputError("the game is over, so there is no move to choose")
+        moves = np.asarray(self.choose(view))
+        inner.engine.check(moves)
+        return int(inner.encoding.to_actions(view, moves)[0])
+
+
+def uniform(view: View, rng: np.random.Generator) -> Ints:
+    """Uniform over the legal moves."""
+    return view.legal.sample(rng)

@@ -1,0 +1,68 @@
+"""What a Big Small network reads: the observation, the card count, and what each move risks."""
+
+import numpy as np
+
+from cardhall.agents.big_small.cards import Split
+from cardhall.agents.features import one_hot, side_by_side
+from cardhall.envs import bits
+from cardhall.envs.arrays import Floats, Ints
+from cardhall.envs.big_small import fields, side_of, stake_of
+from cardhall.envs.big_small.encoding import CHIP_SCALE
+from cardhall.envs.big_small.ladder import to_moves
+from cardhall.envs.big_small.moves import FIRST_BET
+from cardhall.envs.registry import Game
+
+
+class Features:
+    version = 1
+    state_size = fields.size + 9
+    move_size = 27
+    mixes = True  # a Contester whose card can be foreseen loses
+
+    def __init__(self, game: Game) -> None:
+        """Nothing here depends on the rules in force."""
+
+    def __call__(self, observations: Floats, rows: Ints, actions: Ints) -> tuple[Floats, Floats]:
+        seen = fields(observations)
+        dealer_card = seen.dealer_card.argmax(axis=1) + 1
+        chips = np.rint(np.exp2(seen.chips.astype(np.float64) * CHIP_SCALE) - 1).astype(np.int64)
+        own, theirs = (_shares(hand, dealer_card) for hand in (seen.hand, seen.opponent_hand))
+        lead = chips[:, 0] - chips[:, 1]
+        states = side_by_side(
+            observations, own, theirs, theirs[:, 0] == 0, theirs[:, 2] == 0, np.tanh(lead / 8)
+        )
+
+        stack, is_bet = chips[rows, 0], actions >= FIRST_BET
+        moves = to_moves(stack, actions)
+        stake, big = stake_of(moves) * is_bet, side_of(moves) == 1
+        share = stake / np.maximum(stack, 1)
+        wins = np.where(big, theirs[rows, 2], theirs[rows, 0]) * is_bet
+        loses = np.where(big, theirs[rows, 0], theirs[rows, 2]) * is_bet
+        above = (moves - dealer_card[rows]) * ~is_bet
+        return states, side_by_side(
+            one_hot(moves, FIRST_BET),
+            np.maximum(above, 0) / 4,
+            above > 0,
+            above < 0,
+            (above == 0) & ~is_bet,
+            is_bet & big,
+            is_bet & ~big,
+            share,
+            share * np.where(big, 1, -1),
+            is_bet & (stake == 0),
+            stake == stack,
+            wins - loses,
+            (wins - loses) * share,
+            (loses == 0) * share,
+            np.tanh((lead[rows] + stake + np.maximum(above, 0)) / 4),
+            np.tanh((lead[rows] - stake) / 4),
+            np.log1p(stack - stake) / 4,
+        )
+
+
+def _shares(hands: Floats, dealer_cards: Ints) -> Floats:
+    """(games, 3): the share of each hand that is below, equal to and above the dealer's card."""
+    split = Split.of(bits.pack(hands), dealer_cards)
+    counts = bits.count(np.column_stack((split.below, split.equal, split.above)))
+    shares: Floats = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    return shares

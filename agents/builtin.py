@@ -1,0 +1,28 @@
+"""Names the agents that ship with cardhall. None is imported before it is loaded."""
+
+from cardhall.agents.catalog import register, shelf
+from cardhall.envs import big2, big_small
+
+_BIG2 = {
+    "lowest": ("baselines:lowest", "Leads its lowest single; follows with its weakest set."),
+    "greedy": ("baselines:greedy", "Leads the weakest of its largest sets; follows as lowest."),
+    "expert-v1": ("expert:expert", "Plans its hand, counts cards, runs out and blocks."),
+}
+_BIG_SMALL = {
+    "counter": ("baselines:counter", "High cards on low dealer cards; only bets that cannot lose."),
+    "kelly-v1": ("baselines:kelly", "Cards as counter; stakes in proportion to its edge."),
+    "bluffer-v1": ("baselines:bluffer", "Mixes high and low cards; bets as counter."),
+    "shield-v1": ("baselines:shield", "Plays the equal card; goes all in when behind."),
+    "expert-v1": ("expert:expert", "Mixes, reads the opponent, and stakes by the score."),
+}
+
+
+def register_builtin_agents() -> None:
+    for game, package, agents, baselines in (
+        (big2.GAME, "cardhall.agents.big2", _BIG2, ("lowest", "greedy")),
+        (big_small.GAME, "cardhall.agents.big_small", _BIG_SMALL, ("random", "counter")),
+    ):
+        for name, (source, description) in agents.items():
+            register(game, name, f"{package}.{source}", description)
+        shelf(game).baselines = baselines
+        shelf(game).features = f"{package}.features:Features"

@@ -1,0 +1,82 @@
+"""A network that scores each legal move, and the policy that plays by it. NumPy only."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from cardhall.agents.features import Features
+from cardhall.envs.arrays import Floats, Ints, where_true
+from cardhall.envs.encoding import Encoding
+from cardhall.envs.legal import LegalMoves
+from cardhall.envs.view import View
+
+Layers = Callable[[str, Any], Any]  # applies the linear layer of that name
+
+
+def layer_sizes(features: Features, width: int) -> dict[str, tuple[int, int]]:
+    """Each layer's inputs and outputs."""
+    half, third = width // 2, width // 3
+    return {
+        "state_1": (features.state_size, width),
+        "state_2": (width, half),
+        "context": (half, half),
+        "move_1": (features.move_size, half),
+        "move_2": (half, third),
+        "score": (third, 1),
+    }
+
+
+# These two run on NumPy arrays in play and on torch tensors in training.
+def summarise(layer: Layers, relu: Callable[[Any], Any], states: Any) -> Any:
+    return relu(layer("state_2", relu(layer("state_1", states))))
+
+
+def score(layer: Layers, relu: Callable[[Any], Any], summary: Any, moves: Any, rows: Any) -> Any:
+    joined = relu(layer("move_1", moves) + layer("context", summary)[rows])
+    return layer("score", relu(layer("move_2", joined)))[:, 0]
+
+
+def legal_actions(masks: np.ndarray) -> tuple[Ints, Ints]:
+    """The row and action of every legal action; far quicker than a two-dimensional `nonzero`."""
+    rows, actions = np.divmod(where_true(masks != 0), masks.shape[1])
+    return rows, actions
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkPolicy:
+    weights: Mapping[str, Floats]  # "<layer>.weight" (outputs, inputs) and "<layer>.bias"
+    features: Features
+    encoding: Encoding[Any]
+
+    def __call__(self, view: View, rng: np.random.Generator) -> Ints:
+        encoding = replace(self.encoding, rules=view.rules)
+        rows, actions = legal_actions(encoding.mask(view))
+        legal = LegalMoves.from_rows(rows, actions, len(view))
+        scores = np.zeros(len(actions), np.float32)
+        # A forced turn needs no thought.
+        free = legal.counts > 1
+        if free.any():
+            open_moves = free[rows]
+            renumbered = (free.cumsum() - 1)[rows[open_moves]]
+            observations = encoding.observe(view)[free]
+            scores[open_moves] = self.scores(observations, renumbered, actions[open_moves])
+        if self.features.mixes:
+            scores += rng.gumbel(size=len(scores))  # the best noisy score is a softmax sample
+        return encoding.to_moves(view, legal.best(scores))
+
+    def scores(self, observations: Floats, rows: Ints, actions: Ints) -> Floats:
+        states, moves = self.features(observations, rows, actions)
+        summary = summarise(self._layer, _relu, states)
+        scores: Floats = score(self._layer, _relu, summary, moves, rows)
+        return scores
+
+    def _layer(self, name: str, inputs: Floats) -> Floats:
+        outputs = inputs @ self.weights[f"{name}.weight"].T
+        outputs += self.weights[f"{name}.bias"]
+        return outputs
+
+
+def _relu(values: Floats) -> Floats:
+    return np.maximum(values, 0, out=values)

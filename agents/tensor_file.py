@@ -1,0 +1,58 @@
+"""Arrays with a versioned JSON header, as safetensors: reading one never runs code."""
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from cardhall.envs.errors import InputError, brief
+
+_KEY = "cardhall"
+_LARGEST_FILE = 2**30
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """A crash leaves the old file or the new one, never a part of either."""
+    partial = path.with_name(f".{path.name}.partial")
+    with partial.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)
+
+
+def write_tensors(path: Path, arrays: Mapping[str, np.ndarray], header: Mapping[str, Any]) -> None:
+    """`header` has the file's `kind` and its `format` version."""
+    contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    write_atomically(path, save(contiguous, {_KEY: json.dumps(header)}))
+
+
+def read_tensors(
+    path: Path, kind: str, newest_format: int
+) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    try:
+        if path.stat().st_size > _LARGEST_FILE:
+            raise InputError(f"{path} is larger than the limit of {_LARGEST_FILE:,} bytes")
+        with safe_open(path, "numpy") as file:
+            header = json.loads((file.metadata() or {}).get(_KEY, "null"))
+            _check_header(path, header, kind, newest_format)
+            return {name: file.get_tensor(name) for name in file.keys()}, header  # noqa: SIM118
+    except (SafetensorError, json.JSONDecodeError, RecursionError, TypeError) as error:
+        raise InputError(f"{path} is damaged, or no safetensors file: {error}") from None
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror or error}") from None
+
+
+def _check_header(path: Path, header: object, kind: str, newest_format: int) -> None:
+    if not isinstance(header, dict) or header.get("kind") != kind:
+        raise InputError(f"{path} is no cardhall {kind}")
+    if header.get("format") not in range(1, newest_format + 1):
+        raise InputError(
+            f"{path} has format {brief(header.get('format'))}, and this cardhall reads up to "
+            f"{newest_format}; upgrade cardhall"
+        )

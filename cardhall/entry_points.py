@@ -1,0 +1,75 @@
+"""Makes envs from names: the one place where opponents' names become agents."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
+import pettingzoo
+
+from cardhall import agents
+from cardhall.envs.aec import AECEnv
+from cardhall.envs.errors import InputError, listed
+from cardhall.envs.learner_seat import Lineup
+from cardhall.envs.registry import Game, add_game, find_game, game_names
+from cardhall.envs.single import SingleEnv
+from cardhall.envs.vector import VectorEnv
+
+if TYPE_CHECKING:
+    from cardhall.envs.sb3 import SB3Env
+
+
+def register_game(game: Game) -> None:
+    """Give a game its PettingZoo and Gymnasium ids, a `random` agent, training and the arena."""
+    is_new = game.name not in game_names()
+    add_game(game)
+    if is_new:
+        named = {"game": game.name}
+        pettingzoo.register("aec", game.aec_id, f"{__name__}:aec_env", kwargs=named)
+        gymnasium.register(
+            game.gymnasium_id,
+            entry_point=f"{__name__}:single_env",
+            vector_entry_point=f"{__name__}:vector_env",
+            kwargs=named,
+        )
+
+
+def aec_env(game: str | Game, **options: Any) -> AECEnv:
+    return AECEnv(find_game(game), **options)
+
+
+def single_env(
+    game: str | Game, opponents: Any = None, pool: Any = None, **options: Any
+) -> SingleEnv:
+    return SingleEnv(find_game(game), _lineups(game, opponents, pool), **options)
+
+
+def vector_env(
+    game: str | Game, num_envs: int = 1, opponents: Any = None, pool: Any = None, **options: Any
+) -> VectorEnv:
+    return VectorEnv(find_game(game), num_envs, _lineups(game, opponents, pool), **options)
+
+
+def sb3_env(
+    game: str | Game, num_envs: int = 1, opponents: Any = None, pool: Any = None, **options: Any
+) -> "SB3Env":
+    """A Stable-Baselines3 `VecEnv`. It takes the same options as the Gymnasium envs."""
+    from cardhall.envs.sb3 import SB3Env
+
+    return SB3Env(find_game(game), num_envs, _lineups(game, opponents, pool), **options)
+
+
+def _lineups(game: str | Game, opponents: Any, pool: Any) -> list[Lineup]:
+    """`opponents` is one agent, or one for each other seat. `pool` is a list of such choices."""
+    if pool is None:
+        pool = ["random" if opponents is None else opponents]
+    elif opponents is not None:
+        raise InputError("give either opponents or pool")
+    if not listed("pool", pool):
+        raise InputError("pool is empty")
+    load = partial(agents.load, game)
+    return [list(map(load, each)) if _is_list(each) else load(each) for each in pool]
+
+
+def _is_list(opponents: object) -> bool:
+    return isinstance(opponents, Sequence) and not isinstance(opponents, str)
