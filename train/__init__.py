@@ -1,0 +1,1 @@
+"""Whatever fits or scores agents."""

@@ -1,0 +1,46 @@
+"""The `cardhall` command. Results go to standard output, and progress to standard error."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import cardhall
+from cardhall.cli import agents, benchmark, evaluate, tournament, train
+from cardhall.envs.errors import InputError
+
+_COMMANDS = (train, evaluate, tournament, benchmark, agents)
+_BAD_INPUT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see '{self.prog} --help')")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        arguments = _parser().parse_args(argv)
+        arguments.run(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # Python flushes again at exit, and would complain a second time.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
+    except (InputError, OSError) as error:
+        print("cardhall:", *str(error).split(), file=sys.stderr)
+        return _BAD_INPUT
+    except KeyboardInterrupt:
+        print("cardhall: interrupted", file=sys.stderr)
+        return _INTERRUPTED
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="cardhall", description="Train and score agents for Big2 and Big Small.")
+    parser.add_argument("--version", action="version", version=cardhall.__version__)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for command in _COMMANDS:
+        command.add_parser(commands)
+    return parser

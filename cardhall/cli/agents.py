@@ -1,0 +1,28 @@
+"""`cardhall agents`: lists the agents that have names."""
+
+import argparse
+
+from cardhall.agents import descriptions
+from cardhall.agents.catalog import names
+from cardhall.cli import arguments, output
+from cardhall.envs.registry import find_game, game_names
+
+
+def add_parser(commands: arguments.Commands) -> None:
+    parser = commands.add_parser("agents", help="list the built-in agents")
+    parser.add_argument("game", nargs="?", metavar="GAME", help="(default: all games)")
+    arguments.add_formats(parser)
+    parser.set_defaults(run=run)
+
+
+def run(given: argparse.Namespace) -> None:
+    rows = []
+    for game in game_names() if given.game is None else [find_game(given.game).name]:
+        short = {exact: name for name, exact in names(game).items() if name != exact}
+        rows += [
+            {"game": game, "name": short.get(exact, exact), "exact_name": exact, "play": play}
+            for exact, play in descriptions(game).items()
+        ]
+    if not output.print_as_data(given, rows):
+        table = [{key.replace("_", " "): value for key, value in row.items()} for row in rows]
+        output.print_table(table, text_columns=4)

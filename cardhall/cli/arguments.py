@@ -1,0 +1,86 @@
+"""Arguments that several commands share."""
+
+import argparse
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from cardhall.envs.errors import InputError, brief
+from cardhall.envs.options import option_names
+from cardhall.envs.registry import find_game, game_names
+
+Commands: TypeAlias = "argparse._SubParsersAction[Any]"
+AGENT_FORMS = "a name, a run folder, module:attr or file.py:attr"
+_TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+def add_game(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("game", metavar="GAME", help=" or ".join(game_names()))
+
+
+def add_rules(parser: argparse.ArgumentParser) -> None:
+    names = (option_names(find_game(game).engine.rules_type) for game in game_names())
+    listing = "; ".join(
+        f"{game}: {', '.join(each)}" for game, each in zip(game_names(), names, strict=True)
+    )
+    parser.add_argument(
+        "--rule",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help=f"change a rule, as in players=3; may repeat ({listing})",
+    )
+
+
+def rules_from(arguments: argparse.Namespace) -> dict[str, Any]:
+    rules: dict[str, Any] = {}
+    for text in arguments.rule:
+        name, equals, value = (part.strip().lower() for part in text.partition("="))
+        if not equals:
+            raise InputError(f"--rule takes NAME=VALUE, as in players=3, not {brief(text)}")
+        is_number = value.removeprefix("-").isdecimal() and len(value) < 20
+        rules[name.replace("-", "_")] = int(value) if is_number else _TRUTHS.get(value, value)
+    find_game(arguments.game).rules(**rules)
+    return rules
+
+
+def add_schedule(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--games", type=int, metavar="N", help="for each pairing, in whole deals (default: 10000)"
+    )
+    parser.add_argument(
+        "--precision",
+        type=float,
+        metavar="X",
+        help="play until the 95%% interval is within ±X, or until --games",
+    )
+    parser.add_argument("--seed", type=int, default=0, metavar="S", help="(default: 0)")
+    add_workers(parser)
+
+
+def add_workers(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--workers", type=int, metavar="N", help="processes (default: all cores)")
+
+
+def schedule_from(arguments: argparse.Namespace) -> dict[str, Any]:
+    names = ("games", "seed", "precision", "workers")
+    return {name: getattr(arguments, name) for name in names} | {"progress": True}
+
+
+def add_formats(parser: argparse.ArgumentParser) -> None:
+    formats = parser.add_mutually_exclusive_group()
+    formats.add_argument("--json", action="store_true", help="print JSON instead of a table")
+    formats.add_argument("--csv", action="store_true", help="print CSV instead of a table")
+
+
+def add_plot(parser: argparse.ArgumentParser, what: str) -> None:
+    parser.add_argument("--plot", type=_plot_path, metavar="FILE", help=f"also draw {what}")
+
+
+def _plot_path(text: str) -> Path:
+    """Checked before the games are played, so that a slip does not waste them."""
+    path = Path(text).expanduser()
+    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise argparse.ArgumentTypeError(f"{brief(text)} must end in .png, .svg or .pdf")
+    if not path.parent.is_dir():
+        raise argparse.ArgumentTypeError(f"there is no folder {brief(str(path.parent))}")
+    return path

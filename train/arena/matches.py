@@ -1,0 +1,96 @@
+"""One agent against a table of others, and two agents against the same table."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from cardhall.agents.loading import label
+from cardhall.envs.errors import InputError
+from cardhall.envs.registry import Game, find_game
+from cardhall.train.arena.duplicate import Contest
+from cardhall.train.arena.results import Comparison, Score
+from cardhall.train.arena.schedule import Schedule
+from cardhall.train.arena.tally import Tally
+
+
+def evaluate(
+    game: str | Game,
+    agent: Any,
+    against: Any,
+    games: int | None = None,
+    seed: int = 0,
+    *,
+    precision: float | None = None,
+    workers: int | None = None,
+    progress: bool = False,
+    **rules: Any,
+) -> Score:
+    """Score `agent` against one agent in all the other seats, or a list with one for each.
+
+    Agents are anything that `cardhall.agents.load` takes. `games` is rounded up to whole deals.
+    With `precision`, play stops once the 95% interval is that narrow either way.
+    """
+    schedule = Schedule(games, precision, workers, progress)
+    tally, opponents = _play(find_game(game), [agent], against, seed, schedule, rules, [1.0])
+    return score_of(tally, 0, label(agent), opponents)
+
+
+def compare(
+    game: str | Game,
+    agent: Any,
+    other: Any,
+    against: Any,
+    games: int | None = None,
+    seed: int = 0,
+    *,
+    precision: float | None = None,
+    workers: int | None = None,
+    progress: bool = False,
+    **rules: Any,
+) -> Comparison:
+    """How much more `agent` wins than `other` from the same opponents on the same deals."""
+    schedule, contrast = Schedule(games, precision, workers, progress), [1.0, -1.0]
+    tally, opponents = _play(
+        find_game(game), [agent, other], against, seed, schedule, rules, contrast
+    )
+    first, second = (
+        score_of(tally, index, label(each), opponents) for index, each in enumerate((agent, other))
+    )
+    return Comparison(first, second, tally.estimate("payoff", np.array(contrast)))
+
+
+def score_of(tally: Tally, pairing: int, agent: str, against: str) -> Score:
+    only = (np.arange(tally.sums.shape[1]) == pairing).astype(np.float64)
+    estimates = {name: tally.estimate(name, only) for name in tally.statistics}
+    payoff, win, square = estimates.pop("payoff"), estimates.pop("win"), estimates.pop("square")
+    game_variance = square.mean - payoff.mean**2
+    return Score(agent, against, tally.games, payoff, win, estimates, game_variance)
+
+
+def _play(
+    game: Game,
+    scored: list[Any],
+    against: Any,
+    seed: int,
+    schedule: Schedule,
+    switches: dict[str, Any],
+    contrast: list[float],
+) -> tuple[Tally, str]:
+    rules = game.rules(**switches)
+    others = rules.players - 1
+    is_list = isinstance(against, Sequence) and not isinstance(against, str | os.PathLike)
+    opponents = list(against) if is_list else [against]
+    if len(opponents) not in (1, others):
+        raise InputError(f"against must be one agent or {others}, not {len(opponents)}")
+    seats = [len(scored) + seat % len(opponents) for seat in range(others)]
+    contest = Contest(game, rules, tuple((index, *seats) for index in range(len(scored))), seed)
+    name = ",".join(map(label, opponents))
+    tally = schedule.play(
+        f"against {name}",
+        contest,
+        [*scored, *opponents],
+        lambda tally: tally.estimate("payoff", np.array(contrast)).margin,
+    )
+    return tally, name

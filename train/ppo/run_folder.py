@@ -1,0 +1,79 @@
+"""The files of a training run."""
+
+import io
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from cardhall.agents.tensor_file import write_atomically
+from cardhall.envs.errors import InputError, brief
+from cardhall.envs.options import build
+from cardhall.train import plots
+from cardhall.train.csv_text import write_csv
+from cardhall.train.ppo.settings import Settings
+
+_FORMAT = 1
+_LARGEST_SETTINGS = 2**20
+CurvePoint = dict[str, Any]  # steps, seconds, and a `Score.as_dict()` less the agent's name
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+    settings: Settings
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        file = path / "settings.json"
+        if not file.is_file():
+            raise InputError(f"there is no run to resume in {path}")
+        if file.stat().st_size > _LARGEST_SETTINGS:
+            raise InputError(f"{file} is larger than the limit of {_LARGEST_SETTINGS:,} bytes")
+        try:
+            saved = json.loads(file.read_bytes())  # from bytes, json detects a BOM and UTF-16
+            if not isinstance(saved, dict):
+                raise InputError("expected a JSON object")
+            saved = {key.strip().lower(): value for key, value in saved.items()}
+            version, algo = saved.pop("format", None), saved.pop("algo", None)
+            if (version, algo) != (_FORMAT, "ppo"):
+                found = f"format {brief(version)} of {brief(algo)}"
+                raise InputError(f"it is {found}; this cardhall reads format {_FORMAT} of 'ppo'")
+            settings = build(Settings, saved, what="setting").completed()
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"cannot read {file}: {error}") from None
+        return cls(path, settings)
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.path / "checkpoint.safetensors"
+
+    def require_unused(self) -> None:
+        if self.path.exists() and (not self.path.is_dir() or any(self.path.iterdir())):
+            raise InputError(f"{self.path} is not empty: choose another folder, or resume its run")
+
+    def write_settings(self) -> None:
+        self.path.mkdir(parents=True, exist_ok=True)
+        saved = {"format": _FORMAT, "algo": "ppo", **asdict(self.settings)}
+        write_atomically(self.path / "settings.json", f"{json.dumps(saved, indent=2)}\n".encode())
+
+    def write_curve(self, curve: list[CurvePoint]) -> None:
+        table = io.StringIO()
+        write_csv(table, curve)
+        write_atomically(self.path / "curve.csv", table.getvalue().encode())
+        figure, axes = plots.new_plot(f"MaskablePPO on {self.settings.game}")
+        for opponent in dict.fromkeys(point["against"] for point in curve):
+            own = [point for point in curve if point["against"] == opponent]
+            steps, mean, low, high = (
+                [p[key] for p in own] for key in ("steps", "mean", "low", "high")
+            )
+            axes.plot(steps, mean, marker=".", label=plots.plain(f"against {opponent}"))
+            axes.fill_between(steps, low, high, alpha=0.2)
+        axes.set(xlabel="steps", ylabel="mean payoff a game, with 95% interval")
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+        axes.locator_params(axis="x", nbins=5)
+        axes.grid(alpha=0.3)
+        axes.legend(frameon=False)
+        picture = io.BytesIO()
+        figure.savefig(picture, format="png")
+        write_atomically(self.path / "curve.png", picture.getvalue())

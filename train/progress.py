@@ -1,0 +1,45 @@
+"""A progress bar on standard error, which becomes plain lines when that is no terminal."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+Report = Callable[[float, str], None]  # the share that is done, and a note
+_SECONDS_BETWEEN_LINES = 15
+
+
+@contextmanager
+def progress_bar(title: str, shown: bool = True) -> Iterator[Report]:
+    if not shown:
+        yield lambda done, note: None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    if not (console.is_terminal or console.is_jupyter):
+        yield _line_printer(title)
+        return
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(bar_width=20),
+        progress.TaskProgressColumn(),
+        progress.TimeRemainingColumn(),
+        progress.TextColumn("{task.fields[note]}", markup=False),
+    )
+    with progress.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(title, total=1, note="")
+        yield lambda done, note: bar.update(task, completed=done, note=note)
+
+
+def _line_printer(title: str) -> Report:
+    last = time.monotonic()
+
+    def report(done: float, note: str) -> None:
+        nonlocal last
+        if time.monotonic() - last >= _SECONDS_BETWEEN_LINES:
+            last = time.monotonic()
+            print(f"{title}: {done:4.0%}  {note}", file=sys.stderr, flush=True)
+
+    return report
