@@ -11,7 +11,8 @@ from cardhall.envs.one_game import OneGame
 from cardhall.envs.seeds import checked_seed
 from cardhall.envs.view import View
 
-# One legal move for each game of a view. A policy with randomness of its own may add `reseed`.
+# One legal move for each game of a view. A policy may also have the methods `reseed(seed)`, if it
+# has randomness of its own, and `for_encoding(encoding)`, which gives the policy that `act` uses.
 Policy: TypeAlias = Callable[[Any, np.random.Generator], Ints]
 
 
@@ -48,7 +49,10 @@ class Agent:
         view = inner.view()
         if not view.to_move[0]:
             raise InputError("the game is over, so there is no move to choose")
-        moves = np.asarray(self.choose(view))
+        # A policy that could use any move may know how to make the best of the env's actions.
+        adapt = getattr(self.policy, "for_encoding", None)
+        policy = self.policy if adapt is None else adapt(inner.encoding)
+        moves = np.asarray(policy(view, self._rng))
         inner.engine.check(moves)
         return int(inner.encoding.to_actions(view, moves)[0])
 

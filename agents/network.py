@@ -51,6 +51,13 @@ class NetworkPolicy:
     encoding: Encoding[Any]
 
     def __call__(self, view: View, rng: np.random.Generator) -> Ints:
+        actions, scores = self.scored_actions(view)
+        if self.features.mixes:
+            scores += rng.gumbel(size=len(scores))  # the best noisy score is a softmax sample
+        return replace(self.encoding, rules=view.rules).to_moves(view, actions.best(scores))
+
+    def scored_actions(self, view: View) -> tuple[LegalMoves, Floats]:
+        """The legal action ids of the default action space, and the logit of each."""
         encoding = replace(self.encoding, rules=view.rules)
         rows, actions = legal_actions(encoding.mask(view))
         legal = LegalMoves.from_rows(rows, actions, len(view))
@@ -61,12 +68,10 @@ class NetworkPolicy:
             open_moves = free[rows]
             renumbered = (free.cumsum() - 1)[rows[open_moves]]
             observations = encoding.observe(view)[free]
-            scores[open_moves] = self.scores(observations, renumbered, actions[open_moves])
-        if self.features.mixes:
-            scores += rng.gumbel(size=len(scores))  # the best noisy score is a softmax sample
-        return encoding.to_moves(view, legal.best(scores))
+            scores[open_moves] = self._scores(observations, renumbered, actions[open_moves])
+        return legal, scores
 
-    def scores(self, observations: Floats, rows: Ints, actions: Ints) -> Floats:
+    def _scores(self, observations: Floats, rows: Ints, actions: Ints) -> Floats:
         states, moves = self.features(observations, rows, actions)
         summary = summarise(self._layer, _relu, states)
         scores: Floats = score(self._layer, _relu, summary, moves, rows)

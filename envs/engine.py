@@ -244,7 +244,8 @@ class Engine(ABC, Generic[StateT, ViewT]):
                 view = self.view()
                 self.step([view.parse_move(str(text), row) for row in range(len(view))])
             except InputError as error:
-                raise InputError(f"move {number}, {brief(text)}: {error}") from None
+                cause = error.reason if isinstance(error, IllegalMoveError) else error
+                raise InputError(f"move {number}, {brief(text)}: {cause}") from None
             if self._state.done.any():
                 raise InputError(f"move {number}, {brief(text)}: it ends the game")
 

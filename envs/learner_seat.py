@@ -107,19 +107,23 @@ class LearnerSeat:
 
     def view(self) -> View:
         if self._view is None:
-            self._view = self.engine.view(seats=self.seat)
-            self._view.to_move &= ~self.over
+            self._view = self._view_of(None)
         return self._view
 
     def observe(self, games: Ints | None = None) -> Floats:
-        view = self.view() if games is None else self.engine.view(games, self.seat)
-        return self.encoding.observe(view)
+        return self.encoding.observe(self.view() if games is None else self._view_of(games))
 
     def masks(self) -> NDArray[np.int8]:
         return self.encoding.mask(self.view())
 
     def render(self, game: int) -> Frame:
         return self._render(self.engine, self.seat, game)
+
+    def _view_of(self, games: Ints | None) -> View:
+        view: View = self.engine.view(games, self.seat)
+        # The engine knows nothing of a forfeit.
+        view.to_move &= ~(self.over if games is None else self.over[games])
+        return view
 
     def _seated(self, lineup: Lineup) -> Ints:
         """A lineup as indices into the players, by seat. It starts at the learner's left."""

@@ -1,4 +1,4 @@
-"""`expert-v1`: Big2 as a thoughtful club player plays it.
+"""`expert-v1`: Big2 by rules of thumb.
 
 It gives every legal move a score, in units of about one turn, from five considerations. The weights
 were fitted by the cross-entropy method in games against `lowest`, `greedy` and itself.
@@ -22,29 +22,29 @@ _CERTAIN_WIN = 1000.0
 class _Weights:
     # What a set in hand costs to get rid of, by its size, if it is weak...
     single: float = 1.0
-    pair: float = 1.0
-    triple: float = 0.8
-    five: float = 0.6
+    pair: float = 1.4
+    triple: float = 1.25
+    five: float = 0.85
     # ...and how much of that falls away when it has no rivals, and when it has few.
-    control: float = 1.0
-    near_control: float = 1.0
-    few_rivals: float = 6.0
-    lead: float = 0.8  # winning the round
-    short_hand_lead: float = 1.0  # more so with few plays left
-    unload: float = 0.1  # leading a weak set, which could never follow
-    patience: float = 0.0  # passing
-    shedding: float = 0.3  # each card played, when somebody is about to go out
-    below_ten: float = 1.0  # escaping the doubling then
-    danger_cards: float = 3.0  # how many cards count as "about to go out"
-    block_next: float = 4.0  # letting the next player out, which makes one the assistant
-    block_others: float = 1.5
+    control: float = 0.9
+    near_control: float = 1.55
+    few_rivals: float = 18.0
+    lead: float = 0.4  # winning the round
+    short_hand_lead: float = 0.5  # more so with few plays left
+    bulk: float = 0.55  # each card of a set that is led, as big sets seldom get to follow
+    passing: float = -1.45
+    shedding: float = 0.7  # each card played, when somebody is about to go out
+    below_ten: float = 0.85  # escaping the doubling then
+    danger_cards: float = 5.0  # how many cards count as "about to go out"
+    block_next: float = 4.6  # letting the next player out, which makes one the assistant
+    block_others: float = 1.4
 
 
-def expert(view: View, rng: np.random.Generator, weights: _Weights = _Weights()) -> Ints:
+def expert(view: View, rng: np.random.Generator) -> Ints:
     moves = view.legal.moves[view.legal.offsets[:-1]]
     free = where_true(view.legal.counts > 1)
     if len(free):
-        choices = _Choices(view[free], weights)
+        choices = _Choices(view[free], _Weights())
         score = choices.run_out() + choices.plan() + choices.tempo()
         score += choices.blocking() + choices.damage_control()
         # Rounding keeps a tie a tie on every processor, so that stored games stay the same.
@@ -83,12 +83,12 @@ class _Choices:
         return -self._split(weak - strength)
 
     def tempo(self) -> Floats:
-        """Win the lead, above all near the end, and use a lead to unload what is weak."""
+        """Win the lead, above all near the end, and use a lead to unload a big set."""
         w, holds = self.weights, np.exp(-self.rivals)
         plays_left = self._split(np.ones(len(self.held.moves)))
         lead = w.lead + w.short_hand_lead / np.maximum(plays_left, 1)
-        unloading = (self.view.table[self.rows] == PASS) * w.unload * np.log1p(self.rivals)
-        return np.where(self.playing, lead * holds + unloading, w.patience)
+        leading = self.view.table[self.rows] == PASS
+        return np.where(self.playing, lead * holds + leading * w.bulk * self.size, w.passing)
 
     def blocking(self) -> Floats:
         """Leave no low single on the table for a player on one card."""
