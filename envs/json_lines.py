@@ -1,7 +1,8 @@
 """Reads JSON objects one at a time from a file, however people have saved it.
 
 That is one object a line, or pretty-printed, or all in one array; in UTF-8, UTF-16 or UTF-32, with
-any line ends. Keys come out in lower case, and `3.0` as `3`.
+any line ends, and with comments or code fences between the objects. Keys come out in lower case,
+and `3.0` as `3`.
 """
 
 import io
@@ -22,6 +23,7 @@ MAX_DEPTH = 32
 _TOO_LONG = f"the object is longer than the limit of {MAX_LENGTH:,} characters"
 _TOO_DEEP = f"the object is nested deeper than the limit of {MAX_DEPTH} levels"
 _BLOCK = 2**16
+_COMMENTS = "#", "//", "```"
 _BETWEEN = re.compile(r"[\s,\ufeff\x1a]*")  # joining files leaves byte order and end marks inside
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]|\\.)*"|[\[\]{}]')
 _DEEPER = {"[": 1, "{": 1, "]": -1, "}": -1}
@@ -71,8 +73,7 @@ class _Reader:
                 in_array = not in_array
                 self._advance(self._at + 1)
             else:
-                found = self._text[self._at : self._at + 40].partition("\n")[0]
-                raise self._error(f"expected a JSON object in {{ }}, but found {brief(found)}")
+                self._skip_comment()
         if in_array:
             raise self._error("the file is cut off before the ] of its array")
 
@@ -83,6 +84,16 @@ class _Reader:
             self._advance(between.end() if between else self._at)
             if self._at < len(self._text) or not self._read(_BLOCK):
                 return self._text[self._at : self._at + 1]
+
+    def _skip_comment(self) -> None:
+        while (end := self._text.find("\n", self._at)) < 0:
+            if len(self._text) - self._at > MAX_LENGTH or not self._read(_BLOCK):
+                end = len(self._text)
+                break
+        line = self._text[self._at : end]
+        if not line.startswith(_COMMENTS) or len(line) > MAX_LENGTH:
+            raise self._error(f"expected a JSON object in {{ }}, but found {brief(line[:100])}")
+        self._advance(end)
 
     def _object(self) -> dict[str, Any]:
         while True:
@@ -134,7 +145,8 @@ class _Reader:
 def _by_lower_key(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for key, value in pairs:
-        if fields.setdefault(key.strip().lower(), value) != value:
+        kept = fields.setdefault(key.strip().lower(), value)
+        if kept is not value and kept != value:
             raise InputError(f"the key {brief(key)} appears twice, with different values")
     return fields
 

@@ -13,6 +13,7 @@ OBJECTS = st.lists(st.dictionaries(st.text("abc_", min_size=1), VALUES, max_size
 LAYOUTS = {
     "lines": lambda objects: "".join(json.dumps(each) + "\n" for each in objects),
     "blank lines": lambda objects: "\n \n".join(json.dumps(each) for each in objects),
+    "fenced": lambda objects: f"```json\n// {{ notes\n{json.dumps(objects)} # done\n```",
     "pretty": lambda objects: "\n".join(json.dumps(each, indent=2) for each in objects),
     "array": lambda objects: json.dumps(objects, ensure_ascii=False),
     "pretty array": lambda objects: json.dumps(objects, indent="\t"),
@@ -77,6 +78,11 @@ def test_a_long_file_streams_in_flat_memory_and_keeps_count_of_lines(path):
     tracemalloc.stop()
     assert lines == list(range(1, 15_000, 3))
     assert peak < path.stat().st_size / 4
+
+
+def test_a_value_that_is_not_a_number_is_left_to_the_caller(path):
+    path.write_text('{"a": NaN}')
+    assert str(next(read_objects(path)).fields) == "{'a': nan}"
 
 
 def test_a_missing_file_is_named(tmp_path):
