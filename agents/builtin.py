@@ -14,6 +14,7 @@ _BIG_SMALL = {
     "bluffer-v1": ("baselines:bluffer", "Mixes high and low cards; bets as counter."),
     "shield-v1": ("baselines:shield", "Plays the equal card; goes all in when behind."),
     "expert-v1": ("expert:expert", "Mixes, reads the opponent, and stakes by the score."),
+    "champion-v1": ("champion:Champion", "Close to equilibrium: solves a matrix game each round."),
 }
 
 

@@ -42,7 +42,8 @@ def features_of(game: Game) -> Features:
 
 
 def one_hot(values: Ints, size: int) -> Floats:
-    return (values[:, None] == np.arange(size)).astype(np.float32)
+    flags: Floats = (values[:, None] == np.arange(size)).astype(np.float32)
+    return flags
 
 
 def side_by_side(*columns: np.ndarray) -> Floats:

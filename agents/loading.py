@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from cardhall.agents.adapters import as_policy
 from cardhall.agents.agent import Agent
@@ -30,7 +30,7 @@ def load(game: str | Game, agent: Any, seed: int | None = None) -> Agent:
         if found.game not in (None, game.name):
             raise InputError(f"{found.name} plays {found.game}, not {game.name}")
         if found is agent and seed is None:
-            return found
+            return cast(Agent, agent)
     return Agent(as_policy(game, found, name), name, seed, game.name)
 
 

@@ -60,15 +60,13 @@ class AECEnv(OneGame, pettingzoo.AECEnv):  # type: ignore[misc]
         if self.terminations[self.agent_selection] or self.truncations[self.agent_selection]:
             self._was_dead_step(action)
             return
-        move = self.encoding.action_to_move(self._current_view(), action)
-        outcome = self.engine.step(np.array([move]))
-        if len(outcome.games):
-            rewards = self.encoding.rewards(outcome)[0].tolist()
-            for seat, agent in enumerate(self.possible_agents):
-                self.rewards[agent] = self._cumulative_rewards[agent] = rewards[seat]
-                self.terminations[agent] = True
-                self.infos[agent] = outcome.summary(0, seat)
+        view = self._current_view()
+        action = self.encoding.checked_action(action)
+        if not self.engine._play_alone(self.encoding.to_moves(view, 0 * view.seat + action)):
+            self.engine.check([self.encoding.action_to_move(self.view(), action)])  # says why not
         self._next_turn()
+        if not self._current_view().to_move:
+            self._settle()
 
     def observe(self, agent: str) -> dict[str, Any]:
         view = self._current_view()
@@ -77,7 +75,7 @@ class AECEnv(OneGame, pettingzoo.AECEnv):  # type: ignore[misc]
                 raise unknown("agent", agent, self.possible_agents)
             view = self.engine.view(seats=self.possible_agents.index(agent))
         observation, mask = self.encoding.observe(view), self.encoding.mask(view)
-        return {"observation": observation[0], "action_mask": mask[0]}
+        return {"observation": observation.ravel(), "action_mask": mask.ravel()}
 
     def view(self) -> View:
         self._current_view()
@@ -95,9 +93,17 @@ class AECEnv(OneGame, pettingzoo.AECEnv):  # type: ignore[misc]
             raise InputError("no game is running; call reset()")
         return self._view
 
+    def _settle(self) -> None:
+        outcome = self.engine.outcome()
+        rewards = self.encoding.rewards(outcome)[0].tolist()
+        for seat, agent in enumerate(self.possible_agents):
+            self.rewards[agent] = self._cumulative_rewards[agent] = rewards[seat]
+            self.terminations[agent] = True
+            self.infos[agent] = outcome.summary(0, seat)
+
     def _next_turn(self) -> None:
-        self._view = view = self.engine.view()
-        self.agent_selection = self._viewer = self.possible_agents[view.seat[0]]
+        self._view = view = self.engine._view_alone()
+        self.agent_selection = self._viewer = self.possible_agents[view.seat.item()]
         if self.render_mode == "human":
             self.render()
 

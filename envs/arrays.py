@@ -1,4 +1,10 @@
-"""Array types, and records whose arrays all have one row per game."""
+"""Array types, records whose arrays have one row per game, and code that runs on one row too.
+
+A NumPy call costs about a microsecond however small its arrays are, while arithmetic on a NumPy
+scalar costs a tenth of that. So the engines' hot paths use little but operators and indexing, and
+the very same lines run on a batch or, given a scalar index, on one game. `choose`, `any_true` and
+`rows_where` stand in for the few NumPy calls that would spoil that.
+"""
 
 from dataclasses import fields, replace
 from typing import Any, TypeAlias, TypeVar
@@ -26,5 +32,25 @@ def take_rows(record: _Record, rows: Ints) -> _Record:
 
 
 def where_true(flags: Bools) -> Ints:
-    """`np.flatnonzero` without its overhead, which shows in a batch of one."""
+    """`np.flatnonzero` without its overhead, which shows in a small batch."""
     return flags.ravel().nonzero()[0]
+
+
+def choose(flags: Any, if_true: Any, if_false: Any) -> Any:
+    if isinstance(flags, np.ndarray):
+        return np.where(flags, if_true, if_false)
+    return if_true if flags else if_false
+
+
+def any_true(flags: Any) -> bool:
+    return bool(np.count_nonzero(flags) if isinstance(flags, np.ndarray) else flags)
+
+
+def rows_where(flags: Any, *arrays: Any) -> list[Any] | None:
+    """The flagged rows of each array, or None if there are none."""
+    if not isinstance(flags, np.ndarray):
+        return list(arrays) if flags else None
+    rows = where_true(flags)
+    if not len(rows):
+        return None
+    return [array if len(rows) == len(flags) else array[rows] for array in arrays]

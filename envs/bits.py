@@ -1,11 +1,16 @@
 """Sets of small numbers as bit masks, one by one and in bulk."""
 
 from collections.abc import Iterable, Sequence
+from functools import reduce
+from itertools import accumulate
+from operator import lshift, or_
+from typing import Any
 
 import numpy as np
 
 from cardhall.envs.arrays import Bools, Floats, Ints, where_true
 
+_BLOCK = 512  # games at a time, so that the indices stay in the cache
 _BYTE_AS_FLOATS = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(np.float32)
 
 
@@ -34,6 +39,11 @@ def unpack(masks: Ints, width: int) -> Bools:
     return np.unpackbits(as_bytes, axis=-1, count=width, bitorder="little").view(np.bool_)
 
 
+def unpack_all(words: Ints) -> Bools:
+    """A contiguous array as one long string of flags."""
+    return np.unpackbits(words.view(np.uint8), bitorder="little").view(np.bool_)
+
+
 def pack(flags: Bools | Floats) -> Ints:
     """The inverse of `unpack`."""
     packed = np.packbits(flags != 0, axis=-1, bitorder="little")
@@ -44,13 +54,14 @@ def pack(flags: Bools | Floats) -> Ints:
 
 def set_positions(words: Ints) -> Ints:
     """Where the set bits lie in a sparse, contiguous array read as one long string of bits."""
-    as_bytes = words.view(np.uint8).ravel()
-    if len(as_bytes) < 2048:
-        return where_true(np.unpackbits(as_bytes, bitorder="little").view(np.bool_))
-    # Most bytes are empty, so in a long array it pays to find the others before unpacking.
-    busy = where_true(as_bytes != 0)
-    found = where_true(np.unpackbits(as_bytes[busy], bitorder="little").view(np.bool_))
-    return busy[found >> 3] << 3 | found & 7
+    pieces = words.view(np.uint16).ravel()
+    if len(pieces) < 1024:
+        return where_true(unpack_all(pieces))
+    # Most pieces are empty, so in a long array it pays to find the others before unpacking.
+    busy = where_true(pieces != 0)
+    found = where_true(unpack_all(pieces[busy]))
+    positions: Ints = busy[found >> 4] << 4 | found & 15
+    return positions
 
 
 class BitString:
@@ -61,26 +72,35 @@ class BitString:
     """
 
     def __init__(self, widths: Sequence[int]) -> None:
-        starts = np.cumsum([0, *widths])
-        self._bytes = int(starts[-1]) // 8
-        if starts[-1] % 8:
-            raise ValueError("the widths must add up to whole bytes")
-        overlaps = [
-            [i for i in range(len(widths)) if starts[i] < bit + 64 and starts[i + 1] > bit]
-            for bit in range(0, starts[-1], 64)
+        *self._starts, bits = accumulate(widths, initial=0)
+        self._bytes = bits // 8
+        # For each 64-bit word: the masks that reach into it, and how far each must shift left.
+        self._words = [
+            [
+                (i, start - first)
+                for i, start in enumerate(self._starts)
+                if -widths[i] < start - first < 64
+            ]
+            for first in range(0, bits, 64)
         ]
-        # Repeating a word's last mask pads the lists harmlessly, because x | x is x.
-        depth = max(map(len, overlaps))
-        self._source = np.array([(row + row[-1:] * depth)[:depth] for row in overlaps]).T
-        shifts = (starts[self._source] - 64 * np.arange(len(overlaps)))[..., None]
-        self._left, self._right = np.maximum(shifts, 0), np.maximum(-shifts, 0)
 
-    def write(self, masks: Ints, out: Floats) -> None:
-        """Expand `masks` (widths, games) into the contiguous `out` (games, bits)."""
-        parts = masks.take(self._source, axis=0)
-        parts <<= self._left
-        parts >>= self._right
-        words = np.ascontiguousarray(np.bitwise_or.reduce(parts).T)
+    def write(self, masks: Sequence[Any], out: Floats) -> None:
+        """Expand one array or scalar for each width into the contiguous `out` ([games,] bits)."""
+        if out.ndim == 1:
+            whole = sum(map(lshift, map(int, masks), self._starts))
+            as_bytes = np.frombuffer(whole.to_bytes(self._bytes, "little"), np.uint8)
+            _expand(as_bytes, out)
+            return
+        words = np.empty((len(out), len(self._words)), np.int64)
+        for column, parts in zip(words.T, self._words, strict=True):
+            column[:] = reduce(
+                or_, (masks[i] << by if by >= 0 else masks[i] >> -by for i, by in parts)
+            )
         as_bytes = words.view(np.uint8)[:, : self._bytes]
-        # "wrap" changes no index here, but the default mode would write through a buffer.
-        _BYTE_AS_FLOATS.take(as_bytes, 0, out.reshape(len(out), self._bytes, 8), "wrap")
+        for start in range(0, len(out), _BLOCK):
+            _expand(as_bytes[start : start + _BLOCK], out[start : start + _BLOCK])
+
+
+def _expand(as_bytes: Ints, out: Floats) -> None:
+    # "wrap" changes no index here, but the default mode would write through a buffer.
+    _BYTE_AS_FLOATS.take(as_bytes, 0, out.reshape(*as_bytes.shape, 8), "wrap")

@@ -11,7 +11,7 @@ from cardhall.envs.arrays import Floats, Ints
 from cardhall.envs.engine import Engine, Outcome, ViewT
 from cardhall.envs.errors import IllegalMoveError, InputError, brief, whole_number
 from cardhall.envs.layout import Layout
-from cardhall.envs.legal import NO_MOVE
+from cardhall.envs.legal import NO_MOVE, LegalMoves
 
 
 @dataclass(frozen=True)
@@ -43,13 +43,13 @@ class Encoding(ABC, Generic[ViewT]):
 
     def observe(self, view: ViewT, out: Floats | None = None) -> Floats:
         """(games, layout.size) float32 observations. Reusing `out` spares a large allocation."""
-        out = _buffer(out, (len(view), self.layout.size), np.float32)
+        out = _buffer(out, (*view.seat.shape, self.layout.size), np.float32)
         self._write(view, out)
         return out
 
     def mask(self, view: ViewT, out: NDArray[np.int8] | None = None) -> NDArray[np.int8]:
         """(games, action_count) int8, with 1 for each legal action."""
-        out = _buffer(out, (len(view), self.action_count), np.int8)
+        out = _buffer(out, (*view.seat.shape, self.action_count), np.int8)
         self._write_mask(view, out)
         return out
 
@@ -69,11 +69,14 @@ class Encoding(ABC, Generic[ViewT]):
         seats = range(self.rules.players)
         return np.hstack([self.observe(engine.view(seats=seat)) for seat in seats])
 
-    def action_to_move(self, view: ViewT, action: object) -> int:
-        """The move that an action id names in a view of one game, or an error that says why not."""
+    def checked_action(self, action: object) -> int:
         if isinstance(action, np.ndarray) and action.size == 1:
             action = action.item()
-        checked = whole_number("an action", action, 0, self.action_count - 1, IllegalMoveError)
+        return whole_number("an action", action, 0, self.action_count - 1, IllegalMoveError)
+
+    def action_to_move(self, view: ViewT, action: object) -> int:
+        """The move that an action id names in a view of one game, or an error that says why not."""
+        checked = self.checked_action(action)
         move = int(self.to_moves(view, np.array([checked]))[0])
         if move == NO_MOVE:
             raise IllegalMoveError(self._why_no_move(view, checked))
@@ -89,8 +92,13 @@ class Encoding(ABC, Generic[ViewT]):
         return action
 
     def _write_mask(self, view: ViewT, out: NDArray[np.int8]) -> None:
+        self._mark(view.legal, view.legal.moves, out)
+
+    @staticmethod
+    def _mark(legal: LegalMoves, actions: Ints, out: NDArray[np.int8]) -> None:
+        """Write a mask from the action id of each legal move."""
         out.fill(0)
-        out[view.legal.rows, view.legal.moves] = 1
+        out.ravel()[actions if out.ndim == 1 else legal.rows * out.shape[1] + actions] = 1
 
     def _why_no_move(self, view: ViewT, action: int) -> str:
         return f"action {action} names no move now"
@@ -99,7 +107,7 @@ class Encoding(ABC, Generic[ViewT]):
         return f"no action plays {view.move_text(move)} now"
 
 
-def _buffer(out: NDArray[Any] | None, shape: tuple[int, int], dtype: type) -> NDArray[Any]:
+def _buffer(out: NDArray[Any] | None, shape: tuple[int, ...], dtype: type) -> NDArray[Any]:
     if out is None:
         return np.empty(shape, dtype)
     if out.shape != shape or out.dtype != dtype or not out.flags.c_contiguous:

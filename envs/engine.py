@@ -19,7 +19,7 @@ from cardhall.envs.errors import (
     unknown,
     whole_number,
 )
-from cardhall.envs.memory import require_memory
+from cardhall.envs.memory import keep_temporaries_mapped, require_memory
 from cardhall.envs.options import build
 from cardhall.envs.seeds import SeedLike, Seeds, game_seeds, next_seeds
 from cardhall.envs.view import View
@@ -28,6 +28,7 @@ Games: TypeAlias = int | Sequence[int] | Ints | Bools | None
 NOBODY = -1
 # Beside its state, a game in play needs room for a view, an observation and temporaries.
 _WORKING_BYTES = 4096
+_LARGE_BATCH = 256
 
 
 @dataclass(eq=False)
@@ -67,6 +68,8 @@ class Engine(ABC, Generic[StateT, ViewT]):
 
     rules_type: ClassVar[type[Any]]
     reset_options: ClassVar[tuple[str, ...]] = ()
+    # Whether `_view`, `_allows`, `_play` and the game's encoding also take one game as scalars.
+    _takes_scalars: ClassVar[bool] = False
 
     def __init__(
         self,
@@ -81,6 +84,8 @@ class Engine(ABC, Generic[StateT, ViewT]):
         self.rules = build(self.rules_type, switches, base=rules)
         self.auto_reset = auto_reset
         require_memory(games, _size(self._blank(1)) + _WORKING_BYTES)
+        if games >= _LARGE_BATCH:
+            keep_temporaries_mapped()
         self._state = self._blank(games)
         self._all = np.arange(games)
         self._nothing_ended = self._outcome(self._all[:0])
@@ -190,6 +195,19 @@ class Engine(ABC, Generic[StateT, ViewT]):
             raise InputError(f"paste needs {len(chosen)} games under the same rules")
         for name, array in arrays_of(source._state).items():
             getattr(self._state, name)[chosen] = array
+
+    def _view_alone(self) -> ViewT:
+        """`view()` for an engine of one game, in scalars where the game allows."""
+        game: Any = 0 if self._takes_scalars else self._all
+        return self._view(game, self._state.seat[game], ~self._state.done[game])
+
+    def _play_alone(self, move: Any) -> bool:
+        """Play a move shaped like `_view_alone().seat` if it is legal, and say whether it was."""
+        game: Any = 0 if self._takes_scalars else self._all
+        if self._state.done[0] or not self._allows(game, move):
+            return False
+        self._play(game, move)
+        return True
 
     @abstractmethod
     def _blank(self, games: int) -> StateT:

@@ -29,7 +29,7 @@ def brief(value: object, limit: int = 60) -> str:
 def whole_number(
     name: str, value: object, low: int, high: int, error: type[InputError] = InputError
 ) -> int:
-    whole = isinstance(value, int | np.integer) and not isinstance(value, bool)
+    whole = isinstance(value, (int, np.integer)) and not isinstance(value, bool)
     if not whole or not low <= (number := int(cast(int, value))) <= high:
         raise error(f"{name} must be a whole number from {low:,} to {high:,}, not {brief(value)}")
     return number

@@ -58,7 +58,7 @@ class LearnerSeat:
         # The caller still holds the last observations and masks while the next are written.
         require_memory(games, 3 * (4 * self.encoding.layout.size + self.encoding.action_count))
         self.engine = game.engine(games, self.encoding.rules)
-        self.all = np.arange(games)
+        self.all: Ints = np.arange(games)
         self.over = np.ones(games, np.bool_)  # by the rules, by forfeit, or not yet reset
         self._seating = self._lineups[np.zeros(games, np.int64)]
         self._view: View | None = None

@@ -1,6 +1,7 @@
 """The legal moves of a batch of games, as one ragged list."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from cardhall.envs.arrays import Floats, Ints, where_true
 NO_MOVE = -1
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class LegalMoves:
     """Game `i` may play `moves[offsets[i]:offsets[i + 1]]`, which are in ascending order."""
 
@@ -25,13 +26,18 @@ class LegalMoves:
         return cls(moves, offsets)
 
     @classmethod
-    def from_runs(cls, pool: Ints, starts: Ints, counts: Ints) -> Self:
-        """Game `i` may play the `counts[i]` moves that begin at `pool[starts[i]]`."""
+    def from_runs(cls, firsts: Ints, counts: Ints) -> Self:
+        """Game `i` may play the `counts[i]` consecutive moves from `firsts[i]` up."""
         offsets = np.zeros(len(counts) + 1, np.int64)
         np.add.accumulate(counts, out=offsets[1:])
-        places = (starts - offsets[:-1]).repeat(counts)
-        places += np.arange(len(places))
-        return cls(pool.take(places), offsets)
+        # Narrow numbers halve the traffic. Any that wrap around here wrap back in the sum.
+        moves = (firsts - offsets[:-1]).astype(np.int32).repeat(counts)
+        moves += np.arange(len(moves), dtype=np.int32)
+        return cls(moves, offsets)
+
+    @classmethod
+    def of_one_game(cls, moves: Ints) -> Self:
+        return cls(moves, np.array([0, len(moves)]))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -40,7 +46,7 @@ class LegalMoves:
         game = range(len(self))[game]
         return self.moves[self.offsets[game] : self.offsets[game + 1]]
 
-    @property
+    @cached_property
     def counts(self) -> Ints:
         return self.offsets[1:] - self.offsets[:-1]
 

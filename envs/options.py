@@ -30,4 +30,5 @@ def build(
     for name, parameter in signature(kind).parameters.items():
         if parameter.default is parameter.empty and name not in options:
             raise InputError(f"the {what} {name!r} is missing")
-    return kind(**options)
+    built: _Settings = kind(**options)
+    return built

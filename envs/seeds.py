@@ -7,6 +7,7 @@ any batch and on any NumPy version, which NumPy's own generators do not promise.
 import hashlib
 import secrets
 from collections.abc import Sequence
+from math import prod
 from numbers import Integral
 from typing import TypeAlias
 
@@ -57,19 +58,21 @@ def random_below(seeds: Seeds, bound: int | Ints) -> Ints:
     return draws % bound
 
 
-def shuffle_keys(seeds: Seeds, size: int) -> Ints:
-    """(games, size) random keys below 2**62 which carry their own column in the low six bits."""
-    keys = (_draws(seeds, 0, size) >> np.uint64(8) << np.uint64(6)).view(np.int64)
-    keys |= np.arange(size)
-    return keys
+def shuffled(seeds: Seeds, shape: tuple[int, ...], keep: Ints | None = None) -> Ints:
+    """(games, *shape): the last axis counts from 0 in random order, for up to 64 numbers a game.
 
-
-def shuffled(keys: Ints, keep: Ints | None = None) -> Ints:
-    """The columns of `shuffle_keys` in random order; any outside the mask `keep` come last."""
+    Numbers whose bits are not in the mask `keep` come last.
+    """
+    numbers = np.arange(shape[-1])
+    keys = (_draws(seeds, 0, prod(shape)) >> np.uint64(2)).view(np.int64).reshape(-1, *shape)
+    # Sorting keys that carry their number in the low bits is several times faster than `argsort`.
+    keys &= ~63
+    keys |= numbers
     if keep is not None:
-        keys = keys | (~keep[..., None] >> (keys & 63) & 1) << 62
-    # Sorting keys that carry their column is several times faster than `argsort`.
-    return np.sort(keys, axis=-1) & 63
+        keys |= (~keep[..., None] >> numbers & 1) << 62
+    keys.sort(axis=-1)
+    keys &= 63
+    return keys
 
 
 def _draws(seeds: Seeds, first: int, count: int) -> Seeds:

@@ -3,12 +3,12 @@
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box, Discrete
+from gymnasium.spaces import Box, Discrete, Space
 
 from cardhall.envs.encoding import Encoding
 
 
-def observation_box(encoding: Encoding[Any]) -> Box:
+def observation_box(encoding: Encoding[Any]) -> Space[Any]:
     return Box(encoding.layout.low, encoding.layout.high, dtype=np.float32)
 
 

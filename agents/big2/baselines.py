@@ -10,7 +10,8 @@ def lowest(view: View, rng: np.random.Generator) -> Ints:
     """Leads its lowest single, and otherwise plays the weakest set that beats the table."""
     legal = view.legal
     # Legal moves ascend from the pass through the weakest set, so skip the pass if there is more.
-    return legal.moves[legal.offsets[:-1] + ((view.table != PASS) & (legal.counts > 1))]
+    moves: Ints = legal.moves[legal.offsets[:-1] + ((view.table != PASS) & (legal.counts > 1))]
+    return moves
 
 
 def greedy(view: View, rng: np.random.Generator) -> Ints:

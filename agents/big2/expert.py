@@ -70,7 +70,8 @@ class _Choices:
         """Go out; or play what nobody can beat, if at most one beatable set remains for last."""
         beatable_sets = self._split((self.held_rivals > 0).astype(np.float64))
         forced = self.playing & (self.rivals == 0) & (beatable_sets <= 1)
-        return _CERTAIN_WIN * (forced + 2.0 * (self.rest == 0))
+        bonus: Floats = _CERTAIN_WIN * (forced + 2.0 * (self.rest == 0))
+        return bonus
 
     def plan(self) -> Floats:
         """Leave a hand that splits into few and strong sets, which keeps combinations whole."""
@@ -99,7 +100,8 @@ class _Choices:
         on_one_card = self.others[self.rows] == 1
         next_seat, elsewhere = on_one_card[:, 0], on_one_card[:, 1:].any(axis=1)
         harm: Floats = self.weights.block_next * next_seat + self.weights.block_others * elsewhere
-        return -beaten * harm
+        cost: Floats = -beaten * harm
+        return cost
 
     def damage_control(self) -> Floats:
         """When somebody is close to going out, shed cards, and get below ten."""

@@ -72,4 +72,5 @@ class Features:
 
 
 def _by_rank(cards: Ints) -> Ints:
-    return np.bitwise_count(cards[:, None] >> _RANK_SHIFTS & 15)
+    counts: Ints = np.bitwise_count(cards[:, None] >> _RANK_SHIFTS & 15)
+    return counts

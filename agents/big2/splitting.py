@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from cardhall.envs.arrays import Floats, Ints
+from cardhall.envs.arrays import Bools, Floats, Ints
 from cardhall.envs.big2 import PASS, all_sets, legal_moves
 from cardhall.envs.big2.sets import FIRST_FIVE
 from cardhall.envs.legal import LegalMoves
@@ -25,7 +25,7 @@ def cheapest_split(held: LegalMoves, costs: Floats, parts: Ints, rows: Ints) -> 
 
 @njit(cache=True)
 def _cheapest(
-    cards: Ints, is_five: Ints, costs: Floats, offsets: Ints, parts: Ints, rows: Ints
+    cards: Ints, is_five: Bools, costs: Floats, offsets: Ints, parts: Ints, rows: Ints
 ) -> Floats:
     least, by_rank = np.zeros(len(parts)), np.zeros((13, 16))
     fives = np.zeros(1287, np.int64)
@@ -50,7 +50,7 @@ def _cheapest(
 
 
 @njit(cache=True)
-def _price_ranks(by_rank: Floats, cards: Ints, is_five: Ints, costs: Floats) -> None:
+def _price_ranks(by_rank: Floats, cards: Ints, is_five: Bools, costs: Floats) -> None:
     """Fills `by_rank[rank, suits]` with the least cost of those cards as small sets."""
     by_rank[:, 1:] = np.inf
     for i, mask in enumerate(cards):

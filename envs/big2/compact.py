@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from cardhall.envs import bits
-from cardhall.envs.arrays import Ints, where_true
+from cardhall.envs.arrays import Ints, any_true, where_true
 from cardhall.envs.big2.rules import HAND_SIZE
 from cardhall.envs.big2.sets import FIRST_FIVE, all_sets
 from cardhall.envs.legal import NO_MOVE
@@ -15,25 +15,25 @@ ACTION_COUNT = FIRST_FIVE + 1287
 
 
 def to_actions(hands: Ints, moves: Ints) -> Ints:
-    """The id of each move, which its hand must hold."""
+    """The id of each move, which its hand must hold. One hand may stand for all."""
     fives = where_true(moves >= FIRST_FIVE)
     if not len(fives):
         return moves
     # A card's position is the number of cards below it in the hand.
-    positions = np.bitwise_count(hands[fives, None] & _below_each_card()[moves[fives]])
+    held = hands[fives, None] if hands.ndim else hands
+    positions = np.bitwise_count(held & _below_each_card().take(moves[fives], axis=0))
     actions = moves.copy()
     actions[fives] = _action_by_positions()[_POSITION_BITS[positions].dot(_FIVE_ONES)]
     return actions
 
 
 def to_moves(hands: Ints, actions: Ints) -> Ints:
-    fives = where_true(actions >= FIRST_FIVE)
-    if not len(fives):
+    if not any_true(actions >= FIRST_FIVE):
         return actions
-    cards = chosen_cards(hands[fives], actions[fives])
-    moves = actions.copy()
+    moves, fives = np.array(actions), actions >= FIRST_FIVE
+    cards = chosen_cards(hands[fives], moves[fives])
     moves[fives] = np.where(np.bitwise_count(cards) == 5, all_sets().find(cards), NO_MOVE)
-    return moves
+    return moves[()]  # a scalar again, if it was one
 
 
 def chosen_cards(hands: Ints, five_actions: Ints) -> Ints:

@@ -34,12 +34,10 @@ fields = Layout(
         "Single, pair, triple, straight, flush, full house, quadro, straight flush.",
     ),
 )
-# Hand, table, unseen, four played and the counts are 52 bits each; the small fields share a mask.
-_BITS = bits.BitString([DECK_SIZE] * 8 + [24])
+# The five small fields at the end share one mask.
+_BITS = bits.BitString([DECK_SIZE] * 7 + [HAND_SIZE] * MAX_PLAYERS + [24])
 _TALLY = (1 << np.arange(HAND_SIZE + 1)) - 1
-_TALLY_PLACES = 1 << HAND_SIZE * np.arange(MAX_PLAYERS)
 _KIND_FLAGS = (1 << np.arange(9) >> 1) << 16
-_BLOCK = 2048  # games at a time, so that the temporaries stay in the cache
 
 
 @dataclass(frozen=True)
@@ -85,20 +83,18 @@ class Encoding(encoding.Encoding[View]):
 
     def _write(self, view: View, out: Floats) -> None:
         sets, players = all_sets(), view.rules.players
-        masks = np.zeros((9, len(view)), np.int64)
-        masks[0], masks[1], masks[2] = view.hand, sets.cards[view.table], view.unseen
-        masks[3 : 3 + players] = view.played.T
-        masks[7] = _TALLY[view.cards_left].dot(_TALLY_PLACES[:players])
-        masks[8] = _round_flags(players)[view._round] | _KIND_FLAGS[sets.kind[view.table]]
-        for start in range(0, len(view), _BLOCK):
-            _BITS.write(masks[:, start : start + _BLOCK], out[start : start + _BLOCK])
+        cards = [view.hand, sets.cards[view.table], view.unseen]
+        empty_seats = [0] * (MAX_PLAYERS - players)
+        flags = _round_flags(players)[view._round] | _KIND_FLAGS[sets.kind[view.table]]
+        by_seat = [*view.played.T, *empty_seats, *_TALLY[view.cards_left].T, *empty_seats]
+        _BITS.write([*cards, *by_seat, flags], out)
 
     def _write_mask(self, view: View, out: NDArray[np.int8]) -> None:
-        rows, actions = view.legal.rows, view.legal.moves
+        actions = view.legal.moves
         if self.actions == "compact":
-            actions = compact.to_actions(view.hand[rows], actions)
-        out.fill(0)
-        out[rows, actions] = 1
+            hands = view.hand.repeat(view.legal.counts) if view.hand.ndim else view.hand
+            actions = compact.to_actions(hands, actions)
+        self._mark(view.legal, actions, out)
 
     def _why_no_move(self, view: View, action: int) -> str:
         cards = int(compact.chosen_cards(view.hand, np.array([action]))[0])

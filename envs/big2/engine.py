@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from cardhall.envs import bits, engine
-from cardhall.envs.arrays import Bools, Ints, where_true
+from cardhall.envs.arrays import Bools, Ints, choose, rows_where, where_true
 from cardhall.envs.big2 import hidden, payment
 from cardhall.envs.big2.moves import allows, refusal
 from cardhall.envs.big2.position import Position, read_deal, read_position, read_seat
@@ -18,7 +18,7 @@ from cardhall.envs.engine import NOBODY, Games, Outcome
 from cardhall.envs.errors import InputError
 from cardhall.envs.legal import NO_MOVE
 from cardhall.envs.options import build
-from cardhall.envs.seeds import SeedLike, Seeds, random_below, shuffle_keys, shuffled
+from cardhall.envs.seeds import SeedLike, Seeds, random_below, shuffled
 
 
 @dataclass(eq=False)
@@ -42,6 +42,7 @@ class Engine(engine.Engine[_State, View]):
     rules: Rules
     rules_type = Rules
     reset_options = ("hands", "leader", "position")
+    _takes_scalars = True
 
     @classmethod
     def imagine(cls, view: View, seed: SeedLike | None = None, hands: Ints | None = None) -> Self:
@@ -91,7 +92,7 @@ class Engine(engine.Engine[_State, View]):
 
     def _deal(self, games: Ints, seeds: Seeds, last_winner: Ints) -> None:
         players = self.rules.players
-        dealt = shuffled(shuffle_keys(seeds, DECK_SIZE))[:, : players * HAND_SIZE]
+        dealt = shuffled(seeds, (DECK_SIZE,))[:, : players * HAND_SIZE]
         hands = (1 << dealt).reshape(-1, players, HAND_SIZE) @ np.ones(HAND_SIZE, np.int64)
         leaders = np.where(last_winner == NOBODY, random_below(seeds, players), last_winner)
         self._open(games, hands, leaders)
@@ -137,17 +138,15 @@ class Engine(engine.Engine[_State, View]):
 
     def _view(self, games: Ints, seats: Ints, to_move: Bools) -> View:
         state, table = self._state, self._rounds
-        places = table.seat_order.take(seats, axis=0)
-        places += (games * self.rules.players)[:, None]
-        hands = state.hands.take(places)
+        places = (table.seat_order.take(seats, axis=1) + games * self.rules.players).T
         return View(
             rules=self.rules,
             seat=seats,
             to_move=to_move,
-            hand=hands[:, 0].copy(),  # a slice would keep the other hands within reach
+            hand=state.hands.ravel()[games * self.rules.players + seats],
             table=state.table[games],
-            played=state.played.take(places),
-            cards_left=bits.count(hands),
+            played=state.played.ravel()[places],
+            cards_left=bits.count(state.hands.ravel()[places]),
             history=state.history.take(games, axis=0),
             turns=state.turns[games],
             opens_lowest=state.opens_lowest[games],
@@ -158,7 +157,7 @@ class Engine(engine.Engine[_State, View]):
 
     def _allows(self, games: Ints, moves: Ints) -> Bools:
         state = self._state
-        hands = state.hands.take(games * self.rules.players + state.seat[games])
+        hands = state.hands.ravel()[games * self.rules.players + state.seat[games]]
         required = self._required(games, hands) if self.rules.opening == "lowest" else None
         return allows(hands, state.table[games], moves, required)
 
@@ -171,29 +170,26 @@ class Engine(engine.Engine[_State, View]):
         return required_cards(hands, self._state.opens_lowest[games], self._state.turns[games])
 
     def _play(self, games: Ints, moves: Ints) -> None:
-        state, players = self._state, self.rules.players
-        seats, turns, cards = state.seat[games], state.turns[games], all_sets().cards[moves]
-        places = games * players + seats
-        hands = state.hands.take(places) ^ cards
-        state.hands.put(places, hands)
-        state.played.put(places, state.played.take(places) | cards)
-        state.history.put(games * MAX_TURNS + turns, moves)
+        state, cards = self._state, all_sets().cards[moves]
+        seats, turns = state.seat[games], state.turns[games]
+        places = games * self.rules.players + seats
+        state.hands.ravel()[places] = hands = state.hands.ravel()[places] ^ cards
+        state.played.ravel()[places] |= cards
+        state.history.ravel()[games * MAX_TURNS + turns] = moves
         state.turns[games] = turns + 1
-        if np.count_nonzero(hands) < len(hands):
-            out = hands == 0
-            state.done[games[out]], state.table[games[out]] = True, moves[out]
-            games, moves, seats = games[~out], moves[~out], seats[~out]
-        self._pass_turn(games, moves, seats)
+        if won := rows_where(hands == 0, games, moves):
+            state.done[won[0]], state.table[won[0]] = True, won[1]
+        if going_on := rows_where(hands != 0, games, moves, seats):
+            self._pass_turn(*going_on)
 
     def _pass_turn(self, games: Ints, moves: Ints, seats: Ints) -> None:
         state, table = self._state, self._rounds
-        code, faced = state.round[games], state.table[games]
-        code = np.where(moves, table.after_play[code], table.after_pass[code])
+        faced, passes = state.table[games], moves == PASS
+        code = table.after[2 * state.round[games] + passes]
         state.round[games], state.seat[games] = code, table.seat[code]
-        # A set that beats the table is a later move than the table, and a pass is the first.
-        state.table[games] = np.maximum(moves, faced) * ~table.lead[code]
+        state.table[games] = choose(table.lead[code], PASS, choose(passes, faced, moves))
         if self.rules.pass_locks:
-            faced[table.seat[code] != (seats + 1) % self.rules.players] = NO_MOVE
+            faced = choose(table.seat[code] == (seats + 1) % self.rules.players, faced, NO_MOVE)
         state.faced[games] = faced
 
     def _winner(self, games: Ints) -> Ints:

@@ -8,12 +8,12 @@ from cardhall.envs.big2.rules import DECK_SIZE
 from cardhall.envs.big2.sets import all_sets
 from cardhall.envs.big2.view import View
 from cardhall.envs.errors import InputError
-from cardhall.envs.seeds import Seeds, next_seeds, shuffle_keys, shuffled
+from cardhall.envs.seeds import Seeds, next_seeds, shuffled
 
 
 def sample_hands(view: View, seeds: Seeds) -> Ints:
     """(games, players) hands, the observer's first, uniform over those that fit the view."""
-    order = shuffled(shuffle_keys(seeds, DECK_SIZE), keep=_may_be_held(view))
+    order = shuffled(seeds, (DECK_SIZE,), keep=_may_be_held(view))
     # Running sums of distinct bits are unions, so a difference of two is a run of the shuffle.
     unions = np.cumsum(np.pad(1 << order, ((0, 0), (1, 0))), axis=1)
     ends = np.cumsum(view.cards_left, axis=1, dtype=np.int64) - view.cards_left[:, :1]

@@ -1,6 +1,6 @@
 """Which moves a hand may make against a table."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -22,14 +22,23 @@ def legal_moves(hands: Ints, tables: Ints, required: Ints | None = None) -> Lega
     found = small_sets_within(hands)
     found &= small_answers.take(tables, axis=0)
     positions = bits.set_positions(found)
-    rows, moves = positions >> 8, positions & 255
-    open_rows = where_true(admits_five[tables])
+    rows: Ints = positions >> 8
+    moves: Ints = positions & 255
+    open_rows = where_true(admits_five[tables] & (np.bitwise_count(hands) >= 5))
     if len(open_rows):
         rows, moves = _with_fives(rows, moves, open_rows, hands, tables)
     if required is not None:
         keep = all_sets().cards[moves] & required[rows] == required[rows]
         rows, moves = rows[keep], moves[keep]
     return LegalMoves.from_rows(rows, moves, len(hands))
+
+
+def legal_in_one_game(hand: Ints, played: Ints, table: Ints, required: Ints | None) -> LegalMoves:
+    """`legal_moves` for scalars, where it is quicker to sift the sets that the seat was dealt."""
+    dealt = _moves_dealt(int(hand | played))
+    return LegalMoves.of_one_game(
+        dealt[:0] if table == NO_MOVE else dealt[allows(hand, table, dealt, required)]
+    )
 
 
 def allows(hands: Ints, tables: Ints, moves: Ints, required: Ints | None = None) -> Bools:
@@ -40,7 +49,8 @@ def allows(hands: Ints, tables: Ints, moves: Ints, required: Ints | None = None)
     allowed &= cards & hands == cards
     if required is not None:
         allowed &= cards & required == required
-    return allowed | np.logical_and(tables, np.logical_not(moves))  # a pass on any table
+    allowed |= (moves == PASS) & (tables != PASS)
+    return allowed
 
 
 def refusal(hand: int, table: int, move: int, required: int) -> str:
@@ -75,6 +85,11 @@ def parse_move(typed: object) -> int:
     if move == NO_MOVE:
         raise InputError(f"{cards_text(cards)} is no set")
     return move
+
+
+@lru_cache(maxsize=1024)
+def _moves_dealt(cards: int) -> Ints:
+    return np.append(PASS, legal_moves(np.array([cards]), np.array([PASS])).moves)
 
 
 def _with_fives(

@@ -13,7 +13,8 @@ def debts(cards_left: Ints, assistant: Ints, rules: Rules) -> Ints:
     payer, payee = cards_left[:, :, None], cards_left[:, None, :]
     to_winner = payee == 0
     if rules.payment == "winner":
-        return payer * to_winner
+        cards_paid: Ints = payer * to_winner
+        return cards_paid
     owed = np.maximum(payer - payee, 0) * np.where(payer >= DOUBLING_CARDS, 2, 1)
     is_assistant = assistant[:, None] == np.arange(rules.players)
     assisted = (assistant >= 0)[:, None, None]

@@ -95,7 +95,8 @@ def _indexed(cards: Ints, strength: Ints) -> Sets:
 
 def _of_one_rank(size: int) -> Ints:
     suits = np.array([bits.mask_of(chosen) for chosen in combinations(range(4), size)])
-    return (suits << 4 * np.arange(13)[:, None]).ravel()
+    sets: Ints = (suits << 4 * np.arange(13)[:, None]).ravel()
+    return sets
 
 
 def _straights() -> Ints:
@@ -122,5 +123,5 @@ def _top_card(cards: Ints) -> Ints:
 
 def _ranks_then_suit(flushes: Ints) -> Ints:
     # As numbers, two masks of ranks compare from the top rank down.
-    ranks = bits.pack(bits.unpack(flushes, 52).reshape(-1, 13, 4).any(axis=2))
+    ranks = bits.pack(flushes[:, None] >> 4 * np.arange(13) & 15 != 0)
     return ranks << 2 | _top_card(flushes) % 4

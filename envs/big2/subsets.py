@@ -12,7 +12,8 @@ from cardhall.envs import bits
 from cardhall.envs.arrays import Ints
 from cardhall.envs.big2.sets import FIRST_FIVE, all_sets
 
-_BYTE_ROWS = 256 * np.arange(7)[:, None]
+_BYTE_SHIFTS, _BYTE_ROWS = 8 * np.arange(7)[:, None], 256 * np.arange(7)[:, None]
+_BLOCK_WORDS = 4096
 _DIAMONDS = 0x1111111111111
 
 # Five-card sets fall into 26 families: 9 runs of five ranks, 4 suits, and 13 ranks held at least
@@ -21,12 +22,11 @@ _RUNS = (_DIAMONDS & 0xFFFFF) << 4 * np.arange(9)[:, None]
 _GROUPS = np.concatenate((_DIAMONDS << np.arange(4), 15 << 4 * np.arange(13)))[:, None]
 _NEEDED = np.repeat([5, 3], [13, 13]).astype(np.uint8)[:, None]
 _FAMILY_BITS = 21 * 64  # room for the largest family, a suit's 1,287 flushes
-_FAMILY_BLOCK = 512  # searches at a time, so that the temporaries stay in the cache
 
 
 def small_sets_within(hands: Ints) -> Ints:
     """(hands, 4) words in which bit `move` is set for the pass and each single, pair and triple."""
-    return _within(_small_table(), _BYTE_ROWS + _bytes(hands))
+    return _within(_small_table(), _rows(hands))
 
 
 def fives_within(hands: Ints) -> tuple[Ints, Ints]:
@@ -35,10 +35,8 @@ def fives_within(hands: Ints) -> tuple[Ints, Ints]:
     if not len(holders):
         return holders, holders
     table, members = _family_tables()
-    rows = _BYTE_ROWS + _bytes(hands[holders]) + 7 * 256 * families
-    starts = range(0, len(holders), _FAMILY_BLOCK)
-    found = np.concatenate([_within(table, rows[:, i : i + _FAMILY_BLOCK]) for i in starts])
-    search, member = np.divmod(bits.set_positions(found), _FAMILY_BITS)
+    rows = _rows(hands[holders]) + 7 * 256 * families
+    search, member = np.divmod(bits.set_positions(_within(table, rows)), _FAMILY_BITS)
     return holders[search], members[families[search], member]
 
 
@@ -51,12 +49,23 @@ def _families_held(hands: Ints) -> tuple[Ints, Ints]:
     return families, holders
 
 
-def _bytes(hands: Ints) -> Ints:
-    return np.ascontiguousarray(hands, np.int64).view(np.uint8).reshape(-1, 8).T[:7]
+def _rows(hands: Ints) -> Ints:
+    """(7, hands): where each byte of each hand is found in a table."""
+    rows: Ints = hands >> _BYTE_SHIFTS
+    rows &= 255
+    rows += _BYTE_ROWS
+    return rows
 
 
 def _within(table: Ints, rows: Ints) -> Ints:
-    found: Ints = np.bitwise_and.reduce(table.take(rows, axis=0))
+    # In blocks, so that the seven strings are still in the cache when they are combined.
+    found, block = (
+        np.empty((rows.shape[1], table.shape[1]), np.int64),
+        _BLOCK_WORDS // table.shape[1],
+    )
+    for start in range(0, len(found), block):
+        strings = table.take(rows[:, start : start + block], axis=0, mode="wrap")
+        np.bitwise_and.reduce(strings, out=found[start : start + block])
     return found
 
 

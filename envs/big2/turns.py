@@ -48,10 +48,9 @@ class Rounds:
     owner: Ints
     passed: Bools  # (codes, players)
     lead: Bools
-    after_pass: Ints
-    after_play: Ints
+    after: Ints  # by 2 * code + whether the seat passes
     seen_from: Ints  # by MAX_PLAYERS * code + observer
-    seat_order: Ints  # (observer, players) the seats, starting with the observer
+    seat_order: Ints  # (players, players) row or column k lists the seats, starting with k
 
 
 @cache
@@ -66,8 +65,13 @@ def rounds(players: int, pass_locks: bool) -> Rounds:
         owner=owner,
         passed=passed[:, None] >> seats & 1 == 1,
         lead=seat == owner,
-        after_pass=np.array([each.after(True, players, pass_locks).code for each in every]),
-        after_play=np.array([each.after(False, players, pass_locks).code for each in every]),
+        after=np.array(
+            [
+                each.after(passes, players, pass_locks).code
+                for each in every
+                for passes in (False, True)
+            ]
+        ),
         seen_from=np.array(
             [each.seen_from(k, players).code for each in every for k in range(MAX_PLAYERS)]
         ),

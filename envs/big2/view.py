@@ -1,20 +1,19 @@
 """What a Big2 seat may know."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 
 import numpy as np
 
 from cardhall.envs import bits, view
-from cardhall.envs.arrays import Bools, Ints
+from cardhall.envs.arrays import Bools, Ints, choose
 from cardhall.envs.big2 import moves
 from cardhall.envs.big2.notation import card_names
 from cardhall.envs.big2.rules import FULL_DECK, MAX_TURNS, Rules
-from cardhall.envs.big2.sets import Kind, all_sets
+from cardhall.envs.big2.sets import PASS, Kind, all_sets
 from cardhall.envs.big2.turns import Rounds, rounds
 from cardhall.envs.legal import NO_MOVE, LegalMoves
-
-_ONES = np.ones(4, np.int64)
 
 
 @dataclass(frozen=True)
@@ -52,9 +51,7 @@ class View(view.View):
     @property
     def unseen(self) -> Ints:
         """The cards that the observer has not seen, the undealt ones included."""
-        # No card is played twice, so the sum of the masks is their union.
-        played: Ints = self.played.dot(_ONES[: self.rules.players])
-        return FULL_DECK ^ (self.hand | played)
+        return FULL_DECK ^ reduce(or_, self.played.T, self.hand)
 
     @property
     def mover(self) -> Ints:
@@ -79,8 +76,7 @@ class View(view.View):
             code = self._first_round
             for turn in range(self.turns.max(initial=0)):
                 seats[:, turn] = table.seat[code]
-                played = self.history[:, turn] > 0
-                code = np.where(played, table.after_play[code], table.after_pass[code])
+                code = table.after[2 * code + (self.history[:, turn] == PASS)]
         return np.where(self.history == NO_MOVE, -1, (seats - self.seat[:, None]) % players)
 
     def move_text(self, move: int) -> str:
@@ -108,15 +104,15 @@ class View(view.View):
         return rounds(self.rules.players, self.rules.pass_locks)
 
     def _legal_moves(self) -> LegalMoves:
-        tables = self.table
-        if np.count_nonzero(self.to_move) < len(tables):
-            tables = np.where(self.to_move, tables, NO_MOVE)
-        if self.rules.opening == "any":
-            return moves.legal_moves(self.hand, tables)
-        required = required_cards(self.hand, self.opens_lowest, self.turns)
-        return moves.legal_moves(self.hand, tables, required)
+        tables, required = choose(self.to_move, self.table, NO_MOVE), None
+        if self.rules.opening == "lowest":
+            required = required_cards(self.hand, self.opens_lowest, self.turns)
+        if self.hand.ndim:
+            return moves.legal_moves(self.hand, tables, required)
+        return moves.legal_in_one_game(self.hand, self.played[0], tables, required)
 
 
 def required_cards(hands: Ints, opens_lowest: Bools, turns: Ints) -> Ints:
     """What the mover's set must contain: at a lowest opening, its lowest card."""
-    return bits.lowest_bit(hands) * (opens_lowest & (turns == 0))
+    required: Ints = bits.lowest_bit(hands) * (opens_lowest & (turns == 0))
+    return required

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cardhall.envs import bits, encoding, engine
-from cardhall.envs.arrays import Floats, Ints
+from cardhall.envs.arrays import Floats, Ints, choose
 from cardhall.envs.big_small import ladder
 from cardhall.envs.big_small.moves import BIG, FIRST_BET, bet, refusal, stake_of
 from cardhall.envs.big_small.rules import MAX_CARDS, MAX_DEALER_CARDS, Rules
-from cardhall.envs.big_small.view import CARD, View
+from cardhall.envs.big_small.view import View
 from cardhall.envs.errors import one_of
 from cardhall.envs.layout import Field, Layout
 
@@ -32,9 +32,9 @@ fields = Layout(
     Field("small_chips", (2,), "By seat, min(chips, 64) / 64."),
     Field("lead", (1,), "The observer's lead as a share of all chips.", low=-1.0),
 )
-_BITS = bits.BitString([11, 11, 9, 9, 9, 11, 11, 18, 1, 1 + 5])
+_BITS = bits.BitString([11, 11, 9, 9, 9, 11, 11, 18, 7])  # two flags, and room for five numbers
+_BIT = np.append(1 << np.arange(MAX_CARDS), 0)  # NO_CARD indexes the last
 _NUMBERS = fields.slices["chips"].start
-_BLOCK = 2048  # games at a time, so that the temporaries stay in the cache
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Encoding(encoding.Encoding[View]):
         return ladder.to_actions(view.chips[:, 0], moves) if self.stakes == "ladder" else moves
 
     def to_moves(self, view: View, actions: Ints) -> Ints:
-        return ladder.to_moves(view.chips[:, 0], actions) if self.stakes == "ladder" else actions
+        return ladder.to_moves(view.chips.T[0], actions) if self.stakes == "ladder" else actions
 
     def rewards(self, outcome: engine.Outcome) -> Floats:
         if self.reward == "win":
@@ -82,31 +82,24 @@ class Encoding(encoding.Encoding[View]):
         return np.hstack((super().state(engine), decks.reshape(len(decks), -1)))
 
     def _write(self, view: View, out: Floats) -> None:
-        games = len(view)
-        # In the first round this reads the round before it in memory, which the factor cancels.
-        places = 3 * (view.rules.rounds * np.arange(games) + view.round - 1) + CARD
-        last_card = (1 << view.history.take(places)) * (view.round > 0)
-        masks = np.empty((10, games), np.int64)
-        masks[5] = 1 << view.face_down  # NumPy shifts to 0 by NO_CARD
-        masks[0], masks[1] = view.hands[:, 0] ^ masks[5], view.hands[:, 1] if self.tracker else 0
-        masks[2:4], masks[4] = view.dealer_left.T >> 1, 1 << view.dealer_card - 1
-        masks[6], masks[7] = last_card, (1 << view.rounds_left) - 1
-        masks[8], masks[9] = view.contesting, view.to_move
-        chips = view.chips.T.astype(np.float32, order="C")
-        numbers = np.empty((5, games), np.float32)
-        numbers[:2], numbers[2:4] = np.log2(chips + 1) / CHIP_SCALE, np.minimum(chips, 64) / 64
-        numbers[4] = (chips[0] - chips[1]) / (chips[0] + chips[1])
-        for start in range(0, games, _BLOCK):
-            block = slice(start, start + _BLOCK)
-            _BITS.write(masks[:, block], out[block])
-            out[block, _NUMBERS:] = numbers[:, block].T
+        (hand, their_hand), (deck, their_deck) = view.hands.T, view.dealer_left.T
+        face_down = _BIT[view.face_down]
+        cards = [hand ^ face_down, their_hand if self.tracker else 0, deck >> 1, their_deck >> 1]
+        cards += [_BIT[view.dealer_card] >> 1, face_down, _BIT[view.last_card]]
+        flags = 2 * view.to_move + view.contesting
+        _BITS.write([*cards, (1 << view.rounds_left) - 1, flags], out)
+        chips = view.chips.T.astype(np.float32)
+        lead = (chips[0] - chips[1]) / (chips[0] + chips[1])
+        numbers = (np.log2(chips + 1) / CHIP_SCALE, np.minimum(chips, 64) / 64, lead[None])
+        out[..., _NUMBERS:] = np.concatenate(numbers).T
 
     def _write_mask(self, view: View, out: NDArray[np.int8]) -> None:
         if self.stakes == "exact":
             super()._write_mask(view, out)
             return
-        stacks = (1 << MAX_CARDS) + np.minimum(view.chips[:, 0], ladder.ALL_IN)
-        rows = np.where(view.contesting, view.hands[:, 0], stacks) * view.to_move
+        chips = view.chips.T[0]
+        stacks = (1 << MAX_CARDS) + choose(chips < ladder.ALL_IN, chips, ladder.ALL_IN)
+        rows = choose(view.to_move, choose(view.contesting, view.hands.T[0], stacks), 0)
         _ladder_masks().take(rows, 0, out, "wrap")
 
     def _why_no_move(self, view: View, action: int) -> str:

@@ -6,18 +6,20 @@ from typing import Any, Self
 import numpy as np
 
 from cardhall.envs import bits, engine
-from cardhall.envs.arrays import Bools, Ints, where_true
+from cardhall.envs.arrays import Bools, Ints, choose, rows_where
 from cardhall.envs.big_small import hidden
-from cardhall.envs.big_small.moves import FIRST_BET, allows, refusal, side_of, stake_of
+from cardhall.envs.big_small.moves import BIG, FIRST_BET, allows, refusal, side_of, stake_of
 from cardhall.envs.big_small.position import Position, read_decks, read_position
 from cardhall.envs.big_small.rules import MAX_DEALER_CARDS, Rules, settle
-from cardhall.envs.big_small.view import NO_CARD, View
+from cardhall.envs.big_small.view import NO_CARD, View, packed_round
 from cardhall.envs.engine import NOBODY, Games, Outcome
 from cardhall.envs.errors import InputError, whole_number
 from cardhall.envs.options import build
 from cardhall.envs.seeds import SeedLike, Seeds, random_below
 
 _SEAT_ORDER = np.array([[0, 1], [1, 0]])
+_BIT = 1 << np.arange(MAX_DEALER_CARDS + 1)
+_TOP_PLACE = bits.count(np.arange(2 << MAX_DEALER_CARDS)) - 1  # by the mask of a deck
 
 
 @dataclass(eq=False)
@@ -30,7 +32,8 @@ class _State(engine.State):
     decks: Ints  # (games, 2, 9) bottom card first, so that a deck's size locates its top
     chips: Ints  # (games, 2)
     round: Ints  # (games,)
-    history: Ints  # (games, rounds, 3)
+    last_card: Ints  # (games,)
+    history: Ints  # (games, rounds) `packed_round`s, then 0
 
 
 class Engine(engine.Engine[_State, View]):
@@ -39,6 +42,7 @@ class Engine(engine.Engine[_State, View]):
     rules: Rules
     rules_type = Rules
     reset_options = ("dealer", "first", "position")
+    _takes_scalars = True
 
     @classmethod
     def imagine(
@@ -52,9 +56,10 @@ class Engine(engine.Engine[_State, View]):
         state, places = games._state, (games._all[:, None], _SEAT_ORDER[view.seat])
         state.hands[places], state.chips[places] = view.hands, view.chips
         state.dealer_left[places] = view.dealer_left
-        state.decks[:] = hidden.shuffled_decks(state.seeds, state.dealer_left)
+        state.decks[:] = hidden.shuffled_rest(state.seeds, state.dealer_left)
         state.dealer_card[:], state.round[:] = view.dealer_card, view.round
-        state.history[:], state.done[:] = view.history, view.dealer_card == NO_CARD
+        state.history[:], state.last_card[:] = view._rounds, view.last_card
+        state.done[:] = view.dealer_card == NO_CARD
         state.contester[:], state.face_down[:] = view.seat ^ ~view.contesting, view.face_down
         guessing = view.to_move & ~view.contesting
         choices = view.hands[guessing, 1]
@@ -89,15 +94,18 @@ class Engine(engine.Engine[_State, View]):
             decks=zeros(2, MAX_DEALER_CARDS, dtype=np.int8),
             chips=zeros(2),
             round=zeros(),
-            history=zeros(self.rules.rounds, 3, dtype=np.int32),
+            last_card=zeros(),
+            history=zeros(self.rules.rounds, dtype=np.int32),
         )
 
     def _deal(self, games: Ints, seeds: Seeds, last_winner: Ints) -> None:
         state = self._state
         state.hands[games], state.chips[games] = (1 << self.rules.cards) - 1, self.rules.chips
         state.dealer_left[games] = self._whole_deck
-        state.decks[games] = hidden.shuffled_decks(seeds, np.array([self._whole_deck] * 2))
-        state.round[games], state.history[games] = 0, -1
+        state.decks[games, :, : self.rules.dealer_cards] = hidden.shuffled_decks(
+            seeds, self.rules.dealer_cards
+        )
+        state.round[games], state.history[games], state.last_card[games] = 0, 0, NO_CARD
         self._open_round(games, random_below(seeds, 2))
 
     @property
@@ -106,9 +114,9 @@ class Engine(engine.Engine[_State, View]):
 
     def _open_round(self, games: Ints, contesters: Ints) -> None:
         state, places = self._state, 2 * games + contesters
-        left = state.dealer_left.take(places)
-        cards = state.decks.take(MAX_DEALER_CARDS * places + np.bitwise_count(left) - 1)
-        state.dealer_left.put(places, left ^ np.int64(1) << cards)
+        left = state.dealer_left.ravel()[places]
+        cards = state.decks.ravel()[MAX_DEALER_CARDS * places + _TOP_PLACE[left]]
+        state.dealer_left.ravel()[places] = left ^ _BIT[cards]
         state.dealer_card[games], state.face_down[games] = cards, NO_CARD
         state.contester[games] = state.seat[games] = contesters
 
@@ -136,7 +144,7 @@ class Engine(engine.Engine[_State, View]):
         below_top = np.array(left)
         if shown is not None:
             below_top[contester] ^= 1 << shown
-        state.decks[:] = hidden.shuffled_decks(state.seeds, below_top)
+        state.decks[:] = hidden.shuffled_rest(state.seeds, below_top)
         if shown is not None:
             state.decks[:, contester, left[contester].bit_count() - 1] = shown
         state.hands[:] = [bits.mask_of(hand) for hand in position.hands]
@@ -146,63 +154,66 @@ class Engine(engine.Engine[_State, View]):
 
     def _view(self, games: Ints, seats: Ints, to_move: Bools) -> View:
         state = self._state
-        places = _SEAT_ORDER.take(seats, axis=0)
-        places += (2 * games)[:, None]
+        places = np.array((2 * games + seats, 2 * games + 1 - seats)).T
         contesting = state.contester[games] == seats
         return View(
             rules=self.rules,
             seat=seats,
             to_move=to_move,
             contesting=contesting,
-            hands=state.hands.take(places),
-            face_down=np.where(contesting, state.face_down[games], NO_CARD),
+            hands=state.hands.ravel()[places],
+            face_down=choose(contesting, state.face_down[games], NO_CARD),
             dealer_card=state.dealer_card[games],
-            dealer_left=state.dealer_left.take(places),
-            chips=state.chips.take(places),
+            dealer_left=state.dealer_left.ravel()[places],
+            chips=state.chips.ravel()[places],
             round=state.round[games],
-            history=state.history.take(games, axis=0),
+            last_card=state.last_card[games],
+            _rounds=state.history.take(games, axis=0),
         )
 
     def _allows(self, games: Ints, moves: Ints) -> Bools:
         state = self._state
         seats = state.seat[games]
         places, contesting = 2 * games + seats, seats == state.contester[games]
-        return allows(state.hands.take(places), state.chips.take(places), contesting, moves)
+        return allows(state.hands.ravel()[places], state.chips.ravel()[places], contesting, moves)
 
     def _refusal(self, game: int, move: int) -> str:
         view = self.view(game)
         return refusal(int(view.chips[0, 0]), bool(view.contesting[0]), move)
 
     def _play(self, games: Ints, moves: Ints) -> None:
-        state, is_card = self._state, moves < FIRST_BET
-        if len(rows := where_true(is_card)):
-            contesting = games[rows]
-            state.face_down[contesting] = moves[rows]
-            state.seat[contesting] ^= 1
-        if len(rows := where_true(~is_card)):
-            self._settle(games[rows], moves[rows])
+        if contesting := rows_where(moves < FIRST_BET, games, moves):
+            self._put_face_down(*contesting)
+        if betting := rows_where(moves >= FIRST_BET, games, moves):
+            self._settle(*betting)
+
+    def _put_face_down(self, games: Ints, cards: Ints) -> None:
+        self._state.face_down[games] = cards
+        self._state.seat[games] ^= 1
 
     def _settle(self, games: Ints, bets: Ints) -> None:
-        state = self._state
+        state, chips = self._state, self._state.chips.ravel()
         bettors, rounds = state.seat[games], state.round[games]
         cards, dealer_cards = state.face_down[games], state.dealer_card[games]
-        gain, won = settle(cards, dealer_cards, side_of(bets), stake_of(bets))
+        gain, won = settle(cards, dealer_cards, side_of(bets) == BIG, stake_of(bets))
         bettor = 2 * games + bettors
-        contester, stacks = bettor ^ 1, state.chips.take(bettor) + won
-        state.chips.put(bettor, stacks)
-        state.chips.put(contester, state.chips.take(contester) + gain)
-        state.hands.put(contester, state.hands.take(contester) ^ 1 << cards)
-        entry = 3 * (self.rules.rounds * games + rounds)
-        for column, values in enumerate((dealer_cards, cards, bets)):
-            state.history.put(entry + column, values)
-        state.round[games] = rounds = rounds + 1
-        over = (stacks == 0) | (rounds == self.rules.rounds)
-        if np.count_nonzero(over):
-            ended = games[over]
-            state.done[ended], state.seat[ended] = True, state.contester[ended]
-            state.face_down[ended] = state.dealer_card[ended] = NO_CARD
-            games, bettors = games[~over], bettors[~over]
-        self._open_round(games, bettors)
+        contester = bettor ^ 1
+        chips[bettor] = stacks = chips[bettor] + won
+        chips[contester] += gain
+        state.hands.ravel()[contester] ^= 1 << cards
+        entry = self.rules.rounds * games + rounds
+        state.history.ravel()[entry] = packed_round(dealer_cards, cards, bets)
+        state.round[games], state.last_card[games] = rounds + 1, cards
+        over = (stacks == 0) | (rounds + 1 == self.rules.rounds)
+        if ending := rows_where(over, games):
+            self._close(*ending)
+        if going_on := rows_where(~over, games, bettors):
+            self._open_round(*going_on)
+
+    def _close(self, games: Ints) -> None:
+        state = self._state
+        state.done[games], state.seat[games] = True, state.contester[games]
+        state.face_down[games] = state.dealer_card[games] = NO_CARD
 
     def _winner(self, games: Ints) -> Ints:
         lead = self._state.chips.take(2 * games) - self._state.chips.take(2 * games + 1)

@@ -6,16 +6,17 @@ from cardhall.envs import bits
 from cardhall.envs.arrays import Ints
 from cardhall.envs.big_small.rules import MAX_CARDS, MAX_DEALER_CARDS
 from cardhall.envs.errors import InputError
-from cardhall.envs.seeds import Seeds, random_below, shuffle_keys, shuffled
-
-# Each deck is shuffled in a half of the keys, where a column's low four bits are its card.
-_HALF = 16
+from cardhall.envs.seeds import Seeds, random_below, shuffled
 
 
-def shuffled_decks(seeds: Seeds, dealer_left: Ints) -> Ints:
+def shuffled_decks(seeds: Seeds, size: int) -> Ints:
+    """(games, 2, size): two whole dealer decks."""
+    return shuffled(seeds, (2, size)) + 1
+
+
+def shuffled_rest(seeds: Seeds, dealer_left: Ints) -> Ints:
     """(games, 2, MAX_DEALER_CARDS): the cards of each mask in random order, and then the others."""
-    keys = shuffle_keys(seeds, 2 * _HALF).reshape(-1, 2, _HALF)[:, :, 1 : MAX_DEALER_CARDS + 1]
-    return shuffled(keys, keep=dealer_left << np.array([0, _HALF])) % _HALF
+    return shuffled(seeds, (2, MAX_DEALER_CARDS), keep=dealer_left >> 1) + 1
 
 
 def sample_cards(seeds: Seeds, hands: Ints) -> Ints:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cardhall.envs.arrays import Ints
+from cardhall.envs.arrays import Ints, choose
 from cardhall.envs.big_small.moves import FIRST_BET, bet, side_of, stake_of
 from cardhall.envs.legal import NO_MOVE
 
@@ -19,11 +19,9 @@ def to_actions(chips: Ints, moves: Ints) -> Ints:
 
 
 def to_moves(chips: Ints, actions: Ints) -> Ints:
-    is_card = actions < FIRST_BET
-    if np.count_nonzero(is_card) == len(actions):
-        return actions
     rungs = stake_of(actions)
     spaced = (chips > ALL_IN) | (rungs == ALL_IN)
-    stakes = np.where(spaced, (rungs * chips + ALL_IN // 2) // ALL_IN, rungs)
-    moves = actions + 2 * (stakes - rungs) * ~is_card
-    return np.where(spaced | (rungs < chips), moves, NO_MOVE)
+    stakes = choose(spaced, (rungs * chips + ALL_IN // 2) // ALL_IN, rungs)
+    bets = choose(spaced | (rungs < chips), bet(side_of(actions), stakes), NO_MOVE)
+    moves: Ints = choose(actions < FIRST_BET, actions, bets)
+    return moves

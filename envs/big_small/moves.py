@@ -1,18 +1,16 @@
 """Moves as numbers: card `c` is `c`, and a bet is `11 + 2 * stake + side`."""
 
-from functools import cache
 from typing import TypeVar
 
 import numpy as np
 
 from cardhall.envs import bits
-from cardhall.envs.arrays import Bools, Ints
+from cardhall.envs.arrays import Bools, Ints, choose, where_true
 from cardhall.envs.big_small.rules import MAX_CARDS
 from cardhall.envs.legal import LegalMoves
 
 SMALL, BIG = 0, 1
 FIRST_BET = MAX_CARDS
-_HANDS = 1 << MAX_CARDS
 
 _Numbers = TypeVar("_Numbers", int, Ints)
 
@@ -31,15 +29,21 @@ def stake_of(bets: _Numbers) -> _Numbers:
 
 
 def legal_moves(hands: Ints, chips: Ints, contesting: Bools, to_move: Bools) -> LegalMoves:
-    counts = np.where(contesting, np.bitwise_count(hands), 2 * chips + 2) * to_move
-    starts = np.where(contesting, hands, _HANDS) * MAX_CARDS
-    return LegalMoves.from_runs(_pool(int(counts.max(initial=0)).bit_length()), starts, counts)
+    hands = np.atleast_1d(hands * (contesting & to_move))
+    counts = np.where(contesting, np.bitwise_count(hands), (2 * chips + 2) * to_move)
+    # Bets are consecutive, and so are a hand's cards up to its first gap. The rest are mended.
+    legal = LegalMoves.from_runs(np.where(hands, 0, FIRST_BET), counts)
+    rows = where_true(hands & hands + 1 != 0)
+    places = LegalMoves.from_runs(legal.offsets[rows], counts[rows]).moves
+    legal.moves[places] = where_true(bits.unpack_all(hands[rows].astype(np.int16))) & 15
+    return legal
 
 
 def allows(hands: Ints, chips: Ints, contesting: Bools, moves: Ints) -> Bools:
     """Whether each move, which may be any number, is one of `legal_moves`."""
     held = hands >> moves & 1 == 1  # NumPy shifts to 0 by a negative or an overlong distance
-    return np.where(contesting, held, (moves >= FIRST_BET) & (moves <= bet(BIG, chips)))
+    allowed: Bools = choose(contesting, held, (moves >= FIRST_BET) & (moves <= bet(BIG, chips)))
+    return allowed
 
 
 def refusal(chips: int, contesting: bool, move: int) -> str:
@@ -53,10 +57,3 @@ def refusal(chips: int, contesting: bool, move: int) -> str:
     if move < FIRST_BET:
         return "the Bettor calls big or small, and cannot play a card"
     return f"a stake of {stake_of(move)} is more than the Bettor's {chips} chips"
-
-
-@cache
-def _pool(bet_bits: int) -> Ints:
-    """Every hand's cards, `MAX_CARDS` places each, and then the first 2**`bet_bits` bets."""
-    cards = np.argsort(~bits.unpack(np.arange(_HANDS), MAX_CARDS), axis=1, kind="stable")
-    return np.append(cards, FIRST_BET + np.arange(1 << bet_bits)).astype(np.int32)

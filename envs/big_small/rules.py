@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
-from cardhall.envs.arrays import Bools, Ints
+from cardhall.envs.arrays import Bools, Ints, choose
 from cardhall.envs.errors import whole_number
 
 MAX_CARDS, MAX_DEALER_CARDS, MAX_ROUNDS = 11, 9, 18
@@ -68,7 +66,8 @@ def ceiling(
     return stake, chips
 
 
-def settle(cards: Ints, dealer_cards: Ints, big: Bools | Ints, stakes: Ints) -> tuple[Ints, Ints]:
+def settle(cards: Ints, dealer_cards: Ints, big: Bools, stakes: Ints) -> tuple[Ints, Ints]:
     """What the Contester gains, and what the Bettor wins or loses."""
-    difference = cards - dealer_cards
-    return np.maximum(difference, 0), np.sign(difference) * np.where(big, stakes, -stakes)
+    above = cards > dealer_cards
+    won = choose(above == big, stakes, -stakes)
+    return choose(above, cards - dealer_cards, 0), choose(cards == dealer_cards, 0, won)

@@ -1,6 +1,10 @@
 """What a Big Small seat may know."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
 
 from cardhall.envs import bits, view
 from cardhall.envs.arrays import Bools, Ints
@@ -41,12 +45,26 @@ class View(view.View):
     dealer_left: Ints  # (games, 2) the dealer cards still to be turned
     chips: Ints  # (games, 2)
     round: Ints  # (games,) the number of rounds settled
-    history: Ints  # (games, rounds, 3) dealer's card, card and bet of settled rounds; otherwise -1
+    last_card: Ints  # (games,) the card shown in the round before, or NO_CARD
+    _rounds: Ints  # (games, rounds) the history, packed so that a view is quick to make
+
+    @cached_property
+    def history(self) -> Ints:
+        """(games, rounds, 3): the dealer's card, the card and the bet of settled rounds, or -1."""
+        rounds = np.stack((self._rounds & 15, self._rounds >> 4 & 15, self._rounds >> 8), axis=-1)
+        return np.where(self._rounds[..., None] == 0, -1, rounds)
 
     @property
     def rounds_left(self) -> Ints:
         """This round included."""
         return self.rules.rounds - self.round
+
+    def with_history(self, history: Ints) -> Self:
+        """The same games after other rounds, which are given in the form of `history`."""
+        cards = history[..., CARD]
+        rounds = np.where(cards == NO_CARD, 0, packed_round(*np.moveaxis(history, -1, 0)))
+        last_card = np.where(self.round > 0, cards[np.arange(len(self)), self.round - 1], NO_CARD)
+        return replace(self, last_card=last_card, _rounds=rounds.astype(np.int32))
 
     def move_text(self, move: int) -> str:
         return notation.move_text(move)
@@ -70,4 +88,8 @@ class View(view.View):
         )
 
     def _legal_moves(self) -> LegalMoves:
-        return moves.legal_moves(self.hands[:, 0], self.chips[:, 0], self.contesting, self.to_move)
+        return moves.legal_moves(self.hands.T[0], self.chips.T[0], self.contesting, self.to_move)
+
+
+def packed_round(dealer_cards: Ints, cards: Ints, bets: Ints) -> Ints:
+    return dealer_cards | cards << 4 | bets << 8

@@ -64,7 +64,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
         legal, log_probs, _ = self._judge(obs, action_masks)
         logits = log_probs.new_full((len(legal), self._game.configure().action_count), -1e8)
         logits[self._tensor(legal.rows), self._tensor(legal.moves)] = log_probs
-        return self.action_dist.proba_distribution(logits)  # type: ignore[return-value]
+        return self.action_dist.proba_distribution(logits)
 
     def _build(self, lr_schedule: Any) -> None:
         sizes = network.layer_sizes(self._features, self._width)
