@@ -11,7 +11,8 @@ from pettingzoo import test as conformance
 import cardhall
 from cardhall import IllegalMoveError, InputError
 from cardhall.envs import big2, big_small
-from tests.games import seeds, snapshot
+from cardhall.envs.aec import AECEnv
+from tests.games import seeds, snapshot, variants
 
 CONFIGURATIONS = [
     ("cardhall/big2-v0", {"players": 2}),
@@ -160,3 +161,21 @@ def test_every_frame_of_a_game_has_one_size_and_they_change(module):
         env.step(agent.act(env))
     assert first.shape == env.render().shape == (600, 880, 3)
     assert (first != env.render()).any()
+
+
+@given(variants, seeds, st.integers(0, 1))
+def test_one_game_in_scalars_is_the_same_as_a_batch_of_one(variant, seed, space):
+    game, rules = variant
+    encoding, rng = game.encoding(rules).action_spaces()[space], np.random.default_rng(seed)
+    env, engine = AECEnv(game, **vars(encoding)), game.engine(1, rules, seed=seed)
+    env.reset(seed=seed)
+    while True:
+        view, observation = engine.view(), env.last()[0]
+        assert observation["observation"].tobytes() == encoding.observe(view).tobytes()
+        assert observation["action_mask"].tobytes() == encoding.mask(view).tobytes()
+        if engine.done[0]:
+            break
+        action = rng.choice(np.flatnonzero(observation["action_mask"]))
+        env.step(action)
+        engine.step(encoding.to_moves(view, np.array([action])))
+    assert snapshot(env.engine) == snapshot(engine)

@@ -153,8 +153,8 @@ def test_a_seed_always_gives_this_deal():
         == "4C 5S 6D 7S 9H TC TS JD QH QS AS 2D 2S"
     )
     assert big_small.Engine(seed=0).decks()[0].tolist() == [
-        [6, 1, 3, 9, 2, 8, 7, 5, 0],
-        [4, 2, 7, 1, 9, 6, 5, 8, 3],
+        [7, 2, 4, 1, 3, 9, 8, 6, 0],
+        [9, 8, 1, 6, 5, 2, 7, 3, 4],
     ]
 
 

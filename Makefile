@@ -1,0 +1,44 @@
+# Every target sets up what it needs. PYTHON must be 3.11 or newer.
+PYTHON ?= python3
+BIN := .venv/bin
+PEERS := .venv-peers/bin
+RUN := runs/$(shell date +%Y%m%d-%H%M%S)
+
+.PHONY: train test format benchmark leaderboard pins
+
+train: .venv/installed
+	$(BIN)/cardhall train big2 --minutes 3 --out $(RUN)-big2
+	$(BIN)/cardhall train big-small --minutes 1 --out $(RUN)-big-small
+	$(BIN)/cardhall evaluate big2 $(RUN)-big2 --games 20000 \
+		--against random --against lowest --against greedy --against expert
+	$(BIN)/cardhall evaluate big-small $(RUN)-big-small --games 20000 \
+		--against random --against counter --against expert
+
+test: .venv/installed
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest -q --numprocesses 2
+
+format: .venv/installed
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+
+benchmark: .venv-peers/installed
+	$(PEERS)/python -m benchmarks
+
+leaderboard: .venv/installed
+	$(BIN)/cardhall benchmark big2 --update docs/leaderboard.md
+	$(BIN)/cardhall benchmark big-small --update docs/leaderboard.md
+
+pins: .venv/installed
+	{ head -n 1 constraints.txt; $(BIN)/pip freeze --exclude-editable | sed 's/+.*//'; } > pins.new
+	mv pins.new constraints.txt
+
+.venv/installed: EXTRAS := train,dev
+.venv-peers/installed: EXTRAS := train,peers
+.venv/installed .venv-peers/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --constraint constraints.txt --editable '.[$(EXTRAS)]'
+	touch $@

@@ -1,0 +1,1 @@
+"""Speed and strength figures. `python -m benchmarks` measures them and rewrites the manual."""

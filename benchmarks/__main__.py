@@ -1,0 +1,34 @@
+"""Measures the chosen parts, all by default, and rewrites their tables in the manual."""
+
+import argparse
+import importlib
+import os
+from pathlib import Path
+
+PARTS = {
+    "speed": "performance.md",
+    "sb3": "performance.md",
+    "scale": "performance.md",
+    "arena": "arena.md",
+}
+DOCS = Path(__file__).parent.parent / "docs"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("--only", action="append", choices=PARTS, help="may repeat")
+    parts = parser.parse_args().only or PARTS
+    # The numerical libraries read these when they load, so nothing is imported before.
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    from benchmarks.timing import machine
+    from cardhall.train.markdown import Section, markdown_table
+
+    for part in parts:
+        for name, rows in importlib.import_module(f"benchmarks.{part}").measure().items():
+            print(f"\n{markdown_table(rows)}", flush=True)
+            Section.find(DOCS / PARTS[part], name).replace(markdown_table(rows))
+    Section.find(DOCS / "performance.md", "machine").replace(machine())
+
+
+if __name__ == "__main__":
+    main()

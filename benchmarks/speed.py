@@ -1,0 +1,113 @@
+"""Decisions a second on one core, beside the peers and beside the bound."""
+
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import workloads
+from benchmarks.timing import Tables, one_core, race, spread
+from cardhall.envs import big2, big_small
+from cardhall.train import plots
+
+BATCHES = (1024, 4096, 8192, 16_384, 65_536)
+GAMES = {"Big2": big2.GAME, "Big Small": big_small.GAME}
+CHART = Path(__file__).parent.parent / "docs" / "images" / "speed.png"
+DOU_DIZHU, GOOFSPIEL = "OpenSpiel dou_dizhu", "OpenSpiel goofspiel, 13 cards"
+RLCARD, VECTOR = "RLCard doudizhu", "Big2 vector env, 1,024 games"
+
+
+def measure() -> Tables:
+    with one_core():
+        by_batch = {
+            name: race({size: workloads.engine(game, size) for size in BATCHES}, rounds=7)
+            for name, game in GAMES.items()
+        }
+        best = {
+            name: max(rates, key=lambda size: np.median(rates[size]))
+            for name, rates in by_batch.items()
+        }
+        rates = _race_the_peers(best)
+        bounds = [_bound_row(name, best[name], masks) for name in GAMES for masks in (False, True)]
+    _draw(rates)
+    batches = [
+        {"engine": name}
+        | {f"{size:,}": f"{1e9 / np.median(each):,.0f}" for size, each in sizes.items()}
+        | {"65,536 against 4,096": spread(sizes[4096] / sizes[65_536])}
+        for name, sizes in by_batch.items()
+    ]
+    return {"peers": _peer_rows(rates), "batches": batches, "bound": bounds}
+
+
+def _race_the_peers(best: dict[str, int]) -> dict[str, np.ndarray]:
+    from benchmarks import peers  # after the core is fixed, so that JAX's threads stay on it
+
+    return race(
+        {
+            f"Big2 engine, {best['Big2']:,} games": workloads.engine(big2.GAME, best["Big2"]),
+            DOU_DIZHU: peers.open_spiel("dou_dizhu"),
+            VECTOR: workloads.big2_vector(1024),
+            RLCARD: peers.rlcard_doudizhu(),
+            GOOFSPIEL: peers.open_spiel("goofspiel(num_cards=13)"),
+            f"Big Small engine, {best['Big Small']:,} games": workloads.engine(
+                big_small.GAME, best["Big Small"]
+            ),
+            f"Pgx leduc_holdem, {best['Big Small']:,} games": peers.pgx_leduc(best["Big Small"]),
+            "Big2 AEC env": workloads.aec(big2.env()),
+            "Big Small AEC env": workloads.aec(big_small.env()),
+            **peers.pettingzoo_card_games(),
+        },
+        rounds=15,
+    )
+
+
+def _peer_rows(rates: dict[str, np.ndarray]) -> list[dict[str, str]]:
+    def fastest(prefix: str) -> str:
+        named = [name for name in rates if name.startswith(prefix)]
+        return max(named, key=lambda name: np.median(rates[name]))
+
+    pairs = [
+        ("Big2 engine", DOU_DIZHU),
+        ("Big2 engine", RLCARD),
+        ("Big Small engine", GOOFSPIEL),
+        ("Big Small engine", "Pgx"),
+        (VECTOR, DOU_DIZHU),
+        ("Big2 AEC", "PettingZoo"),
+        ("Big Small AEC", "PettingZoo"),
+    ]
+    return [
+        {
+            "ours": ours,
+            "decisions/s": _rounded(rates[ours]),
+            "peer": peer,
+            "its decisions/s": _rounded(rates[peer]),
+            "ratio": spread(rates[ours] / rates[peer]),
+        }
+        for ours, peer in (map(fastest, pair) for pair in pairs)
+    ]
+
+
+def _bound_row(name: str, games: int, masks: bool) -> dict[str, str]:
+    kinds = {"ours": workloads.engine, "bound": workloads.bound}
+    rates = race({kind: make(GAMES[name], games, masks) for kind, make in kinds.items()}, rounds=5)
+    return {
+        "engine": f"{name}, {games:,} games",
+        "writes": "observation and dense mask" if masks else "observation",
+        "ns a decision": f"{1e9 / np.median(rates['ours']):,.0f}",
+        "ns to fill the arrays": f"{1e9 / np.median(rates['bound']):,.0f}",
+        "ratio": spread(rates["bound"] / rates["ours"]),
+    }
+
+
+def _rounded(rates: np.ndarray) -> str:
+    return f"{float(f'{np.median(rates):.3g}'):,.0f}"
+
+
+def _draw(rates: dict[str, np.ndarray]) -> None:
+    names = sorted(rates, key=lambda name: np.median(rates[name]))
+    figure, axes = plots.new_plot("Decisions a second on one core", 8, 4.6)
+    colours = [plots.BLUE if name.startswith("Big") else "#a9b0b8" for name in names]
+    bars = axes.barh(names, [np.median(rates[name]) for name in names], color=colours, log=True)
+    axes.bar_label(bars, [_rounded(rates[name]) for name in names], padding=3)
+    axes.set_xlim(1e3, 5 * np.median(rates[names[-1]]))
+    axes.set_xlabel("logarithmic scale")
+    figure.savefig(CHART)

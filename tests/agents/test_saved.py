@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+
+from cardhall import InputError, agents
+from cardhall.agents.features import features_of
+from cardhall.agents.network import NetworkPolicy, layer_sizes
+from cardhall.agents.saved import save_policy
+from cardhall.agents.tensor_file import read_tensors, write_tensors
+from cardhall.envs import big2
+from cardhall.train import arena
+from tests.games import GAMES, ROOT
+
+
+@pytest.fixture
+def file(tmp_path):
+    features, rng, weights = features_of(big2.GAME), np.random.default_rng(0), {}
+    for name, (inputs, outputs) in layer_sizes(features, 6).items():
+        weights[f"{name}.weight"] = rng.standard_normal((outputs, inputs), np.float32)
+        weights[f"{name}.bias"] = np.zeros(outputs, np.float32)
+    path = tmp_path / "agent.safetensors"
+    save_policy(big2.GAME, NetworkPolicy(weights, features, big2.Encoding()), path)
+    return path
+
+
+@pytest.mark.parametrize("game", GAMES, ids=lambda game: game.name)
+def test_an_agent_stored_in_format_1_still_plays_well(game):
+    stored = ROOT / "tests" / "formats" / f"{game.name}-run-1"
+    assert arena.evaluate(game, stored, "random", 400).interval[0] > 0.3
+
+
+@pytest.mark.parametrize("players", [2, 3, 4])
+def test_a_saved_agent_plays_at_any_table_size(file, players):
+    assert arena.evaluate("big2", file.parent, "random", 12, players=players).games == 12
+
+
+@pytest.mark.parametrize(
+    ("header", "weights", "cause"),
+    [
+        ({"format": 2}, {}, "has format 2, and this cardhall reads up to 1"),
+        ({"kind": "other"}, {}, "is no cardhall agent"),
+        ({"game": "big-small"}, {}, "plays 'big-small', not 'big2'"),
+        ({"features_version": 9}, {}, "made for other observations"),
+        ({}, {"score.bias": np.zeros(2, np.float32)}, "score.bias is not float32 of shape"),
+        ({}, {"score.bias": np.full(1, np.nan, np.float32)}, "not finite"),
+    ],
+)
+def test_a_file_that_does_not_fit_says_why(file, header, weights, cause):
+    saved_weights, saved_header = read_tensors(file, "agent", 1)
+    write_tensors(file, saved_weights | weights, saved_header | header)
+    with pytest.raises(InputError, match=cause):
+        agents.load("big2", file)
+
+
+@pytest.mark.parametrize("length", [0, 5, 100, -1])
+def test_a_cut_off_file_is_reported_as_damaged(file, length):
+    file.write_bytes(file.read_bytes()[:length])
+    with pytest.raises(InputError, match="is damaged"):
+        agents.load("big2", file)

@@ -1,0 +1,119 @@
+import csv
+import json
+from dataclasses import replace
+
+import pytest
+
+from cardhall.cli import main
+from cardhall.train import arena
+from cardhall.train.arena import suites
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, status=0):
+        assert main(line.split() if isinstance(line, str) else line) == status
+        captured = capsys.readouterr()
+        return captured.err if status else captured.out
+
+    return run
+
+
+def test_evaluate_prints_the_arenas_numbers_as_json(run):
+    rows = json.loads(
+        run("evaluate big2 greedy --against lowest --against random --games 40 --seed 3 --json")
+    )
+    assert rows == [
+        arena.evaluate("big2", "greedy", name, 40, 3).as_dict() for name in ("lowest", "random")
+    ]
+    assert {"agent", "against", "games", "mean", "stderr", "win_rate"} < rows[0].keys()
+
+
+def test_evaluate_prints_a_table_with_intervals_and_draws_it(run, tmp_path):
+    table = run(
+        "evaluate big2 greedy --games 30 --rule players=3 --rule Pass-Locks=YES --plot a.png"
+    )
+    assert (
+        str(arena.evaluate("big2", "greedy", "lowest", 30, players=3, pass_locks=True).payoff)
+        in table
+    )
+    assert all(column in table for column in ("win rate", "cards left", "assistant rate"))
+    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_compare_gives_the_paired_difference(run):
+    line = "evaluate big2 greedy --compare lowest --against random,lowest,greedy --games 40"
+    pair = arena.compare("big2", "greedy", "lowest", ["random", "lowest", "greedy"], 40)
+    assert str(pair.difference) in run(line)
+    assert json.loads(run(f"{line} --json"))[0]["difference_mean"] == pair.difference.mean
+
+
+def test_a_users_names_and_prints_stay_text(run, tmp_path):
+    name = "=[bold]$x_$.py:play"
+    (tmp_path / name[:-5]).write_text(
+        "print('hi')\ndef play(turn):\n print(1)\n return turn.legal[0]"
+    )
+    line = f"evaluate big-small {name} --games 4"
+    assert name in run(f"{line} --plot a.svg")
+    assert next(csv.DictReader(run(f"{line} --csv").splitlines()))["agent"] == f"'{name}"
+    assert json.loads(run(f"{line} --json"))[0]["agent"] == name
+
+
+def test_a_tournament_in_every_format(run, tmp_path):
+    line = "tournament big-small random counter kelly --games 40"
+    result = arena.tournament("big-small", ["random", "counter", "kelly"], 40)
+    assert json.loads(run(f"{line} --json")) == result.as_dict()
+    assert len(run(f"{line} --csv").splitlines()) == 1 + 6
+    assert str(result.ratings["kelly"]) in run(f"{line} --plot map.png")
+    assert (tmp_path / "map.png").stat().st_size > 10_000
+
+
+def test_the_benchmark_rewrites_its_part_of_a_page_only(run, tmp_path, monkeypatch):
+    monkeypatch.setitem(
+        suites.SUITES, "big-small", [replace(suites.find_suite("big-small"), games=20)]
+    )
+    page = tmp_path / "page.md"
+    page.write_bytes(
+        "\ufeffbefore\r\n<!-- big-small-v1 -->\r\nold\r\n<!-- end -->\r\nafter".encode()
+    )
+    run("benchmark big-small random expert --update page.md")
+    lines = page.read_bytes().decode().split("\r\n")
+    assert (lines[0], lines[-1]) == ("\ufeffbefore", "after")
+    assert [line.split()[1] for line in lines[2:-2]] == ["agent", "---", "expert", "random"]
+
+
+def test_agents_lists_both_games(run):
+    listed = {(row["game"], row["name"]) for row in json.loads(run("agents --json"))}
+    assert {("big2", "lowest"), ("big2", "expert"), ("big-small", "counter")} < listed
+
+
+def test_train_numbers_its_runs_and_resumes_the_latest(run):
+    line = "train big-small --steps 32 --envs 8 --rollout 4 --width 6 --check-games 4 --threads 1"
+    assert [run(line), run(line)] == ["runs/big-small-1\n", "runs/big-small-2\n"]
+    assert run("train big-small --resume --steps 64") == "runs/big-small-2\n"
+    assert "can change only" in run("train big-small --resume --width 12", status=2)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("", "required"),
+        ("evaluate poker lowest", "unknown game 'poker'"),
+        ("evaluate big2 counter", "unknown big2 agent 'counter'"),
+        ("evaluate big2 lowest --games many", "invalid int value"),
+        ("evaluate big2 lowest --games -4", "games must be"),
+        ("evaluate big2 lowest --rule players", "NAME=VALUE"),
+        ("evaluate big2 lowest --rule seed=1", "unknown rule 'seed'"),
+        ("evaluate big2 lowest --plot no/such.png", "there is no folder"),
+        ("tournament big2 lowest", "2 to 32 agents"),
+        ("benchmark big2 --suite v0", "unknown benchmark version"),
+        ("benchmark big2 --update nowhere.md", "nowhere.md"),
+        ("train big2 --minutes nan", "minutes must be"),
+        ("train big2 --resume", "no run to resume"),
+    ],
+)
+def test_bad_input_exits_with_2_and_one_line(run, line, cause):
+    (message,) = run(line, status=2).splitlines()
+    assert cause in message

@@ -1,0 +1,193 @@
+import pickle
+import random
+import threading
+
+import numpy as np
+import pytest
+
+from cardhall import AgentError, InputError, agents
+from cardhall.envs import big2
+from cardhall.envs.arrays import arrays_of
+from cardhall.envs.players import play_on
+from cardhall.envs.seeds import derive_seed
+from cardhall.train import arena
+from tests.games import GAMES, as_bytes, play_randomly, snapshot
+
+
+def test_duplicate_deals_cancel_all_luck_between_equal_agents():
+    score = arena.evaluate("big2", "lowest", "lowest", 400)
+    assert (score.mean, score.stderr, score.win_rate) == (0, 0, 0.25)
+
+
+def test_every_figure_is_a_mean_over_deals_played_from_each_seat():
+    seed, players = derive_seed(5, "deals"), [agents.load("big2", n) for n in ("greedy", "lowest")]
+    figures = []
+    for seat in range(4):
+        engine = big2.Engine(300, seed=seed)
+        play_on(
+            engine, players, np.tile(np.arange(4) != seat, (300, 1)).astype(int), np.arange(300)
+        )
+        outcome = engine.outcome()
+        details = [outcome.details[name][:, seat] for name in ("cards_left", "assistant")]
+        figures.append([outcome.payoffs[:, seat], outcome.winner == seat, *details])
+    by_deal = np.mean(figures, axis=0)
+    score = arena.evaluate("big2", "greedy", "lowest", games=1199, seed=5)
+    estimates = [
+        score.payoff,
+        score.wins,
+        score.details["cards_left"],
+        score.details["assistant_rate"],
+    ]
+    assert score.games == 1200
+    assert [each.mean for each in estimates] == pytest.approx(by_deal.mean(axis=1))
+    assert [each.stderr for each in estimates] == pytest.approx(
+        by_deal.std(axis=1, ddof=1) / 300**0.5
+    )
+    assert score.payoff.margin == pytest.approx(1.9679 * score.stderr, rel=1e-4)
+
+
+def test_the_numbers_depend_on_the_seed_and_not_on_the_workers(tmp_path):
+    (tmp_path / "bot.py").write_text(
+        "import random, numpy as np\n"
+        "own = np.random.default_rng(0)\n"
+        "def play(turn):\n"
+        "    picks = random.choice(turn.legal), np.random.choice(turn.legal)\n"
+        "    return picks[own.integers(2)]\n"
+    )
+    bot = f"{tmp_path / 'bot.py'}:play"
+    one, two, other_seed = (
+        arena.evaluate("big-small", bot, "random", 1400, seed, workers=workers)
+        for seed, workers in ((1, 1), (1, 2), (2, 1))
+    )
+    assert one == two != other_seed
+
+
+def test_a_match_leaves_the_shared_generators_as_they_were():
+    before = random.getstate(), pickle.dumps(np.random.get_state())
+    arena.evaluate("big-small", lambda turn: random.choice(turn.legal), "random", 10)
+    assert (random.getstate(), pickle.dumps(np.random.get_state())) == before
+
+
+def test_an_agent_that_cannot_be_copied_plays_on_one_core():
+    lock = threading.Lock()
+
+    def policy(view, rng):
+        with lock:
+            return view.legal.sample(rng)
+
+    with pytest.warns(UserWarning, match="one core plays"):
+        score = arena.evaluate("big-small", policy, "counter", 1000, workers=2)
+    assert score.payoff == arena.evaluate("big-small", "random", "counter", 1000).payoff
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_play_stops_at_the_chosen_precision(workers):
+    score = arena.evaluate("big-small", "shield", "random", precision=0.04, workers=workers)
+    assert (
+        score.payoff.margin
+        <= 0.04
+        < arena.evaluate("big-small", "shield", "random", score.games // 2).payoff.margin
+    )
+    assert arena.evaluate("big-small", "shield", "random", 600, precision=1e-6).games == 600
+
+
+def test_a_paired_comparison_cancels_the_luck_that_both_share():
+    assert arena.compare("big2", "greedy", "greedy", "lowest", 400).difference.stderr == 0
+    pair = arena.compare("big2", "greedy", "lowest", "greedy", 400)
+    assert pair.difference.mean == pytest.approx(pair.agent.mean - pair.other.mean)
+    assert pair.other == arena.evaluate("big2", "lowest", "greedy", 400)
+
+
+def test_each_seat_can_have_its_own_opponent():
+    score = arena.evaluate("big2", "lowest", ["lowest", "random", "lowest"], 800)
+    assert 0 < score.mean < arena.evaluate("big2", "lowest", "random", 800).mean
+
+
+@pytest.mark.parametrize("game", GAMES, ids=lambda game: game.name)
+def test_an_agent_is_handed_the_same_bytes_whatever_is_hidden(game):
+    class Spy:
+        def choose(self, view):
+            handed.append(as_bytes(view))
+            assert all(array.base is None for array in arrays_of(view).values())
+            assert vars(view).keys() == {"rules", *arrays_of(view)}
+            raise InterruptedError
+
+    engine = play_randomly(game.engine(1, seed=0), turns=3)
+    for seed in range(5):
+        handed, other = [], game.engine.imagine(engine.view(), seed=seed)
+        assert snapshot(other) != snapshot(engine)
+        with pytest.raises(AgentError, match="InterruptedError"):
+            play_on(other, [Spy()], np.zeros((1, 4), int), np.arange(1))
+        assert handed == [as_bytes(engine.view())]
+
+
+def test_an_agents_seed_tells_nothing_of_the_deal():
+    class Spy:
+        def reseed(self, seed):
+            self.seed, self.first = seed, True
+
+        def choose(self, view):
+            if self.first:
+                self.first = False
+                guesses = big2.Engine(64, seed=(self.seed - 32) % 2**64).hands()
+                assert not np.isin(view.hand, guesses).any()
+                seen.append((self.seed, int(view.hand[0])))
+            return view.legal.moves[view.legal.offsets[1:] - 1]
+
+    seen = []
+    for seed in range(60):
+        arena.evaluate("big2", Spy(), "greedy", 4, seed, players=2)
+    seed_bits, cards = (
+        np.array(each, np.uint64)[:, None] >> np.arange(52, dtype=np.uint64) & 1
+        for each in zip(*seen, strict=True)
+    )
+    assert len(set(seen)) == 60
+    assert abs(np.corrcoef(seed_bits.T, cards.T)[:52, 52:]).mean() < 0.12  # 0.104 by chance
+
+
+def fails_on_two_of_spades(view, rng):
+    if (view.hand >> 51).any():
+        raise KeyError("oops")
+    return view.legal.sample(rng)
+
+
+@pytest.mark.parametrize(
+    ("agent", "cause"),
+    [
+        (lambda turn: "pass", "illegal move: the leader may not pass.*table=\\[\\]"),
+        (lambda turn: "banana", "illegal move: it answered 'banana'"),
+        (lambda turn: None, "illegal move: it answered None"),
+        (
+            lambda turn: 1 / ("2S" not in turn.hand) and turn.legal[0],
+            "raised ZeroDivision.*'2S'\\]",
+        ),
+        (fails_on_two_of_spades, "'fails_on_two_of_spades' raised KeyError.*'2S'\\], table"),
+        (lambda view, rng: [1, 2, 3] * 99, "gave a bad answer"),
+    ],
+)
+def test_a_failing_agent_stops_the_match_with_its_name_position_and_seed(agent, cause):
+    messages = []
+    for _ in range(2):
+        with pytest.raises(AgentError, match=cause) as error:
+            arena.evaluate("big2", agent, "lowest", 40, seed=9)
+        messages.append(str(error.value))
+    assert messages[0] == messages[1]
+    assert messages[0].startswith(f"agent '{agent.__name__}'")
+    assert "in the deal with seed" in messages[0]
+    assert "Seed 9 repeats this match" in messages[0]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"games": 0}, "games must be"),
+        ({"seed": -1}, "seed must be"),
+        ({"precision": 0}, "precision must be"),
+        ({"precision": float("nan")}, "precision must be"),
+        ({"workers": 0}, "workers must be"),
+        ({"player": 3}, "did you mean 'players'"),
+    ],
+)
+def test_a_bad_option_names_its_cause(options, cause):
+    with pytest.raises(InputError, match=cause):
+        arena.evaluate("big2", "greedy", "lowest", **options)
