@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, fields, replace
 from math import isfinite
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from cardhall.agents.catalog import shelf
 from cardhall.envs.errors import InputError, brief, listed, whole_number
@@ -15,9 +15,13 @@ def _setting(default: Any, meaning: str, kind: type, low: float, high: float) ->
 
 
 @dataclass(frozen=True)
-class Settings:
+class RunSettings:
+    algo: ClassVar[str]
+    learner: ClassVar[str]  # where to import it from, as that loads torch
+    keeps_latest: ClassVar[bool] = False  # rather than the agent that scored best at a check
+
     game: str
-    against: tuple[str, ...] = ()  # each game draws one; by default, the game's baselines
+    against: tuple[str, ...] = ()  # whom to play and be checked against; by default, the baselines
     rules: dict[str, Any] = field(default_factory=dict)
     minutes: float = _setting(3.0, "how long to train", float, 1e-3, 1e6)
     steps: int | None = _setting(
@@ -25,10 +29,7 @@ class Settings:
     )
     seed: int = _setting(0, "seeds the deals, the opponents and the network", int, 0, MAX_SEED)
     width: int = _setting(192, "units in the network's widest layer", int, 6, 4096)
-    envs: int = _setting(512, "games played side by side", int, 2, 2**20)
-    rollout: int = _setting(32, "steps in each game between updates", int, 1, 4096)
     batch_size: int = _setting(2048, "steps in a minibatch", int, 2, 2**24)
-    epochs: int = _setting(2, "passes over each rollout", int, 1, 100)
     learning_rate: float = _setting(2e-3, "at the start; falls to a twentieth", float, 1e-9, 1)
     entropy: float = _setting(0.02, "the bonus at the start; falls to a quarter", float, 0, 10)
     gae_lambda: float = _setting(0.9, "how far back a result is credited", float, 0, 1)
@@ -57,3 +58,27 @@ class Settings:
         against = [self.against] if isinstance(self.against, str) else self.against
         names = tuple(map(str, listed("against", against))) or shelf(game).baselines
         return replace(self, game=game.name, against=names)
+
+
+@dataclass(frozen=True)
+class PPOSettings(RunSettings):
+    algo, learner = "ppo", "cardhall.train.ppo.learner:Learner"
+
+    envs: int = _setting(512, "games played side by side", int, 2, 2**20)
+    rollout: int = _setting(32, "steps in each game between updates", int, 1, 4096)
+    epochs: int = _setting(2, "passes over each batch of games", int, 1, 100)
+
+
+@dataclass(frozen=True)
+class SelfPlaySettings(RunSettings):
+    algo, learner = "self-play", "cardhall.train.self_play.learner:Learner"
+    keeps_latest = True  # a score against the baselines says little of play against strong agents
+
+    games: int = _setting(1536, "games between updates", int, 1, 2**20)
+    pool: float = _setting(0.2, "the share of games against past selves and baselines", float, 0, 1)
+    epochs: int = _setting(1, "passes over each batch of games", int, 1, 100)
+
+
+ALGORITHMS: dict[str, type[RunSettings]] = {
+    kind.algo: kind for kind in (PPOSettings, SelfPlaySettings)
+}

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from cardhall.agents.tensor_file import write_atomically
-from cardhall.envs.errors import InputError, brief
+from cardhall.envs.errors import InputError, brief, one_of
 from cardhall.envs.options import build
 from cardhall.train import plots
 from cardhall.train.csv_text import write_csv
-from cardhall.train.ppo.settings import Settings
+from cardhall.train.runs.settings import ALGORITHMS, RunSettings
 
 _FORMAT = 1
 _LARGEST_SETTINGS = 2**20
@@ -21,7 +21,7 @@ CurvePoint = dict[str, Any]  # steps, seconds, and a `Score.as_dict()` less the 
 @dataclass(frozen=True)
 class RunFolder:
     path: Path
-    settings: Settings
+    settings: RunSettings
 
     @classmethod
     def open(cls, path: Path) -> Self:
@@ -36,17 +36,13 @@ class RunFolder:
                 raise InputError("expected a JSON object")
             saved = {key.strip().lower(): value for key, value in saved.items()}
             version, algo = saved.pop("format", None), saved.pop("algo", None)
-            if (version, algo) != (_FORMAT, "ppo"):
-                found = f"format {brief(version)} of {brief(algo)}"
-                raise InputError(f"it is {found}; this cardhall reads format {_FORMAT} of 'ppo'")
-            settings = build(Settings, saved, what="setting").completed()
+            if version != _FORMAT:
+                raise InputError(f"it has format {brief(version)}; this cardhall reads {_FORMAT}")
+            one_of("algo", algo, ALGORITHMS)
+            settings = build(ALGORITHMS[algo], saved, what="setting").completed()
         except (ValueError, RecursionError) as error:
             raise InputError(f"cannot read {file}: {error}") from None
         return cls(path, settings)
-
-    @property
-    def checkpoint(self) -> Path:
-        return self.path / "checkpoint.safetensors"
 
     def require_unused(self) -> None:
         if self.path.exists() and (not self.path.is_dir() or any(self.path.iterdir())):
@@ -54,14 +50,14 @@ class RunFolder:
 
     def write_settings(self) -> None:
         self.path.mkdir(parents=True, exist_ok=True)
-        saved = {"format": _FORMAT, "algo": "ppo", **asdict(self.settings)}
+        saved = {"format": _FORMAT, "algo": self.settings.algo, **asdict(self.settings)}
         write_atomically(self.path / "settings.json", f"{json.dumps(saved, indent=2)}\n".encode())
 
     def write_curve(self, curve: list[CurvePoint]) -> None:
         table = io.StringIO()
         write_csv(table, curve)
         write_atomically(self.path / "curve.csv", table.getvalue().encode())
-        figure, axes = plots.new_plot(f"MaskablePPO on {self.settings.game}")
+        figure, axes = plots.new_plot(f"{self.settings.game}, trained by {self.settings.algo}")
         for opponent in dict.fromkeys(point["against"] for point in curve):
             own = [point for point in curve if point["against"] == opponent]
             steps, mean, low, high = (

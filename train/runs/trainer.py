@@ -1,0 +1,99 @@
+"""The training loop: one update at a time, with checks in between."""
+
+import time
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+from torch import nn
+from torch.optim import Optimizer
+
+from cardhall.agents import Agent
+from cardhall.agents.network import NetworkPolicy
+from cardhall.agents.saved import AGENT_FILE, save_policy
+from cardhall.envs.registry import Game, find_game
+from cardhall.envs.seeds import derive_seed
+from cardhall.train.arena import evaluate
+from cardhall.train.interrupts import deferred_interrupt
+from cardhall.train.progress import progress_bar
+from cardhall.train.runs.checkpoint import load_checkpoint, save_checkpoint
+from cardhall.train.runs.folder import RunFolder
+
+
+class Learner(Protocol):
+    """A training algorithm. All that it has learned is in its module and its optimizer."""
+
+    module: nn.Module
+    optimizer: Optimizer
+
+    def learn(self, seed: int, learning_rate: float, entropy: float) -> int:
+        """Play and update once, and return the number of steps that took."""
+
+    def export(self) -> NetworkPolicy: ...
+
+
+class Trainer:
+    def __init__(self, folder: RunFolder, learner_type: Callable[[Game, Any], Learner]) -> None:
+        self._folder, self._settings = folder, folder.settings
+        self._game = find_game(folder.settings.game)
+        if folder.settings.threads:
+            torch.set_num_threads(folder.settings.threads)
+        torch.set_flush_denormal(True)  # tiny gradients otherwise slow some processors manyfold
+        torch.manual_seed(derive_seed(folder.settings.seed, "network"))
+        self._learner = learner = learner_type(self._game, folder.settings)
+        self._standing = load_checkpoint(folder.path, learner.module, learner.optimizer)
+
+    def run(self, progress: bool) -> None:
+        standing, checks = self._standing, self._settings.checks
+        title = f"training {self._game.name}"
+        with deferred_interrupt() as interrupt, progress_bar(title, progress) as report:
+            self._folder.write_settings()
+            if not standing.curve:
+                self._check()
+            started = time.monotonic() - standing.seconds
+            while self._done < 1 and not interrupt.is_set():
+                stretch = int(self._done * checks)
+                self._learn()
+                standing.seconds = time.monotonic() - started
+                if int(self._done * checks) > stretch:
+                    self._check()
+                report(self._done, f"{standing.steps:,} steps, best {standing.best:+.2f} a game")
+            if standing.curve[-1]["steps"] < standing.steps:
+                self._check()
+
+    @property
+    def _done(self) -> float:
+        if self._settings.steps is not None:
+            return min(self._standing.steps / self._settings.steps, 1)
+        return min(self._standing.seconds / (60 * self._settings.minutes), 1)
+
+    def _learn(self) -> None:
+        settings, standing = self._settings, self._standing
+        # A seed for each update leaves no random state to save.
+        standing.steps += self._learner.learn(
+            derive_seed(settings.seed, "training", standing.steps),
+            learning_rate=settings.learning_rate * (1 - 0.95 * self._done),
+            entropy=settings.entropy * (1 - 0.75 * self._done),
+        )
+
+    def _check(self) -> None:
+        """Score the agent on deals of its own, keep it if it is the best so far, and save."""
+        settings, standing, learner = self._settings, self._standing, self._learner
+        policy, seed = learner.export(), derive_seed(settings.seed, "checks")
+        games, agent = settings.check_games, Agent(policy)
+        scores = [
+            evaluate(self._game, agent, name, games, seed, workers=1, **settings.rules)
+            for name in settings.against
+        ]
+        for score in scores:
+            point = {"steps": standing.steps, "seconds": round(standing.seconds, 1)}
+            standing.curve.append(
+                point | {k: v for k, v in score.as_dict().items() if k != "agent"}
+            )
+        mean = float(np.mean([score.mean for score in scores]))
+        if standing.best is None or mean >= standing.best or settings.keeps_latest:
+            save_policy(self._game, policy, self._folder.path / AGENT_FILE)
+        standing.best = mean if standing.best is None else max(standing.best, mean)
+        save_checkpoint(self._folder.path, learner.module, learner.optimizer, standing)
+        self._folder.write_curve(standing.curve)
