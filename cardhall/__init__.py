@@ -3,6 +3,7 @@
 from cardhall import agents, envs
 from cardhall.agents.builtin import register_builtin_agents as _register_builtin_agents
 from cardhall.entry_points import register_game, sb3_env
+from cardhall.envs import records
 from cardhall.envs.errors import IllegalMoveError, InputError
 from cardhall.envs.players import AgentError
 from cardhall.envs.registry import Game
@@ -15,6 +16,7 @@ __all__ = [
     "InputError",
     "agents",
     "envs",
+    "records",
     "register_game",
     "sb3_env",
 ]

@@ -1,5 +1,6 @@
 """The PettingZoo env of any game."""
 
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from gymnasium.spaces import Box, Dict, Space
 from cardhall.envs import spaces
 from cardhall.envs.errors import InputError, unknown
 from cardhall.envs.one_game import OneGame
+from cardhall.envs.records import Writer
 from cardhall.envs.registry import Game
 from cardhall.envs.rendering import RENDER_METADATA, Frame, Renderer
 from cardhall.envs.view import View
@@ -18,7 +20,12 @@ class AECEnv(OneGame, pettingzoo.AECEnv):  # type: ignore[misc]
     """One game, turn by turn. An illegal action raises `IllegalMoveError` and changes nothing."""
 
     def __init__(
-        self, game: Game, render_mode: str | None = None, reveal: bool = False, **options: Any
+        self,
+        game: Game,
+        render_mode: str | None = None,
+        reveal: bool = False,
+        record: str | PathLike[str] | None = None,
+        **options: Any,
     ) -> None:
         self.game, self.encoding = game, game.configure(**options)
         self.engine = game.engine(1, self.encoding.rules)
@@ -36,6 +43,7 @@ class AECEnv(OneGame, pettingzoo.AECEnv):  # type: ignore[misc]
         self.state_space = Box(low, high, self.state().shape, np.float32)
         self.agents: list[str] = []
         self._view: View | None = None
+        self._writer = None if record is None else Writer(record)
 
     def observation_space(self, agent: str) -> Space[Any]:
         return self.observation_spaces[agent]
@@ -73,7 +81,7 @@ class AECEnv(OneGame, pettingzoo.AECEnv):  # type: ignore[misc]
         if agent != self._viewer:
             if agent not in self.possible_agents:
                 raise unknown("agent", agent, self.possible_agents)
-            view = self.engine.view(seats=self.possible_agents.index(agent))
+            view = self.engine.view(seats=self.possible_agents.index(agent), history=False)
         observation, mask = self.encoding.observe(view), self.encoding.mask(view)
         return {"observation": observation.ravel(), "action_mask": mask.ravel()}
 
@@ -100,6 +108,8 @@ class AECEnv(OneGame, pettingzoo.AECEnv):  # type: ignore[misc]
             self.rewards[agent] = self._cumulative_rewards[agent] = rewards[seat]
             self.terminations[agent] = True
             self.infos[agent] = outcome.summary(0, seat)
+        if self._writer:
+            self._writer.write(self.record())
 
     def _next_turn(self) -> None:
         self._view = view = self.engine._view_alone()

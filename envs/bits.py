@@ -10,7 +10,7 @@ import numpy as np
 
 from cardhall.envs.arrays import Bools, Floats, Ints, where_true
 
-_BLOCK = 512  # games at a time, so that the indices stay in the cache
+_BLOCK_FLOATS = 2**16  # written at a time, so that they and their indices stay in the cache
 _BYTE_AS_FLOATS = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(np.float32)
 
 
@@ -73,7 +73,7 @@ class BitString:
 
     def __init__(self, widths: Sequence[int]) -> None:
         *self._starts, bits = accumulate(widths, initial=0)
-        self._bytes = bits // 8
+        self._bytes, self._block = bits // 8, _BLOCK_FLOATS // bits
         # For each 64-bit word: the masks that reach into it, and how far each must shift left.
         self._words = [
             [
@@ -84,12 +84,17 @@ class BitString:
             for first in range(0, bits, 64)
         ]
 
-    def write(self, masks: Sequence[Any], out: Floats) -> None:
-        """Expand one array or scalar for each width into the contiguous `out` ([games,] bits)."""
+    def write(self, masks: Sequence[Any], out: Floats, tail: Floats | None = None) -> None:
+        """Expand one array or scalar for each width into the contiguous `out` ([games,] bits).
+
+        `tail` (numbers, [games]) replaces the last columns, while they are still in the cache.
+        """
         if out.ndim == 1:
             whole = sum(map(lshift, map(int, masks), self._starts))
             as_bytes = np.frombuffer(whole.to_bytes(self._bytes, "little"), np.uint8)
             _expand(as_bytes, out)
+            if tail is not None:
+                out[-len(tail) :] = tail
             return
         words = np.empty((len(out), len(self._words)), np.int64)
         for column, parts in zip(words.T, self._words, strict=True):
@@ -97,8 +102,11 @@ class BitString:
                 or_, (masks[i] << by if by >= 0 else masks[i] >> -by for i, by in parts)
             )
         as_bytes = words.view(np.uint8)[:, : self._bytes]
-        for start in range(0, len(out), _BLOCK):
-            _expand(as_bytes[start : start + _BLOCK], out[start : start + _BLOCK])
+        for start in range(0, len(out), self._block):
+            block = slice(start, start + self._block)
+            _expand(as_bytes[block], out[block])
+            if tail is not None:
+                out[block, -len(tail) :] = tail[:, block].T
 
 
 def _expand(as_bytes: Ints, out: Floats) -> None:

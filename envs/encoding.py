@@ -37,6 +37,11 @@ class Encoding(ABC, Generic[ViewT]):
     def _write(self, view: ViewT, out: Floats) -> None:
         """Fill all of `out` (games, layout.size)."""
 
+    @property
+    def reward_scale(self) -> float:
+        """About the size of a typical reward. Trainers divide by it, for values near 1."""
+        return max(1, -self.worst_reward / 4)
+
     def action_spaces(self) -> list[Self]:
         """This encoding with each action space that the game has, the smallest first."""
         return [self]

@@ -25,6 +25,7 @@ from cardhall.envs.seeds import SeedLike, Seeds, game_seeds, next_seeds
 from cardhall.envs.view import View
 
 Games: TypeAlias = int | Sequence[int] | Ints | Bools | None
+ResetOptions: TypeAlias = Mapping[str, Any] | Sequence[Mapping[str, Any] | None] | None
 NOBODY = -1
 # Beside its state, a game in play needs room for a view, an observation and temporaries.
 _WORKING_BYTES = 4096
@@ -115,36 +116,51 @@ class Engine(ABC, Generic[StateT, ViewT]):
     def reset(
         self,
         seed: SeedLike | None = None,
-        options: Mapping[str, Any] | None = None,
+        options: ResetOptions = None,
         games: Games = None,
     ) -> None:
         """Deal again. A seed opens a new table; without one, each table's next game follows.
 
         `options` choose the deal or position, and `options["moves"]` plays moves from there.
+        A list holds the options of each game.
         """
         chosen = self._select(games, distinct=True)
         seeds = None if seed is None else game_seeds(seed, len(chosen))
-        known = _known_options(options, (*self.reset_options, "moves"))
-        if not known or not len(chosen):
+        names = (*self.reset_options, "moves")
+        each = (
+            listed("options", options, len(chosen))
+            if isinstance(options, list | tuple)
+            else [options]
+        )
+        known = [_known_options(own, names) for own in each]
+        if not any(known) or not len(chosen):
             self._start(chosen, seeds)
             return
         # Trying the options on a copy leaves these games as they were if any option is wrong.
         trial = self.copy(chosen)
         trial._start(trial._all, seeds)
-        moves = listed("moves", known.pop("moves", []))
-        trial._arrange(known)
-        trial._replay(moves)
+        for rows, own in zip(trial._all.reshape(len(known), -1), known, strict=True):
+            moves = listed("moves", own.pop("moves", []))
+            trial._arrange(rows, own)
+            trial._replay(rows, moves)
         self.paste(trial, chosen)
 
-    def view(self, games: Games = None, seats: int | Ints | None = None) -> ViewT:
-        """What the seats to move, or the given seats, may know."""
+    def view(
+        self, games: Games = None, seats: int | Ints | None = None, history: bool = True
+    ) -> ViewT:
+        """What the seats to move, or the given seats, may know.
+
+        Observations and legal moves need no history, and a view is quicker to make without it.
+        """
         chosen = self._select(games)
-        movers, running = self._state.seat[chosen], ~self._state.done[chosen]
-        if seats is None:
-            return self._view(chosen, movers, running)
-        observers = np.array(np.broadcast_to(seats, chosen.shape))
-        _check_indices("seats", observers, self.rules.players)
-        return self._view(chosen, observers.astype(np.int64), running & (observers == movers))
+        observers, to_move = self._state.seat[chosen], ~self._state.done[chosen]
+        if seats is not None:
+            movers, observers = observers, _checked_seats(seats, chosen, self.rules.players)
+            to_move &= observers == movers
+        view = self._view(chosen, observers, to_move)
+        if history:
+            self._add_history(view, chosen)
+        return view
 
     def allows(self, moves: Sequence[int] | Ints, games: Games = None) -> Bools:
         """Whether each move is legal in its game."""
@@ -197,7 +213,7 @@ class Engine(ABC, Generic[StateT, ViewT]):
             getattr(self._state, name)[chosen] = array
 
     def _view_alone(self) -> ViewT:
-        """`view()` for an engine of one game, in scalars where the game allows."""
+        """`view(history=False)` for an engine of one game, in scalars where the game allows."""
         game: Any = 0 if self._takes_scalars else self._all
         return self._view(game, self._state.seat[game], ~self._state.done[game])
 
@@ -227,13 +243,17 @@ class Engine(ABC, Generic[StateT, ViewT]):
     @abstractmethod
     def _outcome(self, games: Ints) -> Outcome: ...
 
+    def _add_history(self, view: ViewT, games: Ints) -> None:
+        """Fill in the past moves, if `_view` leaves them out."""
+        return
+
     def _winner(self, games: Ints) -> Ints:
         """Who won these finished games. An engine may know a quicker way."""
         return self._outcome(games).winner
 
     def _allows(self, games: Ints, moves: Ints) -> Bools:
         """Whether moves are legal in running games. An engine may know a quicker way."""
-        legal = self.view(games).legal
+        legal = self.view(games, history=False).legal
         rows = legal.rows
         return np.bincount(rows[legal.moves == moves[rows]], minlength=len(games)) > 0
 
@@ -241,8 +261,8 @@ class Engine(ABC, Generic[StateT, ViewT]):
         """Why `_allows` turns a move down."""
         return f"{self.view(game).move_text(move)} is not a legal move"
 
-    def _arrange(self, options: dict[str, Any]) -> None:
-        """Rearrange every freshly dealt game as the `reset_options` in `options` ask."""
+    def _arrange(self, games: Ints, options: dict[str, Any]) -> None:
+        """Rearrange freshly dealt games as the `reset_options` in `options` ask."""
         return
 
     def _start(self, games: Ints, seeds: Seeds | None) -> None:
@@ -256,15 +276,15 @@ class Engine(ABC, Generic[StateT, ViewT]):
         state.done[games] = False
         self._deal(games, seeds, last_winner)
 
-    def _replay(self, moves: list[object]) -> None:
+    def _replay(self, games: Ints, moves: list[object]) -> None:
         for number, text in enumerate(moves, 1):
             try:
-                view = self.view()
-                self.step([view.parse_move(str(text), row) for row in range(len(view))])
+                view = self.view(games)
+                self.advance([view.parse_move(str(text), row) for row in range(len(view))], games)
             except InputError as error:
                 cause = error.reason if isinstance(error, IllegalMoveError) else error
                 raise InputError(f"move {number}, {brief(text)}: {cause}") from None
-            if self._state.done.any():
+            if self._state.done[games].any():
                 raise InputError(f"move {number}, {brief(text)}: it ends the game")
 
     def _legal(self, games: Ints, moves: Sequence[int] | Ints) -> Ints:
@@ -306,6 +326,16 @@ def _check_indices(name: str, indices: Ints, bound: int) -> bool:
     raise InputError(f"{name} must be indices from 0 to {bound - 1}, not {brief(indices)}")
 
 
+def _checked_seats(seats: int | Ints, games: Ints, players: int) -> Ints:
+    if np.ndim(seats) == 0:
+        return np.full(len(games), whole_number("seats", seats, 0, players - 1))
+    given = np.asarray(seats)
+    if given.shape != games.shape:
+        raise InputError(f"expected one seat, or one for each of {len(games)} games")
+    _check_indices("seats", given, players)
+    return given.astype(np.int64)
+
+
 def _checked_moves(moves: Sequence[int] | Ints, games: Ints) -> Ints:
     array = np.asarray(moves)
     if array.shape != games.shape or (array.size and array.dtype.kind not in "iu"):
@@ -315,7 +345,7 @@ def _checked_moves(moves: Sequence[int] | Ints, games: Ints) -> Ints:
     return array.astype(np.int64, copy=False)
 
 
-def _known_options(options: Mapping[str, Any] | None, known: tuple[str, ...]) -> dict[str, Any]:
+def _known_options(options: object, known: tuple[str, ...]) -> dict[str, Any]:
     """Wrappers and conformance tests pass options of their own, so only a likely slip fails."""
     if options is None:
         return {}

@@ -52,9 +52,9 @@ def listed(name: str, value: object, length: int | None = None) -> list[object]:
     return items
 
 
-def nearest(name: object, known: Iterable[str]) -> str | None:
+def nearest(name: object, known: Iterable[str], closeness: float = 0.7) -> str | None:
     """The known name that `name` is probably a slip for."""
-    return next(iter(get_close_matches(str(name)[:100].lower(), list(known), 1, 0.7)), None)
+    return next(iter(get_close_matches(str(name)[:100].lower(), list(known), 1, closeness)), None)
 
 
 def unknown(kind: str, name: object, known: Collection[str]) -> InputError:

@@ -3,25 +3,26 @@
 The opponents move inside, so that a trajectory holds one seat's decisions and its own return.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from os import PathLike
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cardhall.envs.arrays import Bools, Floats, Ints
-from cardhall.envs.engine import Engine, Outcome
+from cardhall.envs.engine import Engine, Outcome, ResetOptions
 from cardhall.envs.errors import IllegalMoveError, InputError, brief, one_of, whole_number
 from cardhall.envs.memory import require_memory
 from cardhall.envs.players import EMPTY_SEAT, Player, play_on, reseed
+from cardhall.envs.records import Writer, records_of
 from cardhall.envs.registry import Game
 from cardhall.envs.rendering import Frame, Renderer
-from cardhall.envs.seeds import SeedLike, derive_seed, next_seeds, random_below
+from cardhall.envs.seeds import SeedLike, Seeds, derive_seed, random_below
 from cardhall.envs.view import View
 
 Lineup: TypeAlias = Player | Sequence[Player]  # one for all the other seats, or one for each
-ResetOptions: TypeAlias = Mapping[str, Any] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,7 @@ class LearnerSeat:
         illegal: str = "forfeit",
         render_mode: str | None = None,
         reveal: bool = False,
+        record: str | PathLike[str] | None = None,
         **options: Any,
     ) -> None:
         one_of("illegal", illegal, ["forfeit", "raise"])
@@ -62,6 +64,7 @@ class LearnerSeat:
         self.over = np.ones(games, np.bool_)  # by the rules, by forfeit, or not yet reset
         self._seating = self._lineups[np.zeros(games, np.int64)]
         self._view: View | None = None
+        self._writer = None if record is None else Writer(record)
 
     def reset(
         self, games: Ints, seed: SeedLike | None = None, options: ResetOptions = None
@@ -75,15 +78,17 @@ class LearnerSeat:
         if seed is not None:
             for index, player in enumerate(self._players):
                 reseed(player, derive_seed(int(fresh.seeds[0]), "opponent", index))
-        seating = self._lineups[random_below(next_seeds(~fresh.seeds), len(self._lineups))]
+        seating = self._drawn_lineups(fresh.seeds)
         play_on(fresh, self._players, seating, np.arange(len(games)))
-        if fresh.done.any():
-            raise InputError(f"the game ends before seat {self.seat} has a turn")
+        self._require_a_turn(fresh.done)
         self.engine.paste(fresh, games)
         self._seating[games], self.over[games], self._view = seating, False, None
 
-    def step(self, actions: Any, games: Ints) -> Transition:
-        """Play the actions of `games`, out of one action for every game, and the replies."""
+    def step(self, actions: Any, games: Ints, restart: Ints | None = None) -> Transition:
+        """Play the actions of `games`, out of one action for every game, and the replies.
+
+        The games in `restart` begin anew, and share the opponents' calls with the others.
+        """
         if self.over[games].any():
             raise InputError("no game is running; call reset()")
         view, checked = self.view(), self._checked(actions, games)
@@ -94,7 +99,14 @@ class LearnerSeat:
         playing = games[allowed]
         self._view = None
         self.engine.advance(moves[allowed], playing)
-        play_on(self.engine, self._players, self._seating, playing)
+        moving = playing
+        if restart is not None and len(restart):
+            self.engine.reset(games=restart)
+            self._seating[restart] = self._drawn_lineups(self.engine.seeds[restart])
+            self.over[restart], moving = False, np.sort(np.concatenate((playing, restart)))
+        play_on(self.engine, self._players, self._seating, moving)
+        if restart is not None:
+            self._require_a_turn(self.engine.done[restart])
         outcome = self.engine.outcome(playing)
         rewards, illegal = np.zeros(len(self.all), np.float32), np.zeros(len(self.all), np.bool_)
         illegal[games[~allowed]] = True
@@ -103,15 +115,17 @@ class LearnerSeat:
         ended = illegal.copy()
         ended[outcome.games] = True
         self.over |= ended
+        if self._writer and ended.any():
+            self._writer.write(*records_of(self.game, self.engine, ended))
         return Transition(rewards, ended, illegal, outcome)
 
     def view(self) -> View:
         if self._view is None:
-            self._view = self._view_of(None)
+            self._view = self.view_of(None)
         return self._view
 
     def observe(self, games: Ints | None = None) -> Floats:
-        return self.encoding.observe(self.view() if games is None else self._view_of(games))
+        return self.encoding.observe(self.view() if games is None else self.view_of(games))
 
     def masks(self) -> NDArray[np.int8]:
         return self.encoding.mask(self.view())
@@ -119,8 +133,18 @@ class LearnerSeat:
     def render(self, game: int) -> Frame:
         return self._render(self.engine, self.seat, game)
 
-    def _view_of(self, games: Ints | None) -> View:
-        view: View = self.engine.view(games, self.seat)
+    def _drawn_lineups(self, seeds: Seeds) -> Ints:
+        if len(self._lineups) == 1:
+            return self._lineups.repeat(len(seeds), axis=0)
+        # Flipping the seed's bits makes the draw independent of the deal.
+        return self._lineups[random_below(~seeds, len(self._lineups))]
+
+    def _require_a_turn(self, ended: Bools) -> None:
+        if ended.any():
+            raise InputError(f"the game ends before seat {self.seat} has a turn")
+
+    def view_of(self, games: Ints | None, history: bool = False) -> View:
+        view: View = self.engine.view(games, self.seat, history)
         # The engine knows nothing of a forfeit.
         view.to_move &= ~(self.over if games is None else self.over[games])
         return view

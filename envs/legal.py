@@ -1,7 +1,7 @@
 """The legal moves of a batch of games, as one ragged list."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
@@ -32,7 +32,7 @@ class LegalMoves:
         np.add.accumulate(counts, out=offsets[1:])
         # Narrow numbers halve the traffic. Any that wrap around here wrap back in the sum.
         moves = (firsts - offsets[:-1]).astype(np.int32).repeat(counts)
-        moves += np.arange(len(moves), dtype=np.int32)
+        moves += _counting(len(moves).bit_length())[: len(moves)]
         return cls(moves, offsets)
 
     @classmethod
@@ -76,3 +76,8 @@ class LegalMoves:
         if np.count_nonzero(counts) == len(counts):
             return self.moves[places]
         return np.append(self.moves, NO_MOVE)[np.where(counts > 0, places, -1)]
+
+
+@lru_cache(maxsize=4)
+def _counting(bits: int) -> Ints:
+    return np.arange(1 << bits, dtype=np.int32)

@@ -6,6 +6,7 @@ from typing import Any
 from cardhall.envs.arrays import Floats
 from cardhall.envs.encoding import Encoding
 from cardhall.envs.engine import Engine
+from cardhall.envs.records import record_of
 from cardhall.envs.registry import Game
 from cardhall.envs.view import View
 
@@ -25,6 +26,10 @@ class OneGame(ABC):
 
     def text_to_action(self, text: str) -> int:
         return self.encoding.text_to_action(self.view(), text)
+
+    def record(self) -> dict[str, Any]:
+        """The game so far as a record, hidden cards included."""
+        return record_of(self.game, self.engine)
 
     def state(self) -> Floats:
         """The whole game, hidden cards included, for centralised critics."""

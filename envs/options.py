@@ -1,9 +1,10 @@
 """Turns keyword options into dataclasses, with errors that name the slip."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import fields, replace
+from functools import cache
 from inspect import signature
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from cardhall.envs.errors import InputError, brief, unknown
 
@@ -27,8 +28,13 @@ def build(
         if not isinstance(base, kind):
             raise InputError(f"expected {kind.__module__}.{kind.__name__}, not {brief(base)}")
         return replace(base, **options) if options else base
-    for name, parameter in signature(kind).parameters.items():
-        if parameter.default is parameter.empty and name not in options:
+    for name in _required(cast(Hashable, kind)):
+        if name not in options:
             raise InputError(f"the {what} {name!r} is missing")
     built: _Settings = kind(**options)
     return built
+
+
+@cache
+def _required(kind: Any) -> list[str]:
+    return [name for name, each in signature(kind).parameters.items() if each.default is each.empty]

@@ -1,5 +1,6 @@
 """Draws a scene as an RGB picture."""
 
+from collections.abc import Iterable
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -39,6 +40,13 @@ def draw_picture(scene: Scene) -> NDArray[np.uint8]:
     pen.text((_WIDTH // 2, 36), scene.title, _CHALK, _font(34), anchor="mm")
     pen.text((_WIDTH // 2, _HEIGHT - 40), scene.caption, _GOLD, _font(32), anchor="mm")
     return np.array(image.reduce(_OVERSAMPLING))
+
+
+def save_gif(scenes: Iterable[Scene], path: Path, seconds: float = 0.9) -> None:
+    """An animation that lingers on its last scene."""
+    frames = [Image.fromarray(draw_picture(scene)).quantize(96) for scene in scenes]
+    durations = [1000 * seconds] * (len(frames) - 1) + [4000 * seconds]
+    frames[0].save(path, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)
 
 
 def _draw_row(image: Image.Image, row: Row, x: int, y: int, widest: int) -> None:

@@ -9,6 +9,7 @@ from cardhall.envs.encoding import Encoding
 from cardhall.envs.engine import Engine
 from cardhall.envs.errors import InputError, unknown
 from cardhall.envs.options import build, option_names
+from cardhall.envs.recording import Recording
 from cardhall.envs.scene import Scene
 
 
@@ -21,6 +22,7 @@ class Game:
     encoding: type[Encoding[Any]]
     # Draws a one-game engine for a seat, with hidden cards face up if the flag is set.
     scene: Callable[[Any, Any, int, bool], Scene] | None = None
+    recording: Recording | None = None
     version: int = 0
 
     @property

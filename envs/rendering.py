@@ -1,7 +1,5 @@
 """The render modes that all adapters offer."""
 
-import os
-import sys
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -12,7 +10,7 @@ from cardhall.envs.encoding import Encoding
 from cardhall.envs.engine import Engine
 from cardhall.envs.errors import InputError, one_of
 from cardhall.envs.registry import Game
-from cardhall.envs.text import draw_text
+from cardhall.envs.text import draw_text, print_scene
 
 Frame: TypeAlias = str | NDArray[np.uint8] | None
 RENDER_MODES = ["ansi", "human", "rgb_array"]
@@ -39,7 +37,7 @@ class Renderer:
         if self.mode == "ansi":
             return draw_text(scene)
         if self.mode == "human":
-            print(draw_text(scene, colour=sys.stdout.isatty() and "NO_COLOR" not in os.environ))
+            print_scene(scene)
             return None
         from cardhall.envs.picture import draw_picture  # Pillow loads only when it is needed
 

@@ -30,14 +30,7 @@ class SB3Env(VecEnv):
         seeds = None if None in self._seeds else game_seeds(self._seeds, self.num_envs)  # type: ignore[arg-type]
         self._reset_seeds()
         self._reset_options()
-        if all(options is given[0] or not (options or given[0]) for options in given):
-            learner.reset(learner.all, seeds, given[0])
-            return learner.observe()
-        for options in given:  # a bad one must be found before any game changes
-            self.engine.copy(0).reset(options=options)
-        for game, options in enumerate(given):
-            own = learner.all[game : game + 1]
-            learner.reset(own, None if seeds is None else seeds[own], options)
+        learner.reset(learner.all, seeds, given)
         return learner.observe()
 
     def step_async(self, actions: Any) -> None:

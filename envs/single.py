@@ -48,7 +48,7 @@ class SingleEnv(OneGame, gymnasium.Env[Floats, Any]):
         return mask
 
     def view(self) -> View:
-        return self._learner.view()[:]
+        return self._learner.view_of(None, history=True)
 
     def render(self) -> Any:
         return self._learner.render(0)

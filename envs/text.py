@@ -1,11 +1,18 @@
 """Draws a scene for the terminal."""
 
+import os
+import sys
+
 from cardhall.envs.scene import Card, Row, Scene
 
 _WIDTH = 66
 _BOLD, _FAINT, _GREEN, _YELLOW, _RED, _BLUE, _STRUCK = "1", "2", "32", "1;33", "1;31", "34", "2;9"
 
 _Piece = tuple[str, str]  # text, and its ANSI style
+
+
+def print_scene(scene: Scene) -> None:
+    print(draw_text(scene, colour=sys.stdout.isatty() and "NO_COLOR" not in os.environ))
 
 
 def draw_text(scene: Scene, colour: bool = False) -> str:

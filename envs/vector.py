@@ -55,15 +55,13 @@ class VectorEnv(vector.VectorEnv[Any, Any, Any]):
         return self._observe()
 
     def step(self, actions: Any) -> tuple[Floats, Floats, Bools, Bools, Info]:
-        learner, playing = self._learner, self._learner.all
-        waiting = where_true(learner.over)
+        learner = self._learner
         if self._mode == AutoresetMode.NEXT_STEP and self._started:
-            playing = where_true(~learner.over)
-        result = learner.step(actions, playing)
+            result = learner.step(actions, where_true(~learner.over), where_true(learner.over))
+        else:
+            result = learner.step(actions, learner.all)
         info = self._results(result)
-        if self._mode == AutoresetMode.NEXT_STEP:
-            learner.reset(waiting)
-        elif self._mode == AutoresetMode.SAME_STEP and result.ended.any():
+        if self._mode == AutoresetMode.SAME_STEP and result.ended.any():
             info = {"illegal_action": result.illegal, "_illegal_action": result.ended.copy()}
             info |= self._final(result)
             learner.reset(where_true(result.ended))

@@ -12,6 +12,8 @@ from cardhall.envs.arrays import Bools, Ints, arrays_of, take_rows
 from cardhall.envs.errors import InputError, brief
 from cardhall.envs.legal import LegalMoves
 
+NO_HISTORY = "this view was made with history=False"
+
 
 @dataclass(eq=False)
 class View(ABC):

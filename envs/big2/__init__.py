@@ -8,6 +8,7 @@ from cardhall.envs.big2.engine import Engine
 from cardhall.envs.big2.moves import legal_moves, move_text, parse_move
 from cardhall.envs.big2.notation import cards_text, parse_cards
 from cardhall.envs.big2.position import Position
+from cardhall.envs.big2.recording import RECORDING as _RECORDING
 from cardhall.envs.big2.rules import Rules
 from cardhall.envs.big2.scene import scene as _scene
 from cardhall.envs.big2.sets import PASS, Kind, all_sets
@@ -34,7 +35,7 @@ __all__ = [
     "parse_move",
 ]
 
-GAME = Game("big2", Engine, Encoding, _scene)
+GAME = Game("big2", Engine, Encoding, _scene, _RECORDING)
 
 
 def env(**options: Any) -> AECEnv:

@@ -60,6 +60,10 @@ class Encoding(encoding.Encoding[View]):
     def worst_reward(self) -> float:
         return -1.0 if self.reward == "win" else -float(self.rules.worst_loss)
 
+    @property
+    def reward_scale(self) -> float:
+        return 1 if self.reward == "win" else 20  # the same at every table, so one critic suits all
+
     def action_spaces(self) -> list[Self]:
         return [replace(self, actions=space) for space in ("compact", "full")]
 

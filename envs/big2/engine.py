@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from cardhall.envs import bits, engine
-from cardhall.envs.arrays import Bools, Ints, choose, rows_where, where_true
+from cardhall.envs.arrays import Bools, Ints, any_true, choose, rows_where, where_true
 from cardhall.envs.big2 import hidden, payment
 from cardhall.envs.big2.moves import allows, refusal
 from cardhall.envs.big2.position import Position, read_deal, read_position, read_seat
@@ -27,7 +27,7 @@ class _State(engine.State):
     played: Ints  # (games, players) masks
     table: Ints  # (games,) the move to beat; PASS on a lead
     round: Ints  # (games,) the code of a `Round`
-    first_round: Ints  # (games,) that code when the history began
+    opening: Ints  # (games,) 256 * table + round, when the history began
     # (games,) the table that the seat just before the one to move last faced; NO_MOVE if it was
     # skipped or has not moved. Its liability is worked out from this and its cards at the end.
     faced: Ints
@@ -47,6 +47,7 @@ class Engine(engine.Engine[_State, View]):
     @classmethod
     def imagine(cls, view: View, seed: SeedLike | None = None, hands: Ints | None = None) -> Self:
         """The viewed games with other hidden cards: at random, or `hands` (observer's first)."""
+        view.require_history()
         games = cls(len(view), view.rules, seed=seed)
         state, table = games._state, games._rounds
         if hands is None:
@@ -60,7 +61,7 @@ class Engine(engine.Engine[_State, View]):
         state.done[:] = (view.cards_left == 0).any(axis=1)
         state.table[:], state.faced[:] = view.table, view._faced
         state.history[:], state.turns[:] = view.history, view.turns
-        state.first_round[:], state.opens_lowest[:] = view._first_round, view.opens_lowest
+        state.opening[:], state.opens_lowest[:] = view._opening, view.opens_lowest
         return games
 
     def hands(self, games: Games = None) -> Ints:
@@ -83,7 +84,7 @@ class Engine(engine.Engine[_State, View]):
             played=zeros(self.rules.players),
             table=zeros(),
             round=zeros(),
-            first_round=zeros(),
+            opening=zeros(),
             faced=zeros(),
             history=zeros(MAX_TURNS, dtype=np.int16),
             turns=zeros(),
@@ -103,38 +104,39 @@ class Engine(engine.Engine[_State, View]):
             leaders = bits.lowest_bit(hands).argmin(axis=1)
         state.hands[games], state.played[games] = hands, 0
         state.seat[games] = leaders
-        state.round[games] = state.first_round[games] = lead_codes(leaders)
+        state.round[games] = state.opening[games] = lead_codes(leaders)
         state.table[games], state.faced[games] = PASS, NO_MOVE
         state.history[games], state.turns[games] = NO_MOVE, 0
         state.opens_lowest[games] = lowest
 
-    def _arrange(self, options: dict[str, Any]) -> None:
+    def _arrange(self, games: Ints, options: dict[str, Any]) -> None:
         state = self._state
         if "position" in options:
             if len(options) > 1:
                 raise InputError("give either 'position', or 'hands' and 'leader'")
-            self._place(options["position"])
+            self._place(games, options["position"])
             return
+        hands, leaders = state.hands[games], state.seat[games]
         if "hands" in options:
-            state.hands[:] = read_deal(options["hands"], self.rules)
-        leaders = state.seat.copy()
+            hands[:] = read_deal(options["hands"], self.rules)
         if "leader" in options:
             leaders[:] = read_seat("leader", options["leader"], self.rules)
-        self._open(self._all, state.hands.copy(), leaders)
-        if "leader" in options and (state.seat != leaders).any():
+        self._open(games, hands, leaders)
+        if "leader" in options and any_true(state.seat[games] != leaders):
             raise InputError(f"seat {leaders[0]} cannot lead: it lacks the lowest card dealt")
 
-    def _place(self, position: object) -> None:
+    def _place(self, games: Ints, position: object) -> None:
         if not isinstance(position, Position):
             position = build(Position, position, what="position field")
         state, setup = self._state, read_position(position, self.rules)
-        state.hands[:], state.played[:], state.table[:] = setup.hands, setup.played, setup.table
-        state.round[:] = state.first_round[:] = setup.round.code
-        state.seat[:], state.opens_lowest[:] = setup.round.seat, False
+        state.hands[games], state.played[games] = setup.hands, setup.played
+        state.table[games], state.round[games] = setup.table, setup.round.code
+        state.opening[games] = 256 * setup.table + setup.round.code
+        state.seat[games], state.opens_lowest[games] = setup.round.seat, False
         # The seat before is answerable only for what the position shows: that it faced this table.
         before = (setup.round.seat - 1) % self.rules.players
         maybe_skipped = self.rules.pass_locks and before != setup.round.owner
-        state.faced[:] = NO_MOVE if setup.table == PASS or maybe_skipped else setup.table
+        state.faced[games] = NO_MOVE if setup.table == PASS or maybe_skipped else setup.table
 
     def _view(self, games: Ints, seats: Ints, to_move: Bools) -> View:
         state, table = self._state, self._rounds
@@ -147,13 +149,16 @@ class Engine(engine.Engine[_State, View]):
             table=state.table[games],
             played=state.played.ravel()[places],
             cards_left=bits.count(state.hands.ravel()[places]),
-            history=state.history.take(games, axis=0),
+            history=np.empty((*seats.shape, 0), np.int16),
             turns=state.turns[games],
             opens_lowest=state.opens_lowest[games],
             _round=table.seen_from[MAX_PLAYERS * state.round[games] + seats],
-            _first_round=state.first_round[games],
+            _opening=state.opening[games],
             _faced=state.faced[games],
         )
+
+    def _add_history(self, view: View, games: Ints) -> None:
+        view.history = self._state.history.take(games, axis=0)
 
     def _allows(self, games: Ints, moves: Ints) -> Bools:
         state = self._state

@@ -1,14 +1,15 @@
 """Which moves a hand may make against a table."""
 
 from functools import cache, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from cardhall.envs import bits
 from cardhall.envs.arrays import Bools, Ints, where_true
 from cardhall.envs.big2.notation import cards_text, parse_cards
-from cardhall.envs.big2.sets import FIRST_FIVE, MOVE_COUNT, PASS, Kind, all_sets
-from cardhall.envs.big2.subsets import fives_within, small_sets_within
+from cardhall.envs.big2.sets import FIRST_FIVE, FIRST_PAIR, MOVE_COUNT, PASS, Kind, all_sets
+from cardhall.envs.big2.subsets import fives_within, pairs_and_triples_within
 from cardhall.envs.errors import InputError, brief
 from cardhall.envs.legal import NO_MOVE, LegalMoves
 
@@ -18,15 +19,16 @@ def legal_moves(hands: Ints, tables: Ints, required: Ints | None = None) -> Lega
 
     `required` holds cards that the move must contain.
     """
-    small_answers, admits_five = _answers()
-    found = small_sets_within(hands)
-    found &= small_answers.take(tables, axis=0)
-    positions = bits.set_positions(found)
-    rows: Ints = positions >> 8
-    moves: Ints = positions & 255
-    open_rows = where_true(admits_five[tables] & (np.bitwise_count(hands) >= 5))
-    if len(open_rows):
-        rows, moves = _with_fives(rows, moves, open_rows, hands, tables)
+    answers = _answers()
+    # Single number n is card n - 1, so a hand shifted up is its singles, with the pass below them.
+    positions = bits.set_positions((hands << 1 | 1) & answers.singles[tables])
+    rows: Ints = positions >> 6
+    moves: Ints = positions & 63
+    if len(open_rows := where_true(answers.admits_more[tables])):
+        holders, sets = larger_sets(hands[open_rows], tables[open_rows])
+        keys = np.concatenate((rows << 15 | moves, open_rows[holders] << 15 | sets))
+        keys.sort(kind="stable")  # the stable sort is quick on keys that are mostly in order
+        rows, moves = keys >> 15, keys & 0x7FFF
     if required is not None:
         keep = all_sets().cards[moves] & required[rows] == required[rows]
         rows, moves = rows[keep], moves[keep]
@@ -35,10 +37,16 @@ def legal_moves(hands: Ints, tables: Ints, required: Ints | None = None) -> Lega
 
 def legal_in_one_game(hand: Ints, played: Ints, table: Ints, required: Ints | None) -> LegalMoves:
     """`legal_moves` for scalars, where it is quicker to sift the sets that the seat was dealt."""
-    dealt = _moves_dealt(int(hand | played))
-    return LegalMoves.of_one_game(
-        dealt[:0] if table == NO_MOVE else dealt[allows(hand, table, dealt, required)]
-    )
+    if table == NO_MOVE:
+        return LegalMoves.of_one_game(np.zeros(0, np.int64))
+    sets, gone, needed = all_sets(), int(played), int(required or 0)
+    beating = range(sets.first_beating[table], sets.last_beating[table])
+    moves = [
+        move
+        for move, cards in _sets_dealt(int(hand) | gone)
+        if not cards & gone and move in beating and cards & needed == needed
+    ]
+    return LegalMoves.of_one_game(np.array(moves if table == PASS else [PASS, *moves]))
 
 
 def allows(hands: Ints, tables: Ints, moves: Ints, required: Ints | None = None) -> Bools:
@@ -88,34 +96,38 @@ def parse_move(typed: object) -> int:
 
 
 @lru_cache(maxsize=1024)
-def _moves_dealt(cards: int) -> Ints:
-    return np.append(PASS, legal_moves(np.array([cards]), np.array([PASS])).moves)
+def _sets_dealt(cards: int) -> list[tuple[int, int]]:
+    moves = legal_moves(np.array([cards]), np.array([PASS])).moves
+    return list(zip(moves.tolist(), all_sets().cards[moves].tolist(), strict=True))
 
 
-def _with_fives(
-    rows: Ints, moves: Ints, open_rows: Ints, hands: Ints, tables: Ints
-) -> tuple[Ints, Ints]:
-    holders, fives = fives_within(hands[open_rows])
-    if not len(fives):
-        return rows, moves
-    holders = open_rows[holders]
-    beating = fives >= all_sets().first_beating[tables[holders]]
-    keys = np.concatenate((rows << 15 | moves, (holders << 15 | fives)[beating]))
-    keys.sort(kind="stable")  # the stable sort is quick on keys that are mostly in order
-    return keys >> 15, keys & 0x7FFF
+def larger_sets(hands: Ints, tables: Ints) -> tuple[Ints, Ints]:
+    """The sets of several cards that answer the tables, unordered: each one's hand and move."""
+    sets, small = all_sets(), where_true(tables < FIRST_FIVE)
+    holders, moves = pairs_and_triples_within(hands[small])
+    holders = small[holders]
+    big = where_true((sets.last_beating[tables] == MOVE_COUNT) & (np.bitwise_count(hands) >= 5))
+    if len(big):
+        five_holders, fives = fives_within(hands[big])
+        holders, moves = (
+            np.concatenate((holders, big[five_holders])),
+            np.concatenate((moves, fives)),
+        )
+    faced = tables[holders]
+    beating = where_true((moves >= sets.first_beating[faced]) & (moves < sets.last_beating[faced]))
+    return holders[beating], moves[beating]
+
+
+class _Answers(NamedTuple):
+    """By table. The extra last entry, which `NO_MOVE` indexes, admits nothing."""
+
+    singles: Ints  # a bit for the pass and for each single that answers it
+    admits_more: Bools  # whether sets of several cards may
 
 
 @cache
-def _answers() -> tuple[Ints, Bools]:
-    """By table: the pass and small sets that answer it, as 256 bits, and whether fives may.
-
-    The extra last row, which `NO_MOVE` indexes, admits nothing.
-    """
+def _answers() -> _Answers:
     sets = all_sets()
-    small, moves = np.arange(FIRST_FIVE + 1)[:, None], np.arange(256)
-    answers = (sets.first_beating[small] <= moves) & (moves < sets.last_beating[small])
-    answers[1:, PASS] = True
-    answers[FIRST_FIVE, 1:] = False  # this row stands for every five-card table
-    words = np.packbits(answers, axis=1, bitorder="little").view(np.int64)
-    by_table = np.vstack((words.take(np.arange(MOVE_COUNT), axis=0, mode="clip"), [[0] * 4]))
-    return by_table, np.append(sets.last_beating == MOVE_COUNT, False)
+    singles = (1 << FIRST_PAIR) - (1 << np.minimum(sets.first_beating, FIRST_PAIR))
+    singles[1:] |= 1 << PASS
+    return _Answers(np.append(singles, 0), np.append(sets.size != 1, False))

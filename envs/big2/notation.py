@@ -13,6 +13,7 @@ RANKS = "3456789TJQKA2"
 SUITS = "DCHS"
 CARD_NAMES = [rank + suit for rank in RANKS for suit in SUITS]
 
+_CARDS = {way: 1 << card for card, name in enumerate(CARD_NAMES) for way in (name, name[::-1])}
 _LONGEST_TEXT = 1000
 _SUIT_SYMBOLS = str.maketrans("♦♢♣♧♥♡❤♠♤", "DDCCHHHSS")
 # Separators, list punctuation, a byte-order mark, and the selectors that make a symbol an emoji.
@@ -36,23 +37,24 @@ def parse_cards(typed: object) -> int:
     cards = 0
     for start in range(0, len(symbols), 2):
         pair = symbols[start : start + 2]
-        name = pair if pair in CARD_NAMES else pair[::-1]
-        if name not in CARD_NAMES:
+        card = _CARDS.get(pair)
+        if card is None:
             raise InputError(
                 f"cannot read {pair!r} in {brief(typed)}: a card is a rank ({RANKS}) "
                 f"and a suit ({SUITS})"
             )
-        card = 1 << CARD_NAMES.index(name)
         if cards & card:
-            raise InputError(f"{name} appears twice in {brief(typed)}")
+            raise InputError(f"{cards_text(card)} appears twice in {brief(typed)}")
         cards |= card
     return cards
 
 
 def _symbols(typed: object) -> str:
     """The ranks and suits in `typed`, one character each."""
-    if isinstance(typed, Collection) and all(isinstance(item, str) for item in typed):
-        text = typed if isinstance(typed, str) else " ".join(typed)
+    if isinstance(typed, str):
+        text = typed
+    elif isinstance(typed, Collection) and all(isinstance(item, str) for item in typed):
+        text = " ".join(typed)
     else:
         raise InputError(f"cards must be text such as '3D 4C', not {brief(typed)}")
     if len(text) > _LONGEST_TEXT:

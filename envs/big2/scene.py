@@ -1,5 +1,7 @@
 """A Big2 table as one seat sees it."""
 
+from collections import Counter
+
 from cardhall.envs.big2.encoding import Encoding
 from cardhall.envs.big2.engine import Engine
 from cardhall.envs.big2.notation import card_names
@@ -26,7 +28,15 @@ def scene(game: Engine, encoding: Encoding, seat: int, reveal: bool) -> Scene:
     note = f"{Kind(all_sets().kind[table]).text} from player_{owner}" if table else ""
     pile = Row("table", _faces(int(all_sets().cards[table])), note)
     doing = "wins" if over else "to beat the table or pass" if table else "leads"
-    return Scene("Big2", seats, [pile], f"player_{mover} {doing}")
+    log = [f"player_{(seat + k) % players}: {move}" for k, move in view.readable().history]
+    return Scene(
+        "Big2", seats, [pile], f"player_{mover} {doing}", log, _tracker(int(view.unseen[0]))
+    )
+
+
+def _tracker(unseen: int) -> str:
+    counts = Counter(card.rank for card in _faces(unseen))
+    return "Unseen: " + "  ".join(f"{rank}x{count}" for rank, count in counts.items())
 
 
 def _faces(cards: int) -> list[Card]:

@@ -1,7 +1,7 @@
 """Finds the sets that a hand contains, without looking at the other 18,850 or so.
 
-A hand is seven bytes. For each byte and each of its values, a table holds a bit string of the sets
-that need no card which that byte lacks. The AND of a hand's seven strings is the sets it contains.
+For five-card sets, a hand is seven bytes. For each byte and each of its values, a table holds a bit
+string of the sets that need no card which that byte lacks. The AND of the seven is the hand's sets.
 """
 
 from functools import cache
@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 
 from cardhall.envs import bits
-from cardhall.envs.arrays import Ints
+from cardhall.envs.arrays import Ints, where_true
 from cardhall.envs.big2.sets import FIRST_FIVE, all_sets
 
 _BYTE_SHIFTS, _BYTE_ROWS = 8 * np.arange(7)[:, None], 256 * np.arange(7)[:, None]
@@ -24,9 +24,16 @@ _NEEDED = np.repeat([5, 3], [13, 13]).astype(np.uint8)[:, None]
 _FAMILY_BITS = 21 * 64  # room for the largest family, a suit's 1,287 flushes
 
 
-def small_sets_within(hands: Ints) -> Ints:
-    """(hands, 4) words in which bit `move` is set for the pass and each single, pair and triple."""
-    return _within(_small_table(), _rows(hands))
+def pairs_and_triples_within(hands: Ints) -> tuple[Ints, Ints]:
+    """Each pair's and triple's hand, and its move."""
+    # Adding neighbouring bits twice leaves each rank's count in its own four bits.
+    counts = hands - (hands >> 1 & 5 * _DIAMONDS)
+    counts = (counts & 3 * _DIAMONDS) + (counts >> 2 & 3 * _DIAMONDS)
+    places = bits.set_positions((counts >> 1 | counts >> 2) & _DIAMONDS)
+    holders, shifts = places >> 6, places & 63
+    moves = _sets_of_one_rank().take(4 * shifts + (hands[holders] >> shifts & 15), axis=0).ravel()
+    found = where_true(moves != 0)
+    return holders[found >> 4], moves[found]
 
 
 def fives_within(hands: Ints) -> tuple[Ints, Ints]:
@@ -81,8 +88,13 @@ def _byte_table(sets: Ints, width: int) -> Ints:
 
 
 @cache
-def _small_table() -> Ints:
-    return _byte_table(all_sets().cards[:FIRST_FIVE], 256)
+def _sets_of_one_rank() -> Ints:
+    """(16 * rank + suits, 16): the pairs and triples among those cards, padded with zeros."""
+    rank, suits = np.divmod(np.arange(13 * 16)[:, None], 16)
+    parts = np.arange(16)
+    is_set = (parts & suits == parts) & np.isin(np.bitwise_count(parts), (2, 3))
+    moves: Ints = (all_sets().find(parts << 4 * rank) * is_set).astype(np.uint8)
+    return moves
 
 
 @cache

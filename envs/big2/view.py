@@ -1,7 +1,7 @@
 """What a Big2 seat may know."""
 
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property, lru_cache, reduce
 from operator import or_
 
 import numpy as np
@@ -13,7 +13,10 @@ from cardhall.envs.big2.notation import card_names
 from cardhall.envs.big2.rules import FULL_DECK, MAX_TURNS, Rules
 from cardhall.envs.big2.sets import PASS, Kind, all_sets
 from cardhall.envs.big2.turns import Rounds, rounds
+from cardhall.envs.errors import InputError
 from cardhall.envs.legal import NO_MOVE, LegalMoves
+
+_parsed = lru_cache(maxsize=2**15)(moves.parse_move)  # records repeat the same few texts
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ class View(view.View):
     # How the round stands now, how it stood when the history began, and the table that the seat
     # just before the one to move last faced. `Engine.imagine` needs them; agents have properties.
     _round: Ints
-    _first_round: Ints
+    _opening: Ints
     _faced: Ints
 
     @property
@@ -70,20 +73,25 @@ class View(view.View):
     @cached_property
     def history_seats(self) -> Ints:
         """(games, MAX_TURNS): who made each move of the history, then -1."""
+        self.require_history()
         table, players = self._rounds, self.rules.players
-        seats = (table.seat[self._first_round][:, None] + np.arange(MAX_TURNS)) % players
+        seats = (table.seat[self._opening % 256][:, None] + np.arange(MAX_TURNS)) % players
         if self.rules.pass_locks:
-            code = self._first_round
+            code = self._opening % 256
             for turn in range(self.turns.max(initial=0)):
                 seats[:, turn] = table.seat[code]
                 code = table.after[2 * code + (self.history[:, turn] == PASS)]
         return np.where(self.history == NO_MOVE, -1, (seats - self.seat[:, None]) % players)
 
+    def require_history(self) -> None:
+        if not self.history.shape[-1]:
+            raise InputError(view.NO_HISTORY)
+
     def move_text(self, move: int) -> str:
         return moves.move_text(move)
 
     def parse_move(self, text: str, row: int = 0) -> int:
-        return moves.parse_move(text)
+        return _parsed(text)
 
     def readable(self, row: int = 0) -> Turn:
         table, turns = self.table[row], self.turns[row]

@@ -8,6 +8,7 @@ from cardhall.envs.big_small.engine import Engine
 from cardhall.envs.big_small.moves import BIG, SMALL, bet, side_of, stake_of
 from cardhall.envs.big_small.notation import move_text, parse_move
 from cardhall.envs.big_small.position import Position
+from cardhall.envs.big_small.recording import RECORDING as _RECORDING
 from cardhall.envs.big_small.rules import QUICK_ROUNDS, Rules
 from cardhall.envs.big_small.scene import scene as _scene
 from cardhall.envs.big_small.view import NO_CARD, Turn, View
@@ -34,7 +35,7 @@ __all__ = [
     "stake_of",
 ]
 
-GAME = Game("big-small", Engine, Encoding, _scene)
+GAME = Game("big-small", Engine, Encoding, _scene, _RECORDING)
 
 
 def env(**options: Any) -> AECEnv:

@@ -34,7 +34,6 @@ fields = Layout(
 )
 _BITS = bits.BitString([11, 11, 9, 9, 9, 11, 11, 18, 7])  # two flags, and room for five numbers
 _BIT = np.append(1 << np.arange(MAX_CARDS), 0)  # NO_CARD indexes the last
-_NUMBERS = fields.slices["chips"].start
 
 
 @dataclass(frozen=True)
@@ -87,11 +86,10 @@ class Encoding(encoding.Encoding[View]):
         cards = [hand ^ face_down, their_hand if self.tracker else 0, deck >> 1, their_deck >> 1]
         cards += [_BIT[view.dealer_card] >> 1, face_down, _BIT[view.last_card]]
         flags = 2 * view.to_move + view.contesting
-        _BITS.write([*cards, (1 << view.rounds_left) - 1, flags], out)
         chips = view.chips.T.astype(np.float32)
         lead = (chips[0] - chips[1]) / (chips[0] + chips[1])
         numbers = (np.log2(chips + 1) / CHIP_SCALE, np.minimum(chips, 64) / 64, lead[None])
-        out[..., _NUMBERS:] = np.concatenate(numbers).T
+        _BITS.write([*cards, (1 << view.rounds_left) - 1, flags], out, np.concatenate(numbers))
 
     def _write_mask(self, view: View, out: NDArray[np.int8]) -> None:
         if self.stakes == "exact":

@@ -52,6 +52,7 @@ class Engine(engine.Engine[_State, View]):
 
         Where the observer is about to bet, the hidden card is `face_down`, or else random.
         """
+        view.require_history()
         games = cls(len(view), view.rules, seed=seed)
         state, places = games._state, (games._all[:, None], _SEAT_ORDER[view.seat])
         state.hands[places], state.chips[places] = view.hands, view.chips
@@ -120,22 +121,26 @@ class Engine(engine.Engine[_State, View]):
         state.dealer_card[games], state.face_down[games] = cards, NO_CARD
         state.contester[games] = state.seat[games] = contesters
 
-    def _arrange(self, options: dict[str, Any]) -> None:
-        state = self._state
+    def _arrange(self, games: Ints, options: dict[str, Any]) -> None:
+        state, rules = self._state, self.rules
+        contesters, decks = state.contester[games], [list(range(1, rules.dealer_cards + 1))] * 2
         if "position" in options:
-            if len(options) > 1:
-                raise InputError("give either 'position', or 'dealer' and 'first'")
-            self._place(options["position"])
-            return
-        if "dealer" in options:
-            decks = np.array(read_decks(options["dealer"], self.rules))
-            state.decks[:, :, : self.rules.dealer_cards] = decks[:, ::-1]
+            if "first" in options:
+                raise InputError("a position names its own contester, so it takes no 'first'")
+            position = self._place(games, options["position"])
+            contesters[:], decks = position.contester, list(position.dealer_left)
+        else:
+            position, state.dealer_left[games] = None, self._whole_deck
         if "first" in options:
-            state.contester[:] = whole_number("first", options["first"], 0, 1)
-        state.dealer_left[:] = self._whole_deck
-        self._open_round(self._all, state.contester.copy())
+            contesters[:] = whole_number("first", options["first"], 0, 1)
+        if "dealer" in options:
+            for seat, deck in enumerate(read_decks(options["dealer"], decks, rules)):
+                state.decks[games, seat, : len(deck)] = deck[::-1]
+        self._open_round(games, contesters)
+        if position and position.dealer_card not in (None, state.dealer_card[games[0]]):
+            raise InputError("the position's dealer_card is not on top of its 'dealer' deck")
 
-    def _place(self, typed: object) -> None:
+    def _place(self, games: Ints, typed: object) -> Position:
         if not isinstance(typed, Position):
             typed = build(Position, typed, what="position field")
         state, position = self._state, read_position(typed, self.rules)
@@ -144,13 +149,13 @@ class Engine(engine.Engine[_State, View]):
         below_top = np.array(left)
         if shown is not None:
             below_top[contester] ^= 1 << shown
-        state.decks[:] = hidden.shuffled_rest(state.seeds, below_top)
+        state.decks[games] = hidden.shuffled_rest(state.seeds[games], below_top)
         if shown is not None:
-            state.decks[:, contester, left[contester].bit_count() - 1] = shown
-        state.hands[:] = [bits.mask_of(hand) for hand in position.hands]
-        state.dealer_left[:], state.chips[:] = left, position.chips
-        state.round[:] = self.rules.rounds - position.rounds_left
-        self._open_round(self._all, np.full(len(self), contester))
+            state.decks[games, contester, left[contester].bit_count() - 1] = shown
+        state.hands[games] = [bits.mask_of(hand) for hand in position.hands]
+        state.dealer_left[games], state.chips[games] = left, position.chips
+        state.round[games] = self.rules.rounds - position.rounds_left
+        return position
 
     def _view(self, games: Ints, seats: Ints, to_move: Bools) -> View:
         state = self._state
@@ -168,8 +173,11 @@ class Engine(engine.Engine[_State, View]):
             chips=state.chips.ravel()[places],
             round=state.round[games],
             last_card=state.last_card[games],
-            _rounds=state.history.take(games, axis=0),
+            _rounds=np.empty((*seats.shape, 0), np.int32),
         )
+
+    def _add_history(self, view: View, games: Ints) -> None:
+        view._rounds = self._state.history.take(games, axis=0)
 
     def _allows(self, games: Ints, moves: Ints) -> Bools:
         state = self._state

@@ -1,16 +1,18 @@
 """Moves as numbers: card `c` is `c`, and a bet is `11 + 2 * stake + side`."""
 
+from functools import cache
 from typing import TypeVar
 
 import numpy as np
 
 from cardhall.envs import bits
-from cardhall.envs.arrays import Bools, Ints, choose, where_true
+from cardhall.envs.arrays import Bools, Ints, where_true
 from cardhall.envs.big_small.rules import MAX_CARDS
 from cardhall.envs.legal import LegalMoves
 
 SMALL, BIG = 0, 1
 FIRST_BET = MAX_CARDS
+_ROW = 16
 
 _Numbers = TypeVar("_Numbers", int, Ints)
 
@@ -30,19 +32,24 @@ def stake_of(bets: _Numbers) -> _Numbers:
 
 def legal_moves(hands: Ints, chips: Ints, contesting: Bools, to_move: Bools) -> LegalMoves:
     hands = np.atleast_1d(hands * (contesting & to_move))
-    counts = np.where(contesting, np.bitwise_count(hands), (2 * chips + 2) * to_move)
-    # Bets are consecutive, and so are a hand's cards up to its first gap. The rest are mended.
-    legal = LegalMoves.from_runs(np.where(hands, 0, FIRST_BET), counts)
-    rows = where_true(hands & hands + 1 != 0)
-    places = LegalMoves.from_runs(legal.offsets[rows], counts[rows]).moves
-    legal.moves[places] = where_true(bits.unpack_all(hands[rows].astype(np.int16))) & 15
+    betting = np.atleast_1d(to_move & ~contesting)
+    # Bets are consecutive. So are a hand's cards, but for the gaps, which are added afterwards.
+    legal = LegalMoves.from_runs(
+        FIRST_BET * betting, np.bitwise_count(hands) + (2 * chips + 2) * betting
+    )
+    rows, gaps = where_true(hands != 0), np.zeros(len(legal.moves) + _ROW, np.int8)
+    # One item for each hand, at any byte. Its padding is zeros, and later hands overwrite it.
+    windows = np.ndarray(len(legal.moves) + 1, f"V{_ROW}", gaps.data, strides=1)
+    windows[legal.offsets[rows]] = _gaps()[hands[rows]]
+    legal.moves += gaps[:-_ROW]
     return legal
 
 
 def allows(hands: Ints, chips: Ints, contesting: Bools, moves: Ints) -> Bools:
     """Whether each move, which may be any number, is one of `legal_moves`."""
     held = hands >> moves & 1 == 1  # NumPy shifts to 0 by a negative or an overlong distance
-    allowed: Bools = choose(contesting, held, (moves >= FIRST_BET) & (moves <= bet(BIG, chips)))
+    affordable = (moves >= FIRST_BET) & (moves <= bet(BIG, chips))
+    allowed: Bools = contesting & held | ~contesting & affordable
     return allowed
 
 
@@ -57,3 +64,12 @@ def refusal(chips: int, contesting: bool, move: int) -> str:
     if move < FIRST_BET:
         return "the Bettor calls big or small, and cannot play a card"
     return f"a stake of {stake_of(move)} is more than the Bettor's {chips} chips"
+
+
+@cache
+def _gaps() -> np.ndarray:
+    """By hand, as one item: how many lower cards are missing, for each card that it holds."""
+    held = bits.unpack(np.arange(1 << MAX_CARDS), _ROW)
+    cards, places = np.argsort(~held, axis=1, kind="stable"), np.arange(_ROW)
+    gaps = np.where(places < held.sum(axis=1, keepdims=True), cards - places, 0)
+    return gaps.astype(np.int8).view(f"V{_ROW}").ravel()

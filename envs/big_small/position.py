@@ -21,11 +21,14 @@ class Position:
     dealer_card: int | None = None  # which of the Contester's `dealer_left` is turned now
 
 
-def read_decks(decks: object, rules: Rules) -> list[list[int]]:
+def read_decks(decks: object, cards: list[list[int]], rules: Rules) -> list[list[int]]:
+    """The order of each seat's dealer `cards`."""
     read = _cards_by_seat("dealer", decks, 1, rules.dealer_cards)
-    for seat, deck in enumerate(read):
-        if len(deck) != rules.dealer_cards:
-            raise InputError(f"dealer deck {seat} has {len(deck)} cards, not {rules.dealer_cards}")
+    for seat, (deck, wanted) in enumerate(zip(read, cards, strict=True)):
+        if len(deck) != len(wanted):
+            raise InputError(f"dealer deck {seat} has {len(deck)} cards, not {len(wanted)}")
+        if set(deck) != set(wanted):
+            raise InputError(f"dealer deck {seat} does not hold the position's dealer_left")
     return read
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from cardhall.envs.arrays import Bools, Ints, choose
+from cardhall.envs.arrays import Bools, Ints
 from cardhall.envs.errors import whole_number
 
 MAX_CARDS, MAX_DEALER_CARDS, MAX_ROUNDS = 11, 9, 18
@@ -69,5 +69,5 @@ def ceiling(
 def settle(cards: Ints, dealer_cards: Ints, big: Bools, stakes: Ints) -> tuple[Ints, Ints]:
     """What the Contester gains, and what the Bettor wins or loses."""
     above = cards > dealer_cards
-    won = choose(above == big, stakes, -stakes)
-    return choose(above, cards - dealer_cards, 0), choose(cards == dealer_cards, 0, won)
+    won = (2 * stakes * (above == big) - stakes) * (cards != dealer_cards)
+    return (cards - dealer_cards) * above, won

@@ -1,8 +1,11 @@
 """A game of Big Small as one seat sees it."""
 
+import numpy as np
+
 from cardhall.envs import bits
 from cardhall.envs.big_small.encoding import Encoding
 from cardhall.envs.big_small.engine import Engine
+from cardhall.envs.big_small.rules import settle
 from cardhall.envs.big_small.view import NO_CARD, Turn
 from cardhall.envs.engine import NOBODY
 from cardhall.envs.scene import FACE_DOWN, Card, Row, Scene
@@ -35,7 +38,20 @@ def scene(game: Engine, encoding: Encoding, seat: int, reveal: bool) -> Scene:
     ]
     number = int(view.round[0]) + (not over)
     title = f"Big Small · round {number} of {game.rules.rounds}"
-    return Scene(title, seats, middle, _caption(game, mover == contester))
+    log = _log(turn, last_contester=contester if over else 1 - contester)
+    return Scene(title, seats, middle, _caption(game, mover == contester), log)
+
+
+def _log(turn: Turn, last_contester: int) -> list[str]:
+    lines = []
+    for rounds_ago, (dealer_card, card, call) in enumerate(reversed(turn.history)):
+        contester, stake = (last_contester + rounds_ago) % 2, int(call.split()[1])
+        gain, won = settle(*np.array([card, dealer_card, call.startswith("big"), stake]))
+        lines.append(
+            f"player_{contester}: {card} on the dealer's {dealer_card} ({gain:+d}); "
+            f"player_{1 - contester}: {call} ({won:+d})"
+        )
+    return lines[::-1]
 
 
 def _last_round(turn: Turn) -> list[Row]:

@@ -10,6 +10,7 @@ from cardhall.envs import bits, view
 from cardhall.envs.arrays import Bools, Ints
 from cardhall.envs.big_small import moves, notation
 from cardhall.envs.big_small.rules import Rules
+from cardhall.envs.errors import InputError
 from cardhall.envs.legal import LegalMoves
 
 NO_CARD = -1
@@ -51,6 +52,7 @@ class View(view.View):
     @cached_property
     def history(self) -> Ints:
         """(games, rounds, 3): the dealer's card, the card and the bet of settled rounds, or -1."""
+        self.require_history()
         rounds = np.stack((self._rounds & 15, self._rounds >> 4 & 15, self._rounds >> 8), axis=-1)
         return np.where(self._rounds[..., None] == 0, -1, rounds)
 
@@ -58,6 +60,10 @@ class View(view.View):
     def rounds_left(self) -> Ints:
         """This round included."""
         return self.rules.rounds - self.round
+
+    def require_history(self) -> None:
+        if not self._rounds.shape[-1]:
+            raise InputError(view.NO_HISTORY)
 
     def with_history(self, history: Ints) -> Self:
         """The same games after other rounds, which are given in the form of `history`."""

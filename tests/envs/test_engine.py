@@ -173,3 +173,12 @@ def test_a_buffer_of_the_wrong_kind_is_refused(game):
     encoding = game.configure()
     with pytest.raises(InputError, match="contiguous float32"):
         encoding.observe(game.engine(2).view(), out=np.zeros((2, encoding.layout.size)))
+
+
+@every_game
+def test_a_view_without_history_observes_the_same_and_says_what_it_lacks(game):
+    engine, encoding = play_randomly(game.engine(5, seed=0), turns=3), game.configure()
+    brief = engine.view(history=False)
+    assert (encoding.observe(brief) == encoding.observe(engine.view())).all()
+    with pytest.raises(InputError, match="history=False"):
+        brief.readable()

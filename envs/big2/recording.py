@@ -1,0 +1,66 @@
+"""Big2 games as records."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from cardhall.envs import bits
+from cardhall.envs.big2.engine import Engine
+from cardhall.envs.big2.moves import move_text
+from cardhall.envs.big2.notation import cards_text
+from cardhall.envs.big2.rules import HAND_SIZE
+from cardhall.envs.big2.sets import PASS, all_sets
+from cardhall.envs.big2.turns import Round
+from cardhall.envs.big2.view import View
+from cardhall.envs.engine import Outcome
+from cardhall.envs.errors import InputError, listed
+from cardhall.envs.recording import Fields, Recording
+
+
+def _describe(engine: Engine) -> list[Fields]:
+    view, players = engine.view(seats=0), range(engine.rules.players)
+    cards = all_sets().cards[np.maximum(view.history, PASS)]
+    spent = np.column_stack(
+        [(cards * (view.history_seats == seat)).sum(axis=1) for seat in players]
+    )
+    hands, earlier = (engine.hands() | spent).tolist(), (view.played ^ spent).tolist()
+    return [
+        _opening(view, row, hands[row], earlier[row])
+        | {"moves": list(map(move_text, view.history[row, : view.turns[row]].tolist()))}
+        for row in range(len(view))
+    ]
+
+
+def _opening(view: View, row: int, hands: list[int], played: list[int]) -> Fields:
+    table, code = divmod(int(view._opening[row]), 256)
+    first, texts = Round.decode(code), list(map(cards_text, hands))
+    usual_opening = view.opens_lowest[row] == (view.rules.opening == "lowest")
+    if usual_opening and all(hand.bit_count() == HAND_SIZE for hand in hands):
+        return {"hands": texts, "leader": first.seat}
+    position = {"hands": texts, "seat": first.seat, "played": list(map(cards_text, played))}
+    if table != PASS:
+        position |= {"table": move_text(table), "owner": first.owner}
+        position |= {"passed": bits.members(first.passed)}
+    return {"position": position}
+
+
+def _result(outcome: Outcome, row: int, bet: int) -> Fields:
+    assistants = outcome.details["assistant"][row].tolist()
+    return {
+        "winner": int(outcome.winner[row]),
+        "assistant": assistants.index(True) if any(assistants) else None,
+        "cards_left": outcome.details["cards_left"][row].tolist(),
+        "payoffs": [bet * payoff for payoff in outcome.payoffs[row].tolist()],
+    }
+
+
+def _implied_rules(options: Mapping[str, Any]) -> Fields:
+    start = options.get("position", options)
+    for name in ("hands",) if "position" in options else ("hands", "leader"):
+        if not isinstance(start, Mapping) or name not in start:
+            raise InputError(f"the record has no {name!r}")
+    return {"players": len(listed("hands", start["hands"]))}
+
+
+RECORDING = Recording(_describe, _result, _implied_rules, has_bet=True, counts_moves=True)

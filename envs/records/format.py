@@ -1,0 +1,148 @@
+"""The record format: a game's rules, its deal and its moves, as one JSON object."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import lru_cache
+from typing import Any, Self, TypeAlias
+
+from cardhall.envs.engine import Engine, Games
+from cardhall.envs.errors import InputError, brief, listed, nearest, unknown, whole_number
+from cardhall.envs.json_lines import read_objects
+from cardhall.envs.options import option_names
+from cardhall.envs.recording import Fields, Recording
+from cardhall.envs.registry import Game, find_game
+
+FORMAT = 1
+MAX_MOVES, MAX_BET = 10_000, 10**12
+_OWN_KEYS = ("format", "game", "bet", "moves", "names", "expect", "rules")
+_TRUTHS = {"true": True, "false": False}
+
+
+@dataclass(frozen=True)
+class Record:
+    """A record that is well formed. Whether its deal and moves are legal shows on replaying it."""
+
+    game: Game
+    rules: Any
+    opening: Fields  # reset options
+    moves: list[str]
+    bet: int = 1
+    names: Sequence[str] = ()  # by seat
+    expect: Any = None
+    source: str = "the record"  # where it came from, for errors
+
+    @classmethod
+    def of(cls, fields: Mapping[str, Any], source: str = "the record") -> Self:
+        try:
+            return cls._read(fields, source)
+        except InputError as error:
+            raise InputError(f"{source}: {error}") from None
+
+    @classmethod
+    def _read(cls, fields: Mapping[str, Any], source: str) -> Self:
+        if not isinstance(fields, Mapping):
+            raise InputError(f"expected a dict, not {brief(fields)}")
+        if _plain(fields.get("format", FORMAT)) != FORMAT:
+            found = brief(fields["format"])
+            raise InputError(f"it has format version {found}, and this cardhall reads {FORMAT}")
+        for name in ("game", "moves"):
+            if name not in fields:
+                raise InputError(f"the record has no {name!r}")
+        game = find_game(fields["game"])
+        given = {
+            _known_key(str(key), game): value for key, value in fields.items() if value is not None
+        }
+        opening = {name: _plain(given[name]) for name in game.engine.reset_options if name in given}
+        moves = listed("moves", fields["moves"])
+        if len(moves) > MAX_MOVES:
+            raise InputError(f"it has {len(moves):,} moves, and the limit is {MAX_MOVES:,}")
+        return cls(
+            game,
+            _rules(game, given, opening),
+            opening,
+            [" ".join(map(str, move)) if isinstance(move, list) else str(move) for move in moves],
+            whole_number("bet", _plain(given.get("bet", 1)), 0, MAX_BET),
+            [str(name) for name in listed("names", given.get("names", []))],
+            given.get("expect"),
+            source,
+        )
+
+
+Records: TypeAlias = str | os.PathLike[str] | Iterable[Record | Mapping[str, Any]]
+
+
+def read(records: Records) -> Iterator[Record]:
+    """The records of a file, one at a time; or those of an iterable of dicts."""
+    if isinstance(records, str | os.PathLike):
+        for entry in read_objects(os.fspath(records)):
+            yield Record.of(entry.fields, f"{entry.file}, line {entry.line}")
+        return
+    for number, each in enumerate([records] if isinstance(records, Mapping) else records, 1):
+        yield each if isinstance(each, Record) else Record.of(each, f"record {number}")
+
+
+def records_of(
+    game: Game, engine: Engine[Any, Any], games: Games = None, bet: int = 1
+) -> list[Fields]:
+    """An engine's games, finished or not, ready for JSON. They hold every hidden card."""
+    recording, chosen = recording_of(game), engine.copy(games)
+    records, outcome = recording.describe(chosen), chosen.outcome()
+    for row, index in enumerate(outcome.games.tolist()):
+        records[index]["expect"] = recording.result(outcome, row, bet)
+    head = {"format": FORMAT, "game": game.name, **_changed_rules(game, engine.rules)}
+    return [head | ({"bet": bet} if recording.has_bet else {}) | record for record in records]
+
+
+def record_of(
+    game: Game, engine: Engine[Any, Any], index: int = 0, bet: int = 1, names: Sequence[str] = ()
+) -> Fields:
+    return records_of(game, engine, index, bet)[0] | ({"names": list(names)} if names else {})
+
+
+def recording_of(game: Game) -> Recording:
+    if game.recording is None:
+        raise InputError(f"{game.name} has no record format")
+    return game.recording
+
+
+def _changed_rules(game: Game, rules: Any) -> Fields:
+    """Those that differ from the defaults, or from what the other changes make the default."""
+    whole, defaults = asdict(rules), asdict(game.rules())
+    changed = {name: value for name, value in whole.items() if value != defaults[name]}
+    return changed if game.rules(**changed) == rules else whole
+
+
+def _rules(game: Game, given: Fields, opening: Fields) -> Any:
+    nested = given.get("rules", {})
+    if not isinstance(nested, Mapping):
+        raise InputError(f"rules must be an object, not {brief(nested)}")
+    switches = {name: given[name] for name in _rule_names(game) if name in given} | dict(nested)
+    return game.rules(**recording_of(game).implied_rules(opening) | _plain(switches))
+
+
+@lru_cache
+def _rule_names(game: Game) -> list[str]:
+    return option_names(game.engine.rules_type)
+
+
+@lru_cache(maxsize=256)
+def _known_key(key: str, game: Game) -> str:
+    """Other keys are the user's notes, but a misspelt rule must not pass for one."""
+    key = key.strip().lower().replace("-", "_").replace(" ", "_")
+    known = (*_OWN_KEYS, *game.engine.reset_options, *_rule_names(game))
+    if key not in known and nearest(key, _rule_names(game), closeness=0.85):
+        raise unknown("key", key, known)
+    return key
+
+
+def _plain(value: Any) -> Any:
+    """Numbers and truths that were saved as text, and words in any case."""
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if not isinstance(value, str) or len(value) > 20:
+        return value
+    word = value.strip().lower()
+    return int(word) if word.isdecimal() else _TRUTHS.get(word, word)

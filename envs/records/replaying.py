@@ -1,0 +1,131 @@
+"""Plays records through an engine, many at a time, and checks every move."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from cardhall.envs.arrays import Ints, where_true
+from cardhall.envs.engine import Engine
+from cardhall.envs.errors import IllegalMoveError, InputError, brief, whole_number
+from cardhall.envs.recording import Fields
+from cardhall.envs.records.format import Record, Records, read, recording_of
+from cardhall.envs.view import View
+
+_BATCH = 1024
+_BATCH_CHARACTERS = 2**23
+_Result = TypeVar("_Result")
+
+
+class Table:
+    """Records of one game under one set of rules, dealt side by side."""
+
+    def __init__(self, records: Sequence[Record]) -> None:
+        self.records, self.game = records, records[0].game
+        self.engine: Engine[Any, Any] = self.game.engine(len(records), records[0].rules, seed=0)
+        self._lengths = np.array([len(record.moves) for record in records])
+        try:
+            self.engine.reset(options=[record.opening for record in records])
+        except InputError as error:
+            raise InputError(f"{records[0].source}: {error}") from None
+
+    def turns(self) -> Iterator[tuple[Ints, View, Ints]]:
+        """Before each turn is played: the records that have it, their views and their moves.
+
+        An error names the first record, so it is right only for a table of one.
+        """
+        for turn in range(self._lengths.max()):
+            rows = where_true(self._lengths > turn)
+            view, texts = (
+                self.engine.view(rows),
+                [self.records[i].moves[turn] for i in rows.tolist()],
+            )
+            try:
+                moves = np.array([view.parse_move(text, row) for row, text in enumerate(texts)])
+                self.engine.check(moves, rows)
+            except InputError as error:
+                cause = error.reason if isinstance(error, IllegalMoveError) else error
+                place = f"{self.records[0].source}, move {turn + 1} ({brief(texts[0])})"
+                raise InputError(f"{place}: {cause}") from None
+            yield rows, view, moves
+            self.engine.advance(moves, rows)
+
+
+def replay(records: Records) -> Iterator[tuple[Record, Fields]]:
+    """Each record with its outcome, in order and in constant memory, up to the first fault."""
+    return for_each(records, _outcomes)
+
+
+def restore(record: Record | Mapping[str, Any], moves: int | None = None) -> Engine[Any, Any]:
+    """An engine with the recorded game, after its first `moves` moves or after all."""
+    record = record if isinstance(record, Record) else Record.of(record)
+    if moves is not None:
+        record = replace(
+            record, moves=record.moves[: whole_number("moves", moves, 0, len(record.moves))]
+        )
+    table = Table([record])
+    for _ in table.turns():
+        pass
+    return table.engine
+
+
+def for_each(
+    records: Records, work: Callable[[Table], list[_Result]]
+) -> Iterator[tuple[Record, _Result]]:
+    """`work` plays a table, and has a result for each of its records."""
+    for batch in _batches(read(records)):
+        yield from _until_fault(batch, work)
+
+
+def _batches(records: Iterator[Record]) -> Iterator[list[Record]]:
+    batch: list[Record] = []
+    characters = 0
+    try:
+        for record in records:
+            batch.append(record)
+            characters += sum(map(len, record.moves))
+            if len(batch) == _BATCH or characters > _BATCH_CHARACTERS:
+                yield batch
+                batch, characters = [], 0
+    except InputError:
+        yield batch  # the records before an unreadable one still count
+        raise
+    yield batch
+
+
+def _until_fault(
+    batch: list[Record], work: Callable[[Table], list[_Result]]
+) -> Iterator[tuple[Record, _Result]]:
+    tables: dict[tuple[str, Any], list[int]] = defaultdict(list)
+    for index, record in enumerate(batch):
+        tables[record.game.name, record.rules].append(index)
+    results: dict[int, _Result] = {}
+    try:
+        for indices in tables.values():
+            results.update(zip(indices, work(Table([batch[i] for i in indices])), strict=True))
+    except InputError:
+        if len(batch) == 1:
+            raise
+        # Halving finds the first faulty record, at no more than twice the cost.
+        yield from _until_fault(batch[: len(batch) // 2], work)
+        yield from _until_fault(batch[len(batch) // 2 :], work)
+    else:
+        yield from ((record, results[index]) for index, record in enumerate(batch))
+
+
+def _outcomes(table: Table) -> list[Fields]:
+    recording, records = recording_of(table.game), table.records
+    counts = np.zeros((len(records), max(len(record.moves) for record in records)), np.int32)
+    for turn, (rows, view, _) in enumerate(table.turns()):
+        if recording.counts_moves:
+            counts[rows, turn] = view.legal.counts
+    outcome, seats = table.engine.outcome(), table.engine.seat.tolist()
+    results: list[Fields] = [{"finished": False, "to_move": seat} for seat in seats]
+    for row, index in enumerate(outcome.games.tolist()):
+        results[index] = recording.result(outcome, row, records[index].bet)
+    if recording.counts_moves:
+        for result, record, each in zip(results, records, counts.tolist(), strict=True):
+            result["legal_counts"] = each[: len(record.moves)]
+    return results

@@ -1,0 +1,50 @@
+import json
+import subprocess
+import sys
+import time
+
+import pytest
+
+from cardhall import InputError, records
+from tests.games import cases
+
+CASE = cases("big_small_games.jsonl")[0]
+
+
+def test_a_writer_that_is_killed_leaves_every_finished_record_readable(tmp_path):
+    path = tmp_path / "games.jsonl"
+    command = "evaluate big2 random --against random --games 100000000 --workers 1 --record"
+    with subprocess.Popen([sys.executable, "-m", "cardhall", *command.split(), path]) as process:
+        while process.poll() is None and not (path.exists() and path.stat().st_size > 100_000):
+            time.sleep(0.005)
+        process.kill()
+    read = []
+    whole_lines = path.read_bytes().count(b"\n")
+    replayed = records.replay(path)
+    read.extend(next(replayed)[1]["winner"] for _ in range(whole_lines))
+    assert len(read) > 100
+
+
+def test_writing_appends_even_after_a_last_line_with_no_end(tmp_path):
+    path = tmp_path / "games.jsonl"
+    path.write_text(json.dumps(CASE))
+    records.Writer(path).write(CASE, CASE)
+    assert len(list(records.replay(path))) == 3
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        json.dumps(CASE)[:-9].encode(),
+        json.dumps([CASE]).encode(),
+        json.dumps(CASE).encode("utf-16"),
+        b"my notes\n",
+    ],
+    ids=["cut off", "array", "utf-16", "no records"],
+)
+def test_a_file_that_could_not_be_read_back_is_left_alone(tmp_path, content):
+    path = tmp_path / "games.jsonl"
+    path.write_bytes(content)
+    with pytest.raises(InputError, match="does not end with a whole record"):
+        records.Writer(path)
+    assert path.read_bytes() == content
