@@ -1,7 +1,8 @@
 """Whatever picks a move."""
 
+from cardhall.agents.advice import Advice, advise, review
 from cardhall.agents.agent import Agent, Policy
 from cardhall.agents.catalog import descriptions, register
 from cardhall.agents.loading import load
 
-__all__ = ["Agent", "Policy", "descriptions", "load", "register"]
+__all__ = ["Advice", "Agent", "Policy", "advise", "descriptions", "load", "register", "review"]

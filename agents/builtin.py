@@ -7,6 +7,7 @@ _BIG2 = {
     "lowest": ("baselines:lowest", "Leads its lowest single; follows with its weakest set."),
     "greedy": ("baselines:greedy", "Leads the weakest of its largest sets; follows as lowest."),
     "expert-v1": ("expert:expert", "Plans its hand, counts cards, runs out and blocks."),
+    "champion-v1": ("champion:champion", "A network that learned by self-play."),
 }
 _BIG_SMALL = {
     "counter": ("baselines:counter", "High cards on low dealer cards; only bets that cannot lose."),
@@ -27,3 +28,5 @@ def register_builtin_agents() -> None:
             register(game, name, f"{package}.{source}", description)
         shelf(game).baselines = baselines
         shelf(game).features = f"{package}.features:Features"
+        shelf(game).advisor = f"{package}.advisor:assess"
+    shelf(big2.GAME).variants = tuple({"players": players} for players in (4, 4, 4, 4, 3, 2))

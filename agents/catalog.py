@@ -32,6 +32,8 @@ class Shelf:
 
     entries: dict[str, Entry] = field(default_factory=_only_random)
     baselines: tuple[str, ...] = ("random",)  # whom to train and score against by default
+    variants: tuple[dict[str, Any], ...] = ({},)  # the rules that self-play mixes, in equal shares
+    advisor: str | None = None  # see `advice`
     features: str = "cardhall.agents.features:PlainFeatures"
 
 

@@ -1,7 +1,7 @@
 """What a move-scoring network reads. Training and play share these, so they cannot drift apart."""
 
 from pkgutil import resolve_name
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -16,10 +16,15 @@ class Features(Protocol):
     version: int  # saved with an agent; a change of features needs a new one
     state_size: int
     move_size: int
+    hidden_size: int
+    seats: int  # the most that a table has
     mixes: bool  # whether a trained agent samples its moves, rather than play its favourite
 
     def __call__(self, observations: Floats, rows: Ints, actions: Ints) -> tuple[Floats, Floats]:
         """float32 features of each observation, and of each action in the observation `rows`."""
+
+    def hidden(self, engine: Any, games: Ints) -> Floats:
+        """What a critic may know beyond the observation of the seat to move."""
 
 
 class PlainFeatures:
@@ -31,9 +36,13 @@ class PlainFeatures:
     def __init__(self, game: Game) -> None:
         encoding = game.configure()
         self.state_size, self.move_size = encoding.layout.size, encoding.action_count
+        self.hidden_size, self.seats = 0, encoding.rules.players
 
     def __call__(self, observations: Floats, rows: Ints, actions: Ints) -> tuple[Floats, Floats]:
         return observations, one_hot(actions, self.move_size)
+
+    def hidden(self, engine: Any, games: Ints) -> Floats:
+        return np.zeros((len(games), 0), np.float32)
 
 
 def features_of(game: Game) -> Features:

@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from cardhall.agents.adapters import as_policy
 from cardhall.agents.agent import Agent
@@ -26,11 +26,10 @@ def load(game: str | Game, agent: Any, seed: int | None = None) -> Agent:
     name = label(agent)
     is_text = isinstance(agent, str | os.PathLike)
     found = _find(game, name, may_be_name=isinstance(agent, str)) if is_text else agent
-    if isinstance(found, Agent):
-        if found.game not in (None, game.name):
-            raise InputError(f"{found.name} plays {found.game}, not {game.name}")
-        if found is agent and seed is None:
-            return cast(Agent, agent)
+    if isinstance(found, Agent) and found.game not in (None, game.name):
+        raise InputError(f"{found.name} plays {found.game}, not {game.name}")
+    if isinstance(agent, Agent) and seed is None:
+        return agent
     return Agent(as_policy(game, found, name), name, seed, game.name)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from cardhall.agents.features import Features
 from cardhall.envs.arrays import Floats, Ints, where_true
 from cardhall.envs.encoding import Encoding
+from cardhall.envs.engine import Engine
 from cardhall.envs.legal import LegalMoves
 from cardhall.envs.view import View
 
@@ -28,7 +29,15 @@ def layer_sizes(features: Features, width: int) -> dict[str, tuple[int, int]]:
     }
 
 
-# These two run on NumPy arrays in play and on torch tensors in training.
+def critic_sizes(features: Features, width: int) -> dict[str, tuple[int, int]]:
+    return {
+        "critic_1": (features.state_size + features.hidden_size, width),
+        "critic_2": (width, width // 2),
+        "critic_3": (width // 2, features.seats),
+    }
+
+
+# These three run on NumPy arrays in play and on torch tensors in training.
 def summarise(layer: Layers, relu: Callable[[Any], Any], states: Any) -> Any:
     return relu(layer("state_2", relu(layer("state_1", states))))
 
@@ -38,9 +47,22 @@ def score(layer: Layers, relu: Callable[[Any], Any], summary: Any, moves: Any, r
     return layer("score", relu(layer("move_2", joined)))[:, 0]
 
 
+def judge(layer: Layers, relu: Callable[[Any], Any], whole: Any) -> Any:
+    """Every seat's expected reward over its scale, starting with the mover's."""
+    return layer("critic_3", relu(layer("critic_2", relu(layer("critic_1", whole)))))
+
+
 def legal_actions(masks: np.ndarray) -> tuple[Ints, Ints]:
     """The row and action of every legal action; far quicker than a two-dimensional `nonzero`."""
-    rows, actions = np.divmod(where_true(masks != 0), masks.shape[1])
+    flags = (masks.view(np.bool_) if masks.itemsize == 1 else masks != 0).ravel()
+    if len(flags) % 8:
+        places = where_true(flags)
+    else:  # a mask is nearly empty, so it pays to look at eight flags at a time first
+        words = flags.view(np.int64)
+        busy = where_true(words != 0)
+        found = where_true(words[busy].view(np.bool_))
+        places = busy[found >> 3] << 3 | found & 7
+    rows, actions = np.divmod(places, masks.shape[1])
     return rows, actions
 
 
@@ -70,6 +92,18 @@ class NetworkPolicy:
             observations = encoding.observe(view)[free]
             scores[open_moves] = self._scores(observations, renumbered, actions[open_moves])
         return legal, scores
+
+    def values(self, engine: Engine[Any, Any], games: Ints) -> Floats:
+        """(games, seats) expected payoffs, from the critic that only self-play fits.
+
+        It sees all the cards, so an agent may ask it only about games that it has imagined.
+        """
+        view, encoding = engine.view(games), replace(self.encoding, rules=engine.rules)
+        states, _ = self.features(encoding.observe(view), games[:0], games[:0])
+        values = judge(self._layer, _relu, np.hstack((states, self.features.hidden(engine, games))))
+        places = (np.arange(engine.rules.players) - view.seat[:, None]) % engine.rules.players
+        payoffs: Floats = np.take_along_axis(values, places, axis=1) * encoding.reward_scale
+        return payoffs
 
     def _scores(self, observations: Floats, rows: Ints, actions: Ints) -> Floats:
         states, moves = self.features(observations, rows, actions)

@@ -7,7 +7,8 @@ from cardhall.agents.big2.splitting import cheapest_split, sets_in
 from cardhall.agents.features import one_hot, side_by_side
 from cardhall.envs import bits
 from cardhall.envs.arrays import Floats, Ints
-from cardhall.envs.big2 import all_sets, compact, fields
+from cardhall.envs.big2 import Engine, all_sets, compact, fields
+from cardhall.envs.big2.sets import FIRST_FIVE, MOVE_COUNT
 from cardhall.envs.registry import Game
 
 _RANK_SHIFTS = 4 * np.arange(13)
@@ -18,6 +19,8 @@ class Features:
     version = 1
     state_size = 230
     move_size = 58
+    hidden_size = 3 * 22
+    seats = 4
     mixes = False
 
     def __init__(self, game: Game) -> None:
@@ -69,6 +72,26 @@ class Features:
             bits.count(rest) >= 10,
             (others[rows, 0] == 1) * np.minimum(move_rivals, 1),
         )
+
+    def hidden(self, engine: Engine, games: Ints) -> Floats:
+        """The other hands in order of play: their ranks, their 2s, and how they split."""
+        players, padded = engine.rules.players, np.zeros((len(games), 3), np.int64)
+        seats = (engine.seat[games, None] + np.arange(1, players)) % players
+        padded[:, : players - 1] = np.take_along_axis(engine.hands(games), seats, axis=1)
+        hands = padded.ravel()
+        held = sets_in(hands)
+        plays = cheapest_split(held, np.ones(len(held.moves)), hands, np.arange(len(hands)))
+        top_five = np.maximum(held.best(held.moves) - FIRST_FIVE + 1, 0) / MOVE_COUNT
+        each = side_by_side(
+            _by_rank(hands) / 2,
+            bits.unpack(hands >> 48, 4),
+            plays / 6,
+            plays == 1,
+            plays == 2,
+            top_five > 0,
+            top_five,
+        )
+        return each.reshape(len(games), -1)
 
 
 def _by_rank(cards: Ints) -> Ints:

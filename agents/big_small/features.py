@@ -6,7 +6,7 @@ from cardhall.agents.big_small.cards import Split
 from cardhall.agents.features import one_hot, side_by_side
 from cardhall.envs import bits
 from cardhall.envs.arrays import Floats, Ints
-from cardhall.envs.big_small import fields, side_of, stake_of
+from cardhall.envs.big_small import Engine, fields, side_of, stake_of
 from cardhall.envs.big_small.encoding import CHIP_SCALE
 from cardhall.envs.big_small.ladder import to_moves
 from cardhall.envs.big_small.moves import FIRST_BET
@@ -17,6 +17,8 @@ class Features:
     version = 1
     state_size = fields.size + 9
     move_size = 27
+    hidden_size = FIRST_BET
+    seats = 2
     mixes = True  # a Contester whose card can be foreseen loses
 
     def __init__(self, game: Game) -> None:
@@ -58,6 +60,10 @@ class Features:
             np.tanh((lead[rows] - stake) / 4),
             np.log1p(stack - stake) / 4,
         )
+
+    def hidden(self, engine: Engine, games: Ints) -> Floats:
+        """The opponent's face-down card."""
+        return one_hot(engine.view(games, 1 - engine.seat[games]).face_down, FIRST_BET)
 
 
 def _shares(hands: Floats, dealer_cards: Ints) -> Floats:

@@ -5,13 +5,16 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cardhall.agents import Agent
 from cardhall.envs.arrays import Floats
 from cardhall.envs.players import play_on
+from cardhall.envs.records import records_of
+from cardhall.envs.records.writer import as_line
 from cardhall.envs.registry import Game
 from cardhall.envs.seeds import derive_seed, game_seeds
 from cardhall.train.arena.tally import Tally
@@ -25,20 +28,28 @@ class Contest:
     rules: Any
     pairings: tuple[Pairing, ...]
     seed: int
+    recorded: bool = False
 
 
-def play_deals(contest: Contest, agents: list[Agent], deals: range) -> Tally:
+class Played(NamedTuple):
+    tally: Tally
+    lines: list[bytes]  # the games' records, if the contest keeps them
+
+
+def play_deals(contest: Contest, agents: list[Agent], deals: range) -> Played:
     """Every pairing plays each deal once from every seat, so that the luck of the cards cancels."""
     # What agents print must not mix with results on standard output.
     with redirect_stdout(sys.stderr):
-        results = [_play(contest, agents, pairing, deals) for pairing in contest.pairings]
+        results, lines = zip(
+            *(_play(contest, agents, each, deals) for each in contest.pairings), strict=True
+        )
     totals = {name: np.stack([result[name] for result in results]) for name in results[0]}
-    return Tally.of(totals, contest.rules.players)
+    return Played(Tally.of(totals, contest.rules.players), list(chain(*lines)))
 
 
 def _play(
     contest: Contest, agents: list[Agent], pairing: Pairing, deals: range
-) -> dict[str, Floats]:
+) -> tuple[dict[str, Floats], list[bytes]]:
     players = contest.rules.players
     first_seed = (derive_seed(contest.seed, "deals") + deals.start) % 2**64
     seeds = game_seeds(first_seed, len(deals)).repeat(players)
@@ -60,7 +71,12 @@ def _play(
     values = {"payoff": payoffs, "square": payoffs**2, "win": outcome.winner == own_seats}
     for name, detail in outcome.details.items():
         values[f"{name}_rate" if detail.dtype == np.bool_ else name] = detail[games, own_seats]
-    return {name: each.reshape(-1, players).sum(axis=1) for name, each in values.items()}
+    totals = {name: each.reshape(-1, players).sum(axis=1) for name, each in values.items()}
+    if not contest.recorded:
+        return totals, []
+    names = np.array([agents[agent].name for agent in seated])[seating].tolist()
+    records = zip(records_of(contest.game, engine), names, strict=True)
+    return totals, [as_line(record | {"names": seats}) for record, seats in records]
 
 
 @contextmanager

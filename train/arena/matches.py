@@ -25,6 +25,7 @@ def evaluate(
     precision: float | None = None,
     workers: int | None = None,
     progress: bool = False,
+    record: str | os.PathLike[str] | None = None,
     **rules: Any,
 ) -> Score:
     """Score `agent` against one agent in all the other seats, or a list with one for each.
@@ -32,7 +33,7 @@ def evaluate(
     Agents are anything that `cardhall.agents.load` takes. `games` is rounded up to whole deals.
     With `precision`, play stops once the 95% interval is that narrow either way.
     """
-    schedule = Schedule(games, precision, workers, progress)
+    schedule = Schedule(games, precision, workers, progress, record)
     tally, opponents = _play(find_game(game), [agent], against, seed, schedule, rules, [1.0])
     return score_of(tally, 0, label(agent), opponents)
 
@@ -48,10 +49,11 @@ def compare(
     precision: float | None = None,
     workers: int | None = None,
     progress: bool = False,
+    record: str | os.PathLike[str] | None = None,
     **rules: Any,
 ) -> Comparison:
     """How much more `agent` wins than `other` from the same opponents on the same deals."""
-    schedule, contrast = Schedule(games, precision, workers, progress), [1.0, -1.0]
+    schedule, contrast = Schedule(games, precision, workers, progress, record), [1.0, -1.0]
     tally, opponents = _play(
         find_game(game), [agent, other], against, seed, schedule, rules, contrast
     )

@@ -1,5 +1,6 @@
 """Every agent against a table of each other, on the same deals, and ratings from the results."""
 
+import os
 from collections.abc import Sequence
 from itertools import permutations
 from typing import Any
@@ -27,6 +28,7 @@ def tournament(
     precision: float | None = None,
     workers: int | None = None,
     progress: bool = False,
+    record: str | os.PathLike[str] | None = None,
     **rules: Any,
 ) -> Tournament:
     """`games` is for each cell of the cross table, and `precision` is about the ratings."""
@@ -46,7 +48,7 @@ def tournament(
             for i, name in enumerate(names)
         }
 
-    tally = Schedule(games, precision, workers, progress).play(
+    tally = Schedule(games, precision, workers, progress, record).play(
         "tournament",
         Contest(game, in_force, pairings, seed),
         entrants,

@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
+from os import PathLike
 from typing import Any
 
 from cardhall.envs.errors import InputError, brief, whole_number
 from cardhall.envs.players import AgentError
+from cardhall.envs.records import Writer
 from cardhall.envs.seeds import checked_seed
 from cardhall.train.arena.duplicate import Contest
 from cardhall.train.arena.tally import Tally
-from cardhall.train.arena.workers import tallies
+from cardhall.train.arena.workers import play_batches
 from cardhall.train.progress import progress_bar
 
 DEFAULT_GAMES = 10_000
@@ -27,6 +29,7 @@ class Schedule:
     precision: float | None  # stop once the 95% interval reaches no further than this either way
     workers: int | None
     progress: bool
+    record: str | PathLike[str] | None  # a file to append every game to
 
     def __post_init__(self) -> None:
         if self.games is not None:
@@ -52,10 +55,15 @@ class Schedule:
         """`margin` measures the interval that `precision` is about."""
         checked_seed(contest.seed)
         deals, total = self.deals(contest.rules.players), None
-        results = tallies(contest, entrants, deals, self.workers)
+        writer = None if self.record is None else Writer(self.record)
+        results = play_batches(
+            replace(contest, recorded=bool(writer)), entrants, deals, self.workers
+        )
         try:
             with progress_bar(title, self.progress) as report, closing(results):
-                for tally in results:
+                for tally, lines in results:
+                    if writer:
+                        writer.write_lines(lines)
                     total = tally if total is None else total + tally
                     reach, done = margin(total), total.deals / deals
                     if self.precision is not None and total.deals >= _FEWEST_DEALS_FOR_A_PRECISION:

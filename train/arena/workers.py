@@ -1,4 +1,4 @@
-"""Spreads batches of deals over the cores, and yields their tallies in order."""
+"""Spreads batches of deals over the cores, and yields their results in order."""
 
 import os
 import pickle
@@ -12,8 +12,7 @@ import cloudpickle
 
 from cardhall.agents import Agent, load
 from cardhall.envs.players import name_of
-from cardhall.train.arena.duplicate import Contest, play_deals
-from cardhall.train.arena.tally import Tally
+from cardhall.train.arena.duplicate import Contest, Played, play_deals
 
 # The batches never depend on the workers, and neither do the numbers. The first ones are small so
 # that slow agents show progress and still use every core.
@@ -29,9 +28,9 @@ def batches(deals: int) -> Iterator[range]:
         start = stop
 
 
-def tallies(
+def play_batches(
     contest: Contest, entrants: Sequence[Any], deals: int, workers: int | None
-) -> Generator[Tally, None, None]:
+) -> Generator[Played, None, None]:
     """`entrants` are anything that `load` takes. `workers=None` uses all cores if that pays."""
     from threadpoolctl import threadpool_limits
 
@@ -40,9 +39,9 @@ def tallies(
     for batch in remaining:
         started = time.monotonic()
         with threadpool_limits(1):  # as in a worker, so that sums round the same way
-            tally = play_deals(contest, [each.for_a_batch() for each in agents], batch)
+            played = play_deals(contest, [each.for_a_batch() for each in agents], batch)
         seconds_left = (time.monotonic() - started) * (deals - batch.stop) / len(batch)
-        yield tally
+        yield played
         if workers is None:
             # A small batch is mostly overhead, so it overstates the work that is left.
             worth_it = seconds_left * len(batch) / _LARGEST_BATCH > _WORTH_STARTING_WORKERS / 2
@@ -82,22 +81,22 @@ def _packed(agents: list[_Entrant]) -> list[bytes] | None:
 
 def _in_parallel(
     contest: Contest, packed: list[bytes], remaining: Iterator[range], workers: int
-) -> Iterator[Tally]:
+) -> Iterator[Played]:
     from joblib import Parallel, delayed, parallel_config
 
     with parallel_config("loky", inner_max_num_threads=1):
         parallel = Parallel(workers, return_as="generator", batch_size=1)
     results = parallel(delayed(_work)(contest, packed, batch) for batch in remaining)
     try:
-        for tally in results:  # noqa: UP028 (`yield from` would close it before the block below)
-            yield tally
+        for played in results:  # noqa: UP028 (`yield from` would close it before the block below)
+            yield played
     finally:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # joblib warns of the batches that a stop cancels
             results.close()
 
 
-def _work(contest: Contest, packed: list[bytes], batch: range) -> Tally:
+def _work(contest: Contest, packed: list[bytes], batch: range) -> Played:
     return play_deals(contest, [_loads(data) for data in packed], batch)
 
 

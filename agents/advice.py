@@ -1,0 +1,68 @@
+"""What the champion makes of every legal move."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+
+from cardhall.agents.catalog import shelf
+from cardhall.envs.arrays import Floats
+from cardhall.envs.errors import InputError
+from cardhall.envs.records import Record
+from cardhall.envs.records.replaying import Table
+from cardhall.envs.registry import Game, find_game
+from cardhall.envs.view import View
+
+# For a view whose rows are guesses at one position: each legal move's probability and value.
+Advisor = Callable[[Any], tuple[Floats, Floats]]
+_MISTAKE = 0.15  # of the game's reward scale: 3 points of Big2
+
+
+@dataclass(frozen=True)
+class Advice:
+    move: int
+    text: str
+    probability: float  # that the champion's policy gives it
+    value: float  # the payoff to expect after it, if the champion plays on in every seat
+
+
+@dataclass(frozen=True)
+class Mistake:
+    number: int  # of the move in its record, from 1
+    seat: int
+    played: Advice
+    better: Advice
+
+
+def advise(game: str | Game, view: View) -> list[Advice]:
+    """Every legal move of one game, best first. The same view always gets the same advice.
+
+    If the view has several rows, they are guesses at one position, and the advice is their mean.
+    """
+    source = shelf(game).advisor
+    if source is None:
+        raise InputError(f"{find_game(game).name} has no champion to give advice")
+    if not len(view) or not view.to_move.all():
+        raise InputError(
+            "the game is over or it is another seat's turn, so there is no move to make"
+        )
+    moves = view.legal[0]
+    if not np.array_equal(view.legal.moves, np.tile(moves, len(view))):
+        raise InputError("advice is about one position, but these games have different moves")
+    advisor: Advisor = resolve_name(source)
+    rows = zip(moves.tolist(), *(each.tolist() for each in advisor(view)), strict=True)
+    advice = [Advice(move, view.move_text(move), chance, value) for move, chance, value in rows]
+    return sorted(advice, key=lambda each: (-round(each.probability, 4), -each.value))
+
+
+def review(record: Record, seat: int | None = None) -> Iterator[Mistake]:
+    """The moves where the champion's would have done much better, on what that seat knew."""
+    threshold = _MISTAKE * record.game.encoding(record.rules).reward_scale
+    for number, (_, view, moves) in enumerate(Table([record]).turns(), 1):
+        if view.legal.counts[0] > 1 and seat in (None, view.seat[0]):
+            advice = advise(record.game, view)
+            played = next(each for each in advice if each.move == moves[0])
+            if advice[0].value - played.value >= threshold:
+                yield Mistake(number, int(view.seat[0]), played, advice[0])

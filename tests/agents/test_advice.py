@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+
+from cardhall import InputError, agents, records
+from cardhall.agents.big_small.solver import solve
+from cardhall.envs import big2, big_small
+from cardhall.train import arena
+from tests.games import GAMES, play_randomly
+
+ENDGAME = {
+    "hands": [[0, 8, 10], [0, 6]],
+    "dealer_left": [[4], []],
+    "chips": [2, 4],
+    "contester": 0,
+    "rounds_left": 1,
+}
+
+
+def big2_view(hands, **position):
+    engine = big2.Engine(players=len(hands))
+    engine.reset(options={"position": {"hands": hands, **position}})
+    return engine.view()
+
+
+@pytest.mark.parametrize("game", GAMES, ids=lambda game: game.name)
+@pytest.mark.parametrize("turns", [0, 1, 4])
+def test_advice_covers_every_legal_move_best_first_and_cannot_peek(game, turns):
+    view = play_randomly(game.engine(seed=2), turns).view()
+    advice = agents.advise(game, view)
+    assert sorted(each.move for each in advice) == view.legal[0].tolist()
+    assert sum(each.probability for each in advice) == pytest.approx(1)
+    assert advice[0].probability == pytest.approx(
+        max(each.probability for each in advice), abs=1e-4
+    )
+    assert agents.advise(game, game.engine.imagine(view, seed=9).view()) == advice
+
+
+def test_big2_advice_begins_with_the_champions_move():
+    view = big2.Engine(20, seed=0).view()
+    moves = agents.load("big2", "champion").choose(view)
+    for row, move in enumerate(moves):  # moves that differ only in their suits can tie
+        chances = {each.move: each.probability for each in agents.advise("big2", view[row])}
+        assert chances[move] == pytest.approx(max(chances.values()), abs=1e-4)
+
+
+def test_going_out_is_worth_its_exact_payoff():
+    advice = agents.advise("big2", big2_view(["9D 9C", "3D 4D 5C", "6D 7C"]))
+    assert (advice[0].text, advice[0].value) == ("9D 9C", 5)
+
+
+def test_big2_values_foresee_the_champions_payoffs():
+    engine, champion = big2.Engine(2000, seed=0), agents.load("big2", "champion")
+    values = champion.policy.values(engine, np.arange(2000))
+    while not engine.done.all():
+        engine.step(champion.choose(engine.view(~engine.done)), ~engine.done)
+    assert np.corrcoef(values.ravel(), engine.outcome().payoffs.ravel())[0, 1] > 0.5
+
+
+@pytest.mark.parametrize("moves", [[], [8]], ids=["contester", "bettor"])
+def test_big_small_advice_is_the_solution(moves):
+    engine = big_small.Engine()
+    engine.reset(options={"position": ENDGAME, "moves": moves})
+    value = solve(big_small.Position(**ENDGAME)).value * (-1 if moves else 1)
+    advice = agents.advise("big-small", engine.view())
+    assert [each.value for each in advice if each.probability > 1e-4] == pytest.approx(
+        [value] * sum(each.probability > 1e-4 for each in advice), abs=1e-5
+    )
+    assert max(each.value for each in advice) == pytest.approx(value, abs=1e-5)
+
+
+def test_a_review_marks_a_blunder_and_not_the_champions_own_moves(tmp_path):
+    position = {"hands": ["2H 2S", "3D", "4D 5C 6H 8S 9D JC QH KS AD 3C 4H"], "table": "KD KC"}
+    record = records.Record.of({"game": "big2", "position": position, "moves": ["pass"]})
+    (mistake,) = agents.review(record)
+    assert (mistake.number, mistake.seat, mistake.played.text, mistake.better.text) == (
+        1,
+        0,
+        "pass",
+        "2H 2S",
+    )
+    arena.evaluate("big2", "champion", "champion", 1, record=tmp_path / "games.jsonl")
+    assert list(agents.review(next(records.read(tmp_path / "games.jsonl")))) == []
+
+
+def test_there_is_no_advice_after_the_game():
+    with pytest.raises(InputError, match="no move to make"):
+        agents.advise("big2", play_randomly(big2.Engine(seed=0)).view())

@@ -1,0 +1,65 @@
+"""MaskablePPO on the native VecEnv, a rollout and an update at a time."""
+
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepReturn
+
+from cardhall.agents import load
+from cardhall.agents.network import NetworkPolicy
+from cardhall.envs.memory import require_memory
+from cardhall.envs.registry import Game
+from cardhall.envs.sb3 import SB3Env
+from cardhall.train.ppo.policy import MoveScoringPolicy
+from cardhall.train.runs.settings import PPOSettings
+
+
+class Learner:
+    def __init__(self, game: Game, settings: PPOSettings) -> None:
+        self._settings, self._steps = settings, settings.envs * settings.rollout
+        pool = [load(game, name) for name in settings.against]
+        env = SB3Env(game, settings.envs, pool, illegal="raise", **settings.rules)
+        # SB3 keeps a rollout's observations and masks as floats, and copies them to shuffle.
+        floats = env.encoding.layout.size + env.encoding.action_count
+        require_memory(settings.envs, 2 * 4 * floats * settings.rollout)
+        self._env = _ScaledRewards(env, env.encoding.reward_scale)
+        self._model = MaskablePPO(
+            MoveScoringPolicy,
+            self._env,
+            n_steps=settings.rollout,
+            batch_size=min(settings.batch_size, self._steps),
+            n_epochs=settings.epochs,
+            gamma=1.0,  # a payoff is worth the same however long the game takes
+            gae_lambda=settings.gae_lambda,
+            policy_kwargs={"game": game, "width": settings.width},
+            device="cpu",  # the features are NumPy's work, and the network is small
+        )
+        self._model.set_logger(Logger(None, []))
+        self.module, self.optimizer = self._model.policy, self._model.policy.optimizer
+        self._started = False
+
+    def learn(self, seed: int, learning_rate: float, entropy: float) -> int:
+        if not self._started:  # games in progress are not saved, so a resumed run deals new ones
+            self._model.set_random_seed(seed % 2**32)
+            self._env.seed(seed // 2)
+            self._started = True
+        self._model.lr_schedule, self._model.ent_coef = lambda _: learning_rate, entropy
+        self._model.learn(self._steps, reset_num_timesteps=False)
+        return self._steps
+
+    def export(self) -> NetworkPolicy:
+        assert isinstance(self._model.policy, MoveScoringPolicy)
+        return self._model.policy.export()
+
+
+class _ScaledRewards(VecEnvWrapper):
+    def __init__(self, env: VecEnv, scale: float) -> None:
+        super().__init__(env)
+        self._scale = scale
+
+    def reset(self) -> VecEnvObs:
+        return self.venv.reset()
+
+    def step_wait(self) -> VecEnvStepReturn:
+        observations, rewards, dones, infos = self.venv.step_wait()
+        return observations, rewards / self._scale, dones, infos

@@ -1,0 +1,6 @@
+"""Fits an agent by self-play: PPO on the batched engine, with every seat learning."""
+
+from cardhall.train.runs import resume, train
+from cardhall.train.runs.settings import SelfPlaySettings as Settings
+
+__all__ = ["Settings", "resume", "train"]
