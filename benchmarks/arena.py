@@ -79,7 +79,7 @@ def _bare_random_games() -> None:
     """The engine at its quickest: no observations, and a batch that is always full."""
     engine, rng, ended = big2.Engine(16_384, seed=0, auto_reset=True), np.random.default_rng(0), 0
     while ended < TIMED_GAMES:
-        ended += len(engine.step(engine.view().legal.sample(rng)).games)
+        ended += len(engine.step(engine.view(history=False).legal.sample(rng)).games)
 
 
 def _seconds(job: Callable[[], object]) -> float:

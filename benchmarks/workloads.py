@@ -22,7 +22,7 @@ def engine(game: Game, games: int, dense_masks: bool = False) -> Workload:
     observations, masks = encoding.observe(batch.view()), encoding.mask(batch.view())
 
     def step() -> int:
-        view = batch.view()
+        view = batch.view(history=False)
         encoding.observe(view, out=observations)
         if dense_masks:
             encoding.mask(view, out=masks)

@@ -7,10 +7,36 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import cardhall
-from cardhall.cli import agents, benchmark, evaluate, tournament, train
+from cardhall.cli import (
+    advise,
+    agents,
+    benchmark,
+    evaluate,
+    exploit,
+    fit,
+    play,
+    replay,
+    serve,
+    solve,
+    tournament,
+    train,
+)
 from cardhall.envs.errors import InputError
 
-_COMMANDS = (train, evaluate, tournament, benchmark, agents)
+_COMMANDS = (
+    train,
+    evaluate,
+    tournament,
+    benchmark,
+    agents,
+    play,
+    serve,
+    advise,
+    replay,
+    solve,
+    exploit,
+    fit,
+)
 _BAD_INPUT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
 
 

@@ -1,10 +1,13 @@
 """Arguments that several commands share."""
 
 import argparse
+import os
+import re
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from cardhall.envs.errors import InputError, brief
+from cardhall.envs.errors import InputError, brief, whole_number
 from cardhall.envs.options import option_names
 from cardhall.envs.registry import find_game, game_names
 
@@ -55,6 +58,13 @@ def add_schedule(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--seed", type=int, default=0, metavar="S", help="(default: 0)")
     add_workers(parser)
+    add_record(parser)
+
+
+def add_record(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--record", type=Path, metavar="FILE", help="append every game to this file"
+    )
 
 
 def add_workers(parser: argparse.ArgumentParser) -> None:
@@ -62,7 +72,7 @@ def add_workers(parser: argparse.ArgumentParser) -> None:
 
 
 def schedule_from(arguments: argparse.Namespace) -> dict[str, Any]:
-    names = ("games", "seed", "precision", "workers")
+    names = ("games", "seed", "precision", "workers", "record")
     return {name: getattr(arguments, name) for name in names} | {"progress": True}
 
 
@@ -73,14 +83,28 @@ def add_formats(parser: argparse.ArgumentParser) -> None:
 
 
 def add_plot(parser: argparse.ArgumentParser, what: str) -> None:
-    parser.add_argument("--plot", type=_plot_path, metavar="FILE", help=f"also draw {what}")
+    picture = partial(picture_path, (".png", ".svg", ".pdf"))
+    parser.add_argument("--plot", type=picture, metavar="FILE", help=f"also draw {what}")
 
 
-def _plot_path(text: str) -> Path:
+def picture_path(endings: tuple[str, ...], text: str) -> Path:
     """Checked before the games are played, so that a slip does not waste them."""
     path = Path(text).expanduser()
-    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise argparse.ArgumentTypeError(f"{brief(text)} must end in .png, .svg or .pdf")
+    if path.suffix.lower() not in endings:
+        raise argparse.ArgumentTypeError(f"{brief(text)} must end in {' or '.join(endings)}")
     if not path.parent.is_dir():
         raise argparse.ArgumentTypeError(f"there is no folder {brief(str(path.parent))}")
     return path
+
+
+def numbers(flag: str, words: list[str] | None, low: int, high: int) -> list[int]:
+    """Whole numbers with any separators between them."""
+    texts = re.findall(r"[^\s,;:/\[\]]+", " ".join(words or []))
+    values = [int(text) if text.isdecimal() and len(text) < 20 else text for text in texts]
+    return [whole_number(f"each of {flag}", value, low, high) for value in values]
+
+
+def lineup(text: str) -> list[str]:
+    """The agents in "A,B,C". A path that has a comma stays whole."""
+    is_path = "," in text and os.path.exists(text.rpartition(":")[0] or text)  # noqa: PTH110
+    return [text] if is_path else [name.strip() for name in text.split(",")]

@@ -1,7 +1,6 @@
 """`cardhall evaluate`: scores one agent, or compares two."""
 
 import argparse
-from pathlib import Path
 
 from cardhall.agents import load
 from cardhall.agents.catalog import shelf
@@ -33,7 +32,7 @@ def add_parser(commands: arguments.Commands) -> None:
 
 def run(given: argparse.Namespace) -> None:
     options = arguments.schedule_from(given) | arguments.rules_from(given)
-    tables = [_lineup(text) for text in given.against or shelf(given.game).baselines]
+    tables = [arguments.lineup(text) for text in given.against or shelf(given.game).baselines]
     for name in (name for table in tables for name in table):
         load(given.game, name)  # a slip in the last name should not wait for the first match
     if given.compare is None:
@@ -68,8 +67,3 @@ def _comparison_rows(pair: arena.Comparison) -> list[dict[str, str]]:
     first = score_row(pair.agent)
     difference = dict.fromkeys(first, "") | {"agent": "difference", "payoff": str(pair.difference)}
     return [first, score_row(pair.other), difference]
-
-
-def _lineup(text: str) -> list[str]:
-    is_path = "," in text and Path(text.rpartition(":")[0] or text).exists()
-    return [text] if is_path else [name.strip() for name in text.split(",")]

@@ -4,21 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from cardhall.cli import main
 from cardhall.train import arena
 from cardhall.train.arena import suites
-
-
-@pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def run(line, status=0):
-        assert main(line.split() if isinstance(line, str) else line) == status
-        captured = capsys.readouterr()
-        return captured.err if status else captured.out
-
-    return run
 
 
 def test_evaluate_prints_the_arenas_numbers_as_json(run):

@@ -1,0 +1,84 @@
+"""`cardhall advise`: ranks the legal moves of a typed or recorded position."""
+
+import argparse
+from collections import deque
+
+from cardhall.agents import advise
+from cardhall.cli import advise_big2, advise_big_small, arguments, output
+from cardhall.cli.record_files import add_number, chosen_records
+from cardhall.envs.errors import InputError, whole_number
+from cardhall.envs.records import restore
+from cardhall.envs.view import View
+
+_READERS = (advise_big2, advise_big_small)
+
+
+def add_parser(commands: arguments.Commands) -> None:
+    games = commands.add_parser("advise", help="rank the moves of a position").add_subparsers(
+        metavar="GAME", required=True, help=" or ".join(reader.GAME.name for reader in _READERS)
+    )
+    for reader in _READERS:
+        name = reader.GAME.name
+        parser = games.add_parser(name, aliases=_spellings(name))
+        typed = reader.add_arguments(parser)
+        parser.add_argument(
+            "--record", metavar="FILE", help="instead, a record cut off in mid-game"
+        )
+        add_number(parser, "the last")
+        parser.add_argument("--after", type=int, metavar="N", help="use only its first N moves")
+        arguments.add_rules(parser)
+        parser.add_argument(
+            "--top", type=int, default=12, metavar="N", help="moves in the table (default: 12)"
+        )
+        arguments.add_formats(parser)
+        parser.set_defaults(run=run, game=name, reader=reader, typed=[*typed, "rule"])
+
+
+def run(given: argparse.Namespace) -> None:
+    top = whole_number("--top", given.top, 1, 10**9)
+    if given.record is not None:
+        view, assumed = _recorded(given), []
+    elif given.number is not None or given.after is not None:
+        raise InputError("--number and --after go with --record")
+    else:
+        view, assumed = given.reader.view_from(given, arguments.rules_from(given))
+    advice = advise(given.game, view)
+    moves = [{"move": a.text, "probability": a.probability, "value": a.value} for a in advice]
+    if not output.print_as_data(given, moves, whole={"moves": moves, "assumed": assumed}):
+        rows = [
+            {
+                "move": each.text,
+                "probability": f"{each.probability:.1%}",
+                "value": f"{each.value:+.2f}",
+            }
+            for each in advice[:top]
+        ]
+        notes = [f"{len(advice) - top:,} more moves; --top shows them."] * (len(advice) > top)
+        notes += ["A value is the payoff to expect, if the champion plays on in every seat."]
+        output.print_table(
+            rows, note="\n".join([*notes, *(f"Assumed: {each}." for each in assumed)])
+        )
+
+
+def _spellings(name: str) -> list[str]:
+    ways = {name.replace("-", gap) for gap in ("-", "_", "")}
+    return sorted(
+        {case(way) for way in ways for case in (str.lower, str.upper, str.title)} - {name}
+    )
+
+
+def _recorded(given: argparse.Namespace) -> View:
+    if clash := next(
+        (name for name in given.typed if getattr(given, name) not in (None, [])), None
+    ):
+        raise InputError(
+            f"a record holds the whole position, so --{clash.replace('_', '-')} has no place"
+        )
+    (record,) = deque(chosen_records(given.record, given.number), maxlen=1)
+    if record.game.name != given.game:
+        raise InputError(f"{record.source}: it is a game of {record.game.name}, not {given.game}")
+    engine = restore(record, given.after)
+    if engine.done[0]:
+        raise InputError(f"{record.source}: the game is over; --after N stops it earlier")
+    view: View = engine.view()
+    return view

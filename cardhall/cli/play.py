@@ -1,0 +1,164 @@
+"""`cardhall play`: games in the terminal against agents."""
+
+import argparse
+import contextlib
+import secrets
+import sys
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+
+from cardhall.agents import advise, load
+from cardhall.cli import arguments
+from cardhall.envs.errors import InputError, whole_number
+from cardhall.envs.options import option_names
+from cardhall.envs.players import EMPTY_SEAT, play_on
+from cardhall.envs.records import Writer, record_of
+from cardhall.envs.registry import find_game
+from cardhall.envs.scene import printable
+from cardhall.envs.seeds import checked_seed, derive_seed
+from cardhall.envs.text import print_scene
+
+_HELP = "Type a move, or: hint, moves, table, help, quit."
+_HINTS, _MOVES_LISTED = 3, 60
+
+
+def add_parser(commands: arguments.Commands) -> None:
+    parser = commands.add_parser("play", help="play in the terminal")
+    arguments.add_game(parser)
+    parser.add_argument(
+        "--against",
+        action="append",
+        metavar="AGENT",
+        help="fills the other seats, or give one for each (default: champion)",
+    )
+    parser.add_argument("--games", type=int, metavar="N", help="stop after these (default: ask)")
+    parser.add_argument("--seed", type=int, metavar="S", help="(default: a new deal every time)")
+    parser.add_argument(
+        "--no-tracker", action="store_true", help="do not show which cards the others have played"
+    )
+    arguments.add_rules(parser)
+    arguments.add_record(parser)
+    parser.set_defaults(run=run)
+
+
+def run(given: argparse.Namespace) -> None:
+    games = None if given.games is None else whole_number("--games", given.games, 1, 10**9)
+    table = _Table(given)
+    with contextlib.suppress(ImportError):
+        import readline  # noqa: F401 (importing it gives `input` line editing)
+    print(_HELP)
+    with contextlib.suppress(EOFError):
+        for number in count(1):
+            table.play_game()
+            if number == games or (games is None and _ask("Another game? [Y/n] ").startswith("n")):
+                break
+            table.engine.reset()
+    print(f"\nFinal score: {table.score_text()}")
+
+
+class _Table:
+    """The person sits in seat 0."""
+
+    def __init__(self, given: argparse.Namespace) -> None:
+        self._game, rules = find_game(given.game), arguments.rules_from(given)
+        names = [name for text in given.against or ["champion"] for name in arguments.lineup(text)]
+        if len(names) > 1 and "players" in option_names(self._game.engine.rules_type):
+            rules.setdefault("players", len(names) + 1)
+        self._tracker = not given.no_tracker
+        tracker = (
+            {"tracker": self._tracker} if "tracker" in option_names(self._game.encoding) else {}
+        )
+        self._encoding = self._game.configure(**rules, **tracker)
+        others = self._encoding.rules.players - 1
+        if len(names) not in (1, others):
+            raise InputError(f"--against takes one agent or {others}, not {len(names)}")
+        seed = secrets.randbits(64) if given.seed is None else checked_seed(given.seed)
+        names *= others // len(names)
+        self._agents = [
+            load(self._game, name, derive_seed(seed, "agent", i)) for i, name in enumerate(names)
+        ]
+        self._names = [
+            "you",
+            *(name if others == 1 else f"{name} {i}" for i, name in enumerate(names, 1)),
+        ]
+        self._writer = None if given.record is None else Writer(given.record)
+        self.engine = self._game.engine(1, self._encoding.rules, seed=seed)
+        self._scores, self._logged = np.zeros(others + 1, np.int64), 0
+
+    def play_game(self) -> None:
+        seating, self._logged = np.array([[EMPTY_SEAT, *range(len(self._agents))]]), 0
+        while True:
+            play_on(self.engine, self._agents, seating, np.arange(1))
+            if self.engine.done[0]:
+                break
+            self._take_turn()
+        if self._writer:
+            self._writer.write(record_of(self._game, self.engine, names=self._names))
+        outcome = self.engine.outcome()
+        self._scores += outcome.payoffs[0]
+        winner = int(outcome.winner[0])
+        self._show("A draw." if winner < 0 else f"{printable(self._names[winner])} won.")
+
+    def score_text(self) -> str:
+        scores = zip(self._names, self._scores, strict=True)
+        return ", ".join(f"{printable(name)} {score:+d}" for name, score in scores)
+
+    def _take_turn(self) -> None:
+        view = self.engine.view()
+        legal = view.legal_texts()
+        if legal == ["pass"]:  # nothing to decide; the log shows it
+            self.engine.step(view.legal[0])
+            return
+        self._show("Your turn.")
+        while True:
+            try:
+                if (answer := _ask("> ")) and not self._obey(answer, legal):
+                    self.engine.step([view.parse_move(answer)])
+                    return
+            except InputError as error:
+                print(f"No: {error}.")
+
+    def _obey(self, command: str, legal: list[str]) -> bool:
+        """Carry out anything that is no move, and say whether it was such."""
+        if command in ("hint", "h"):
+            for each in advise(self._game, self.engine.view())[:_HINTS]:
+                print(f"  {each.text:<15} {each.probability:4.0%}  worth {each.value:+.2f}")
+        elif command in ("moves", "m"):
+            print(
+                ", ".join(
+                    legal
+                    if len(legal) <= _MOVES_LISTED
+                    else [*legal[:_MOVES_LISTED], "...", legal[-1]]
+                )
+            )
+        elif command == "table":
+            self._show("Your turn.")
+        elif command in ("help", "?"):
+            print(f"{_HELP} A move now could be: {legal[-1]}")
+        else:
+            return False
+        return True
+
+    def _show(self, caption: str) -> None:
+        if self._game.scene is None:
+            raise InputError(f"{self._game.name} has no scene to draw")
+        scene = self._game.scene(self.engine, self._encoding, 0, False).with_names(self._names)
+        print("", *scene.log[self._logged :], sep="\n")
+        self._logged = len(scene.log)
+        print_scene(replace(scene, caption=f"{caption} Score: {self.score_text()}"))
+        if self._tracker and scene.tracker and not self.engine.done[0]:
+            print(scene.tracker)
+
+
+def _ask(prompt: str) -> str:
+    """A line in lower case. Quitting counts as the end of the input."""
+    try:
+        answer = input(prompt).strip().lstrip("\ufeff").lower()
+    except UnicodeDecodeError:
+        print(f"That was not {sys.stdin.encoding} text.")
+        return ""
+    if answer in ("quit", "q", "exit"):
+        raise EOFError
+    return answer
