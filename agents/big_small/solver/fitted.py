@@ -1,0 +1,77 @@
+"""A game's fitted value function, one network for each number of rounds left, and its file."""
+
+from dataclasses import asdict, dataclass, field
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from cardhall.agents.big_small.solver.exact import exact_sweep
+from cardhall.agents.big_small.solver.features import FEATURES
+from cardhall.agents.big_small.solver.network import OUTPUTS, Network
+from cardhall.agents.big_small.solver.positions import Positions
+from cardhall.agents.tensor_file import read_tensors, write_tensors
+from cardhall.envs.arrays import Floats
+from cardhall.envs.big_small import QUICK_ROUNDS, Rules
+from cardhall.envs.errors import InputError
+from cardhall.envs.options import build
+
+SHIPPED = {"full": Rules(), "quick": Rules(rounds=QUICK_ROUNDS)}
+_KIND, _FORMAT = "value function", 1
+
+
+@dataclass
+class FittedValues:
+    rules: Rules
+    networks: dict[int, Network] = field(default_factory=dict)  # by rounds left
+
+    def sweep(self, positions: Positions, exact_rounds: int) -> Floats:
+        """Solved where at most `exact_rounds` are left, and otherwise fitted."""
+        if positions.rounds_left <= exact_rounds:
+            return exact_sweep(positions)
+        if positions.rounds_left not in self.networks:
+            raise InputError("these values are unfinished; run their fit again to finish them")
+        return self.networks[positions.rounds_left].sweep(positions)
+
+    def suits(self, rules: Rules) -> bool:
+        """The starting chips do not matter, since a network covers all stacks."""
+        return asdict(self.rules) | {"chips": rules.chips} == asdict(rules)
+
+    def save(self, path: Path) -> None:
+        layers = {
+            f"{rounds_left}.{depth}": layer.astype(np.float16)
+            for rounds_left, network in self.networks.items()
+            for depth, layer in enumerate(network.layers)
+        }
+        write_tensors(path, layers, {"kind": _KIND, "format": _FORMAT, "rules": asdict(self.rules)})
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        layers, header = read_tensors(Path(path), _KIND, _FORMAT)
+        values = cls(build(Rules, header.get("rules"), what="rule"))
+        for left in range(1, values.rules.rounds):
+            own = [layers[name] for name in sorted(layers) if name.startswith(f"{left}.")]
+            if own and not _chain(own):
+                raise InputError(f"{path} is damaged: network {left} has layers of the wrong shape")
+            if own:
+                values.networks[left] = Network.of(own)
+        return values
+
+
+def _chain(layers: list[Floats]) -> bool:
+    """Whether each layer takes what the one before it gives."""
+    widths = [FEATURES, *(layer.shape[-1] for layer in layers[:-1] if layer.ndim), OUTPUTS]
+    return [layer.shape for layer in layers] == [(i + 1, o) for i, o in pairwise(widths)]
+
+
+def shipped_values(rules: Rules) -> FittedValues | None:
+    """The values that come with the package, if any are for these rules."""
+    names = (name for name, own in SHIPPED.items() if FittedValues(own).suits(rules))
+    return next(map(_shipped, names), None)
+
+
+@cache
+def _shipped(name: str) -> FittedValues:
+    return FittedValues.load(Path(__file__).with_name(f"{name}.safetensors"))

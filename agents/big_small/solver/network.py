@@ -1,0 +1,125 @@
+"""The fitted value of positions with a given number of rounds left.
+
+Over the plane of the two stacks, the true value climbs from -1 to 1 in steps along straight lines,
+such as "level once the Bettor has doubled". The cards decide where the lines lie. So a network
+reads the cards alone, and gives the place, tilt, steepness and height of two dozen steps, and small
+tables of corrections for where a single chip counts. One pass prices every stake, at any stacks.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Self, TypeVar
+
+import numpy as np
+from numba import njit
+
+from cardhall.agents.big_small.solver.features import Singles, card_features
+from cardhall.agents.big_small.solver.positions import Positions
+from cardhall.envs.arrays import Floats, Ints
+
+_Array = TypeVar("_Array", bound=Any)  # NumPy's in play, and torch's in training
+
+_FEW_CHIPS = 10.0
+_REACH, _CORNER = 13, 5
+_RIDGE = 2 * _REACH + 1
+TABLE_SIZE = 3 * _RIDGE + _CORNER**2 + 1
+TABLE_SCALE = 0.15
+OVERSHOOT = 1.5  # steps add up to more than is needed, so that sure results are exactly -1 and 1
+_LEAST_STEEPNESS = 15  # or one wide step takes over early in training, and the others die
+
+
+def _first_steps() -> Singles:
+    """Steps start at the ratios of stacks where the true ones lie, several at the commonest."""
+    shifts = {1.0: np.linspace(-0.25, 0.25, 6)}
+    shifts |= dict.fromkeys((2, 1 / 2), np.linspace(-0.2, 0.2, 4))
+    shifts |= {ratio**power: np.zeros(1) for ratio in (4 / 3, 1.5, 3, 4, 6) for power in (1, -1)}
+    leads = np.concatenate([np.full(len(own), (r - 1) / (r + 1)) for r, own in shifts.items()])
+    tilts, ones = np.concatenate(list(shifts.values())) - leads, np.ones_like(leads)
+    return np.array([leads, tilts, 5 * ones, ones], np.float32)
+
+
+FIRST_STEPS = _first_steps()  # (place, tilt, root of steepness, root of height; steps)
+STEP_SCALE = np.array([[0.03], [0.1], [0.5], [0.1]], np.float32)
+OUTPUTS = FIRST_STEPS.size + TABLE_SIZE
+
+
+@dataclass(frozen=True)
+class Network:
+    layers: tuple[Singles, ...]  # each (inputs + 1, outputs); the last row is the bias
+
+    @classmethod
+    def of(cls, layers: Iterable[Floats]) -> Self:
+        """Rounded to half precision as in a file, so that saving changes nothing."""
+        return cls(tuple(layer.astype(np.float16).astype(np.float32) for layer in layers))
+
+    def sweep(self, positions: Positions) -> Floats:
+        cards = np.hstack([positions.hands, positions.decks])
+        new = np.concatenate([[True], (cards[1:] != cards[:-1]).any(axis=1)])
+        signal = card_features(positions.hands[new], positions.decks[new])
+        for depth, layer in enumerate(self.layers):
+            signal = (np.maximum(signal, 0, out=signal) if depth else signal) @ layer[:-1]
+            signal += layer[-1]
+        moved = signal[:, TABLE_SIZE:].reshape(-1, *FIRST_STEPS.shape)
+        steps = lines(*(FIRST_STEPS + STEP_SCALE * moved).swapaxes(0, 1).copy())
+        return _sweep(steps, signal, new.cumsum() - 1, positions.chips)
+
+
+def lines(
+    place: _Array, tilt: _Array, steepness: _Array, height: _Array
+) -> tuple[_Array, _Array, _Array, _Array]:
+    """Each step's weights for the two `coordinates` and for 1, and its share of the climb."""
+    steepness, height = steepness**2 + _LEAST_STEEPNESS, height**2
+    return steepness, -steepness * tilt, -steepness * place, height / height.sum(1)[:, None]
+
+
+@njit(cache=True, inline="always")
+def coordinates(contester: Any, bettor: Any) -> tuple[Any, Any]:
+    """The Contester's lead as a share of all chips, and how few they are. Lines stay straight."""
+    scale = 1 / (contester + bettor + _FEW_CHIPS)
+    return (contester - bettor) * scale, _FEW_CHIPS * scale
+
+
+@njit(cache=True, inline="always")
+def table_places(contester: Any, bettor: Any) -> tuple[Any, Any, Any, Any]:
+    """The corrections that apply: by lead, by lead after either doubles, and for tiny stacks."""
+    tiny = (contester <= _CORNER) & (bettor <= _CORNER)
+    return (
+        _on_ridge(contester - bettor),
+        _on_ridge(contester - 2 * bettor) + _RIDGE,
+        _on_ridge(2 * contester - bettor) + 2 * _RIDGE,
+        tiny * ((contester - 1) * _CORNER + bettor) + 3 * _RIDGE,
+    )
+
+
+@njit(cache=True, inline="always")
+def _on_ridge(lead: Any) -> Any:
+    return np.minimum(np.maximum(lead, -_REACH), _REACH) + _REACH
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _sweep(steps: tuple[Singles, ...], tables: Singles, which: Ints, chips: Ints) -> Floats:
+    values = np.empty(chips[:, 0].sum() + len(chips))
+    room = chips[:, 0].max() + 32
+    lead, fewness = np.empty(room, np.float32), np.empty(room, np.float32)
+    climbed, one, start = np.empty(room, np.float32), np.float32(1), 0
+    by_lead, by_fewness, constants, heights = steps
+    for row in range(len(chips)):
+        length, bettor, own = chips[row, 0] + 1, chips[row, 1], which[row]
+        padded = length + 15 & -16  # whole vectors, since a scalar tail costs more than they do
+        for stack in range(padded):
+            lead[stack], fewness[stack] = coordinates(stack, bettor)
+            climbed[stack] = 0
+        for step in range(heights.shape[1]):
+            steep, tilted = by_lead[own, step], by_fewness[own, step]
+            constant, height = constants[own, step], heights[own, step]
+            for stack in range(padded):
+                rise = steep * lead[stack] + tilted * fewness[stack] + constant
+                climbed[stack] += height * min(max(rise, -one), one)
+        values[start] = -1
+        for stack in range(1, length):
+            value = OVERSHOOT * climbed[stack]
+            for place in table_places(stack, bettor):
+                value += TABLE_SCALE * tables[own, np.uintp(place)]
+            values[start + stack] = min(max(value, -1), 1)
+        start += length
+    return values
