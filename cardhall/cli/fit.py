@@ -1,0 +1,52 @@
+"""`cardhall fit`: fits the values that Big Small's champion plays by."""
+
+import argparse
+from pathlib import Path
+
+from cardhall.cli import arguments
+from cardhall.envs.big_small import Rules
+from cardhall.envs.errors import InputError
+from cardhall.train.progress import progress_bar
+
+_SHIPPED_EFFORT = {"full": 1.0, "quick": 0.5}
+
+
+def add_parser(commands: arguments.Commands) -> None:
+    parser = commands.add_parser(
+        "fit",
+        help="fit the values of Big Small's champion",
+        description="With no --rule, rebuilds both shipped files. Run it again to carry on.",
+    )
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the fit's folder")
+    parser.add_argument(
+        "--effort", type=float, default=1.0, metavar="X", help="scales the work (default: 1)"
+    )
+    parser.add_argument(
+        "--exact-rounds",
+        type=int,
+        metavar="N",
+        help="how many last rounds to solve, from 0 to 2 (default: as many as are quick)",
+    )
+    parser.add_argument("--seed", type=int, default=0, metavar="S", help="(default: 0)")
+    arguments.add_rules(parser)
+    parser.set_defaults(run=run, game="big-small")
+
+
+def run(given: argparse.Namespace) -> None:
+    from cardhall.agents.big_small.solver.fitted import SHIPPED
+
+    try:
+        from cardhall.train.big_small.fit import FitSettings, affordable_exact_rounds, fit
+    except ModuleNotFoundError as error:
+        raise InputError(f"fitting needs {error.name}: pip install 'cardhall[train]'") from None
+
+    games = {"variant": Rules(**arguments.rules_from(given))} if given.rule else SHIPPED
+    for name, rules in games.items():
+        exact = affordable_exact_rounds(rules) if given.exact_rounds is None else given.exact_rounds
+        settings = FitSettings(
+            rules, exact, given.effort * _SHIPPED_EFFORT.get(name, 1), given.seed
+        )
+        with progress_bar(f"fitting {name}") as report:
+            values = fit(settings, given.out / name, report)
+        values.save(path := given.out / f"{name}.safetensors")
+        print(path)

@@ -1,0 +1,88 @@
+import json
+
+import pytest
+
+from cardhall.agents.big_small.solver import FittedValues
+from cardhall.cli import main
+
+GUESS = {
+    "hands": [[0, 8, 10], [0, 6]],
+    "dealer_left": [[4], []],
+    "chips": [2, 4],
+    "contester": 0,
+    "rounds_left": 1,
+}
+OPENING = GUESS | {
+    "hands": [list(range(11))] * 2,
+    "dealer_left": [list(range(1, 10))] * 2,
+    "rounds_left": 18,
+}
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(*positions):
+        (tmp_path / "p.jsonl").write_text("\n".join(map(json.dumps, positions)))
+        return str(tmp_path / "p.jsonl")
+
+    return save
+
+
+def test_solve_prints_a_line_a_position_and_marks_estimates(saved, capsys):
+    typed = {"Hands": ["0 8 T", "0,6"], "dealer-left": ["4", ""], "CHIPS": ["2", 4.0]}
+    typed |= {"contester": "0", "rounds left": 1, "expect": {}}
+    assert main(["solve", saved(GUESS, typed, OPENING), "--json", "--estimate"]) == 0
+    clean, untidy, opening = map(json.loads, capsys.readouterr().out.splitlines())
+    assert clean == untidy
+    assert clean["value"] == pytest.approx(1 / 3)
+    assert (clean["exact"], opening["exact"]) == (True, False)
+
+
+def test_solve_shows_both_mixes_as_text(saved, capsys):
+    assert main(["solve", saved(GUESS)]) == 0
+    assert "Contester  10 (66.7%), 0 (33.3%)" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("position", "cause"),
+    [
+        (OPENING, "the limit is"),
+        (GUESS | {"hands": [[0, 8, 8], [0]]}, "8 appears twice"),
+        (GUESS | {"chips": [0, 4]}, "chips must be"),
+        (GUESS | {"rounds_left": 2}, "0 dealer cards"),
+        (GUESS | {"format": 2}, "version 1"),
+        (GUESS | {"chip": 3}, "did you mean 'chips'"),
+        ({"hands": []}, "is missing"),
+    ],
+)
+def test_solve_names_the_file_line_and_cause_of_a_bad_position(saved, capsys, position, cause):
+    assert main(["solve", saved(GUESS, position)]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "p.jsonl, line 2: " in line
+    assert cause in line
+
+
+def test_solve_refuses_a_file_with_no_positions(saved, capsys):
+    assert main(["solve", saved()]) == 2
+    assert "no positions" in capsys.readouterr().err
+
+
+def test_exploit_takes_small_variants_and_endgames(saved, capsys):
+    assert main(["exploit", "counter", "--rule", "dealer_cards=2", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)[0]["exploitability"] > 0.5
+    assert main(["exploit", "champion", "--positions", saved(GUESS)]) == 0
+    assert "+0.333333" in capsys.readouterr().out
+
+
+def test_exploit_scores_a_response_in_the_full_game(capsys):
+    given = ["--minutes", "0", "--games", "20", "--workers", "1", "--json"]
+    assert main(["exploit", "counter", *given]) == 0
+    (score,) = json.loads(capsys.readouterr().out)
+    assert (score["agent"], score["against"], score["games"]) == ("response", "counter", 20)
+
+
+def test_fit_writes_values_for_a_variant(tmp_path, capsys):
+    assert (
+        main(["fit", "--out", str(tmp_path), "--rule", "dealer_cards=1", "--effort", "0.001"]) == 0
+    )
+    assert set(FittedValues.load(capsys.readouterr().out.strip()).networks) == {1}

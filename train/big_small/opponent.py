@@ -1,0 +1,109 @@
+"""Finds out an agent's mixed strategy, which a best response is allowed to know."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cardhall.agents import load
+from cardhall.agents.big_small.solver.positions import Mix, Turns
+from cardhall.envs import bits
+from cardhall.envs.arrays import Ints
+from cardhall.envs.big_small import Rules, View, bet
+from cardhall.envs.big_small.moves import allows
+from cardhall.envs.big_small.rules import MAX_CARDS
+from cardhall.envs.big_small.view import BET, CARD, DEALER_CARD
+from cardhall.envs.errors import whole_number
+from cardhall.envs.players import AgentError, TurnError
+from cardhall.envs.seeds import checked_seed, derive_seed
+
+_VIEWS_AT_ONCE = 20_000
+
+
+class Opponent:
+    """An agent, as the chances of its moves.
+
+    A policy with a method `mix(view)` states them, and must go by the position alone. Any other
+    is asked `samples` times for its move, which is exact as long as the answer never varies.
+    """
+
+    def __init__(self, agent: Any, rules: Rules, samples: int, seed: int) -> None:
+        self.agent, self.rules = load("big-small", agent, checked_seed(seed)), rules
+        self.samples = whole_number("samples", samples, 2, _VIEWS_AT_ONCE)
+        self.estimated = False  # whether any chances so far came from answers that varied
+        self.reseed(seed)
+        policy = self.agent.policy
+        while hasattr(policy, "player"):  # an agent that was handed over ready-made is wrapped
+            policy = getattr(policy.player, "policy", policy.player)
+        self._stated: Callable[[View], Mix] | None = getattr(policy, "mix", None)
+
+    @property
+    def width(self) -> int:
+        """About how many moves a mix lists."""
+        return MAX_CARDS if self._stated else self.samples
+
+    def reseed(self, seed: int) -> None:
+        self.agent.reseed(derive_seed(seed, "opponent"))
+        self._rng = np.random.default_rng(derive_seed(seed, "history"))
+
+    def mix(self, view: View) -> Mix:
+        return self._checked(view, lambda seen: seen)
+
+    def mix_in(self, turns: Turns, role: int) -> Mix:
+        """In positions with no history. Each sample gets a made-up one that fits the cards."""
+        return self._checked(turns.view(self.rules, role), self._with_history)
+
+    def _checked(self, view: View, shown: Callable[[View], View]) -> Mix:
+        mix = self._stated(view) if self._stated else self._sampled(view, shown)
+        moves, chances = np.array(mix.moves, np.int64), np.array(mix.chances, np.float64)
+        if moves.ndim != 2 or moves.shape != chances.shape or len(moves) != len(view):
+            raise self._failure("must state moves and chances of one shape, with a row a game")
+        if not ((chances >= 0).all() and np.allclose(chances.sum(axis=1), 1)):
+            raise self._failure("stated chances that do not add up to 1")
+        columns = view.hands[:, :1], view.chips[:, :1], view.contesting[:, None]
+        if (wrong := ~allows(*columns, moves) & (chances > 0)).any():
+            row, column = np.argwhere(wrong)[0]
+            move = view.move_text(moves[row, column])
+            raise self._failure(f"made the illegal move {move!r} at {view.readable(row)}")
+        return Mix(moves, chances)
+
+    def _sampled(self, view: View, shown: Callable[[View], View]) -> Mix:
+        rows = np.arange(len(view)).repeat(self.samples)
+        parts = np.array_split(rows, 1 + len(rows) // _VIEWS_AT_ONCE)
+        answers = np.concatenate([self._answers(shown(view[part])) for part in parts])
+        moves = answers.reshape(len(view), self.samples)
+        self.estimated |= bool((moves != moves[:, :1]).any())
+        return Mix(moves, np.full(moves.shape, 1 / self.samples))
+
+    def _answers(self, view: View) -> Ints:
+        try:
+            moves = np.asarray(self.agent.choose(view))
+        except Exception as error:
+            cause = error.__cause__ if isinstance(error, TurnError) else error
+            raise self._failure(f"raised {cause!r}") from error
+        if moves.shape != (len(view),) or moves.dtype.kind not in "iu":
+            raise self._failure("must answer with one whole-number move for each game")
+        return moves
+
+    def _with_history(self, view: View) -> View:
+        rng, games, played = self._rng, len(view), int(view.round[0])
+        contester = int(not view.contesting[0])
+        unseen = view.dealer_left.copy()
+        unseen[:, contester] |= 1 << view.dealer_card
+        history = np.full((games, self.rules.rounds, 3), -1, np.int32)
+        ago = np.arange(played, 0, -1)
+        players, order = (contester + ago) % 2, (ago - 1) // 2
+        for column, left, low, high in (
+            (DEALER_CARD, unseen, 1, self.rules.dealer_cards + 1),
+            (CARD, view.hands, 0, self.rules.cards),
+        ):
+            held = bits.unpack(left, high)[..., low:]
+            gone_first = (rng.random(held.shape, np.float32) + held).argsort(axis=2) + low
+            history[:, :played, column] = gone_first[:, players, order]
+        stakes = rng.integers(self.rules.chips + 1, size=(games, played))
+        history[:, :played, BET] = bet(rng.integers(2, size=stakes.shape), stakes)
+        return replace(view.with_history(history), seat=rng.integers(2, size=games))
+
+    def _failure(self, what: str) -> AgentError:
+        return AgentError(f"agent {self.agent.name!r} {what}")

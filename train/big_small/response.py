@@ -1,0 +1,143 @@
+"""A trained response to an agent, for games too large for the exact one.
+
+In each round it replies best to the agent's mix, which it may ask for. What it learns is the value
+of the positions that follow against this agent. Those values start as the champion's and are
+fitted backwards like them, so even untrained it plays well.
+"""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from cardhall.agents.big_small.champion import runs_by_chips, turns_by_role
+from cardhall.agents.big_small.solver.fitted import FittedValues, shipped_values
+from cardhall.agents.big_small.solver.positions import BETTOR, CONTESTER, Mix, Positions, Turns
+from cardhall.agents.big_small.solver.replies import best_replies
+from cardhall.agents.big_small.solver.rounds import before_turning, round_games
+from cardhall.envs.arrays import Floats, Ints
+from cardhall.envs.big_small import NO_CARD, Rules, View
+from cardhall.envs.errors import InputError, brief
+from cardhall.train.big_small.fit import affordable_exact_rounds, fit_round, games_for
+from cardhall.train.big_small.opponent import Opponent
+from cardhall.train.big_small.sampling import visited
+from cardhall.train.progress import Report
+
+_PASS_SHARES = (0.2, 0.8)  # of the time; the second pass sees where the first one's play leads
+_FIRST_EFFORT, _MOST_EFFORT = 0.003, 4
+_RATE = 3e-3
+_HELD_OUT = 10  # one example in this many
+_SAMPLES_IN_TRAINING = 16
+_MOST_MINUTES = 7 * 24 * 60
+
+
+class Response:
+    """A policy that plays against one agent only."""
+
+    def __init__(self, opponent: Opponent) -> None:
+        start = shipped_values(opponent.rules)
+        if start is None:
+            raise InputError("a response can be trained only in the full game and in quick mode")
+        self.opponent, self.exact_rounds = opponent, affordable_exact_rounds(opponent.rules)
+        # One for each seat: where it contests with an even number of rounds left, and an odd one.
+        self.values = [FittedValues(start.rules, dict(start.networks)) for _ in range(2)]
+
+    def __call__(self, view: View, rng: np.random.Generator) -> Ints:
+        mix, moves = self.opponent.mix(_across_the_table(view)), np.zeros(len(view), np.int64)
+        for rows, turns, contesting in turns_by_role(view):
+            for run in runs_by_chips(turns):
+                own = Mix(mix.moves[rows[run]], mix.chances[rows[run]])
+                _, moves[rows[run]] = self._reply(
+                    turns[run], CONTESTER if contesting else BETTOR, own
+                )
+        return moves
+
+    def reseed(self, seed: int) -> None:
+        self.opponent.reseed(seed)
+
+    def targets(self, positions: Positions, role: int, opponent: Opponent) -> Floats:
+        """The Contester's values after one round of best replies in `role`."""
+        return before_turning(
+            positions, lambda turns: self._reply(turns, role, opponent.mix_in(turns, 1 - role))[0]
+        )
+
+    def _reply(self, turns: Turns, role: int, mix: Mix) -> tuple[Floats, Ints]:
+        values = self.values[(turns.positions.rounds_left + role) % 2]
+        games = round_games(turns, partial(values.sweep, exact_rounds=self.exact_rounds))
+        return best_replies(games, role, mix)
+
+
+def train_response(
+    agent: Any,
+    rules: Rules,
+    minutes: float,
+    samples: int = 100,
+    seed: int = 0,
+    report: Report = lambda done, note: None,
+) -> Response:
+    """Train for about `minutes` of CPU time. `samples` is for agents that do not state a mix."""
+    if not 0 <= minutes <= _MOST_MINUTES:
+        raise InputError(f"minutes must be from 0 to {_MOST_MINUTES:,}, not {brief(minutes)}")
+    response = Response(Opponent(agent, rules, samples, seed))
+    trainer = _Trainer(response, Opponent(agent, rules, _SAMPLES_IN_TRAINING, seed), seed)
+    start, share_done = time.process_time(), 0.0
+    for share in _PASS_SHARES:
+        for seat in range(2):
+            share_done += share / 2
+            trainer.fit_seat(seat, start + 60 * minutes * share_done, partial(report, share_done))
+    return response
+
+
+class _Trainer:
+    def __init__(self, response: Response, opponent: Opponent, seed: int) -> None:
+        self._response, self._opponent = response, opponent
+        self._rng = np.random.default_rng(seed)
+        self._effort_per_second: float | None = None
+
+    def fit_seat(self, seat: int, deadline: float, note: Callable[[str], None]) -> None:
+        """Fit one seat's networks from the last round back, sharing out the time that is left."""
+        rules, networks = self._opponent.rules, self._response.values[seat].networks
+        rounds = range(self._response.exact_rounds + 1, rules.rounds)
+        if time.process_time() >= deadline:
+            return
+        seen = self._visit(seat, self._effort(deadline, len(rounds)))
+        for left in rounds:
+            if (began := time.process_time()) >= deadline:
+                return
+            effort = self._effort(deadline, rules.rounds - left)
+            targets_of = partial(
+                self._response.targets, role=(left + seat) % 2, opponent=self._opponent
+            )
+            networks[left], error = fit_round(
+                networks[left], seen[left], targets_of, effort, _RATE, self._rng, _HELD_OUT
+            )
+            self._effort_per_second = effort / (time.process_time() - began)
+            note(f"round {rules.rounds - left + 1}, error {error:.4f}")
+
+    def _visit(self, seat: int, effort: float) -> dict[int, Positions]:
+        rules, agent = self._opponent.rules, self._opponent.agent
+        pair = self._response, agent.policy
+        first = (rules.rounds + seat) % 2
+        return visited(rules, (pair[first], pair[1 - first]), games_for(effort / 2), self._rng)
+
+    def _effort(self, deadline: float, networks: int) -> float:
+        if self._effort_per_second is None:
+            return _FIRST_EFFORT
+        seconds = (deadline - time.process_time()) / networks
+        return min(self._effort_per_second * seconds, _MOST_EFFORT)
+
+
+def _across_the_table(view: View) -> View:
+    """What the opponent sees, or saw, at its move in this round. It holds no secret."""
+    return replace(
+        view,
+        seat=1 - view.seat,
+        contesting=~view.contesting,
+        hands=view.hands[:, ::-1].copy(),
+        face_down=np.full(len(view), NO_CARD),
+        dealer_left=view.dealer_left[:, ::-1].copy(),
+        chips=view.chips[:, ::-1].copy(),
+    )
