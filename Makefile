@@ -19,7 +19,7 @@ test: .venv/installed
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q --numprocesses 2
+	$(BIN)/pytest -q -rfEs --numprocesses 2
 
 format: .venv/installed
 	$(BIN)/ruff check --fix-only
@@ -36,7 +36,7 @@ pins: .venv/installed
 	{ head -n 1 constraints.txt; $(BIN)/pip freeze --exclude-editable | sed 's/+.*//'; } > pins.new
 	mv pins.new constraints.txt
 
-.venv/installed: EXTRAS := train,dev
+.venv/installed: EXTRAS := train,room,dev
 .venv-peers/installed: EXTRAS := train,peers
 .venv/installed .venv-peers/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(@D)

@@ -1,0 +1,57 @@
+"""`cardhall serve`: the card room in the browser."""
+
+import argparse
+from importlib.util import find_spec
+from pathlib import Path
+
+from cardhall.cli import arguments
+from cardhall.envs.errors import InputError, whole_number
+from cardhall.room.settings import Settings
+
+_EXTRA = ("anyio", "pydantic", "starlette", "uvicorn", "websockets")
+_DAY = 86_400
+
+
+def add_parser(commands: arguments.Commands) -> None:
+    parser = commands.add_parser("serve", help="open the card room in the browser")
+    for name, kind, metavar, purpose in (
+        ("port", int, "P", "0 takes any free one"),
+        ("data", Path, "DIR", "where money and games are kept"),
+        ("host", str, "ADDRESS", "0.0.0.0 lets in your whole network"),
+        ("pace", _seconds, "S", "seconds before an agent's move"),
+        ("grace", _seconds, "S", "seconds before someone who has left is played for"),
+    ):
+        default, text = getattr(Settings, name), f"{purpose} (default: %(default)s)"
+        parser.add_argument(f"--{name}", type=kind, default=default, metavar=metavar, help=text)
+    for name, metavar, purpose in (
+        ("agent", "AGENT", "offer your own: a run folder, module:attr or file.py:attr"),
+        ("allow-host", "NAME", "also answer to this host name"),
+    ):
+        text = f"{purpose}; may repeat"
+        parser.add_argument(f"--{name}", action="append", default=[], metavar=metavar, help=text)
+    parser.set_defaults(run=run)
+
+
+def run(given: argparse.Namespace) -> None:
+    if not all(map(find_spec, _EXTRA)):
+        raise InputError("the card room needs its extra: pip install 'cardhall[room]'")
+    from cardhall.room.server import Server
+
+    settings = Settings(
+        data=given.data,
+        host=given.host,
+        port=whole_number("--port", given.port, 0, 65_535),
+        allowed_hosts=given.allow_host,
+        agents=given.agent,
+        pace=given.pace,
+        grace=given.grace,
+    )
+    server = Server(settings)
+    print(f"The card room is open at {server.url}", flush=True)
+    server.run()
+
+
+def _seconds(text: str) -> float:
+    if not text.replace(".", "", 1).isdecimal() or float(text) > _DAY:
+        raise argparse.ArgumentTypeError(f"must be a number of seconds from 0 to {_DAY:,}")
+    return float(text)

@@ -1,0 +1,91 @@
+"""One game at a table, from the deal to its result."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+from cardhall.envs import NOBODY, Engine
+from cardhall.envs.records import record_of
+from cardhall.room.houses.house import House, Json
+
+
+@dataclass(frozen=True)
+class Sitter:
+    """A person, who has a `player` number, or an agent."""
+
+    name: str
+    player: int | None = None
+    agent: str | None = None
+
+
+@dataclass(frozen=True)
+class Deal:
+    """Seats here are the engine's, which leave out whoever was not dealt in."""
+
+    house: House
+    engine: Engine[Any, Any]
+    sitters: tuple[Sitter, ...]
+    places: tuple[int, ...]  # each one's seat at the table
+    bet: int
+    moves: int = 0
+    played_for: tuple[int, ...] = ()  # the moves, from 0, that the room made in a sitter's place
+    hinted: tuple[int, ...] = ()  # and those made after a hint
+    number: int | None = None  # in the archive, once it is over
+
+    @cached_property
+    def over(self) -> bool:
+        return bool(self.engine.done[0])
+
+    @cached_property
+    def mover(self) -> int:
+        return int(self.engine.seat[0])
+
+    def seat_of(self, player: int) -> int | None:
+        return next((i for i, each in enumerate(self.sitters) if each.player == player), None)
+
+    def after(self, move: int, played_for: bool = False, hinted: bool = False) -> Self:
+        engine = self.engine.copy()
+        engine.advance([move])
+        return replace(
+            self,
+            engine=engine,
+            moves=self.moves + 1,
+            played_for=self.played_for + (self.moves,) * played_for,
+            hinted=self.hinted + (self.moves,) * hinted,
+        )
+
+    @cached_property
+    def record(self) -> Json:
+        """It holds every hidden card, so no client may have it until the game is over."""
+        names = [each.agent or each.name for each in self.sitters]
+        return record_of(self.house.game, self.engine, bet=self.bet, names=names)
+
+    @cached_property
+    def result(self) -> Json:
+        outcome = self.engine.outcome()
+        winner = int(outcome.winner[0])
+        return {
+            "winner": None if winner == NOBODY else winner,
+            "payoffs": (outcome.payoffs[0] * self.bet).tolist(),
+            **self.house.result(self.engine, self.bet),
+        }
+
+    def shown_to(self, *seats: int) -> Json:
+        """The game for a viewer who may know the secrets of `seats`."""
+        private = [
+            self.house.private(self.engine, seat) if seat in seats else None
+            for seat in range(len(self.sitters))
+        ]
+        return self._public | {"private": private}
+
+    @cached_property
+    def _public(self) -> Json:
+        return {
+            "names": [each.name for each in self.sitters],
+            "places": self.places,
+            "bet": self.bet,
+            "number": self.number,
+            "mover": None if self.over else self.mover,
+            "public": self.house.public(self.engine),
+            "result": self.result if self.over else None,
+        }

@@ -1,0 +1,106 @@
+"""What a client may say. No message names who acts: that is always the connection's player."""
+
+import unicodedata
+from typing import Annotated, Literal, TypeAlias
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+
+from cardhall.envs.errors import InputError
+from cardhall.room.settings import LONGEST_MESSAGE, LONGEST_NAME
+
+# Invisible, yet emoji and several scripts need them.
+_JOINERS = str.maketrans("", "", "\u200c\u200d")
+
+
+class _Message(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid", frozen=True)
+
+
+class Hello(_Message):
+    """A known token returns as its player; otherwise `name` makes a new one."""
+
+    type: Literal["hello"]
+    name: str = ""
+    token: str | None = None
+
+
+class Rename(_Message):
+    type: Literal["rename"]
+    name: str
+
+
+class Afresh(_Message):
+    type: Literal["afresh"]
+
+
+class Go(_Message):
+    type: Literal["go"]
+    table: int | None  # None is the lobby
+
+
+class Open(_Message):
+    type: Literal["open"]
+    game: str
+    mode: str | None = None
+    hints: bool = True
+    champions: bool = False  # whether to sit down with champions, and deal
+
+
+class Sit(_Message):
+    type: Literal["sit"]
+    seat: int | None = None
+
+
+class Stand(_Message):
+    type: Literal["stand"]
+
+
+class SeatAgent(_Message):
+    type: Literal["agent"]
+    seat: int
+    agent: str | None  # None sends it away
+
+
+class Bet(_Message):
+    type: Literal["bet"]
+    bet: int
+
+
+class Deal(_Message):
+    type: Literal["deal"]
+
+
+class Move(_Message):
+    type: Literal["move"]
+    move: str
+    turn: int  # so that a late or repeated move is not taken for the next one
+
+
+class Hint(_Message):
+    type: Literal["hint"]
+
+
+AtTable: TypeAlias = Sit | Stand | SeatAgent | Bet | Deal | Move | Hint
+Message: TypeAlias = Hello | Rename | Afresh | Go | Open | AtTable
+_READER: TypeAdapter[Message] = TypeAdapter(Annotated[Message, Field(discriminator="type")])
+
+
+def read_message(text: str | None) -> Message:
+    if text is None:
+        raise InputError("a message must be JSON text, not bytes")
+    if len(text) > LONGEST_MESSAGE:
+        raise InputError(f"a message must fit in {LONGEST_MESSAGE:,} characters")
+    try:
+        return _READER.validate_json(text)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = "".join(f"{part}: " for part in first["loc"])
+        raise InputError(f"malformed message: {place}{first['msg']}"[:300]) from None
+
+
+def read_name(typed: str) -> str:
+    name = " ".join(unicodedata.normalize("NFC", typed).split())
+    visible = name.translate(_JOINERS)
+    if not visible.strip() or len(name) > LONGEST_NAME or not visible.isprintable():
+        raise InputError(f"a name has 1 to {LONGEST_NAME} printable characters")
+    return name

@@ -1,0 +1,115 @@
+"""The agents that a table can seat. They think in other processes, so none can stall the room."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import anyio
+from anyio import to_process
+from threadpoolctl import threadpool_limits
+
+from cardhall import agents
+from cardhall.agents.catalog import names
+from cardhall.envs import View
+from cardhall.envs.errors import InputError, unknown
+from cardhall.room.deal import Deal
+from cardhall.room.houses import HOUSES
+from cardhall.room.houses.house import House, Json
+from cardhall.room.settings import Settings
+
+CHAMPION, STAND_IN = "champion", "expert"
+# No agent gets every process, so one that is slow leaves room for the others.
+_PROCESSES, _PROCESSES_EACH = 4, 2
+_HINTS_SHOWN, _LEAST_CHANCE = 3, 0.005
+
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True)
+class Offer:
+    source: str  # what `agents.load` takes
+    title: str
+    description: str
+
+
+class Roster:
+    def __init__(self, settings: Settings) -> None:
+        self._seconds = settings.thinking
+        self._offers = {game: _built_in(game) for game in HOUSES}
+        for source in settings.agents:
+            self._add(source)
+        self._processes = anyio.CapacityLimiter(_PROCESSES)
+        self._shares: defaultdict[str, anyio.Semaphore] = defaultdict(
+            lambda: anyio.Semaphore(_PROCESSES_EACH)
+        )
+
+    def offers(self, house: House) -> dict[str, Offer]:
+        return self._offers[house.game.name]
+
+    def exact_name(self, house: House, name: str) -> str:
+        exact = names(house.game).get(name, name)
+        if exact not in self.offers(house):
+            raise unknown("agent", name, self.offers(house))
+        return exact
+
+    async def choose(self, name: str, deal: Deal) -> int:
+        offer = self.offers(deal.house)[self.exact_name(deal.house, name)]
+        game, view = deal.house.game.name, deal.engine.view()
+        move = await self._think(f"{game} {offer.source}", _choose, game, offer.source, view)
+        deal.engine.check([move])
+        return move
+
+    async def advise(self, deal: Deal) -> list[Json]:
+        return await self._think("hints", _advise, deal.house.game.name, deal.engine.view())
+
+    async def _think(self, share: str, work: Callable[..., _T], *arguments: Any) -> _T:
+        async with self._shares[share]:
+            with anyio.fail_after(self._seconds):
+                return await to_process.run_sync(
+                    work, *arguments, cancellable=True, limiter=self._processes
+                )
+
+    def _add(self, source: str) -> None:
+        """Offer one of the user's agents in every game that it loads for."""
+        errors = []
+        for game, offers in self._offers.items():
+            try:
+                agents.load(game, source)
+            except InputError as error:
+                errors.append(error)
+                continue
+            # Clients learn the last part of a path, and no more.
+            name = Path(source).name
+            if name in offers or name in names(game):
+                raise InputError(f"two {game} agents would be named {name!r}")
+            self._offers[game] = {name: Offer(source, name, "The host's own agent.")} | offers
+        if len(errors) == len(HOUSES):
+            raise errors[0]
+
+
+def _built_in(game: str) -> dict[str, Offer]:
+    """The latest additions first, which are the strongest."""
+    described = reversed(agents.descriptions(game).items())
+    return {
+        name: Offer(name, re.sub(r"-v\d+$", "", name).title(), text) for name, text in described
+    }
+
+
+@cache
+def _agent(game: str, source: str) -> agents.Agent:
+    threadpool_limits(1)
+    return agents.load(game, source)
+
+
+def _choose(game: str, source: str, view: View) -> int:
+    return int(_agent(game, source).choose(view)[0])
+
+
+def _advise(game: str, view: View) -> list[Json]:
+    best, *others = agents.advise(game, view)[:_HINTS_SHOWN]
+    shown = [best, *(each for each in others if each.probability >= _LEAST_CHANCE)]
+    return [{"move": each.text, "probability": each.probability} for each in shown]

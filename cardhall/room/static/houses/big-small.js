@@ -1,0 +1,172 @@
+import { h } from "../dom.js";
+import { amount, button, cardBack, fan, named, pickable, toggle } from "../parts.js";
+import { move } from "../socket.js";
+import { prefer, state, update } from "../state.js";
+import { counted, number } from "../words.js";
+import { face, outcome, reveal, versus } from "./big-small-round.js";
+
+const CARDS = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10];
+const DEALER_CARDS = CARDS.slice(1, -1);
+
+export const blurb =
+  "A duel: hide a card, or bet on whether it beats the dealer's. Most chips wins.";
+export const help = [
+  "The Contester puts a card face down, and gains the difference if it is above the dealer's.",
+  "The Bettor calls BIG or SMALL, and wins or loses a stake. Equal cards return it.",
+  "The roles swap each round. Most chips wins, and 0 chips loses at once.",
+];
+export const cover = () =>
+  fan(".spread", [cardBack(1), cardBack(2), cardBack(3), face(5, ".dealer")]);
+export const describe = (text) => text.toUpperCase();
+
+const tracking = () => Boolean(state.review) || state.tracker === "on";
+
+export function switches() {
+  return toggle("Tracker", tracking(), (on) => prefer("tracker", on ? "on" : "off"));
+}
+
+export function score(deal, seat) {
+  const chips = deal.public.chips[seat];
+  return h("span.score.chips", { title: counted(chips, "chip") }, number(chips));
+}
+
+export function holding({ deal, me }, seat) {
+  const { unshown, contester, card_is_down } = deal.public;
+  if (tracking() || seat === me) {
+    const card = (each) => face(each, unshown[seat].includes(each) ? "" : ".spent");
+    return [fan(".tracker", CARDS.map(card)), dealerDeck(deal, seat)];
+  }
+  const held = unshown[seat].length - (card_is_down && contester === seat);
+  return [fan(".hidden", CARDS.slice(0, held).map(cardBack)), dealerDeck(deal, seat)];
+}
+
+function dealerDeck(deal, seat) {
+  const left = deal.public.dealer_left[seat];
+  const card = (each) => h(left.includes(each) ? "b" : "s", each);
+  return h("p.deck", "Dealer cards to come", DEALER_CARDS.map(card));
+}
+
+export function centre(now) {
+  const { deal, revealing } = now;
+  const { history, rounds, dealer_card, card_is_down, contester } = deal.public;
+  const last = history.at(-1);
+  // Picking a card, or the next one going down, cuts a reveal short.
+  if (revealing && last && !card_is_down && chosen(now) === undefined) {
+    return [h("p.round", `Round ${history.length} of ${rounds}`), reveal(deal, last)];
+  }
+  const known = deal.private[contester]?.face_down ?? null;
+  const down = known === null ? cardBack("down") : face(known, ".peeked");
+  return [
+    h("p.round", `Round ${history.length + 1} of ${rounds}`),
+    versus(dealer_card, "?", card_is_down ? down : h("span.card.slot"), deal.names[contester]),
+    h("p.caption", prompt(now)),
+    last &&
+      h("p.last", `Last round: ${last.card} against ${last.dealer_card}. `, outcome(deal, last)),
+  ];
+}
+
+function prompt({ deal, myTurn }) {
+  const { card_is_down, dealer_card } = deal.public;
+  if (myTurn && card_is_down) return `You bet: is it above or below ${dealer_card}?`;
+  if (myTurn) return "You contest: put a card face down";
+  return [named(deal.names[deal.mover]), card_is_down ? " is betting" : " is picking a card"];
+}
+
+export function controls(now, hint) {
+  const { deal, me } = now;
+  const contesting = deal.public.contester === me;
+  const held = deal.public.unshown[me].filter((card) => card !== deal.private[me].face_down);
+  const card = (each) =>
+    contesting && now.myTurn
+      ? pickable(face(each), chosen(now) === each, () => update({ picked: [each] }))
+      : face(each);
+  return [
+    fan(contesting ? ".hand" : ".hand.resting", held.map(card)),
+    dealerDeck(deal, me),
+    contesting ? contesterActions(now, hint) : bettorActions(now, hint),
+  ];
+}
+
+function chosen({ deal, me, myTurn }) {
+  const { unshown, contester } = deal.public;
+  if (!myTurn || contester !== me) return undefined;
+  return unshown[me].find((card) => state.picked.includes(card));
+}
+
+function putDown(now) {
+  if (chosen(now) !== undefined) move(String(chosen(now)));
+}
+
+function contesterActions(now, hint) {
+  const props = { disabled: chosen(now) === undefined, title: "Enter" };
+  return h(
+    ".row.actions",
+    hint,
+    button(".primary.wide", "Put face down", () => putDown(now), props),
+  );
+}
+
+function bettorActions({ deal, me, myTurn }, hint) {
+  const chips = deal.public.chips[me];
+  const stake = Math.min(state.stake, chips);
+  const oninput = ({ target }) =>
+    update({ stake: Math.min(Math.max(Math.round(target.valueAsNumber) || 0, 0), chips) });
+  const field = { min: 0, max: chips, value: stake, oninput };
+  const call = (side, label) =>
+    button(`.wide.call.${side}`, label, () => move(`${side} ${stake}`), { disabled: !myTurn });
+  return [
+    h(
+      ".row.stake",
+      h(
+        "label",
+        "Stake",
+        h("input", {
+          type: "number",
+          ...field,
+          onchange: (event) => (event.target.value = state.stake),
+        }),
+      ),
+      h("input", { type: "range", "aria-label": "Stake slider", ...field }),
+      button("", "All in", () => update({ stake: chips })),
+    ),
+    h(".row.actions", hint, call("small", "SMALL"), call("big", "BIG")),
+  ];
+}
+
+export function keys(now) {
+  return { enter: () => putDown(now) };
+}
+
+export function prepare(text) {
+  const [card, stake] = text.split(" ").map(Number);
+  update(stake === undefined ? { picked: [card] } : { stake });
+}
+
+export function result(deal) {
+  const { chips, history } = deal.public;
+  const total = (name, seat) => h("li", named(name), h("b", counted(chips[seat], "chip")));
+  return [h("ul.totals", deal.names.map(total)), reveal(deal, history.at(-1))];
+}
+
+export function log(deal) {
+  const entry = (round, at) =>
+    h(
+      "li.stacked",
+      { key: at },
+      h(
+        "span",
+        `${at + 1}. `,
+        named(deal.names[round.contester]),
+        ` · ${round.card} against ${round.dealer_card}`,
+      ),
+      round.gain > 0 ? amount(round.gain) : h("span"),
+      h(
+        "small",
+        named(deal.names[1 - round.contester]),
+        ` · ${describe(round.side)} ${number(round.stake)}`,
+      ),
+      round.won !== 0 && amount(round.won),
+    );
+  // The whole list would be a tracker by another name.
+  return deal.public.history.map(entry).slice(tracking() ? 0 : -1);
+}

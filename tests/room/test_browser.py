@@ -1,0 +1,216 @@
+"""The page, in Chromium: the one named by CHROMIUM, or else one on the PATH."""
+
+import json
+import os
+import re
+import shutil
+from contextlib import ExitStack
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from cardhall.envs.records import restore
+from tests.room import deals
+from tests.room.clients import PATIENCE, play, seated
+
+_FOUND = filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"]))
+CHROMIUM = os.environ.get("CHROMIUM") or next(_FOUND, None)
+if CHROMIUM is None:
+    pytest.skip("left out the browser tests: install chromium", allow_module_level=True)
+
+DESKTOP = {"viewport": {"width": 1280, "height": 800}}
+PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
+MARKUP = "<img src=x onerror=f()>"
+expect.set_options(timeout=PATIENCE * 1000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu"])
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def visit(browser, room):
+    """Opens the room under a name. No page may raise an error, or load anything from elsewhere."""
+    errors, requests = [], []
+
+    def visit(name, device=DESKTOP):
+        context = contexts.enter_context(browser.new_context(reduced_motion="reduce", **device))
+        context.set_default_timeout(PATIENCE * 1000)
+        page = context.new_page()
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(room.url)
+        page.get_by_label("Your name").fill(name)
+        page.keyboard.press("Enter")
+        expect(page.locator("main.lobby")).to_be_visible()
+        return page
+
+    with ExitStack() as contexts:
+        yield visit
+    assert errors == []
+    assert [url for url in requests if not url.startswith(room.url)] == []
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def at_turn(page, turn):
+    page.wait_for_selector(f"main[data-turn='{turn}']")
+
+
+def cards(page, selector):
+    return page.locator(f"{selector} [data-card]").evaluate_all(
+        "all => all.map(c => c.dataset.card)"
+    )
+
+
+def fits(page):
+    return page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
+
+
+def gather(visit, title, mode):
+    """A player on a desktop, one on a phone, and an observer, at one table."""
+    north, south, observer = visit("North"), visit(MARKUP, PHONE), visit("Observer")
+    offer = north.get_by_role("region", name=title)
+    button(offer, mode).click()
+    button(offer, "Open a table").click()
+    button(north, "Sit in seat 1").click()
+    expect(north.locator(".near .plate")).to_contain_text("North")
+    south.get_by_role("link", name="Go", exact=True).tap()
+    button(south, "Sit").tap()
+    observer.locator(".tables li", has_text=MARKUP).dblclick()
+    expect(north.locator(".toolbar")).to_contain_text("1 observer")
+    return north, south, observer
+
+
+def test_two_players_and_an_observer_go_through_a_game_of_big2(visit, stack_deck):
+    north, south, observer = gather(visit, "Big2", "2 seats")
+    north.get_by_label("Bet").fill("3")
+    north.keyboard.press("Enter")
+    expect(observer.locator(".toolbar")).to_contain_text("bet 3 a card")
+    stack_deck(deals.SWEEP)
+    button(south, "Deal").tap()
+
+    at_turn(north, 1)
+    assert cards(north, ".felt") == deals.SWEEP["hands"][0].split()
+    north.keyboard.press("s")
+    assert " ".join(cards(north, ".hand")) == "3D 5D 6D 7D 8D TD JD QD 4C 9C 2C 2H 2S"
+    for key in ("ArrowRight", "Space", "ArrowRight", "Space", "Enter"):
+        north.keyboard.press(key)
+    expect(north.get_by_role("alert")).to_contain_text("3D 5D")
+    for key in ("Space", "Enter"):
+        north.keyboard.press(key)
+    at_turn(observer, 2)
+    assert cards(observer, ".felt") == ["3D"]
+
+    south.reload()
+    at_turn(south, 2)
+    assert fits(south)
+    moves = ["AH", "2C", "pass", "4C 5D 6D 7D 8D", "pass", "2H 2S", "pass", "9C", "pass"]
+    for turn, move in enumerate([*moves, "TD", "pass", "JD", "pass", "QD"], 2):
+        page = south if turn % 2 == 0 else north
+        at_turn(page, turn)
+        for card in move.removeprefix("pass").split():
+            page.locator(f".hand [data-card='{card}']").click(position={"x": 10, "y": 30})
+        button(page, "Pass" if move == "pass" else "Play").click()
+
+    for page in (north, south, observer):
+        expect(page.locator(".sheet h2")).to_have_text("North wins")
+        expect(page.locator(".debts tr")).to_have_text(
+            [f"{MARKUP} → North12 cards \xd7 3 \xd7 2 for 10 or more72"]
+        )
+        expect(page.locator(".assistant")).to_contain_text(f"{MARKUP} is the assistant")
+        assert page.locator("main img").count() == 0
+        assert fits(page)
+    expect(south.locator(".money")).to_have_text("928")
+
+
+def test_two_players_and_an_observer_go_through_a_game_of_big_small(visit, stack_deck):
+    north, south, observer = gather(visit, "Big Small", "Quick")
+    stack_deck(deals.DUEL | {"rounds": 10})
+    button(north, "Deal").click()
+    # The dealer's cards are 6 7 5 2 3 1 2 3 1 6.
+    rounds = [(9, "BIG", 4), (7, "BIG", 2), (0, "SMALL", "all"), (1, "BIG", 3)]
+    rounds += [(card, "SMALL", 1) for card in (1, 2, 2, 3, 3, 4)]
+    for index, (card, side, stake) in enumerate(rounds):
+        contester, bettor = (south, north) if index % 2 else (north, south)
+        at_turn(contester, 2 * index + 1)
+        contester.locator(f".hand [data-card='{card}']").click()
+        button(contester, "Put face down").click()
+        at_turn(bettor, 2 * index + 2)
+        if index == 0:
+            at_turn(observer, 2)
+            assert cards(observer, ".centre") == cards(bettor, ".centre") == ["6"]
+            expect(bettor.get_by_role("timer")).to_be_visible()
+            assert fits(bettor)
+        if stake == "all":
+            button(bettor, "All in").click()
+        else:
+            bettor.get_by_label("Stake slider").fill(str(stake))
+        button(bettor, side).click()
+        if index == 0:
+            expect(observer.locator(".last")).to_contain_text("9 against 6")
+            expect(observer.locator(".last")).to_contain_text("called BIG for 4: +4")
+            expect(south.locator(".far .spent")).to_have_text(["9"])
+            south.get_by_role("switch", name="Tracker").click()
+            assert cards(south, ".far") == []
+    for page in (north, south, observer):
+        expect(page.locator(".sheet h2")).to_have_text(f"{MARKUP} wins")
+        expect(page.locator(".totals b")).to_have_text(["12 chips", "29 chips"])
+        expect(page.locator(".verdict")).to_have_text("SMALL")
+
+
+def test_one_click_starts_a_game_against_champions_and_a_hint_can_be_played(visit, stack_deck):
+    page = visit("North")
+    stack_deck(deals.ASSISTED | {"leader": 0, "moves": []})
+    button(page.get_by_role("region", name="Big2"), "Play the champions").click()
+    expect(page.locator(".plate.agent")).to_have_count(3)
+    button(page, "Hint").click()
+    page.locator(".hints button").first.click()
+    button(page, "Play").click()
+    expect(page.locator(".log li").last).to_contain_text("North")
+
+
+def test_a_page_gets_its_seat_back_when_the_room_restarts(visit, room, serve, stack_deck):
+    page = visit("North")
+    button(page.get_by_role("region", name="Big2"), "Open a table").click()
+    button(page, "Sit").click()
+    page.get_by_label("Agent for seat 3").select_option("lowest")
+    stack_deck(deals.SWEEP)
+    button(page, "Deal").click()
+    at_turn(page, 1)
+    room.stop()
+    expect(page.get_by_role("alert")).to_contain_text("Connection lost")
+    serve(port=int(room.url.rpartition(":")[2]))
+    expect(page.get_by_role("alert")).to_have_text("")
+    page.locator(".hand [data-card='2S']").click()
+    button(page, "Play").click()
+    at_turn(page, 3)
+
+
+def test_a_finished_game_can_be_stepped_through_and_downloaded(visit, room, stack_deck):
+    players = room.visitors(4)
+    seated("big2", *players)
+    stack_deck(deals.ASSISTED)
+    players[0].ask("deal")
+    play(players, deals.ASSISTED["moves"])
+    page = visit("Observer", PHONE)
+    page.get_by_role("link", name="Review").click()
+    expect(page.locator(".seat [data-card]")).to_have_count(52)
+    button(page, "Next move").click()
+    assert cards(page, ".pile") == deals.ASSISTED["moves"][0].split()
+    assert fits(page)
+    page.keyboard.press("End")
+    expect(page.locator(".assistant")).to_contain_text("Player 2 is the assistant")
+    expect(page.locator(".debts tr").first).to_have_text(
+        re.compile("Player 2 → Player 3.*for Player 1")
+    )
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download").click()
+    record = json.loads(download.value.path().read_text())
+    assert restore(record).outcome().payoffs.tolist() == [deals.ASSISTED["expect"]["payoffs"]]

@@ -1,0 +1,175 @@
+"""What the room does by itself, so that a table never hangs."""
+
+import json
+
+import pytest
+
+from cardhall import InputError
+from cardhall.room.houses import HOUSES
+from cardhall.room.houses.big_small import BigSmall
+from tests.games import ROOT
+from tests.room import deals
+from tests.room.clients import eventually, fetch, is_over, play_alone, play_out, refused, seated
+
+AGENTS = """
+import pathlib, time
+
+def stuck(turn):
+    pathlib.Path(__file__).with_name("thinking").touch()
+    time.sleep(600)
+
+def broken(turn):
+    raise ValueError("no idea")
+"""
+
+
+def played_for(room, game=1):
+    return json.loads(fetch(f"{room.url}/games/{game}.jsonl"))["played_for"]
+
+
+def own_agent(tmp_path, name):
+    (tmp_path / "mine.py").write_text(AGENTS)
+    return f"{tmp_path / 'mine.py'}:{name}"
+
+
+def agents_playing(client, game, agent):
+    client.ask("open", game=game)
+    for seat in (0, 1):
+        client.ask("agent", seat=seat, agent=agent)
+    return client.ask("deal")
+
+
+def test_a_dropped_connection_gets_its_seat_and_cards_back(room):
+    north, south = room.visitors(2)
+    number = seated("big2", north, south)
+    before = south.ask("deal")
+    south.socket.close()
+    north.until(lambda table: table["seats"][1]["away"])
+    south = room.visit(token=south.token)
+    assert south.ask("go", table=number) == before
+    play_out(north, south)
+    assert played_for(room) == []
+
+
+def test_a_wrong_token_gets_nobodys_seat(room):
+    north = room.visit("North")
+    number = seated("big2", north)
+    assert room.visit("North", north.token[::-1]).ask("go", table=number)["seat"] is None
+
+
+@pytest.mark.parametrize("game", ["big2", "big-small"])
+def test_who_has_left_is_played_for_and_then_loses_the_seat(serve, game):
+    room = serve(grace=0.1)
+    north, south = room.visitors(2)
+    seated(game, north, south)
+    north.ask("deal")
+    south.socket.close()
+    assert play_alone(north)["seats"][1] is None
+    assert played_for(room)
+    assert north.money + room.visit(token=south.token).money == 2000
+
+
+def test_who_comes_back_after_the_grace_time_plays_on(serve, stack_deck):
+    room = serve(grace=0.1)
+    north, south = room.visitors(2)
+    number = seated("big2", north, south)
+    stack_deck(deals.SWEEP)
+    north.ask("deal")
+    south.socket.close()
+    north.until(lambda table: table["seats"][1]["gone"])
+    south = room.visit(token=south.token)
+    south.ask("go", table=number)
+    play_out(north, south)
+    assert played_for(room) == []
+
+
+def test_who_stands_up_is_played_for_until_they_sit_again(serve, stack_deck):
+    room = serve(pace=3600)
+    north, south = room.visitors(2)
+    seated("big2", north, south)
+    stack_deck(deals.SWEEP)
+    north.ask("deal")
+    assert north.ask("stand")["seats"][0]["gone"]
+    with refused("take your seat back"):
+        north.move("3D")
+    north.ask("sit")
+    north.move("3D")
+
+
+def test_who_keeps_other_people_waiting_counts_as_having_left(serve):
+    north, south = serve(patience=0.1).visitors(2)
+    seated("big2", north, south)
+    north.ask("deal")
+    north.until(lambda table: any(seat and seat["gone"] for seat in table["seats"]))
+
+
+def test_an_empty_table_closes(serve):
+    room = serve(grace=0.1)
+    north, visitor = room.visitors(2)
+    number = seated("big2", north)
+    north.socket.close()
+    eventually(lambda: not room.room.tables)
+    with refused("is not open"):
+        visitor.ask("go", table=number)
+
+
+def test_a_timeout_plays_the_lowest_card_or_stakes_0_on_small(room, monkeypatch, stack_deck):
+    assert BigSmall.clock == 30
+    monkeypatch.setattr(HOUSES["big-small"], "clock", 0.01)
+    north, south = room.visitors(2)
+    seated("big-small", north, south, mode="quick")
+    north.ask("deal")
+    rounds = north.until(is_over)["deal"]["public"]["history"]
+    assert [each["card"] for each in rounds] == [0, 0, 1, 1, 2, 2, 3, 3, 4, 4]
+    assert {(each["side"], each["stake"]) for each in rounds} == {("small", 0)}
+    assert played_for(room) == list(range(20))
+
+
+def test_the_clock_runs_for_people_only(serve, stack_deck):
+    north = serve(pace=3600).visit("North")
+    seated("big-small", north)
+    north.ask("agent", seat=1, agent="random")
+    stack_deck(deals.DUEL)
+    assert north.ask("deal")["clock"] > 0
+    assert north.move("3")["clock"] is None
+
+
+def test_a_run_folder_is_offered_in_its_own_game_and_plays(serve):
+    room = serve(agents=[str(ROOT / "tests/formats/big-small-run-1")])
+    north = room.visit("North")
+    assert "big-small-run-1" not in north.games["big2"]["agents"]
+    assert str(ROOT) not in json.dumps(north.heard)
+    agents_playing(north, "big-small", "big-small-run-1")
+    north.until(is_over)
+    assert played_for(room) == []
+
+
+def test_an_agent_that_loads_for_no_game_is_refused_at_the_start(serve, tmp_path):
+    with pytest.raises(InputError, match="is no run folder"):
+        serve(agents=[str(tmp_path)])
+
+
+def test_a_client_cannot_name_code_for_the_room_to_load(room, tmp_path):
+    north = room.visit("North")
+    seated("big2", north)
+    with refused("unknown agent"):
+        north.ask("agent", seat=1, agent=own_agent(tmp_path, "broken"))
+
+
+def test_a_stuck_agent_holds_up_no_other_table(serve, tmp_path):
+    room = serve(agents=[own_agent(tmp_path, "stuck")], thinking=3600)
+    *watchers, north = room.visitors(5)
+    turns = [agents_playing(each, "big2", "mine.py:stuck")["turn"] for each in watchers]
+    eventually((tmp_path / "thinking").exists)
+    agents_playing(north, "big-small", "random")
+    north.until(is_over)
+    assert [each.look()["turn"] for each in watchers] == turns
+
+
+@pytest.mark.parametrize(("name", "thinking"), [("stuck", 0.2), ("broken", 3600)])
+def test_the_room_moves_for_an_agent_that_fails(serve, tmp_path, name, thinking):
+    room = serve(agents=[own_agent(tmp_path, name)], thinking=thinking)
+    north = room.visit("North")
+    dealt = agents_playing(north, "big2", f"mine.py:{name}")
+    north.until(lambda table: table["turn"] > dealt["turn"])
+    assert room.room.tables[dealt["number"]].table.deal.played_for[0] == 0

@@ -1,0 +1,162 @@
+"""Bad input gets a clear refusal, and harms no table."""
+
+import asyncio
+import json
+from urllib.error import HTTPError
+from urllib.request import Request
+
+import pytest
+from websockets.exceptions import ConnectionClosed, InvalidStatus
+
+from cardhall.room.door import Door
+from cardhall.room.guest import Guest
+from cardhall.room.settings import Settings
+from tests.room.clients import PATIENCE, eventually, fetch, play_out, refused, seated
+
+MALFORMED = [
+    ("", "Invalid JSON"),
+    ("[" * 2000, "Invalid JSON"),
+    ('{"type": "rename", "name": "\\ud800"}', "Invalid JSON"),
+    ("[]", "should be an object"),
+    ("{}", "'type'"),
+    ('{"type": "shuffle"}', "'shuffle'"),
+    ('{"type": "bet"}', "bet: Field required"),
+    ('{"type": "bet", "bet": true}', "valid integer"),
+    ('{"type": "bet", "bet": NaN}', "valid integer|finite"),
+    ('{"type": "agent", "seat": -1, "agent": "random"}', "from 0 to 3"),
+    (json.dumps({"type": "go", "table": 10**30}), "is not open"),
+    ('{"type": "open", "game": "poker"}', "unknown game"),
+    ('{"type": "open", "game": "big2", "mode": "9 seats"}', "the mode must be"),
+    (" " * 2049, "2,048 characters"),
+    (b"{}", "not bytes"),
+]
+
+
+def closing(socket):
+    """The code and reason that the room closes a connection with."""
+    try:
+        while True:
+            socket.recv(PATIENCE)
+    except ConnectionClosed as closed:
+        return closed.rcvd.code, closed.rcvd.reason
+
+
+def test_a_malformed_message_is_refused_and_changes_nothing(room):
+    north, south = room.visitors(2)
+    seated("big2", north, south)
+    before = north.ask("deal")
+    for text, reason in MALFORMED:
+        with refused(reason):
+            north.say(text)
+    assert north.look() == before
+    play_out(north, south)
+
+
+def test_nothing_is_done_before_hello(serve):
+    socket = serve().connect()
+    socket.send('{"type": "open", "game": "big2"}')
+    assert "say hello first" in socket.recv(PATIENCE)
+
+
+def test_a_connection_that_never_says_hello_is_closed(serve):
+    assert closing(serve(greeting=0.05).connect()) == (1008, "say hello first")
+
+
+@pytest.mark.parametrize("name", ["", "  ", "\u200d", "x" * 25, "a\x00b", "a\u202eb"])
+def test_a_name_is_short_and_printable(room, name):
+    with refused("1 to 24 printable"):
+        room.visit(name)
+
+
+def test_a_name_stays_text_in_the_database(room):
+    for name in ("'); DROP TABLE games;--", "东家 🂡", "👩\u200d🔬"):
+        assert room.visit(token=room.visit(name).token).screen["you"]["name"] == name
+
+
+def test_a_huge_message_closes_its_own_connection_only(room):
+    north, south = room.visitors(2)
+    south.socket.send(" " * 65_537)
+    assert closing(south.socket)[0] == 1009
+    north.ask("open", game="big2")
+
+
+def test_too_many_messages_are_refused_and_then_end_the_connection(serve):
+    room = serve(burst=5, rate=1e-6)
+    north, south = room.visitors(2)
+    for _ in range(3):
+        north.ask("go", table=None)
+    for _ in range(4):
+        with refused("too many messages"):
+            north.ask("go", table=None)
+    with pytest.raises(ConnectionClosed, match="too many messages"):
+        [north.socket.send("{}") or north.hear() for _ in range(5)]
+    south.ask("open", game="big2")
+
+
+def test_a_client_that_reads_nothing_is_dismissed_and_not_waited_for():
+    async def flood():
+        guest = Guest(Settings(backlog=3))
+        for _ in range(4):
+            assert not guest.dismissal.done()
+            guest.send({})
+        return guest.dismissal.result()
+
+    assert "unread" in asyncio.run(flood())
+
+
+def test_a_table_plays_on_beside_a_connection_that_takes_no_more(serve, monkeypatch):
+    room = serve(backlog=10)
+    north, south, observer = room.visitors(3)
+    observer.ask("go", table=seated("big-small", north, south))
+    # Its writer blocks for good after one more message, as it would on a full socket.
+    slow = max(room.room.guests, key=lambda guest: guest.player)
+    monkeypatch.setattr(slow.outbox, "get", asyncio.Event().wait)
+    north.ask("deal")
+    play_out(north, south)
+    assert closing(observer.socket) == (1008, "too many messages are unread")
+
+
+def test_tables_connections_and_players_are_limited(serve):
+    room = serve(tables=1, connections=3, players=2)
+    north, south = room.visitors(2)
+    north.ask("open", game="big2")
+    with refused("limit of 1 tables"):
+        south.ask("open", game="big2")
+    with refused("limit of 2 players"):
+        room.visit("East")
+    assert closing(room.connect()) == (1013, "the room has reached its limit of 3 connections")
+    south.socket.close()
+    eventually(lambda: len(room.room.guests) == 2)
+    room.visit(token=south.token)
+
+
+def test_a_socket_opens_from_the_rooms_own_page_only(room):
+    room.connect(origin=room.url)
+    for origin in ("http://other.example", "http://127.0.0.1:1", "null"):
+        with pytest.raises(InvalidStatus, match="403"):
+            room.connect(origin=origin)
+
+
+def test_the_room_listens_on_localhost_and_answers_to_its_own_names(serve):
+    room = serve(allowed_hosts=["Cards.example"])
+    assert room.url.startswith("http://127.0.0.1:")
+    for host in ("localhost:8000", "[::1]:8000", "cards.example"):
+        assert "<title>cardhall" in fetch(Request(room.url, headers={"Host": host}))
+    for host in ("other.example", "localhost.other.example", "192.0.2.1", "[", ""):
+        with pytest.raises(HTTPError, match="403"):
+            fetch(Request(room.url, headers={"Host": host}))
+
+
+@pytest.mark.parametrize(("host", "status"), [("192.0.2.1:8000", 200), ("other.example", 403)])
+def test_a_room_on_the_network_answers_to_addresses_but_not_to_any_name(host, status):
+    sent = []
+
+    async def send(message):
+        sent.append(message)
+
+    async def app(scope, receive, send):
+        await send({"status": 200})
+
+    scope = {"type": "http", "headers": [(b"host", host.encode())]}
+    asyncio.run(Door(app, Settings(host="0.0.0.0"))(scope, None, send))
+    assert sent[0]["status"] == status

@@ -1,0 +1,122 @@
+from collections import Counter
+
+import pytest
+
+from cardhall.envs.records import restore
+from cardhall.room.houses import HOUSES
+from tests.room import deals
+from tests.room.clients import play, refused, seated
+
+
+def sweep(stack_deck, winner, loser, bet):
+    winner.ask("bet", bet=bet)
+    stack_deck(deals.SWEEP)
+    winner.ask("deal")
+    play([winner, loser], deals.SWEEP["moves"])
+
+
+def test_a_settlement_pays_the_payoffs_times_the_bet(room, stack_deck):
+    players = room.visitors(4)
+    seated("big2", *players)
+    players[0].ask("bet", bet=3)
+    stack_deck(deals.ASSISTED)
+    players[0].ask("deal")
+    play(players, deals.ASSISTED["moves"])
+    assert [each.money - 1000 for each in players] == [39, -165, 75, 51]
+
+
+def test_the_debts_show_the_doubling_and_whom_the_assistant_pays_for():
+    result = HOUSES["big2"].result(restore(deals.ASSISTED), 2)
+    assert result["assistant"] == 1
+    assert [tuple(debt.values()) for debt in result["debts"]] == [
+        # debtor, payee, cards, doubled, amount, payer
+        (0, 2, 3, False, 6, 1),
+        (1, 2, 10, True, 40, 1),
+        (3, 2, 2, False, 4, 1),
+        (0, 3, 1, False, 2, 0),
+        (1, 3, 8, True, 32, 1),
+        (1, 0, 7, True, 28, 1),
+    ]
+
+
+def test_the_debts_of_every_stored_game_add_up_to_its_payoffs():
+    waived = 0
+    for record in deals.BIG2:
+        net = Counter()
+        for debt in HOUSES["big2"].result(restore(record), record["bet"])["debts"]:
+            waived += debt["payer"] is None
+            if debt["payer"] is not None:
+                net[debt["payer"]] -= debt["amount"]
+                net[debt["payee"]] += debt["amount"]
+        assert [net[seat] for seat in range(len(record["hands"]))] == record["expect"]["payoffs"]
+    assert waived
+
+
+def test_seat_1_sets_the_bet_between_games_up_to_its_money_over_78(room):
+    north, south = room.visitors(2)
+    seated("big2", north, south)
+    with refused("only the player in seat 1"):
+        south.ask("bet", bet=2)
+    for bet in (0, 13):
+        with refused("from 1 to 12"):
+            north.ask("bet", bet=bet)
+    north.ask("bet", bet=12)
+    assert south.ask("deal")["deal"]["bet"] == 12
+    with refused("during a game"):
+        north.ask("bet", bet=1)
+
+
+def test_the_bet_leaves_with_whoever_set_it(room):
+    north = room.visit("North")
+    seated("big2", north)
+    north.ask("bet", bet=5)
+    north.ask("stand")
+    assert north.ask("sit")["bet"] == 1
+
+
+def test_a_loss_lowers_the_bet_to_the_new_limit(room, stack_deck):
+    north, south = room.visitors(2)
+    seated("big2", north, south)
+    north.ask("bet", bet=12)
+    stack_deck(deals.SWEEP | {"hands": deals.SWEEP["hands"][::-1], "leader": 1})
+    north.ask("deal")
+    play([north, south], deals.SWEEP["moves"])
+    assert (north.money, north.screen["bet"]) == (688, 8)
+
+
+def test_who_cannot_cover_the_worst_loss_sits_the_deal_out(room, stack_deck):
+    north, south, east = room.visitors(3)
+    east.ask("go", table=seated("big2", north, south))
+    sweep(stack_deck, north, south, 12)
+    east.ask("sit")
+    north.ask("bet", bet=14)  # the worst loss of three is 728, and South has 688
+    assert north.ask("deal")["deal"]["places"] == [0, 2]
+
+
+def test_money_at_stake_at_one_table_cannot_be_bet_at_another(room):
+    north, south = room.visitors(2)
+    seated("big2", north, south)
+    north.ask("bet", bet=12)
+    north.ask("deal")
+    seated("big2", north)
+    assert north.screen["bet_limit"] == (1000 - 26 * 12) // 78
+
+
+@pytest.mark.parametrize("restart", [False, True])
+def test_only_someone_broke_can_start_afresh(serve, stack_deck, restart):
+    room = serve()
+    north, south = room.visitors(2)
+    seated("big2", north, south)
+    for bet in (12, 16, 10):
+        with refused("less than 78"):
+            south.ask("afresh")
+        sweep(stack_deck, north, south, bet)
+    with refused("who can cover the worst loss"):
+        north.ask("deal")
+    if restart:
+        room.stop()
+        south = serve().visit(token=south.token)
+    assert south.look()["you"] == {"name": "Player 2", "money": 12, "broke": True}
+    with refused("does not cover"):
+        south.ask("open", game="big2", champions=True)
+    assert south.ask("afresh")["you"]["money"] == 1000

@@ -1,0 +1,58 @@
+"""`cardhall serve`."""
+
+import signal
+import subprocess
+import sys
+from subprocess import PIPE
+
+import pytest
+
+from cardhall.cli import main
+from tests.room.clients import PATIENCE, fetch
+
+WITHOUT_THE_EXTRA = """
+import sys
+sys.modules.update(dict.fromkeys(["anyio", "pydantic", "starlette", "uvicorn", "websockets"]))
+from cardhall.cli import main
+assert main(["agents"]) == 0
+sys.exit(main(["serve"]))
+"""
+
+
+def test_serve_needs_no_set_up_and_stops_on_an_interrupt(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    command = [sys.executable, "-m", "cardhall", "serve", "--port", "0"]
+    with subprocess.Popen(command, stdout=PIPE, stderr=PIPE, text=True) as process:
+        try:
+            assert "<title>cardhall" in fetch(process.stdout.readline().split()[-1])
+            process.send_signal(signal.SIGINT)
+            assert "Traceback" not in process.communicate(timeout=PATIENCE)[1]
+        finally:
+            process.kill()
+    assert [file.name for file in (tmp_path / ".cardhall").iterdir()] == ["room.sqlite"]
+
+
+def test_without_the_extra_other_commands_work_and_serve_says_what_to_install():
+    done = subprocess.run([sys.executable, "-c", WITHOUT_THE_EXTRA], capture_output=True, text=True)
+    assert done.returncode == 2
+    assert done.stderr == "cardhall: the card room needs its extra: pip install 'cardhall[room]'\n"
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        (["--port", "70000"], "from 0 to 65,535"),
+        (["--pace", "nan"], "number of seconds"),
+        (["--port", "0", "--agent", "runs/none"], "no run folder"),
+    ],
+)
+def test_bad_options_get_one_line_and_make_no_files(tmp_path, capsys, options, reason):
+    assert main(["serve", "--data", str(tmp_path / "room"), *options]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert reason in line
+    assert not (tmp_path / "room").exists()
+
+
+def test_a_port_in_use_is_refused(room, tmp_path, capsys):
+    assert main(["serve", "--data", str(tmp_path), "--port", room.url.rpartition(":")[2]]) == 2
+    assert "cannot listen" in capsys.readouterr().err

@@ -1,0 +1,208 @@
+"""Money and games outlive the server."""
+
+import json
+import sqlite3
+import subprocess
+import sys
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from urllib.error import HTTPError
+
+import psutil
+import pytest
+
+from cardhall import InputError
+from cardhall.cli import main
+from cardhall.room.store import Store
+from tests.room import deals
+from tests.room.clients import (
+    Client,
+    eventually,
+    fetch,
+    open_socket,
+    play,
+    play_out,
+    refused,
+    seated,
+)
+
+SAMPLE = Path(__file__).with_name("schema-1.sql")
+# Dies as by kill -9 in the middle of a settlement: once it has paid and archived the game.
+DIES_SETTLING = """
+import os, signal
+from cardhall.room.store import Store
+write = Store._write
+def write_or_die(self, table):
+    if table.deal and table.deal.number == 2:
+        os.kill(os.getpid(), signal.SIGKILL)
+    write(self, table)
+Store._write = write_or_die
+"""
+SERVES = """
+import sys
+from pathlib import Path
+from cardhall.room.server import Server
+from cardhall.room.settings import Settings
+server = Server(Settings(Path(sys.argv[1]), port=0, pace=0, grace=3600, burst=10**6))
+print(server.url, flush=True)
+server.run()
+"""
+
+
+@contextmanager
+def doomed_room(folder, prelude=""):
+    """A room in a process of its own, which ends by kill -9."""
+    command = [sys.executable, "-c", prelude + SERVES, folder]
+    with (
+        subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process,
+        ExitStack() as stack,
+    ):
+        try:
+            url = process.stdout.readline().strip()
+            yield process, lambda name: Client(stack.enter_context(open_socket(url)), name)
+        finally:
+            process.kill()
+
+
+def query(folder, sql):
+    with closing(sqlite3.connect(folder / "room.sqlite")) as db, db:
+        return db.execute(sql).fetchall()
+
+
+def come_back(room, clients, table):
+    clients = [room.visit(token=each.token) for each in clients]
+    for client in clients:
+        client.ask("go", table=table)
+    return clients
+
+
+def test_after_kill_9_in_a_settlement_the_game_resumes_and_is_paid_once(serve, tmp_path):
+    with doomed_room(tmp_path / "room", DIES_SETTLING) as (process, visit):
+        players = [visit("North"), visit("South")]
+        number = seated("big2", *players)
+        players[0].ask("deal")
+        first = play_out(*players)["deal"]["result"]["payoffs"]
+        players[0].ask("deal")
+        with pytest.raises(Exception, match="no close frame"):
+            play_out(*players)
+        assert process.wait() == -9
+    room, before = serve(), max((each.screen for each in players), key=lambda table: table["turn"])
+    players = come_back(room, players, number)
+    assert [each.money - 1000 for each in players] == first
+    assert players[0].screen["deal"]["public"] == before["deal"]["public"]
+    second = play_out(*players)["deal"]["result"]["payoffs"]
+    assert [each.money - 1000 for each in players] == [first[0] + second[0], first[1] + second[1]]
+    assert [game["number"] for game in json.loads(fetch(f"{room.url}/games"))] == [2, 1]
+    room.stop()
+    assert query(tmp_path / "room", "SELECT sum(money) FROM players") == [(0,)]
+
+
+def test_after_kill_9_a_face_down_card_is_still_there_and_no_agent_is_left_running(serve, tmp_path):
+    with doomed_room(tmp_path / "room") as (process, visit):
+        north = visit("North")
+        number = seated("big-small", north)
+        north.ask("agent", seat=1, agent="counter")
+        north.ask("deal")
+        if north.screen["deal"]["public"]["contester"] == 0:
+            north.move("5")
+        before = north.until(
+            lambda t: t["deal"]["mover"] == 0 and t["deal"]["public"]["card_is_down"]
+        )
+        workers = psutil.Process(process.pid).children()
+    assert workers
+    eventually(lambda: all(map(has_ended, workers)))
+    (north,) = come_back(serve(), [north], number)
+    assert north.screen["deal"] == before["deal"]
+    last = north.move("big 0")["deal"]["public"]["history"][-1]
+    assert last["card"] >= 2  # counter spends its nine highest cards
+    assert last["dealer_card"] + last["card"] == 11
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def test_a_settlement_that_cannot_be_saved_changes_nothing(room, stack_deck, monkeypatch):
+    def full_disk(*_):
+        raise sqlite3.OperationalError("database or disk is full")
+
+    players = room.visitors(2)
+    seated("big2", *players)
+    stack_deck(deals.SWEEP)
+    players[0].ask("deal")
+    *opening, last = deals.SWEEP["moves"]
+    play(players, opening)
+    with monkeypatch.context() as patch:
+        patch.setattr(Store, "_write", full_disk)
+        with refused("could not save"):
+            players[0].move(last)
+    assert (players[0].money, fetch(f"{room.url}/games")) == (1000, "[]")
+    assert players[0].move(last)["you"]["money"] == 1026
+
+
+def test_finished_games_download_as_records_that_replay_reads(room, tmp_path, capsys):
+    players, winners = room.visitors(2), []
+    for game in ("big2", "big-small"):
+        seated(game, *players)
+        players[0].ask("deal")
+        winners.append(play_out(*players)["deal"]["result"]["winner"])
+    records = fetch(f"{room.url}/games.jsonl")
+    assert records == fetch(f"{room.url}/games/1.jsonl") + fetch(f"{room.url}/games/2.jsonl")
+    (tmp_path / "games.jsonl").write_text(records)
+    assert main(["replay", str(tmp_path / "games.jsonl"), "--json"]) == 0
+    assert [json.loads(line)["winner"] for line in capsys.readouterr().out.splitlines()] == winners
+
+
+def test_the_archive_pages_backwards_and_refuses_what_is_no_number(room, stack_deck):
+    players = room.visitors(2)
+    seated("big2", *players)
+    for _ in range(13):
+        stack_deck(deals.SWEEP)
+        players[0].ask("deal")
+        play(players, deals.SWEEP["moves"])
+    pages = [json.loads(fetch(f"{room.url}/games{query}")) for query in ("", "?before=2")]
+    assert [[game["number"] for game in page] for page in pages] == [[*range(13, 1, -1)], [1]]
+    for path in ("games/x", f"games/{'9' * 30}", "games?before=-1"):
+        with pytest.raises(HTTPError, match="400"):
+            fetch(f"{room.url}/{path}")
+
+
+def test_a_database_of_schema_1_still_opens(serve, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "room.sqlite")) as db:
+        db.executescript(SAMPLE.read_text())
+    room = serve(data=tmp_path)
+    players = [room.visit(token=token) for token in ("north", "south")]
+    assert [each.money for each in players] == [1078, 922]
+    assert len(json.loads(fetch(f"{room.url}/games/1"))["steps"]) == 6
+    for client in players:
+        client.ask("go", table=1)
+    play(players, deals.SWEEP["moves"][2:])
+    assert [each.money for each in players] == [1156, 844]
+    assert players[0].ask("go", table=2)["deal"]["private"][0] == {"face_down": 7}
+
+
+@pytest.mark.parametrize(
+    ("sql", "reason"),
+    [("PRAGMA user_version = 2", "schema 2, newer than 1"), ("CREATE TABLE t (a)", "some other")],
+)
+def test_a_newer_or_foreign_database_is_refused_and_left_alone(tmp_path, sql, reason):
+    query(tmp_path, sql)
+    before = (tmp_path / "room.sqlite").read_bytes()
+    with pytest.raises(InputError, match=reason):
+        Store(tmp_path)
+    assert (tmp_path / "room.sqlite").read_bytes() == before
+
+
+def test_a_damaged_database_is_refused(tmp_path):
+    (tmp_path / "room.sqlite").write_bytes(b"cards" * 1000)
+    with pytest.raises(InputError, match="not a database"):
+        Store(tmp_path)
+
+
+def test_two_rooms_cannot_share_a_database(tmp_path):
+    Store(tmp_path).close()
+    with closing(Store(tmp_path)), pytest.raises(InputError, match="another room"):
+        Store(tmp_path)
