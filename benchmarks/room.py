@@ -152,6 +152,6 @@ def measure(load: Load, seconds: int) -> dict[str, str]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=int, default=60, help="for each load (default: 60)")
+    parser.add_argument("--seconds", type=int, default=40, help="for each load (default: 40)")
     seconds = parser.parse_args().seconds
     print_table([measure(load, seconds) for load in LOADS])

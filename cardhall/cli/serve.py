@@ -1,6 +1,7 @@
 """`cardhall serve`: the card room in the browser."""
 
 import argparse
+import gc
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -47,6 +48,7 @@ def run(given: argparse.Namespace) -> None:
         grace=given.grace,
     )
     server = Server(settings)
+    gc.freeze()  # or each full collection stops every table while it walks the libraries
     print(f"The card room is open at {server.url}", flush=True)
     server.run()
 

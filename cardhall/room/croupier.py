@@ -94,7 +94,8 @@ class Croupier:
         try:
             move = await self._room.roster.choose(own or STAND_IN, deal)
         except Exception as error:  # the user's agents may fail in any way
-            _log.warning("%s gave no move, so the room made one: %r", own or STAND_IN, error)
+            cause = f"{type(error).__name__} {error}"
+            _log.warning("%s gave no move, so the room made one: %s", own or STAND_IN, cause)
             return _timed_out(deal)
         return deal.after(move, played_for=own is None)
 

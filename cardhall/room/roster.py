@@ -1,9 +1,10 @@
 """The agents that a table can seat. They think in other processes, so none can stall the room."""
 
 import re
-from collections import defaultdict
+import traceback
+from asyncio import Semaphore
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -22,8 +23,8 @@ from cardhall.room.houses.house import House, Json
 from cardhall.room.settings import Settings
 
 CHAMPION, STAND_IN = "champion", "expert"
-# No agent gets every process, so one that is slow leaves room for the others.
-_PROCESSES, _PROCESSES_EACH = 4, 2
+# No agent gets every process, so one that is slow leaves room for the others. Ours are quick.
+_PROCESSES, _PROCESSES_FOR_OWN_AGENT = 4, 2
 _HINTS_SHOWN, _LEAST_CHANCE = 3, 0.005
 
 _T = TypeVar("_T")
@@ -34,6 +35,7 @@ class Offer:
     source: str  # what `agents.load` takes
     title: str
     description: str
+    share: Semaphore = field(default_factory=Semaphore)  # of the processes
 
 
 class Roster:
@@ -43,9 +45,7 @@ class Roster:
         for source in settings.agents:
             self._add(source)
         self._processes = anyio.CapacityLimiter(_PROCESSES)
-        self._shares: defaultdict[str, anyio.Semaphore] = defaultdict(
-            lambda: anyio.Semaphore(_PROCESSES_EACH)
-        )
+        self._hints = Semaphore()
 
     def offers(self, house: House) -> dict[str, Offer]:
         return self._offers[house.game.name]
@@ -59,15 +59,15 @@ class Roster:
     async def choose(self, name: str, deal: Deal) -> int:
         offer = self.offers(deal.house)[self.exact_name(deal.house, name)]
         game, view = deal.house.game.name, deal.engine.view()
-        move = await self._think(f"{game} {offer.source}", _choose, game, offer.source, view)
+        move = await self._think(offer.share, _choose, game, offer.source, view)
         deal.engine.check([move])
         return move
 
     async def advise(self, deal: Deal) -> list[Json]:
-        return await self._think("hints", _advise, deal.house.game.name, deal.engine.view())
+        return await self._think(self._hints, _advise, deal.house.game.name, deal.engine.view())
 
-    async def _think(self, share: str, work: Callable[..., _T], *arguments: Any) -> _T:
-        async with self._shares[share]:
+    async def _think(self, share: Semaphore, work: Callable[..., _T], *arguments: Any) -> _T:
+        async with share:
             with anyio.fail_after(self._seconds):
                 return await to_process.run_sync(
                     work, *arguments, cancellable=True, limiter=self._processes
@@ -86,7 +86,10 @@ class Roster:
             name = Path(source).name
             if name in offers or name in names(game):
                 raise InputError(f"two {game} agents would be named {name!r}")
-            self._offers[game] = {name: Offer(source, name, "The host's own agent.")} | offers
+            offer = Offer(
+                source, name, "The host's own agent.", Semaphore(_PROCESSES_FOR_OWN_AGENT)
+            )
+            self._offers[game] = {name: offer} | offers
         if len(errors) == len(HOUSES):
             raise errors[0]
 
@@ -106,7 +109,10 @@ def _agent(game: str, source: str) -> agents.Agent:
 
 
 def _choose(game: str, source: str, view: View) -> int:
-    return int(_agent(game, source).choose(view)[0])
+    try:
+        return int(_agent(game, source).choose(view)[0])
+    except Exception:  # as text, since a traceback cannot leave its process
+        raise RuntimeError(traceback.format_exc()) from None
 
 
 def _advise(game: str, view: View) -> list[Json]:

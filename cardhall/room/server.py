@@ -16,6 +16,7 @@ from cardhall.room.archive import Archive
 from cardhall.room.connection import converse
 from cardhall.room.croupier import Croupier
 from cardhall.room.door import HEADERS, Door
+from cardhall.room.houses import HOUSES
 from cardhall.room.room import Room
 from cardhall.room.settings import LONGEST_FRAME, Settings
 
@@ -32,6 +33,7 @@ class Server:
         except BaseException:
             self._socket.close()
             raise
+        _warm_up()
         config = uvicorn.Config(
             Door(_app(self.room), settings),
             ws="websockets-sansio",
@@ -67,6 +69,14 @@ def _listen(host: str, port: int) -> socket.socket:
     # Connections inherit this. Without it, a second small message can wait 40 ms for the first.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+def _warm_up() -> None:
+    """An engine builds its tables on first use, which would hold up the room's first deal."""
+    for house in HOUSES.values():
+        for mode in house.modes.values():
+            engine = house.deal(mode, mode.seats, None)
+            engine.advance([house.timeout_move(engine.view())])
 
 
 def _app(room: Room) -> Starlette:

@@ -98,8 +98,9 @@ class Table:
         """By seat. The poorest sit out first, since a smaller table has a smaller worst loss."""
         sitters = {seat: each for seat, each in enumerate(self.seats) if each}
         means = [(purse(each.player), i) for i, each in sitters.items() if each.player is not None]
+        bet = self.bet(purse)
         for money, seat in sorted(means):
-            if len(sitters) > 1 and money < self.house.worst_loss(len(sitters)) * self.bet(purse):
+            if len(sitters) > 1 and money < self.house.worst_loss(len(sitters)) * bet:
                 del sitters[seat]
         return sitters
 

@@ -166,10 +166,13 @@ def test_a_stuck_agent_holds_up_no_other_table(serve, tmp_path):
     assert [each.look()["turn"] for each in watchers] == turns
 
 
-@pytest.mark.parametrize(("name", "thinking"), [("stuck", 0.2), ("broken", 3600)])
-def test_the_room_moves_for_an_agent_that_fails(serve, tmp_path, name, thinking):
+@pytest.mark.parametrize(
+    ("name", "thinking", "cause"), [("stuck", 0.2, "Timeout"), ("broken", 3600, "no idea")]
+)
+def test_the_room_moves_for_an_agent_that_fails(serve, tmp_path, caplog, name, thinking, cause):
     room = serve(agents=[own_agent(tmp_path, name)], thinking=thinking)
     north = room.visit("North")
     dealt = agents_playing(north, "big2", f"mine.py:{name}")
     north.until(lambda table: table["turn"] > dealt["turn"])
     assert room.room.tables[dealt["number"]].table.deal.played_for[0] == 0
+    assert cause in caplog.text

@@ -7,6 +7,7 @@ from urllib.request import Request
 
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
+from websockets.frames import Frame, Opcode
 
 from cardhall.room.door import Door
 from cardhall.room.guest import Guest
@@ -75,7 +76,8 @@ def test_a_name_stays_text_in_the_database(room):
 
 def test_a_huge_message_closes_its_own_connection_only(room):
     north, south = room.visitors(2)
-    south.socket.send(" " * 65_537)
+    # Its first bytes state its length, which is all that the room waits for.
+    south.socket.socket.sendall(Frame(Opcode.TEXT, b" " * 65_537).serialize(mask=True)[:100])
     assert closing(south.socket)[0] == 1009
     north.ask("open", game="big2")
 

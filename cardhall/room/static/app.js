@@ -97,6 +97,8 @@ function onKey(event) {
 onChange(draw);
 onChange(followHistory);
 addEventListener("hashchange", follow);
+for (const action of ["click", "keydown"])
+  addEventListener(action, () => state.notice && update({ notice: null }), { capture: true });
 addEventListener("keydown", onKey);
 setInterval(() => (state.table?.clock || state.table?.pause) && draw(), TICK_MS);
 

@@ -38,7 +38,7 @@ async function greet(onWelcome) {
   const [name, token] = ["name", "token"].map((key) => localStorage.getItem(key));
   if (await ask("hello", { name, token })) {
     retry = FIRST_RETRY_MS;
-    update({ online: true, naming: false });
+    update({ online: true, naming: false, notice: null });
     onWelcome();
   } else if (socket.readyState === WebSocket.OPEN) {
     localStorage.removeItem("name");
@@ -71,6 +71,6 @@ function hear(message) {
 
 export async function move(text) {
   if (await ask("move", { move: text, turn: state.table.turn })) {
-    update({ picked: [], stake: 0, notice: null });
+    update({ picked: [], stake: 0 });
   }
 }

@@ -1,6 +1,6 @@
 // All that the page knows. Changing it through `update` redraws the screen.
 
-const NOTICE_MS = 5000;
+import { capital } from "./words.js";
 
 export const state = {
   online: false,
@@ -23,7 +23,6 @@ export const state = {
 };
 
 const changes = new EventTarget();
-let noticeTimer;
 
 export function update(values = {}) {
   Object.assign(state, values);
@@ -39,10 +38,9 @@ export function prefer(name, value) {
   update({ [name]: value });
 }
 
+/** It stays until the visitor's next click or key. */
 export function notify(text) {
-  clearTimeout(noticeTimer);
-  noticeTimer = setTimeout(() => update({ notice: null }), NOTICE_MS);
-  update({ notice: text[0].toUpperCase() + text.slice(1) });
+  update({ notice: capital(text) });
 }
 
 /** What remains of a time span that the table's last message gave. */
