@@ -1,5 +1,6 @@
 """Makes a policy of whatever form a user's agent has."""
 
+import contextlib
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -59,7 +60,7 @@ class _TurnPolicy:
         for row in range(len(view)):
             try:
                 moves[row] = self._move(view, row)
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 raise TurnError(row) from error
         return moves
 
@@ -86,11 +87,18 @@ class _ModelPolicy:
             raise InputError(f"{name} takes no action masks; train it with MaskablePPO")
         if model.observation_space.shape != (default.layout.size,):
             raise InputError(f"{name} was not trained on the observations of {game.name}")
+        with contextlib.suppress(AttributeError, IndexError):  # it may not have an env of ours
+            return cls(network, model.get_env().get_attr("encoding", [0])[0])
         for encoding in default.action_spaces():
             if encoding.action_count == getattr(model.action_space, "n", None):
                 return cls(network, encoding)
         # An action space whose size depends on the rules can only be checked in play.
         return cls(network, default.action_spaces()[-1])
+
+    def for_encoding(self, encoding: Encoding[Any]) -> "_ModelPolicy":
+        """In an env with its own action space, a model sees what that env would show it."""
+        fits = encoding.action_count == self.network.action_space.n
+        return replace(self, encoding=encoding) if fits else self
 
     def __call__(self, view: View, rng: np.random.Generator) -> Ints:
         import torch

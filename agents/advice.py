@@ -1,6 +1,6 @@
 """What the champion makes of every legal move."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 from cardhall.agents.catalog import shelf
 from cardhall.envs.arrays import Floats
 from cardhall.envs.errors import InputError
-from cardhall.envs.records import Record
+from cardhall.envs.records import Record, read
 from cardhall.envs.records.replaying import Table
 from cardhall.envs.registry import Game, find_game
 from cardhall.envs.view import View
@@ -57,8 +57,9 @@ def advise(game: str | Game, view: View) -> list[Advice]:
     return sorted(advice, key=lambda each: (-round(each.probability, 4), -each.value))
 
 
-def review(record: Record, seat: int | None = None) -> Iterator[Mistake]:
+def review(record: Record | Mapping[str, Any], seat: int | None = None) -> Iterator[Mistake]:
     """The moves where the champion's would have done much better, on what that seat knew."""
+    (record,) = read(record)
     threshold = _MISTAKE * record.game.encoding(record.rules).reward_scale
     for number, (_, view, moves) in enumerate(Table([record]).turns(), 1):
         if view.legal.counts[0] > 1 and seat in (None, view.seat[0]):

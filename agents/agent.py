@@ -8,6 +8,7 @@ import numpy as np
 from cardhall.envs.arrays import Ints
 from cardhall.envs.errors import InputError, brief
 from cardhall.envs.one_game import OneGame
+from cardhall.envs.players import TurnError
 from cardhall.envs.seeds import checked_seed
 from cardhall.envs.view import View
 
@@ -52,9 +53,12 @@ class Agent:
         # A policy that could use any move may know how to make the best of the env's actions.
         adapt = getattr(self.policy, "for_encoding", None)
         policy = self.policy if adapt is None else adapt(inner.encoding)
-        moves = np.asarray(policy(view, self._rng))
+        try:
+            moves = policy(view, self._rng)
+        except TurnError as error:  # with one game, which row it was tells nothing
+            raise error.__cause__ or error from None
         inner.engine.check(moves)
-        return int(inner.encoding.to_actions(view, moves)[0])
+        return int(inner.encoding.to_actions(view, np.asarray(moves))[0])
 
 
 def uniform(view: View, rng: np.random.Generator) -> Ints:

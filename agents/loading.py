@@ -2,7 +2,6 @@
 
 import os
 import re
-from pathlib import Path
 from typing import Any
 
 from cardhall.agents.adapters import as_policy
@@ -10,6 +9,7 @@ from cardhall.agents.agent import Agent
 from cardhall.agents.catalog import names, shelf
 from cardhall.agents.user_code import import_attribute
 from cardhall.envs.errors import InputError, unknown
+from cardhall.envs.paths import user_path
 from cardhall.envs.players import name_of
 from cardhall.envs.registry import Game, find_game
 
@@ -30,6 +30,8 @@ def load(game: str | Game, agent: Any, seed: int | None = None) -> Agent:
         raise InputError(f"{found.name} plays {found.game}, not {game.name}")
     if isinstance(agent, Agent) and seed is None:
         return agent
+    if type(found) is Agent:  # the same play, with random numbers of its own
+        return Agent(found.policy, name, seed, game.name)
     return Agent(as_policy(game, found, name), name, seed, game.name)
 
 
@@ -44,7 +46,7 @@ def _find(game: Game, text: str, may_be_name: bool) -> Any:
     known, name = names(game), text.strip().lower()
     if may_be_name and name in known:
         return shelf(game).entries[known[name]].resolve()
-    path = Path(text).expanduser()
+    path = user_path(text)
     if text.strip() and os.path.exists(path):  # noqa: PTH110 (Path.exists raises on odd names)
         from cardhall.agents.saved import load_policy
 

@@ -14,6 +14,7 @@ from typing import Any
 import cloudpickle
 
 from cardhall.envs.errors import InputError
+from cardhall.envs.paths import user_path
 
 
 def import_attribute(place: str, attribute: str) -> Any:
@@ -22,7 +23,7 @@ def import_attribute(place: str, attribute: str) -> Any:
         # What the code prints must not mix with results on standard output.
         with contextlib.redirect_stdout(sys.stderr):
             is_file = place.lower().endswith(".py")
-            module = _import_file(Path(place).expanduser()) if is_file else _import_module(place)
+            module = _import_file(user_path(place)) if is_file else _import_module(place)
     except InputError:
         raise
     except (Exception, SystemExit) as error:

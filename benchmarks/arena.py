@@ -1,10 +1,10 @@
 """Whether the arena's intervals are right, what duplicate deals gain, and what a match costs."""
 
 import time
+import tracemalloc
 from collections.abc import Callable
 
 import numpy as np
-import psutil
 
 from benchmarks.timing import Tables, one_core
 from cardhall.envs import big2
@@ -31,16 +31,21 @@ def _coverage() -> list[dict[str, str]]:
     def match(games: int, seed: int) -> arena.Score:
         return arena.evaluate("big2", "greedy", "lowest", games, seed, workers=1)
 
-    match(TIMED_GAMES, seed=0)
-    before = _megabytes()
-    truth = match(LONG_GAMES, seed=0)
-    memory = f"{before:,.0f}, {_megabytes():,.0f}"
+    def traced(games: int) -> tuple[arena.Score, float]:
+        tracemalloc.start()
+        score, (_, peak) = match(games, seed=0), tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return score, peak / 1e6
+
+    match(SHORT_GAMES, seed=0)  # builds the tables, which are no part of a match
+    (_, short_peak), (truth, long_peak) = traced(TIMED_GAMES), traced(LONG_GAMES)
+    memory = f"{short_peak:.1f}, {long_peak:.1f}"
     intervals = [match(SHORT_GAMES, seed).interval for seed in range(1, SHORT_MATCHES + 1)]
     covered = sum(low <= truth.mean <= high for low, high in intervals)
     figures = {
         f"greedy against lowest, {LONG_GAMES:,} games": str(truth.payoff),
         f"of {SHORT_MATCHES} matches of {SHORT_GAMES} games, those that cover it": str(covered),
-        f"resident MB after a match of {TIMED_GAMES:,} games, and of {LONG_GAMES:,}": memory,
+        f"peak MB allocated in a match of {TIMED_GAMES:,} games, and of {LONG_GAMES:,}": memory,
     }
     return [{"measure": what, "result": result} for what, result in figures.items()]
 
@@ -53,7 +58,7 @@ def _variance() -> list[dict[str, str]]:
             {
                 "game": game,
                 "match": f"{agent} against {against}",
-                "variance removed": f"{removed:.0%}",
+                "variance removed": f"{round(100 * removed)}%",
             }
         )
     return rows
@@ -86,7 +91,3 @@ def _seconds(job: Callable[[], object]) -> float:
     started = time.perf_counter()
     job()
     return time.perf_counter() - started
-
-
-def _megabytes() -> float:
-    return psutil.Process().memory_info().rss / 1e6

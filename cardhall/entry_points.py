@@ -5,6 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import gymnasium
+import numpy as np
 import pettingzoo
 
 from cardhall import agents
@@ -72,4 +73,4 @@ def _lineups(game: str | Game, opponents: Any, pool: Any) -> list[Lineup]:
 
 
 def _is_list(opponents: object) -> bool:
-    return isinstance(opponents, Sequence) and not isinstance(opponents, str)
+    return isinstance(opponents, Sequence | np.ndarray) and not isinstance(opponents, str)

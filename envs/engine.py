@@ -337,7 +337,10 @@ def _checked_seats(seats: int | Ints, games: Ints, players: int) -> Ints:
 
 
 def _checked_moves(moves: Sequence[int] | Ints, games: Ints) -> Ints:
-    array = np.asarray(moves)
+    try:
+        array = np.asarray(moves)
+    except ValueError:  # a ragged list
+        array = np.array(None)
     if array.shape != games.shape or (array.size and array.dtype.kind not in "iu"):
         raise InputError(
             f"expected one whole-number move for each of {len(games)} games, not {brief(moves)}"

@@ -36,6 +36,7 @@ def whole_number(
 
 
 def one_of(name: str, value: object, choices: Collection[object]) -> None:
+    value = value.item() if isinstance(value, np.generic) else value
     if not any(isinstance(value, type(choice)) and value == choice for choice in choices):
         allowed = " or ".join(map(repr, choices))
         raise InputError(f"{name} must be {allowed}, not {brief(value)}")

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from cardhall.envs.arrays import Floats, Ints, where_true
+from cardhall.envs.errors import InputError
 
 NO_MOVE = -1
 
@@ -62,6 +63,8 @@ class LegalMoves:
 
     def best(self, scores: Floats | Ints) -> Ints:
         """Each game's move with the highest score, the lowest such move on a tie."""
+        if np.shape(scores) != self.moves.shape or np.isnan(scores).any():
+            raise InputError(f"expected a score that is no NaN for each of {len(self.moves)} moves")
         counts = self.counts
         playing = counts > 0
         starts = self.offsets[:-1][playing]

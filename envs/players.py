@@ -1,5 +1,7 @@
 """Lets agents play on in a batch of games, and holds them to the rules."""
 
+import re
+import traceback
 from collections.abc import Sequence
 from typing import Any, Protocol, runtime_checkable
 
@@ -10,6 +12,7 @@ from cardhall.envs.engine import Engine
 from cardhall.envs.errors import IllegalMoveError, InputError
 
 EMPTY_SEAT = -1
+_LIBRARY = re.compile(r"(site-packages|lib[/\\]python[\d.]+|cardhall[/\\](envs|agents))[/\\]")
 
 
 @runtime_checkable
@@ -66,11 +69,11 @@ def _take_turns(engine: Engine[Any, Any], player: Player, games: Ints) -> None:
     except TurnError as error:
         cause = error.__cause__
         illegal = isinstance(cause, IllegalMoveError)
-        what = f"made an illegal move: {cause}" if illegal else f"raised {cause!r}"
+        what = f"made an illegal move: {cause}" if illegal else _raised(cause)
         raise _failure(engine, player, int(games[error.row]), what) from cause
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         game = _culprit(engine, player, games)
-        raise _failure(engine, player, game, f"raised {error!r}") from error
+        raise _failure(engine, player, game, _raised(error)) from error
     try:
         engine.advance(moves, games)
     except IllegalMoveError as error:
@@ -81,6 +84,13 @@ def _take_turns(engine: Engine[Any, Any], player: Player, games: Ints) -> None:
         raise _failure(engine, player, int(games[0]), f"gave a bad answer: {error}") from None
 
 
+def _raised(error: BaseException | None) -> str:
+    """With the innermost line that is the user's own, as the command line shows no traceback."""
+    frames = traceback.extract_tb(None if error is None else error.__traceback__)
+    own = [each for each in frames if not _LIBRARY.search(each.filename)]
+    return f"raised {error!r}" + (f" at {own[-1].filename}:{own[-1].lineno}" if own else "")
+
+
 def _culprit(engine: Engine[Any, Any], player: Player, games: Ints) -> int:
     """A game that makes a batched agent raise, found by halving."""
     while len(games) > 1:
@@ -88,7 +98,7 @@ def _culprit(engine: Engine[Any, Any], player: Player, games: Ints) -> int:
         try:
             player.choose(engine.view(first))
             games = second
-        except Exception:
+        except (Exception, SystemExit):
             games = first
     return int(games[0])
 

@@ -33,10 +33,10 @@ class Game:
     def gymnasium_id(self) -> str:
         return f"cardhall/{self.name.title().replace('-', '')}-v{self.version}"
 
-    def rules(self, **switches: Any) -> Any:
+    def rules(self, /, **switches: Any) -> Any:
         return build(self.engine.rules_type, switches, what="rule")
 
-    def configure(self, **options: Any) -> Encoding[Any]:
+    def configure(self, /, **options: Any) -> Encoding[Any]:
         """The encoding, with its rules, that a mix of rule and encoding options describes."""
         rule_names = option_names(self.engine.rules_type)
         known = [*rule_names, *option_names(self.encoding)]

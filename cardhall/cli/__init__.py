@@ -1,6 +1,7 @@
 """The `cardhall` command. Results go to standard output, and progress to standard error."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -46,6 +47,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    _mend_streams()
     try:
         arguments = _parser().parse_args(argv)
         arguments.run(arguments)
@@ -61,6 +63,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("cardhall: interrupted", file=sys.stderr)
         return _INTERRUPTED
     return 0
+
+
+def _mend_streams() -> None:
+    """A closed stream counts as empty, and a character that cannot be encoded becomes a "?"."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
 
 
 def _parser() -> argparse.ArgumentParser:

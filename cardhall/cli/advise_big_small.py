@@ -55,6 +55,11 @@ def view_from(
         full_hands.append(_or_spread(hands[seat], [*all_cards], gone, f"{whose} cards", assumed))
         deck = _or_spread(decks[seat], sorted(all_dealer), gone, f"{whose} dealer cards", assumed)
         full_decks.append(sorted({*deck, *turned}))
+        to_come, expected = len(full_decks[seat]) - len(turned), len(all_dealer) - gone
+        if given.rounds_left is None and to_come != expected:
+            raise InputError(
+                f"{whose} dealer cards left must number {expected} with these hands, not {to_come}"
+            )
     chips = numbers("--chips", given.chips, 1, rules.highest_stack)
     if len(chips) not in (0, 2):
         raise InputError("--chips takes two numbers: yours, then the opponent's")
@@ -100,7 +105,8 @@ def _or_spread(
     """What was typed, or else all but `gone` of `cards`, evenly spread."""
     if typed is not None or not gone:
         return cards if typed is None else typed
-    places = np.linspace(0, len(cards) - 1, len(cards) - gone).round().astype(int)
+    kept = len(cards) - gone
+    places = ((np.arange(kept) + 0.5) * len(cards) / max(kept, 1)).astype(int)
     spread = [cards[place] for place in places]
     assumed.append(f"{what} left are {' '.join(map(str, spread)) or 'none'}")
     return spread

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 from cardhall.envs.errors import InputError, brief, whole_number
 from cardhall.envs.options import option_names
+from cardhall.envs.paths import user_path
 from cardhall.envs.registry import find_game, game_names
 
 Commands: TypeAlias = "argparse._SubParsersAction[Any]"
@@ -89,7 +90,7 @@ def add_plot(parser: argparse.ArgumentParser, what: str) -> None:
 
 def picture_path(endings: tuple[str, ...], text: str) -> Path:
     """Checked before the games are played, so that a slip does not waste them."""
-    path = Path(text).expanduser()
+    path = user_path(text)
     if path.suffix.lower() not in endings:
         raise argparse.ArgumentTypeError(f"{brief(text)} must end in {' or '.join(endings)}")
     if not path.parent.is_dir():

@@ -32,6 +32,8 @@ def print_table(rows: Sequence[Mapping[str, str]], text_columns: int = 1, note: 
         table.add_row(*row.values())
     # Wide enough that no figure is ever cut short, and with users' names left as they are.
     console = Console(width=10_000, markup=False, emoji=False, highlight=False)
-    console.print(table)
-    if note:
-        console.print(note, style="dim")
+    with console.capture() as capture:
+        console.print(table)
+        if note:
+            console.print(note, style="dim")
+    print(capture.get(), end="")

@@ -89,13 +89,14 @@ class _Table:
 
     def play_game(self) -> None:
         seating, self._logged = np.array([[EMPTY_SEAT, *range(len(self._agents))]]), 0
-        while True:
+        try:
             play_on(self.engine, self._agents, seating, np.arange(1))
-            if self.engine.done[0]:
-                break
-            self._take_turn()
-        if self._writer:
-            self._writer.write(record_of(self._game, self.engine, names=self._names))
+            while not self.engine.done[0]:
+                self._take_turn()
+                play_on(self.engine, self._agents, seating, np.arange(1))
+        finally:  # a game that is quit is saved as far as it went
+            if self._writer:
+                self._writer.write(record_of(self._game, self.engine, names=self._names))
         outcome = self.engine.outcome()
         self._scores += outcome.payoffs[0]
         winner = int(outcome.winner[0])

@@ -3,6 +3,7 @@
 import argparse
 import sys
 from dataclasses import Field, fields
+from itertools import chain
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -56,7 +57,7 @@ def run(given: argparse.Namespace) -> None:
     game = find_game(given.game).name
     chosen = {name: getattr(given, name) for name in _SETTINGS}
     chosen |= {
-        "against": tuple(given.against) or None,
+        "against": tuple(chain(*map(arguments.lineup, given.against))) or None,
         "rules": arguments.rules_from(given) or None,
     }
     chosen = {name: value for name, value in chosen.items() if value is not None}

@@ -13,6 +13,8 @@ from cardhall.envs.seeds import Seeds, next_seeds, shuffled
 
 def sample_hands(view: View, seeds: Seeds) -> Ints:
     """(games, players) hands, the observer's first, uniform over those that fit the view."""
+    if (bits.count(_may_be_held(view)) < view.cards_left[:, 1:].sum(axis=1)).any():
+        raise InputError("that hand cannot open: another must hold a lower card")
     order = shuffled(seeds, (DECK_SIZE,), keep=_may_be_held(view))
     # Running sums of distinct bits are unions, so a difference of two is a run of the shuffle.
     unions = np.cumsum(np.pad(1 << order, ((0, 0), (1, 0))), axis=1)

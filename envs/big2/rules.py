@@ -27,6 +27,8 @@ class Rules:
         one_of("opening", self.opening, ["any", "lowest"])
         one_of("payment", self.payment, ["pairwise", "winner"])
         one_of("pass_locks", self.pass_locks, [True, False])
+        # NumPy's booleans would not go into a record.
+        self.__dict__.update(assistant=bool(self.assistant), pass_locks=bool(self.pass_locks))
 
     @property
     def has_assistant(self) -> bool:

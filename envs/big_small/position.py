@@ -64,7 +64,7 @@ def _check_seat(
     if stake > rules.highest_stake or stack > rules.highest_stack:
         raise InputError(
             f"seat {seat}'s {chips} chips could grow to {stack:,}, which no game that starts with "
-            f"{rules.chips} chips allows for; raise the option 'chips'"
+            f"{rules.chips} chips allows for; raise the rule 'chips'"
         )
 
 

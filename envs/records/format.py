@@ -15,7 +15,7 @@ from cardhall.envs.registry import Game, find_game
 
 FORMAT = 1
 MAX_MOVES, MAX_BET = 10_000, 10**12
-_OWN_KEYS = ("format", "game", "bet", "moves", "names", "expect", "rules")
+_OWN_KEYS = ("format", "game", "bet", "moves", "names", "expect", "rules", "switches")
 _TRUTHS = {"true": True, "false": False}
 
 
@@ -69,7 +69,8 @@ class Record:
         )
 
 
-Records: TypeAlias = str | os.PathLike[str] | Iterable[Record | Mapping[str, Any]]
+OneRecord: TypeAlias = Record | Mapping[str, Any]
+Records: TypeAlias = str | os.PathLike[str] | OneRecord | Iterable[OneRecord]
 
 
 def read(records: Records) -> Iterator[Record]:
@@ -78,14 +79,17 @@ def read(records: Records) -> Iterator[Record]:
         for entry in read_objects(os.fspath(records)):
             yield Record.of(entry.fields, f"{entry.file}, line {entry.line}")
         return
-    for number, each in enumerate([records] if isinstance(records, Mapping) else records, 1):
+    for number, each in enumerate(
+        [records] if isinstance(records, Mapping | Record) else records, 1
+    ):
         yield each if isinstance(each, Record) else Record.of(each, f"record {number}")
 
 
 def records_of(
-    game: Game, engine: Engine[Any, Any], games: Games = None, bet: int = 1
+    game: str | Game, engine: Engine[Any, Any], games: Games = None, bet: int = 1
 ) -> list[Fields]:
     """An engine's games, finished or not, ready for JSON. They hold every hidden card."""
+    game = find_game(game)
     recording, chosen = recording_of(game), engine.copy(games)
     records, outcome = recording.describe(chosen), chosen.outcome()
     for row, index in enumerate(outcome.games.tolist()):
@@ -95,7 +99,11 @@ def records_of(
 
 
 def record_of(
-    game: Game, engine: Engine[Any, Any], index: int = 0, bet: int = 1, names: Sequence[str] = ()
+    game: str | Game,
+    engine: Engine[Any, Any],
+    index: int = 0,
+    bet: int = 1,
+    names: Sequence[str] = (),
 ) -> Fields:
     return records_of(game, engine, index, bet)[0] | ({"names": list(names)} if names else {})
 
@@ -114,7 +122,7 @@ def _changed_rules(game: Game, rules: Any) -> Fields:
 
 
 def _rules(game: Game, given: Fields, opening: Fields) -> Any:
-    nested = given.get("rules", {})
+    nested = given.get("rules", given.get("switches", {}))
     if not isinstance(nested, Mapping):
         raise InputError(f"rules must be an object, not {brief(nested)}")
     switches = {name: given[name] for name in _rule_names(game) if name in given} | dict(nested)

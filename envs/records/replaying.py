@@ -1,7 +1,7 @@
 """Plays records through an engine, many at a time, and checks every move."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -11,7 +11,7 @@ from cardhall.envs.arrays import Ints, where_true
 from cardhall.envs.engine import Engine
 from cardhall.envs.errors import IllegalMoveError, InputError, brief, whole_number
 from cardhall.envs.recording import Fields
-from cardhall.envs.records.format import Record, Records, read, recording_of
+from cardhall.envs.records.format import OneRecord, Record, Records, read, recording_of
 from cardhall.envs.view import View
 
 _BATCH = 1024
@@ -58,7 +58,7 @@ def replay(records: Records) -> Iterator[tuple[Record, Fields]]:
     return for_each(records, _outcomes)
 
 
-def restore(record: Record | Mapping[str, Any], moves: int | None = None) -> Engine[Any, Any]:
+def restore(record: OneRecord, moves: int | None = None) -> Engine[Any, Any]:
     """An engine with the recorded game, after its first `moves` moves or after all."""
     record = record if isinstance(record, Record) else Record.of(record)
     if moves is not None:

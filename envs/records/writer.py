@@ -3,18 +3,18 @@
 import json
 import os
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
 from cardhall.envs.errors import InputError
 from cardhall.envs.json_lines import MAX_LENGTH
+from cardhall.envs.paths import user_path
 
 
 class Writer:
     """Holds no file open, so it needs no closing, and an env that has one can still be copied."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path).expanduser().absolute()
+        self.path = user_path(path).absolute()
         try:
             with self.path.open("a+b") as file:
                 file.seek(max(file.seek(0, os.SEEK_END) - MAX_LENGTH, 0))

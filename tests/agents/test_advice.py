@@ -48,6 +48,22 @@ def test_going_out_is_worth_its_exact_payoff():
     assert (advice[0].text, advice[0].value) == ("9D 9C", 5)
 
 
+def test_a_blunder_is_worth_what_it_costs():
+    values = {
+        each.text: each.value
+        for each in agents.advise("big2", big2_view(["2S 3D", "4D", "5D", "6D"]))
+    }
+    assert values["2S"] == 3
+    assert values["3D"] == -3
+
+
+def test_values_follow_the_rules_in_force():
+    engine = big2.Engine(payment="winner", seed=0)
+    hands = ["2S 2H 2D", *(big2.cards_text(0x1FFF << 13 * seat) for seat in range(3))]
+    engine.reset(options={"position": {"hands": hands}})
+    assert max(each.value for each in agents.advise("big2", engine.view())) == 39
+
+
 def test_big2_values_foresee_the_champions_payoffs():
     engine, champion = big2.Engine(2000, seed=0), agents.load("big2", "champion")
     values = champion.policy.values(engine, np.arange(2000))

@@ -121,3 +121,8 @@ def test_importing_cardhall_loads_nothing_heavy_and_builds_no_table():
         "cardhall.envs.big2.all_sets.cache_info().currsize)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "None 0\n"
+
+
+def test_a_model_observes_as_in_the_env_that_it_was_trained_on():
+    model = MaskablePPO("MlpPolicy", cardhall.sb3_env("big-small", tracker=False), n_steps=64)
+    assert not agents.load("big-small", model).policy.encoding.tracker

@@ -68,6 +68,11 @@ def test_big_small_fills_in_the_opening_and_names_its_guesses(run):
         ("big2 --hand 3D --table 4D 5D", "4D 5D is no set"),
         ("big2 --hand 3D --table 4D --counts 5 5 13", "do not fit"),
         ("big2 --hand 3D --counts 5 0 5", "each of --counts must be"),
+        ("big2 --hand 9D 9C 9H JD QS KH AC 2S 2D TD TC JC QD --rule opening=lowest", "cannot open"),
+        (
+            "big-small --role contester --dealer-card 5 --hand 0 3 6 --dealer-left 1 2",
+            "must number 0",
+        ),
         ("big2 --hand 3D --record x", "--hand has no place"),
         ("big-small --role bettor", "give --role and --dealer-card"),
         ("big-small --role bettor --dealer-card 10", "from 1 to 9"),

@@ -1,5 +1,8 @@
 import csv
 import json
+import os
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
@@ -94,6 +97,8 @@ def test_train_numbers_its_runs_and_resumes_the_latest(run):
         ("evaluate big2 lowest --rule players", "NAME=VALUE"),
         ("evaluate big2 lowest --rule seed=1", "unknown rule 'seed'"),
         ("evaluate big2 lowest --plot no/such.png", "there is no folder"),
+        ("evaluate big2 lowest --rule self=1", "unknown rule 'self'"),
+        ("replay ~nobody-by-this-name/a.jsonl", "cannot read"),
         ("tournament big2 lowest", "2 to 32 agents"),
         ("benchmark big2 --suite v0", "unknown benchmark version"),
         ("benchmark big2 --update nowhere.md", "nowhere.md"),
@@ -104,3 +109,9 @@ def test_train_numbers_its_runs_and_resumes_the_latest(run):
 def test_bad_input_exits_with_2_and_one_line(run, line, cause):
     (message,) = run(line, status=2).splitlines()
     assert cause in message
+
+
+def test_output_survives_a_stream_that_is_not_unicode():
+    command = [sys.executable, "-m", "cardhall", "play", "big2", "--against", "lowest"]
+    plain = os.environ | {"PYTHONIOENCODING": "ascii"}
+    assert b"Final score" in subprocess.check_output(command, env=plain, stdin=subprocess.DEVNULL)

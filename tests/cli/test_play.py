@@ -43,5 +43,14 @@ def test_big_small_shows_a_card_only_once_it_is_turned(run):
         typed="\n".join(tries),
     )
     assert screen.count("on the dealer's") == 10
-    for table in screen.split("╭")[1:]:
-        assert "[" not in table.splitlines()[2] or "won" in table or "draw" in table
+    bets = [table for table in screen.split("╭") if "▶ you · Bettor" in table]
+    assert len(bets) == 5
+    for table in bets:
+        lines = [line.strip("│ ") for line in table.splitlines()]
+        assert "[" not in lines[2]
+        assert lines[lines.index("Contester") + 1] == "▒▒"
+
+
+def test_a_game_that_is_quit_is_saved_and_can_be_advised_on(run):
+    run("play big2 --against lowest --seed 1 --record games.jsonl", typed="quit\n")
+    assert "probability" in run("advise big2 --record games.jsonl")

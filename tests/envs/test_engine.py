@@ -182,3 +182,9 @@ def test_a_view_without_history_observes_the_same_and_says_what_it_lacks(game):
     assert (encoding.observe(brief) == encoding.observe(engine.view())).all()
     with pytest.raises(InputError, match="history=False"):
         brief.readable()
+
+
+def test_a_score_that_is_no_number_is_refused():
+    legal = big2.Engine(2, seed=0).view().legal
+    with pytest.raises(InputError, match="no NaN"):
+        legal.best(np.where(legal.rows == 0, np.nan, 1))

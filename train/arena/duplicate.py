@@ -2,21 +2,22 @@
 
 import random
 import sys
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
-from itertools import chain
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cardhall.agents import Agent
-from cardhall.envs.arrays import Floats
+from cardhall.envs.engine import Engine, Outcome
 from cardhall.envs.players import play_on
 from cardhall.envs.records import records_of
 from cardhall.envs.records.writer import as_line
 from cardhall.envs.registry import Game
-from cardhall.envs.seeds import derive_seed, game_seeds
+from cardhall.envs.seeds import derive_seed
 from cardhall.train.arena.tally import Tally
 
 Pairing = tuple[int, ...]  # an agent for every seat; the first is the one being scored
@@ -36,47 +37,53 @@ class Played(NamedTuple):
     lines: list[bytes]  # the games' records, if the contest keeps them
 
 
-def play_deals(contest: Contest, agents: list[Agent], deals: range) -> Played:
-    """Every pairing plays each deal once from every seat, so that the luck of the cards cancels."""
-    # What agents print must not mix with results on standard output.
-    with redirect_stdout(sys.stderr):
-        results, lines = zip(
-            *(_play(contest, agents, each, deals) for each in contest.pairings), strict=True
-        )
-    totals = {name: np.stack([result[name] for result in results]) for name in results[0]}
-    return Played(Tally.of(totals, contest.rules.players), list(chain(*lines)))
+def play_deals(contest: Contest, entrants: Sequence[Callable[[], Agent]], deals: range) -> Played:
+    """Every pairing plays each deal once from every seat, so that the luck of the cards cancels.
+
+    Each seat's games are played apart, by agents fetched anew, so that no agent is ever handed
+    two hands of one deal together or can remember one.
+    """
+    players, totals, lines = contest.rules.players, defaultdict(list), []
+    for pairing in contest.pairings:
+        by_seat = []
+        for seat in range(players):
+            seated = {index: entrants[index]() for index in dict.fromkeys(pairing)}
+            lineup = [seated[pairing[(other - seat) % players]] for other in range(players)]
+            engine = _play(contest, lineup, deals, seat)
+            by_seat.append(_statistics(engine.outcome(), seat))
+            if contest.recorded:
+                names = {"names": [agent.name for agent in lineup]}
+                lines += [as_line(each | names) for each in records_of(contest.game, engine)]
+        for name in by_seat[0]:
+            totals[name].append(np.sum([each[name] for each in by_seat], axis=0))
+    return Played(Tally.of({name: np.stack(each) for name, each in totals.items()}, players), lines)
 
 
-def _play(
-    contest: Contest, agents: list[Agent], pairing: Pairing, deals: range
-) -> tuple[dict[str, Floats], list[bytes]]:
-    players = contest.rules.players
+def _play(contest: Contest, lineup: list[Agent], deals: range, seat: int) -> Engine[Any, Any]:
     first_seed = (derive_seed(contest.seed, "deals") + deals.start) % 2**64
-    seeds = game_seeds(first_seed, len(deals)).repeat(players)
-    engine = contest.game.engine(len(seeds), contest.rules, seed=seeds)
-    games = np.arange(len(seeds))
-    own_seats = games % players
-    seated = list(dict.fromkeys(pairing))
-    roles = np.array([seated.index(agent) for agent in pairing])
-    seating = roles[(np.arange(players) - own_seats[:, None]) % players]
-
+    engine = contest.game.engine(len(deals), contest.rules, seed=first_seed)
+    agents = list(dict.fromkeys(lineup))
+    seating = np.tile([agents.index(agent) for agent in lineup], (len(deals), 1))
     # A one-way hash stands between an agent's seed and the deals' seeds.
-    for role, agent in enumerate(seated):
-        agents[agent].reseed(derive_seed(contest.seed, "agent", deals.start, role))
-    with _shared_generators(derive_seed(contest.seed, "shared", deals.start)):
-        play_on(engine, [agents[agent] for agent in seated], seating, games)
+    seed = partial(derive_seed, contest.seed, "agent", deals.start, seat)
+    for role, agent in enumerate(agents):
+        agent.reseed(seed(role))
+    # What agents print must not mix with results on standard output.
+    with _shared_generators(seed("shared")), redirect_stdout(sys.stderr):
+        play_on(engine, agents, seating, np.arange(len(deals)))
+    return engine
 
-    outcome = engine.outcome()
-    payoffs = outcome.payoffs[games, own_seats]
-    values = {"payoff": payoffs, "square": payoffs**2, "win": outcome.winner == own_seats}
+
+def _statistics(outcome: Outcome, seat: int) -> dict[str, Any]:
+    payoffs = outcome.payoffs[:, seat]
+    values: dict[str, Any] = {
+        "payoff": payoffs,
+        "square": payoffs**2,
+        "win": outcome.winner == seat,
+    }
     for name, detail in outcome.details.items():
-        values[f"{name}_rate" if detail.dtype == np.bool_ else name] = detail[games, own_seats]
-    totals = {name: each.reshape(-1, players).sum(axis=1) for name, each in values.items()}
-    if not contest.recorded:
-        return totals, []
-    names = np.array([agents[agent].name for agent in seated])[seating].tolist()
-    records = zip(records_of(contest.game, engine), names, strict=True)
-    return totals, [as_line(record | {"names": seats}) for record, seats in records]
+        values[f"{name}_rate" if detail.dtype == np.bool_ else name] = detail[:, seat]
+    return values
 
 
 @contextmanager

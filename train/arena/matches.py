@@ -82,7 +82,9 @@ def _play(
 ) -> tuple[Tally, str]:
     rules = game.rules(**switches)
     others = rules.players - 1
-    is_list = isinstance(against, Sequence) and not isinstance(against, str | os.PathLike)
+    is_list = isinstance(against, Sequence | np.ndarray) and not isinstance(
+        against, str | os.PathLike
+    )
     opponents = list(against) if is_list else [against]
     if len(opponents) not in (1, others):
         raise InputError(f"against must be one agent or {others}, not {len(opponents)}")

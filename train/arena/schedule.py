@@ -20,7 +20,7 @@ DEFAULT_GAMES = 10_000
 MOST_GAMES_FOR_A_PRECISION = 10_000_000
 MAX_GAMES, MAX_WORKERS = 10**10, 1024
 # A few deals can agree by chance, and would look more precise than they are.
-_FEWEST_DEALS_FOR_A_PRECISION = 256
+_FEWEST_DEALS_FOR_A_PRECISION = 512
 
 
 @dataclass(frozen=True)

@@ -6,18 +6,19 @@ import time
 import warnings
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import cloudpickle
 
 from cardhall.agents import Agent, load
-from cardhall.envs.players import name_of
 from cardhall.train.arena.duplicate import Contest, Played, play_deals
 
-# The batches never depend on the workers, and neither do the numbers. The first ones are small so
-# that slow agents show progress and still use every core.
-_FIRST_BATCH, _LARGEST_BATCH = 128, 1024
-_WORTH_STARTING_WORKERS = 3.0  # seconds of work
+# The batches never depend on the workers, and neither do the numbers. They start small, so that a
+# precision is not overshot by much, and grow to where the engine is quick.
+_FIRST_BATCH, _LARGEST_BATCH = 512, 4096
+_WORTH_STARTING_WORKERS = 4.0  # seconds of work left
 
 
 def batches(deals: int) -> Iterator[range]:
@@ -35,23 +36,21 @@ def play_batches(
     from threadpoolctl import threadpool_limits
 
     agents = [_Entrant.of(contest, entrant) for entrant in entrants]
-    remaining = batches(deals)
+    remaining, cores = batches(deals), workers or 1
     for batch in remaining:
+        if cores != 1 and batch.stop < deals:
+            if (packed := _dumps([each.fresh_copy or each.agent for each in agents])) is not None:
+                yield from _in_parallel(contest, packed, chain([batch], remaining), cores)
+                return
+            warnings.warn("an agent cannot be copied to a worker, so one core plays", stacklevel=2)
+            workers = cores = 1
         started = time.monotonic()
         with threadpool_limits(1):  # as in a worker, so that sums round the same way
-            played = play_deals(contest, [each.for_a_batch() for each in agents], batch)
+            played = play_deals(contest, [each.fetch for each in agents], batch)
         seconds_left = (time.monotonic() - started) * (deals - batch.stop) / len(batch)
+        if workers is None and seconds_left > _WORTH_STARTING_WORKERS:
+            cores = -1  # all of them
         yield played
-        if workers is None:
-            # A small batch is mostly overhead, so it overstates the work that is left.
-            worth_it = seconds_left * len(batch) / _LARGEST_BATCH > _WORTH_STARTING_WORKERS / 2
-            worth_it |= seconds_left > 4 * _WORTH_STARTING_WORKERS
-        else:
-            worth_it = workers > 1 and batch.stop < deals
-        if worth_it:
-            if (packed := _packed(agents)) is not None:
-                yield from _in_parallel(contest, packed, remaining, workers or -1)
-            workers = 1
 
 
 @dataclass(frozen=True)
@@ -64,23 +63,12 @@ class _Entrant:
         agent = load(contest.game, entrant, seed=0)
         return cls(agent, _dumps(agent) if isinstance(entrant, str | os.PathLike) else None)
 
-    def for_a_batch(self) -> Agent:
-        return self.agent if self.fresh_copy is None else _loads(self.fresh_copy)
-
-
-def _packed(agents: list[_Entrant]) -> list[bytes] | None:
-    packed = []
-    for each in agents:
-        if (data := each.fresh_copy or _dumps(each.agent)) is None:
-            message = f"{name_of(each.agent)} cannot be copied to a worker, so one core plays"
-            warnings.warn(message, stacklevel=2)
-            return None
-        packed.append(data)
-    return packed
+    def fetch(self) -> Agent:
+        return _fetch(self.fresh_copy or self.agent)
 
 
 def _in_parallel(
-    contest: Contest, packed: list[bytes], remaining: Iterator[range], workers: int
+    contest: Contest, packed: bytes, remaining: Iterator[range], workers: int
 ) -> Iterator[Played]:
     from joblib import Parallel, delayed, parallel_config
 
@@ -96,18 +84,20 @@ def _in_parallel(
             results.close()
 
 
-def _work(contest: Contest, packed: list[bytes], batch: range) -> Played:
-    return play_deals(contest, [_loads(data) for data in packed], batch)
+def _work(contest: Contest, packed: bytes, batch: range) -> Played:
+    # The agents travel together, so that an object in two roles is still one object.
+    return play_deals(contest, [partial(_fetch, each) for each in pickle.loads(packed)], batch)
 
 
-def _dumps(agent: Agent) -> bytes | None:
+def _dumps(agents: object) -> bytes | None:
     try:
-        data: bytes = cloudpickle.dumps(agent)
+        data: bytes = cloudpickle.dumps(agents)
     except Exception:  # whatever the user's object holds may raise anything
         return None
     return data
 
 
-def _loads(data: bytes) -> Agent:
-    agent: Agent = pickle.loads(data)  # our own bytes from a moment ago, never a file
+def _fetch(source: Agent | bytes) -> Agent:
+    # These are our own bytes from a moment ago, never a file.
+    agent: Agent = pickle.loads(source) if isinstance(source, bytes) else source
     return agent

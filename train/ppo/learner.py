@@ -27,7 +27,7 @@ class Learner:
             MoveScoringPolicy,
             self._env,
             n_steps=settings.rollout,
-            batch_size=min(settings.batch_size, self._steps),
+            batch_size=_batch_size(settings.batch_size, self._steps),
             n_epochs=settings.epochs,
             gamma=1.0,  # a payoff is worth the same however long the game takes
             gae_lambda=settings.gae_lambda,
@@ -50,6 +50,11 @@ class Learner:
     def export(self) -> NetworkPolicy:
         assert isinstance(self._model.policy, MoveScoringPolicy)
         return self._model.policy.export()
+
+
+def _batch_size(wanted: int, steps: int) -> int:
+    """A last minibatch of one step has no spread, and SB3 would divide by that."""
+    return next(size for size in range(min(wanted, steps), steps + 1) if steps % size != 1)
 
 
 class _ScaledRewards(VecEnvWrapper):

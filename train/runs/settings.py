@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, fields, replace
 from math import isfinite
+from os import PathLike
 from typing import Any, ClassVar, Self
 
 from cardhall.agents.catalog import shelf
@@ -44,7 +45,7 @@ class RunSettings:
                 continue
             low, high = setting.metadata["range"]
             if setting.metadata["type"] is int:
-                whole_number(setting.name, value, low, high)
+                object.__setattr__(self, setting.name, whole_number(setting.name, value, low, high))
             elif not (isinstance(value, int | float) and isfinite(value) and low <= value <= high):
                 wanted = f"a number from {low:g} to {high:g}"
                 raise InputError(f"{setting.name} must be {wanted}, not {brief(value)}")
@@ -54,10 +55,17 @@ class RunSettings:
         game = find_game(self.game)
         if not isinstance(self.rules, dict):
             raise InputError(f"rules must be a dict, not {brief(self.rules)}")
-        game.rules(**self.rules)
-        against = [self.against] if isinstance(self.against, str) else self.against
-        names = tuple(map(str, listed("against", against))) or shelf(game).baselines
-        return replace(self, game=game.name, against=names)
+        in_force = game.rules(**self.rules)
+        against = (
+            [self.against] if isinstance(self.against, str) else listed("against", self.against)
+        )
+        if not all(isinstance(each, str | PathLike) for each in against):
+            raise InputError(
+                "a run saves its opponents, so give each as a name, folder or file.py:attr"
+            )
+        names = tuple(map(str, against)) or shelf(game).baselines
+        rules = {name: getattr(in_force, name) for name in self.rules}
+        return replace(self, game=game.name, against=names, rules=rules)
 
 
 @dataclass(frozen=True)

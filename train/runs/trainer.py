@@ -39,7 +39,6 @@ class Trainer:
         self._game = find_game(folder.settings.game)
         if folder.settings.threads:
             torch.set_num_threads(folder.settings.threads)
-        torch.set_flush_denormal(True)  # tiny gradients otherwise slow some processors manyfold
         torch.manual_seed(derive_seed(folder.settings.seed, "network"))
         self._learner = learner = learner_type(self._game, folder.settings)
         self._standing = load_checkpoint(folder.path, learner.module, learner.optimizer)

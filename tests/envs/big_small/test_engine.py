@@ -123,7 +123,7 @@ def test_an_illegal_move_names_its_cause(moves, cause):
         ({"first": 2}, "first must be a whole number from 0 to 1"),
         ({"position": POSITION | {"rounds_left": 5}}, "seat 0 has 2 dealer cards for 3 rounds"),
         ({"position": POSITION | {"chips": [0, 5]}}, "chips must be"),
-        ({"position": POSITION | {"chips": [3, 9000]}}, "raise the option 'chips'"),
+        ({"position": POSITION | {"chips": [3, 9000]}}, "raise the rule 'chips'"),
         ({"position": POSITION | {"dealer_card": 2}}, "not in the Contester's dealer_left"),
     ],
 )

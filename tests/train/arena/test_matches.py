@@ -1,5 +1,6 @@
 import pickle
 import random
+import sys
 import threading
 
 import numpy as np
@@ -76,8 +77,8 @@ def test_an_agent_that_cannot_be_copied_plays_on_one_core():
             return view.legal.sample(rng)
 
     with pytest.warns(UserWarning, match="one core plays"):
-        score = arena.evaluate("big-small", policy, "counter", 1000, workers=2)
-    assert score.payoff == arena.evaluate("big-small", "random", "counter", 1000).payoff
+        score = arena.evaluate("big-small", policy, "counter", 1100, workers=2)
+    assert score.payoff == arena.evaluate("big-small", "random", "counter", 1100).payoff
 
 
 @pytest.mark.parametrize("workers", [1, 2])
@@ -124,25 +125,38 @@ def test_an_agent_is_handed_the_same_bytes_whatever_is_hidden(game):
 def test_an_agents_seed_tells_nothing_of_the_deal():
     class Spy:
         def reseed(self, seed):
-            self.seed, self.first = seed, True
+            # The deals that the seed, its neighbours and the arena's hash of it would give.
+            starts = (seed - 50) % 2**64, derive_seed(seed, "deals")
+            self.guesses = [big2.Engine(100, seed=start).hands() for start in starts]
 
         def choose(self, view):
-            if self.first:
-                self.first = False
-                guesses = big2.Engine(64, seed=(self.seed - 32) % 2**64).hands()
-                assert not np.isin(view.hand, guesses).any()
-                seen.append((self.seed, int(view.hand[0])))
+            hits.append(np.isin(view.hand | view.played[:, 0], self.guesses).any())
             return view.legal.moves[view.legal.offsets[1:] - 1]
 
-    seen = []
-    for seed in range(60):
-        arena.evaluate("big2", Spy(), "greedy", 4, seed, players=2)
-    seed_bits, cards = (
-        np.array(each, np.uint64)[:, None] >> np.arange(52, dtype=np.uint64) & 1
-        for each in zip(*seen, strict=True)
+    hits, spy = [], Spy()
+    arena.evaluate("big2", spy, "greedy", 200, seed=7)
+    assert not any(hits)
+    spy.reseed(7)  # as a check on the spy: the match's own seed would give it all away
+    spy.choose(big2.Engine(seed=derive_seed(7, "deals")).view())
+    assert hits[-1]
+
+
+def test_an_agent_never_meets_a_deal_from_a_second_seat(tmp_path):
+    (tmp_path / "bot.py").write_text(
+        "seats = set()\n"
+        "def play(view, rng):\n"
+        "    seats.update(view.seat.tolist())\n"
+        "    assert len(seats) == 1\n"
+        "    return view.legal.sample(rng)\n"
     )
-    assert len(set(seen)) == 60
-    assert abs(np.corrcoef(seed_bits.T, cards.T)[:52, 52:]).mean() < 0.12  # 0.104 by chance
+    score = arena.evaluate("big2", f"{tmp_path / 'bot.py'}:play", "lowest", 40, pass_locks=True)
+    assert score.games == 40
+
+
+def test_one_object_in_two_roles_gives_the_same_numbers_on_any_workers():
+    agent = agents.load("big-small", "random")
+    one, two = (arena.evaluate("big-small", agent, agent, 2400, workers=n) for n in (1, 2))
+    assert one == two
 
 
 def fails_on_two_of_spades(view, rng):
@@ -163,6 +177,8 @@ def fails_on_two_of_spades(view, rng):
         ),
         (fails_on_two_of_spades, "'fails_on_two_of_spades' raised KeyError.*'2S'\\], table"),
         (lambda view, rng: [1, 2, 3] * 99, "gave a bad answer"),
+        (lambda view, rng: [[1], [2, 3]], "gave a bad answer"),
+        (lambda turn: sys.exit(0), r"raised SystemExit\(0\) at .*test_matches.py:\d+"),
     ],
 )
 def test_a_failing_agent_stops_the_match_with_its_name_position_and_seed(agent, cause):

@@ -143,3 +143,9 @@ def test_bad_settings_leave_no_folder_behind(tmp_path, settings, cause):
     with pytest.raises(InputError, match=cause):
         ppo.train(ppo.Settings("big2", **settings), tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+def test_a_last_minibatch_of_one_step_and_numpy_numbers_do_no_harm(tmp_path):
+    sizes = {"envs": 3, "rollout": 1, "batch_size": 2, "seed": np.int64(1), "checks": 1}
+    run = ppo.train(ppo.Settings("big-small", steps=9, **TINY | sizes), tmp_path)
+    assert curve(run)[-1]["steps"] == "9"
