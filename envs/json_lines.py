@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from cardhall.envs.errors import InputError, brief
+from cardhall.envs.paths import user_path
 
 MAX_LENGTH = 2**20  # characters in one object
 MAX_DEPTH = 32
@@ -48,7 +49,7 @@ def read_objects(path: str | Path) -> Iterator[Entry]:
     """The objects of a file, or of standard input for "-". Those before a fault still come out."""
     name = "standard input" if str(path) == "-" else str(path)
     try:
-        source = sys.stdin.fileno() if str(path) == "-" else Path(path).expanduser()
+        source = sys.stdin.fileno() if str(path) == "-" else user_path(path)
         with open(source, "rb", closefd=isinstance(source, Path)) as file:
             encoding = json.detect_encoding(file.peek(4)[:4])
             with io.TextIOWrapper(file, encoding, errors="replace") as text:
