@@ -69,8 +69,8 @@ class AECEnv(OneGame, pettingzoo.AECEnv):  # type: ignore[misc]
             self._was_dead_step(action)
             return
         view = self._current_view()
-        action = self.encoding.checked_action(action)
-        if not self.engine._play_alone(self.encoding.to_moves(view, 0 * view.seat + action)):
+        actions = 0 * view.seat + self.encoding.checked_action(action)  # shaped like the view
+        if not self.engine._play_alone(self.encoding.to_moves(view, actions)):
             self.engine.check([self.encoding.action_to_move(self.view(), action)])  # says why not
         self._next_turn()
         if not self._current_view().to_move:

@@ -7,7 +7,7 @@ import numpy as np
 
 from cardhall.envs import bits
 from cardhall.envs.arrays import Bools, Ints, where_true
-from cardhall.envs.big2.notation import cards_text, parse_cards
+from cardhall.envs.big2.notation import cards_text, is_pass, parse_cards
 from cardhall.envs.big2.sets import FIRST_FIVE, FIRST_PAIR, MOVE_COUNT, PASS, Kind, all_sets
 from cardhall.envs.big2.subsets import fives_within, pairs_and_triples_within
 from cardhall.envs.errors import InputError, brief
@@ -19,7 +19,7 @@ def legal_moves(hands: Ints, tables: Ints, required: Ints | None = None) -> Lega
 
     `required` holds cards that the move must contain.
     """
-    answers = _answers()
+    answers, hands = _answers(), hands.astype(np.int64, copy=False)
     # Single number n is card n - 1, so a hand shifted up is its singles, with the pass below them.
     positions = bits.set_positions((hands << 1 | 1) & answers.singles[tables])
     rows: Ints = positions >> 6
@@ -84,7 +84,7 @@ def move_text(move: int) -> str:
 
 def parse_move(typed: object) -> int:
     """The move for "pass", or for cards that make a set."""
-    if isinstance(typed, str) and typed.strip().lower() in ("pass", "p"):
+    if is_pass(typed):
         return PASS
     cards = parse_cards(typed)
     if not cards:
@@ -109,10 +109,8 @@ def larger_sets(hands: Ints, tables: Ints) -> tuple[Ints, Ints]:
     big = where_true((sets.last_beating[tables] == MOVE_COUNT) & (np.bitwise_count(hands) >= 5))
     if len(big):
         five_holders, fives = fives_within(hands[big])
-        holders, moves = (
-            np.concatenate((holders, big[five_holders])),
-            np.concatenate((moves, fives)),
-        )
+        holders = np.concatenate((holders, big[five_holders]))
+        moves = np.concatenate((moves, fives))
     faced = tables[holders]
     beating = where_true((moves >= sets.first_beating[faced]) & (moves < sets.last_beating[faced]))
     return holders[beating], moves[beating]

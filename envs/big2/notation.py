@@ -49,6 +49,10 @@ def parse_cards(typed: object) -> int:
     return cards
 
 
+def is_pass(typed: object) -> bool:
+    return _symbols(typed) in ("PASS", "P")
+
+
 def _symbols(typed: object) -> str:
     """The ranks and suits in `typed`, one character each."""
     if isinstance(typed, str):

@@ -66,10 +66,8 @@ def _rows(hands: Ints) -> Ints:
 
 def _within(table: Ints, rows: Ints) -> Ints:
     # In blocks, so that the seven strings are still in the cache when they are combined.
-    found, block = (
-        np.empty((rows.shape[1], table.shape[1]), np.int64),
-        _BLOCK_WORDS // table.shape[1],
-    )
+    found = np.empty((rows.shape[1], table.shape[1]), np.int64)
+    block = _BLOCK_WORDS // table.shape[1]
     for start in range(0, len(found), block):
         strings = table.take(rows[:, start : start + block], axis=0, mode="wrap")
         np.bitwise_and.reduce(strings, out=found[start : start + block])

@@ -37,11 +37,12 @@ def legal_moves(hands: Ints, chips: Ints, contesting: Bools, to_move: Bools) -> 
     legal = LegalMoves.from_runs(
         FIRST_BET * betting, np.bitwise_count(hands) + (2 * chips + 2) * betting
     )
-    rows, gaps = where_true(hands != 0), np.zeros(len(legal.moves) + _ROW, np.int8)
-    # One item for each hand, at any byte. Its padding is zeros, and later hands overwrite it.
-    windows = np.ndarray(len(legal.moves) + 1, f"V{_ROW}", gaps.data, strides=1)
-    windows[legal.offsets[rows]] = _gaps()[hands[rows]]
-    legal.moves += gaps[:-_ROW]
+    if len(rows := where_true(hands != 0)):
+        gaps = np.zeros(len(legal.moves) + _ROW, np.int8)
+        # One item for each hand, at any byte. Its padding is zeros, and later hands overwrite it.
+        windows = np.ndarray(len(legal.moves) + 1, f"V{_ROW}", gaps.data, strides=1)
+        windows[legal.offsets[rows]] = _gaps()[hands[rows]]
+        legal.moves += gaps[:-_ROW]
     return legal
 
 

@@ -3,18 +3,19 @@
 import io
 import json
 from dataclasses import asdict, dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
 from cardhall.agents.tensor_file import write_atomically
 from cardhall.envs.errors import InputError, brief, one_of
+from cardhall.envs.json_lines import read_objects
 from cardhall.envs.options import build
 from cardhall.train import plots
 from cardhall.train.csv_text import write_csv
 from cardhall.train.runs.settings import ALGORITHMS, RunSettings
 
 _FORMAT = 1
-_LARGEST_SETTINGS = 2**20
 CurvePoint = dict[str, Any]  # steps, seconds, and a `Score.as_dict()` less the agent's name
 
 
@@ -28,21 +29,15 @@ class RunFolder:
         file = path / "settings.json"
         if not file.is_file():
             raise InputError(f"there is no run to resume in {path}")
-        if file.stat().st_size > _LARGEST_SETTINGS:
-            raise InputError(f"{file} is larger than the limit of {_LARGEST_SETTINGS:,} bytes")
-        try:
-            saved = json.loads(file.read_bytes())  # from bytes, json detects a BOM and UTF-16
-            if not isinstance(saved, dict):
-                raise InputError("expected a JSON object")
-            saved = {key.strip().lower(): value for key, value in saved.items()}
-            version, algo = saved.pop("format", None), saved.pop("algo", None)
-            if version != _FORMAT:
+        entries = list(islice(read_objects(file), 2))
+        if len(entries) != 1:
+            raise InputError(f"{file} must hold one JSON object")
+        with entries[0].blamed() as saved:
+            version, algo = saved.pop("format", None), str(saved.pop("algo", None)).strip().lower()
+            if str(version) != str(_FORMAT):
                 raise InputError(f"it has format {brief(version)}; this cardhall reads {_FORMAT}")
             one_of("algo", algo, ALGORITHMS)
-            settings = build(ALGORITHMS[algo], saved, what="setting").completed()
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"cannot read {file}: {error}") from None
-        return cls(path, settings)
+            return cls(path, build(ALGORITHMS[algo], saved, what="setting").completed())
 
     def require_unused(self) -> None:
         if self.path.exists() and (not self.path.is_dir() or any(self.path.iterdir())):

@@ -44,6 +44,11 @@ def test_bad_cards_name_their_fault(text, cause):
         big2.parse_cards(text)
 
 
+@pytest.mark.parametrize("text", ["pass", " PASS\r\n", "p", "Pass.", "\uff50ass", ["pass"]])
+def test_a_pass_reads_the_same_however_it_is_typed(text):
+    assert big2.parse_move(text) == big2.PASS
+
+
 @settings(max_examples=200)
 @given(st.text())
 def test_any_text_is_a_move_or_an_input_error(text):
