@@ -62,8 +62,8 @@ def legal_actions(masks: np.ndarray) -> tuple[Ints, Ints]:
         busy = where_true(words != 0)
         found = where_true(words[busy].view(np.bool_))
         places = busy[found >> 3] << 3 | found & 7
-    rows, actions = np.divmod(places, masks.shape[1])
-    return rows, actions
+    rows = places // masks.shape[1]
+    return rows, places - rows * masks.shape[1]
 
 
 @dataclass(frozen=True, eq=False)

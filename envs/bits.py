@@ -52,15 +52,15 @@ def pack(flags: Bools | Floats) -> Ints:
     return as_bytes.view(np.int64)[..., 0]
 
 
-def set_positions(words: Ints) -> Ints:
+def set_positions(words: Ints, very_sparse: bool = False) -> Ints:
     """Where the set bits lie in a sparse, contiguous array read as one long string of bits."""
-    pieces = words.view(np.uint16).ravel()
-    if len(pieces) < 1024:
-        return where_true(unpack_all(pieces))
+    if words.nbytes < 2048:
+        return where_true(unpack_all(words.ravel()))
     # Most pieces are empty, so in a long array it pays to find the others before unpacking.
+    pieces, shift = (words.view(np.uint16), 4) if very_sparse else (words.view(np.uint8), 3)
     busy = where_true(pieces != 0)
-    found = where_true(unpack_all(pieces[busy]))
-    positions: Ints = busy[found >> 4] << 4 | found & 15
+    found = where_true(unpack_all(pieces.ravel()[busy]))
+    positions: Ints = busy[found >> shift] << shift | found & (1 << shift) - 1
     return positions
 
 
@@ -98,9 +98,8 @@ class BitString:
             return
         words = np.empty((len(out), len(self._words)), np.int64)
         for column, parts in zip(words.T, self._words, strict=True):
-            column[:] = reduce(
-                or_, (masks[i] << by if by >= 0 else masks[i] >> -by for i, by in parts)
-            )
+            shifted = (masks[i] << by if by >= 0 else masks[i] >> -by for i, by in parts)
+            column[:] = reduce(or_, shifted)
         as_bytes = words.view(np.uint8)[:, : self._bytes]
         for start in range(0, len(out), self._block):
             block = slice(start, start + self._block)

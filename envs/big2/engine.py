@@ -11,7 +11,7 @@ from cardhall.envs.big2 import hidden, payment
 from cardhall.envs.big2.moves import allows, refusal
 from cardhall.envs.big2.position import Position, read_deal, read_position, read_seat
 from cardhall.envs.big2.rules import DECK_SIZE, HAND_SIZE, MAX_PLAYERS, MAX_TURNS, Rules
-from cardhall.envs.big2.sets import FIRST_PAIR, PASS, all_sets
+from cardhall.envs.big2.sets import FIRST_PAIR, MOVE_COUNT, PASS, all_sets
 from cardhall.envs.big2.turns import Rounds, lead_codes, rounds
 from cardhall.envs.big2.view import View, required_cards
 from cardhall.envs.engine import NOBODY, Games, Outcome
@@ -19,6 +19,8 @@ from cardhall.envs.errors import InputError
 from cardhall.envs.legal import NO_MOVE
 from cardhall.envs.options import build
 from cardhall.envs.seeds import SeedLike, Seeds, random_below, shuffled
+
+_IS_PASS = (np.arange(MOVE_COUNT) == PASS).astype(np.int64)  # a number, as booleans mix slowly
 
 
 @dataclass(eq=False)
@@ -189,10 +191,10 @@ class Engine(engine.Engine[_State, View]):
 
     def _pass_turn(self, games: Ints, moves: Ints, seats: Ints) -> None:
         state, table = self._state, self._rounds
-        faced, passes = state.table[games], moves == PASS
+        faced, passes = state.table[games], _IS_PASS[moves]
         code = table.after[2 * state.round[games] + passes]
         state.round[games], state.seat[games] = code, table.seat[code]
-        state.table[games] = choose(table.lead[code], PASS, choose(passes, faced, moves))
+        state.table[games] = (moves + faced * passes) * table.goes_on[code]  # PASS is 0
         if self.rules.pass_locks:
             faced = choose(table.seat[code] == (seats + 1) % self.rules.players, faced, NO_MOVE)
         state.faced[games] = faced

@@ -97,7 +97,7 @@ def parse_move(typed: object) -> int:
 
 @lru_cache(maxsize=1024)
 def _sets_dealt(cards: int) -> list[tuple[int, int]]:
-    moves = legal_moves(np.array([cards]), np.array([PASS])).moves
+    moves = where_true(all_sets().cards & ~cards == 0)[1:]
     return list(zip(moves.tolist(), all_sets().cards[moves].tolist(), strict=True))
 
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from cardhall.envs.arrays import Bools, Ints
-from cardhall.envs.big2.moves import legal_moves
+from cardhall.envs.arrays import Bools, Ints, where_true
+from cardhall.envs.big2.moves import larger_sets
 from cardhall.envs.big2.rules import DOUBLING_CARDS, Rules
-from cardhall.envs.big2.sets import all_sets
+from cardhall.envs.big2.sets import FIRST_PAIR, PASS
 
 
 def debts(cards_left: Ints, assistant: Ints, rules: Rules) -> Ints:
@@ -31,9 +31,9 @@ def payoffs(cards_left: Ints, assistant: Ints, rules: Rules) -> Ints:
 
 def could_have_prevented(hands: Ints, tables: Ints, winning_singles: Ints) -> Bools:
     """Whether each hand, facing its table, had a move after which the single could not follow."""
-    legal = legal_moves(hands, tables)
-    rows = legal.rows
-    # Every higher single, and every set of several cards, comes later in the table of moves.
-    prevents = legal.moves > winning_singles[rows]
-    prevents |= all_sets().cards[legal.moves] == hands[rows]
-    return np.bincount(rows[prevents], minlength=len(hands)) > 0
+    # Single number n is card n - 1, so shifting by a single leaves the cards that beat it.
+    playable = hands >> tables != 0  # nothing, for NO_MOVE or a set of several cards
+    prevents: Bools = playable & ((hands >> winning_singles != 0) | (np.bitwise_count(hands) == 1))
+    if len(rows := where_true(~prevents & ((tables == PASS) | (tables >= FIRST_PAIR)))):
+        prevents[rows[larger_sets(hands[rows], tables[rows])[0]]] = True
+    return prevents

@@ -43,8 +43,9 @@ def fives_within(hands: Ints) -> tuple[Ints, Ints]:
         return holders, holders
     table, members = _family_tables()
     rows = _rows(hands[holders]) + 7 * 256 * families
-    search, member = np.divmod(bits.set_positions(_within(table, rows)), _FAMILY_BITS)
-    return holders[search], members[families[search], member]
+    places = bits.set_positions(_within(table, rows), very_sparse=True)
+    search = places // _FAMILY_BITS
+    return holders[search], members.take(places + (families[search] - search) * _FAMILY_BITS)
 
 
 def _families_held(hands: Ints) -> tuple[Ints, Ints]:
@@ -52,8 +53,9 @@ def _families_held(hands: Ints) -> tuple[Ints, Ints]:
     ranks = hands | hands >> 2
     ranks |= ranks >> 1
     held = np.bitwise_count(np.concatenate((ranks & _RUNS, hands & _GROUPS)))
-    families, holders = np.divmod((held >= _NEEDED).ravel().nonzero()[0], len(hands))
-    return families, holders
+    places = where_true(held >= _NEEDED)
+    families = places // max(len(hands), 1)  # several times quicker than `divmod`
+    return families, places - families * len(hands)
 
 
 def _rows(hands: Ints) -> Ints:

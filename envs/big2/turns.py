@@ -47,7 +47,7 @@ class Rounds:
     seat: Ints
     owner: Ints
     passed: Bools  # (codes, players)
-    lead: Bools
+    goes_on: Ints  # 0 where the seat leads afresh, and otherwise 1
     after: Ints  # by 2 * code + whether the seat passes
     seen_from: Ints  # by MAX_PLAYERS * code + observer
     seat_order: Ints  # (players, players) row or column k lists the seats, starting with k
@@ -64,7 +64,7 @@ def rounds(players: int, pass_locks: bool) -> Rounds:
         seat=seat,
         owner=owner,
         passed=passed[:, None] >> seats & 1 == 1,
-        lead=seat == owner,
+        goes_on=(seat != owner).astype(np.int64),
         after=np.array(
             [
                 each.after(passes, players, pass_locks).code
