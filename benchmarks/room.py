@@ -106,12 +106,13 @@ async def _play(clients: list[Client], interval: float, seconds: float) -> list[
     return replies
 
 
-async def _watch(client: Client, server: psutil.Process, seconds: int) -> float:
-    """Keep an observer's table dealing, if it has agents, and return the room's peak megabytes."""
+async def _watch(observers: list[Client], server: psutil.Process, seconds: int) -> float:
+    """Keep the observers' tables dealing, and return the peak megabytes of the room's processes."""
     peak = 0
     for _ in range(seconds):
-        if client.table["may_arrange"] and not client.table["running"]:
-            await client.ask("deal")
+        for observer in observers:
+            if not observer.table["running"]:
+                await observer.ask("deal")
         peak = max(peak, sum(each.memory_info().rss for each in [server, *server.children()]))
         await asyncio.sleep(1)
     return peak / 1e6
@@ -123,16 +124,15 @@ async def _measure(url: str, server: psutil.Process, load: Load, seconds: int) -
         tables = [await _open_table(url, stack, game, SEATS[game]) for game in games]
         for client in (client for clients in tables for client in clients):
             await client.ask("sit")
-        watchers = await _open_table(url, stack, games[0], 1)
-        await watchers[0].ask("go", table=tables[0][0].table["number"])
+        observers = []
         for game in games[: load.champion_tables]:
-            watchers += await _open_table(url, stack, game, 1)
+            observers += await _open_table(url, stack, game, 1)
             for seat in range(SEATS[game]):
-                await watchers[-1].ask("agent", seat=seat, agent="champion")
-        watching = asyncio.gather(*(_watch(each, server, seconds) for each in watchers))
+                await observers[-1].ask("agent", seat=seat, agent="champion")
+        watching = asyncio.create_task(_watch(observers, server, seconds))
         playing = (_play(t, 1 / len(t) if load.per_client else 1, seconds) for t in tables)
         replies = 1000 * np.concatenate(await asyncio.gather(*playing))
-        megabytes = max(await watching)
+        megabytes = await watching
     figures = zip(("median", "99th", "worst"), np.percentile(replies, [50, 99, 100]), strict=True)
     row = {"load": load.name, "replies": f"{len(replies):,}"}
     return row | {f"{name} ms": f"{ms:.1f}" for name, ms in figures} | {"MB": f"{megabytes:.0f}"}

@@ -64,7 +64,7 @@ def _review(game: Json) -> Json:
     """The game at each step, with every seat's cards."""
     moves, steps = game["record"]["moves"], [stored.read_deal(game, moves=0)]
     for text in moves:
-        steps.append(steps[-1].after(steps[-1].engine.view().parse_move(text)))
+        steps.append(steps[-1].after(steps[-1].view.parse_move(text)))
     return {
         "game": game["record"]["game"],
         "moves": moves,

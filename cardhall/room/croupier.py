@@ -101,4 +101,4 @@ class Croupier:
 
 
 def _timed_out(deal: Deal) -> Deal:
-    return deal.after(deal.house.timeout_move(deal.engine.view()), played_for=True)
+    return deal.after(deal.house.timeout_move(deal.view), played_for=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
-from cardhall.envs import NOBODY, Engine
+from cardhall.envs import NOBODY, Engine, View
 from cardhall.envs.records import record_of
 from cardhall.room.houses.house import House, Json
 
@@ -27,10 +27,19 @@ class Deal:
     sitters: tuple[Sitter, ...]
     places: tuple[int, ...]  # each one's seat at the table
     bet: int
-    moves: int = 0
+    opening: Json  # the record before the first move
+    moves: tuple[str, ...] = ()
     played_for: tuple[int, ...] = ()  # the moves, from 0, that the room made in a sitter's place
     hinted: tuple[int, ...] = ()  # and those made after a hint
     number: int | None = None  # in the archive, once it is over
+
+    @classmethod
+    def of(
+        cls, house: House, engine: Engine[Any, Any], by_place: dict[int, Sitter], bet: int
+    ) -> Self:
+        names = [each.agent or each.name for each in by_place.values()]
+        opening = record_of(house.game, engine, bet=bet, names=names)
+        return cls(house, engine, tuple(by_place.values()), tuple(by_place), bet, opening)
 
     @cached_property
     def over(self) -> bool:
@@ -40,25 +49,32 @@ class Deal:
     def mover(self) -> int:
         return int(self.engine.seat[0])
 
+    @cached_property
+    def view(self) -> View:
+        """The mover's."""
+        view: View = self.engine.view()
+        return view
+
     def seat_of(self, player: int) -> int | None:
         return next((i for i, each in enumerate(self.sitters) if each.player == player), None)
 
     def after(self, move: int, played_for: bool = False, hinted: bool = False) -> Self:
-        engine = self.engine.copy()
+        engine, number = self.engine.copy(), len(self.moves)
         engine.advance([move])
         return replace(
             self,
             engine=engine,
-            moves=self.moves + 1,
-            played_for=self.played_for + (self.moves,) * played_for,
-            hinted=self.hinted + (self.moves,) * hinted,
+            moves=(*self.moves, self.view.move_text(move)),
+            played_for=self.played_for + (number,) * played_for,
+            hinted=self.hinted + (number,) * hinted,
         )
 
     @cached_property
     def record(self) -> Json:
         """It holds every hidden card, so no client may have it until the game is over."""
-        names = [each.agent or each.name for each in self.sitters]
-        return record_of(self.house.game, self.engine, bet=self.bet, names=names)
+        if not self.over:
+            return self.opening | {"moves": self.moves}  # quicker, and every move is saved
+        return record_of(self.house.game, self.engine, bet=self.bet, names=self.opening["names"])
 
     @cached_property
     def result(self) -> Json:

@@ -1,6 +1,7 @@
 """What the room tells its guests. Each message is a whole screen, so a missed one does no harm."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 
 from cardhall.room.guest import Guest
@@ -20,7 +21,7 @@ def welcome(token: str, roster: Roster) -> Json:
     return {"type": "welcome", "token": token, "games": games}
 
 
-def account(store: Store, player: int) -> Json:
+def _account(store: Store, player: int) -> Json:
     own = store.account(player)
     return {"name": own.name, "money": own.money, "broke": own.money < BROKE_BELOW}
 
@@ -37,10 +38,23 @@ def listing(table: Table) -> Json:
     }
 
 
+def lobby_news(
+    tables: list[Table], guests: list[Guest], store: Store
+) -> Iterator[tuple[Guest, Json]]:
+    listings = [listing(table) for table in tables]
+    shared = {"type": "lobby", "tables": listings, "games_played": store.games_played()}
+    seats = defaultdict(list)
+    for table in tables:
+        for sitter in filter(None, table.seats):
+            seats[sitter.player].append(table.number)
+    for guest in guests:
+        yield guest, shared | {"yours": seats[guest.player], "you": _account(store, guest.player)}
+
+
 def table_news(live: LiveTable, store: Store, purse: Purse) -> Iterator[tuple[Guest, Json]]:
     shared = _shared(live, store, purse)
     for guest in live.guests:
-        yield guest, shared | _personal(live, guest.player) | {"you": account(store, guest.player)}
+        yield guest, shared | _personal(live, guest.player) | {"you": _account(store, guest.player)}
 
 
 def _offer(house: House, roster: Roster) -> Json:

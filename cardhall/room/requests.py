@@ -49,7 +49,7 @@ def _at_table(room: Room, guest: Guest, live: LiveTable, message: messages.AtTab
             deal = table.turn_of(player)
             if turn != table.turn:
                 raise InputError("that turn is over")
-            move = deal.engine.view().parse_move(text)
+            move = deal.view.parse_move(text)
             room.play(live, deal.after(move, hinted=bool(live.hint)))
         case messages.Hint():
             _ask_for_hint(room, guest, live)

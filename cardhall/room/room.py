@@ -129,13 +129,6 @@ class Room:
         self._show_lobby([g for g in self.guests if g.table is None and g.player != NO_PLAYER])
 
     def _show_lobby(self, guests: list[Guest]) -> None:
-        tables = [live.table for live in self.tables.values()] if guests else []
-        lobby = {
-            "type": "lobby",
-            "tables": [news.listing(table) for table in tables],
-            "games_played": self.store.games_played(),
-        }
-        seats = [(each.player, table.number) for table in tables for each in table.seats if each]
-        for guest in guests:
-            yours = [number for player, number in seats if player == guest.player]
-            guest.send(lobby | {"yours": yours, "you": news.account(self.store, guest.player)})
+        tables = [live.table for live in self.tables.values()]
+        for guest, message in news.lobby_news(tables, guests, self.store):
+            guest.send(message)

@@ -1,11 +1,12 @@
 """The agents that a table can seat. They think in other processes, so none can stall the room."""
 
+import os
 import re
 import traceback
 from asyncio import Semaphore
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -40,7 +41,7 @@ class Offer:
 
 class Roster:
     def __init__(self, settings: Settings) -> None:
-        self._seconds = settings.thinking
+        self._settings = settings
         self._offers = {game: _built_in(game) for game in HOUSES}
         for source in settings.agents:
             self._add(source)
@@ -58,20 +59,20 @@ class Roster:
 
     async def choose(self, name: str, deal: Deal) -> int:
         offer = self.offers(deal.house)[self.exact_name(deal.house, name)]
-        game, view = deal.house.game.name, deal.engine.view()
-        move = await self._think(offer.share, _choose, game, offer.source, view)
+        move = await self._think(
+            offer.share, _choose, deal.house.game.name, offer.source, deal.view
+        )
         deal.engine.check([move])
         return move
 
     async def advise(self, deal: Deal) -> list[Json]:
-        return await self._think(self._hints, _advise, deal.house.game.name, deal.engine.view())
+        return await self._think(self._hints, _advise, deal.house.game.name, deal.view)
 
     async def _think(self, share: Semaphore, work: Callable[..., _T], *arguments: Any) -> _T:
+        job = partial(_work, self._settings.niceness, work, *arguments)
         async with share:
-            with anyio.fail_after(self._seconds):
-                return await to_process.run_sync(
-                    work, *arguments, cancellable=True, limiter=self._processes
-                )
+            with anyio.fail_after(self._settings.thinking):
+                return await to_process.run_sync(job, cancellable=True, limiter=self._processes)
 
     def _add(self, source: str) -> None:
         """Offer one of the user's agents in every game that it loads for."""
@@ -102,17 +103,29 @@ def _built_in(game: str) -> dict[str, Offer]:
     }
 
 
+def _work(niceness: int, work: Callable[..., _T], *arguments: Any) -> _T:
+    """This, and all below it, runs in an agents' process."""
+    _give_way(niceness)
+    try:
+        return work(*arguments)
+    except Exception:  # as text, since a traceback cannot leave its process
+        raise RuntimeError(traceback.format_exc()) from None
+
+
+@cache
+def _give_way(niceness: int) -> None:
+    threadpool_limits(1)
+    if hasattr(os, "nice"):
+        os.nice(niceness)
+
+
 @cache
 def _agent(game: str, source: str) -> agents.Agent:
-    threadpool_limits(1)
     return agents.load(game, source)
 
 
 def _choose(game: str, source: str, view: View) -> int:
-    try:
-        return int(_agent(game, source).choose(view)[0])
-    except Exception:  # as text, since a traceback cannot leave its process
-        raise RuntimeError(traceback.format_exc()) from None
+    return int(_agent(game, source).choose(view)[0])
 
 
 def _advise(game: str, view: View) -> list[Json]:

@@ -18,6 +18,8 @@ class Settings:
     allowed_hosts: Sequence[str] = ()  # further names that the room is reached by
     agents: Sequence[str] = ()  # the user's own, in any form that `agents.load` takes as text
 
+    niceness: int = 8  # of the agents' processes: on a busy machine, replies come first
+
     # In seconds.
     pace: float = 0.7  # before an agent's move, so that people can follow
     grace: float = 60  # before someone who has left is played for, or an empty table closes

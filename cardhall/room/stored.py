@@ -57,6 +57,7 @@ def read_deal(data: Json, moves: int | None = None) -> Deal:
         bet=data["bet"],
         played_for=tuple(data["played_for"]),
         hinted=tuple(data["hinted"]),
-        moves=len(record["moves"]) if moves is None else moves,
+        opening=record | {"moves": []},
+        moves=tuple(record["moves"][:moves]),
         number=data["number"],
     )

@@ -115,7 +115,7 @@ class Table:
         sitters, winner = tuple(by_seat.values()), self._last_winner()
         leader = sitters.index(winner) if winner in sitters else None
         engine = self.house.deal(self.house.modes[self.mode], len(sitters), leader)
-        deal = Deal(self.house, engine, sitters, tuple(by_seat), bet)
+        deal = Deal.of(self.house, engine, by_seat, bet)
         return replace(self, deal=deal, chosen_bet=bet, turn=self.turn + 1)
 
     def turn_of(self, player: int) -> Deal:

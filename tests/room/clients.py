@@ -7,7 +7,7 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 from websockets.sync.client import connect
 
-PATIENCE = 90  # seconds; only a failing test waits this long
+PATIENCE = 300  # seconds; only a failing test waits this long
 
 
 class RefusedError(Exception):
@@ -20,7 +20,7 @@ def refused(reason):
 
 def open_socket(url, **options):
     address = url.replace("http", "ws") + "/socket"
-    return connect(address, proxy=None, open_timeout=PATIENCE, max_queue=None, **options)
+    return connect(address, proxy=None, open_timeout=PATIENCE, **{"max_queue": None} | options)
 
 
 def fetch(request):

@@ -10,7 +10,8 @@ from cardhall.room.settings import Settings
 from tests.room.clients import Client, open_socket
 
 # Nothing happens by time alone, unless a test asks for it.
-UNHURRIED = {"pace": 0, "grace": 3600, "patience": 3600, "greeting": 3600, "burst": 10**6}
+_WAITS = dict.fromkeys(["grace", "patience", "thinking", "greeting"], 3600)
+UNHURRIED = {"pace": 0, "niceness": 0, "burst": 10**6, **_WAITS}
 
 
 class RunningRoom:

@@ -157,7 +157,7 @@ def test_a_client_cannot_name_code_for_the_room_to_load(room, tmp_path):
 
 
 def test_a_stuck_agent_holds_up_no_other_table(serve, tmp_path):
-    room = serve(agents=[own_agent(tmp_path, "stuck")], thinking=3600)
+    room = serve(agents=[own_agent(tmp_path, "stuck")])
     *watchers, north = room.visitors(5)
     turns = [agents_playing(each, "big2", "mine.py:stuck")["turn"] for each in watchers]
     eventually((tmp_path / "thinking").exists)

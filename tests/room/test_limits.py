@@ -12,7 +12,7 @@ from websockets.frames import Frame, Opcode
 from cardhall.room.door import Door
 from cardhall.room.guest import Guest
 from cardhall.room.settings import Settings
-from tests.room.clients import PATIENCE, eventually, fetch, play_out, refused, seated
+from tests.room.clients import PATIENCE, Client, eventually, fetch, play_out, refused, seated
 
 MALFORMED = [
     ("", "Invalid JSON"),
@@ -106,16 +106,15 @@ def test_a_client_that_reads_nothing_is_dismissed_and_not_waited_for():
     assert "unread" in asyncio.run(flood())
 
 
-def test_a_table_plays_on_beside_a_connection_that_takes_no_more(serve, monkeypatch):
-    room = serve(backlog=10)
-    north, south, observer = room.visitors(3)
-    observer.ask("go", table=seated("big-small", north, south))
-    # Its writer blocks for good after one more message, as it would on a full socket.
-    slow = max(room.room.guests, key=lambda guest: guest.player)
-    monkeypatch.setattr(slow.outbox, "get", asyncio.Event().wait)
+def test_a_table_plays_on_beside_an_observer_who_has_stopped_reading(room):
+    north, south = room.visitors(2)
+    number = seated("big2", north, south)
     north.ask("deal")
+    observer = Client(room.connect(max_queue=1, close_timeout=0), "Observer")
+    observer.ask("go", table=number)
+    # Each of these sends everybody a screen, until the system's buffers and the backlog are full.
+    assert any(north.ask("sit")["observers"] == 0 for _ in range(50_000))
     play_out(north, south)
-    assert closing(observer.socket) == (1008, "too many messages are unread")
 
 
 def test_tables_connections_and_players_are_limited(serve):

@@ -111,21 +111,14 @@ function bettorActions({ deal, me, myTurn }, hint) {
   const stake = Math.min(state.stake, chips);
   const oninput = ({ target }) =>
     update({ stake: Math.min(Math.max(Math.round(target.valueAsNumber) || 0, 0), chips) });
+  const onchange = ({ target }) => (target.value = state.stake);
   const field = { min: 0, max: chips, value: stake, oninput };
   const call = (side, label) =>
     button(`.wide.call.${side}`, label, () => move(`${side} ${stake}`), { disabled: !myTurn });
   return [
     h(
       ".row.stake",
-      h(
-        "label",
-        "Stake",
-        h("input", {
-          type: "number",
-          ...field,
-          onchange: (event) => (event.target.value = state.stake),
-        }),
-      ),
+      h("label", "Stake", h("input", { type: "number", ...field, onchange })),
       h("input", { type: "range", "aria-label": "Stake slider", ...field }),
       button("", "All in", () => update({ stake: chips })),
     ),
