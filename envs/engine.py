@@ -1,7 +1,6 @@
 """What every batched engine does alike: seeding, resets, checked steps and copies."""
 
 import copy
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,14 +8,13 @@ from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar
 
 import numpy as np
 
-from cardhall.envs.arrays import Bools, Ints, arrays_of, take_rows, where_true
+from cardhall.envs.arrays import Bools, Ints, arrays_of, take_rows
+from cardhall.envs.engine_input import checked_games, checked_moves, checked_seats, known_options
 from cardhall.envs.errors import (
     IllegalMoveError,
     InputError,
     brief,
     listed,
-    nearest,
-    unknown,
     whole_number,
 )
 from cardhall.envs.memory import keep_temporaries_mapped, require_memory
@@ -132,7 +130,7 @@ class Engine(ABC, Generic[StateT, ViewT]):
             if isinstance(options, list | tuple)
             else [options]
         )
-        known = [_known_options(own, names) for own in each]
+        known = [known_options(own, names) for own in each]
         if not any(known) or not len(chosen):
             self._start(chosen, seeds)
             return
@@ -155,7 +153,7 @@ class Engine(ABC, Generic[StateT, ViewT]):
         chosen = self._select(games)
         observers, to_move = self._state.seat[chosen], ~self._state.done[chosen]
         if seats is not None:
-            movers, observers = observers, _checked_seats(seats, chosen, self.rules.players)
+            movers, observers = observers, checked_seats(seats, chosen, self.rules.players)
             to_move &= observers == movers
         view = self._view(chosen, observers, to_move)
         if history:
@@ -165,7 +163,7 @@ class Engine(ABC, Generic[StateT, ViewT]):
     def allows(self, moves: Sequence[int] | Ints, games: Games = None) -> Bools:
         """Whether each move is legal in its game."""
         chosen = self._select(games)
-        return self._allows(chosen, _checked_moves(moves, chosen)) & ~self._state.done[chosen]
+        return self._allows(chosen, checked_moves(moves, chosen)) & ~self._state.done[chosen]
 
     def check(self, moves: Sequence[int] | Ints, games: Games = None) -> None:
         """Raise the error that `step` would, without playing."""
@@ -288,7 +286,7 @@ class Engine(ABC, Generic[StateT, ViewT]):
                 raise InputError(f"move {number}, {brief(text)}: it ends the game")
 
     def _legal(self, games: Ints, moves: Sequence[int] | Ints) -> Ints:
-        played = _checked_moves(moves, games)
+        played = checked_moves(moves, games)
         allowed = self._allows(games, played) & ~self._state.done[games]
         if np.count_nonzero(allowed) < len(games):
             game, move = int(games[allowed.argmin()]), int(played[allowed.argmin()])
@@ -297,67 +295,8 @@ class Engine(ABC, Generic[StateT, ViewT]):
         return played
 
     def _select(self, games: Games, distinct: bool = False) -> Ints:
-        if games is None:
-            return self._all
-        chosen = np.atleast_1d(np.asarray(games))
-        if chosen.dtype == np.bool_ and chosen.shape == self._all.shape:
-            return where_true(chosen)
-        if not chosen.size:
-            return self._all[:0]
-        ascending = _check_indices("games", chosen, len(self._all))
-        if distinct and not ascending and len(np.unique(chosen)) < len(chosen):
-            raise InputError("games names a game twice")
-        return chosen.astype(np.int64, copy=False)
+        return self._all if games is None else checked_games(games, len(self._all), distinct)
 
 
 def _size(state: State) -> int:
     return sum(array.nbytes for array in arrays_of(state).values())
-
-
-def _check_indices(name: str, indices: Ints, bound: int) -> bool:
-    """Refuse anything but indices below `bound`, and say whether they strictly ascend."""
-    if indices.ndim == 1 and indices.dtype.kind in "iu":
-        if not len(indices):
-            return True
-        ascending = not np.count_nonzero(indices[1:] <= indices[:-1])
-        low, high = (indices[0], indices[-1]) if ascending else (indices.min(), indices.max())
-        if low >= 0 and high < bound:
-            return ascending
-    raise InputError(f"{name} must be indices from 0 to {bound - 1}, not {brief(indices)}")
-
-
-def _checked_seats(seats: int | Ints, games: Ints, players: int) -> Ints:
-    if np.ndim(seats) == 0:
-        return np.full(len(games), whole_number("seats", seats, 0, players - 1))
-    given = np.asarray(seats)
-    if given.shape != games.shape:
-        raise InputError(f"expected one seat, or one for each of {len(games)} games")
-    _check_indices("seats", given, players)
-    return given.astype(np.int64)
-
-
-def _checked_moves(moves: Sequence[int] | Ints, games: Ints) -> Ints:
-    try:
-        array = np.asarray(moves)
-    except ValueError:  # a ragged list
-        array = np.array(None)
-    if array.shape != games.shape or (array.size and array.dtype.kind not in "iu"):
-        raise InputError(
-            f"expected one whole-number move for each of {len(games)} games, not {brief(moves)}"
-        )
-    return array.astype(np.int64, copy=False)
-
-
-def _known_options(options: object, known: tuple[str, ...]) -> dict[str, Any]:
-    """Wrappers and conformance tests pass options of their own, so only a likely slip fails."""
-    if options is None:
-        return {}
-    if not isinstance(options, Mapping):
-        raise InputError(f"options must be a dict, not {brief(options)}")
-    for name in options:
-        if name not in known and name != "options":  # PettingZoo's api_test passes "options"
-            error = unknown("reset option", name, known)
-            if nearest(name, known):
-                raise error
-            warnings.warn(f"ignoring {error}", stacklevel=4)
-    return {name: value for name, value in options.items() if name in known and value is not None}
