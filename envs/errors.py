@@ -62,3 +62,10 @@ def unknown(kind: str, name: object, known: Collection[str]) -> InputError:
     guess = nearest(name, known)
     hint = f"did you mean {guess!r}?" if guess else f"choose from {', '.join(known)}"
     return InputError(f"unknown {kind} {brief(name)}; {hint}")
+
+
+def is_interrupt(error: BaseException | None) -> bool:
+    """Ctrl-C inside a numba function comes out as a `SystemError` that it caused."""
+    while isinstance(error, SystemError):
+        error = error.__cause__
+    return isinstance(error, KeyboardInterrupt)

@@ -9,7 +9,7 @@ import numpy as np
 
 from cardhall.envs.arrays import Ints
 from cardhall.envs.engine import Engine
-from cardhall.envs.errors import IllegalMoveError, InputError
+from cardhall.envs.errors import IllegalMoveError, InputError, is_interrupt
 
 EMPTY_SEAT = -1
 _LIBRARY = re.compile(r"(site-packages|lib[/\\]python[\d.]+|cardhall[/\\](envs|agents))[/\\]")
@@ -72,6 +72,8 @@ def _take_turns(engine: Engine[Any, Any], player: Player, games: Ints) -> None:
         what = f"made an illegal move: {cause}" if illegal else _raised(cause)
         raise _failure(engine, player, int(games[error.row]), what) from cause
     except (Exception, SystemExit) as error:
+        if is_interrupt(error):
+            raise KeyboardInterrupt from None
         game = _culprit(engine, player, games)
         raise _failure(engine, player, game, _raised(error)) from error
     try:

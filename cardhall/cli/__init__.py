@@ -22,7 +22,7 @@ from cardhall.cli import (
     tournament,
     train,
 )
-from cardhall.envs.errors import InputError
+from cardhall.envs.errors import InputError, is_interrupt
 
 _COMMANDS = (
     train,
@@ -59,7 +59,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (InputError, OSError) as error:
         print("cardhall:", *str(error).split(), file=sys.stderr)
         return _BAD_INPUT
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, SystemError) as error:
+        if not is_interrupt(error):
+            raise
         print("cardhall: interrupted", file=sys.stderr)
         return _INTERRUPTED
     return 0

@@ -115,3 +115,10 @@ def test_output_survives_a_stream_that_is_not_unicode():
     command = [sys.executable, "-m", "cardhall", "play", "big2", "--against", "lowest"]
     plain = os.environ | {"PYTHONIOENCODING": "ascii"}
     assert b"Final score" in subprocess.check_output(command, env=plain, stdin=subprocess.DEVNULL)
+
+
+def test_ctrl_c_inside_compiled_code_is_an_interrupt_and_no_agents_fault(run, tmp_path):
+    (tmp_path / "bot.py").write_text(
+        "def play(view, rng):\n raise SystemError from KeyboardInterrupt()"
+    )
+    assert run("evaluate big2 bot.py:play", status=130) == "cardhall: interrupted\n"
