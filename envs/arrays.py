@@ -6,6 +6,7 @@ the very same lines run on a batch or, given a scalar index, on one game. `choos
 `rows_where` stand in for the few NumPy calls that would spoil that.
 """
 
+from collections.abc import Sequence
 from dataclasses import fields, replace
 from typing import Any, TypeAlias, TypeVar
 
@@ -29,6 +30,17 @@ def take_rows(record: _Record, rows: Ints) -> _Record:
     """A copy of a dataclass that holds only the given rows of each array."""
     taken = {name: array.take(rows, axis=0) for name, array in arrays_of(record).items()}
     return replace(record, **taken)
+
+
+def join_rows(records: Sequence[_Record]) -> _Record:
+    """One dataclass with the rows of all of them, in order."""
+    names = arrays_of(records[0])
+    joined = {name: np.concatenate([getattr(each, name) for each in records]) for name in names}
+    return replace(records[0], **joined)
+
+
+def zero_rows(games: int, *shape: int, dtype: type = np.int64) -> Any:
+    return np.zeros((games, *shape), dtype)
 
 
 def where_true(flags: Bools) -> Ints:

@@ -1,12 +1,13 @@
 """Big2 for a whole batch of games at once."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from cardhall.envs import bits, engine
-from cardhall.envs.arrays import Bools, Ints, any_true, choose, rows_where, where_true
+from cardhall.envs.arrays import Bools, Ints, any_true, choose, rows_where, where_true, zero_rows
 from cardhall.envs.big2 import hidden, payment
 from cardhall.envs.big2.moves import allows, refusal
 from cardhall.envs.big2.position import Position, read_deal, read_position, read_seat
@@ -75,9 +76,7 @@ class Engine(engine.Engine[_State, View]):
         return rounds(self.rules.players, self.rules.pass_locks)
 
     def _blank(self, games: int) -> _State:
-        def zeros(*shape: int, dtype: type = np.int64) -> Any:
-            return np.zeros((games, *shape), dtype)
-
+        zeros = partial(zero_rows, games)
         return _State(
             seeds=zeros(dtype=np.uint64),
             seat=zeros(),

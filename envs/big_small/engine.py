@@ -1,12 +1,13 @@
 """Big Small for a whole batch of games at once."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from cardhall.envs import bits, engine
-from cardhall.envs.arrays import Bools, Ints, choose, rows_where
+from cardhall.envs.arrays import Bools, Ints, choose, rows_where, zero_rows
 from cardhall.envs.big_small import hidden
 from cardhall.envs.big_small.moves import BIG, FIRST_BET, allows, refusal, side_of, stake_of
 from cardhall.envs.big_small.position import Position, read_decks, read_position
@@ -80,9 +81,7 @@ class Engine(engine.Engine[_State, View]):
         return np.take_along_axis(self._state.decks[chosen], places, axis=2) * (places >= 0)
 
     def _blank(self, games: int) -> _State:
-        def zeros(*shape: int, dtype: type = np.int64) -> Any:
-            return np.zeros((games, *shape), dtype)
-
+        zeros = partial(zero_rows, games)
         return _State(
             seeds=zeros(dtype=np.uint64),
             seat=zeros(),

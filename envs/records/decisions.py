@@ -1,13 +1,13 @@
 """Records as arrays, for imitation and offline reinforcement learning."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cardhall.envs.arrays import Bools, Floats, Ints, take_rows
+from cardhall.envs.arrays import Bools, Floats, Ints, join_rows, take_rows
 from cardhall.envs.errors import InputError
 from cardhall.envs.records.format import Records
 from cardhall.envs.records.replaying import Table, for_each
@@ -42,7 +42,7 @@ def to_arrays(records: Records, **options: Any) -> Decisions:
         parts.append(part)
     if not parts:
         raise InputError("there are no records")
-    return _joined(parts)
+    return join_rows(parts)
 
 
 def _decisions(options: dict[str, Any], table: Table) -> list[Decisions]:
@@ -55,7 +55,7 @@ def _decisions(options: dict[str, Any], table: Table) -> list[Decisions]:
 
     nothing = np.zeros(0, np.int64)
     turns = [turn(nothing, engine.view(nothing), nothing), *(turn(*each) for each in table.turns())]
-    whole, outcome = _joined(turns), engine.outcome()
+    whole, outcome = join_rows(turns), engine.outcome()
     finals = np.full((len(engine), engine.rules.players), np.nan, np.float32)
     finals[outcome.games] = encoding.rewards(outcome)
     last_moves = np.zeros(finals.shape, np.int64)
@@ -66,9 +66,3 @@ def _decisions(options: dict[str, Any], table: Table) -> list[Decisions]:
     whole.rewards = np.where(whole.terminals, whole.returns, np.float32(0))
     ends = np.cumsum([len(record.moves) for record in table.records])[:-1]
     return [take_rows(whole, rows) for rows in np.split(whole.records.argsort(kind="stable"), ends)]
-
-
-def _joined(parts: list[Decisions]) -> Decisions:
-    return Decisions(
-        *(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(Decisions))
-    )

@@ -1,8 +1,8 @@
 """Plays a batch of games to their ends, and keeps the learner's decisions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -28,12 +28,6 @@ class Experience:
     log_probs: Floats  # (decisions,)
     values: Floats  # (decisions, seats) the critic's, starting with the mover
     returns: Floats  # (decisions, seats)
-
-    @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        return cls(
-            *(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(cls))
-        )
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from cardhall.agents import Agent, load, network
 from cardhall.agents.catalog import shelf
 from cardhall.agents.features import features_of
-from cardhall.envs.arrays import Ints
+from cardhall.envs.arrays import Ints, join_rows
 from cardhall.envs.legal import LegalMoves
 from cardhall.envs.memory import require_memory
 from cardhall.envs.players import EMPTY_SEAT
@@ -44,7 +44,7 @@ class Learner:
         if not self.optimizer.state or rng.random() < _SNAPSHOT_CHANCE:
             self._remember(rng)
         parts = [part for rules in self._variants for part in self._play(rules, rng)]
-        experience = Experience.joined(parts)
+        experience = join_rows(parts)
         self.optimizer.param_groups[0]["lr"] = learning_rate
         decisions = len(experience.counts)
         starts = experience.counts.cumsum() - experience.counts

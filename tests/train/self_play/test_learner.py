@@ -4,11 +4,12 @@ import pytest
 from cardhall.agents import network
 from cardhall.agents.features import features_of
 from cardhall.envs import big2
+from cardhall.envs.arrays import join_rows
 from cardhall.envs.players import EMPTY_SEAT
 from cardhall.train import arena, self_play
 from cardhall.train.runs.torch_network import Layers
 from cardhall.train.runs.trainer import Trainer
-from cardhall.train.self_play.experience import Collector, Experience
+from cardhall.train.self_play.experience import Collector
 
 TINY = {"games": 60, "batch_size": 256, "width": 24, "check_games": 8, "threads": 1}
 
@@ -18,9 +19,7 @@ def test_each_seat_is_credited_with_its_own_payoff():
     layers = Layers(network.layer_sizes(features, 6) | network.critic_sizes(features, 6))
     collector = Collector(layers, features, big2.Encoding(engine.rules), gae_lambda=1)
     first_seat = engine.seat[0]
-    returns = (
-        Experience.joined(collector.play(engine, [], np.full((1, 3), EMPTY_SEAT))).returns * 20
-    )
+    returns = join_rows(collector.play(engine, [], np.full((1, 3), EMPTY_SEAT))).returns * 20
     payoffs = engine.outcome().payoffs[0]
     assert returns[0] == pytest.approx([*np.roll(payoffs, -first_seat), 0], abs=1e-3)
     assert set(returns[:, 0].round()) == set(payoffs)
