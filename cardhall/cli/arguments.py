@@ -70,6 +70,9 @@ def add_record(parser: argparse.ArgumentParser) -> None:
 
 def add_workers(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--workers", type=int, metavar="N", help="processes (default: all cores)")
+    parser.add_argument(
+        "--ray", metavar="ADDRESS", help="work on the Ray cluster at HOST:PORT; 'local' starts one"
+    )
 
 
 def schedule_from(arguments: argparse.Namespace) -> dict[str, Any]:
