@@ -36,7 +36,7 @@ pins: .venv/installed
 	{ head -n 1 constraints.txt; $(BIN)/pip freeze --exclude-editable | sed 's/+.*//'; } > pins.new
 	mv pins.new constraints.txt
 
-.venv/installed: EXTRAS := train,room,ray,dev
+.venv/installed: EXTRAS := train,room,ray,minari,dev
 .venv-peers/installed: EXTRAS := train,peers
 .venv/installed .venv-peers/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(@D)

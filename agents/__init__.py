@@ -1,8 +1,19 @@
 """Whatever picks a move."""
 
+from cardhall.agents.action_ids import from_network
 from cardhall.agents.advice import Advice, advise, review
 from cardhall.agents.agent import Agent, Policy
 from cardhall.agents.catalog import descriptions, register
 from cardhall.agents.loading import load
 
-__all__ = ["Advice", "Agent", "Policy", "advise", "descriptions", "load", "register", "review"]
+__all__ = [
+    "Advice",
+    "Agent",
+    "Policy",
+    "advise",
+    "descriptions",
+    "from_network",
+    "load",
+    "register",
+    "review",
+]

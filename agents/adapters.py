@@ -1,16 +1,15 @@
 """Makes a policy of whatever form a user's agent has."""
 
-import contextlib
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from cardhall.agents.action_ids import ModelPolicy
 from cardhall.agents.agent import Policy
 from cardhall.envs.arrays import Ints
-from cardhall.envs.encoding import Encoding
 from cardhall.envs.errors import IllegalMoveError, InputError, brief
 from cardhall.envs.players import Player, TurnError, reseed
 from cardhall.envs.registry import Game
@@ -26,7 +25,7 @@ def as_policy(game: Game, agent: Any, name: str) -> Policy:
     if isinstance(agent, Player):
         return _PlayerPolicy(agent)
     if hasattr(agent, "predict") and hasattr(agent, "action_space"):
-        return _ModelPolicy.of(game, agent, name)
+        return ModelPolicy.of(game, agent, name)
     if _required_arguments(agent) == 1:
         return _TurnPolicy(agent)
     if _required_arguments(agent) == 2:
@@ -71,47 +70,6 @@ class _TurnPolicy:
             return view.parse_move(" ".join(map(str, answer)) if is_list else str(answer), row)
         except InputError as error:
             raise IllegalMoveError(f"it answered {brief(answer)}: {error}") from None
-
-
-@dataclass(frozen=True)
-class _ModelPolicy:
-    """A Stable-Baselines3 policy, which samples among the legal actions as it did in training."""
-
-    network: Any
-    encoding: Encoding[Any]
-
-    @classmethod
-    def of(cls, game: Game, model: Any, name: str) -> "_ModelPolicy":
-        network, default = getattr(model, "policy", model), game.configure()
-        if "action_masks" not in inspect.signature(network.predict).parameters:
-            raise InputError(f"{name} takes no action masks; train it with MaskablePPO")
-        if model.observation_space.shape != (default.layout.size,):
-            raise InputError(f"{name} was not trained on the observations of {game.name}")
-        with contextlib.suppress(AttributeError, IndexError):  # it may not have an env of ours
-            return cls(network, model.get_env().get_attr("encoding", [0])[0])
-        for encoding in default.action_spaces():
-            if encoding.action_count == getattr(model.action_space, "n", None):
-                return cls(network, encoding)
-        # An action space whose size depends on the rules can only be checked in play.
-        return cls(network, default.action_spaces()[-1])
-
-    def for_encoding(self, encoding: Encoding[Any]) -> "_ModelPolicy":
-        """In an env with its own action space, a model sees what that env would show it."""
-        fits = encoding.action_count == self.network.action_space.n
-        return replace(self, encoding=encoding) if fits else self
-
-    def __call__(self, view: View, rng: np.random.Generator) -> Ints:
-        import torch
-
-        encoding = replace(self.encoding, rules=view.rules)
-        masks = np.zeros((len(view), self.network.action_space.n), np.bool_)
-        if masks.shape[1] < encoding.action_count:
-            raise InputError(f"the model has {masks.shape[1]} actions, not {encoding.action_count}")
-        masks[:, : encoding.action_count] = encoding.mask(view)
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(int(rng.integers(2**63)))
-            actions, _ = self.network.predict(encoding.observe(view), action_masks=masks)
-        return encoding.to_moves(view, actions)
 
 
 def _required_arguments(agent: Any) -> int | None:

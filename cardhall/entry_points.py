@@ -54,7 +54,7 @@ def vector_env(
 def sb3_env(
     game: str | Game, num_envs: int = 1, opponents: Any = None, pool: Any = None, **options: Any
 ) -> "SB3Env":
-    """A Stable-Baselines3 `VecEnv`. It takes the same options as the Gymnasium envs."""
+    """A Stable-Baselines3 `VecEnv`. It takes the Gymnasium env's options, but `observation`."""
     from cardhall.envs.sb3 import SB3Env
 
     return SB3Env(find_game(game), num_envs, _lineups(game, opponents, pool), **options)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pettingzoo
-from gymnasium.spaces import Box, Dict, Space
+from gymnasium.spaces import Box, Space
 
 from cardhall.envs import spaces
 from cardhall.envs.errors import InputError, unknown
@@ -34,7 +34,9 @@ class AECEnv(OneGame, pettingzoo.AECEnv):  # type: ignore[misc]
         name = game.aec_id.removeprefix("cardhall/").replace("-v", "_v")
         self.metadata = {**RENDER_METADATA, "name": name, "is_parallelizable": False}
         self.possible_agents = [f"player_{seat}" for seat in range(self.encoding.rules.players)]
-        self.observation_spaces = {agent: self._new_space() for agent in self.possible_agents}
+        self.observation_spaces = {
+            agent: spaces.observation_dict(self.encoding) for agent in self.possible_agents
+        }
         self.action_spaces = {
             agent: spaces.action_space(self.encoding) for agent in self.possible_agents
         }
@@ -116,7 +118,3 @@ class AECEnv(OneGame, pettingzoo.AECEnv):  # type: ignore[misc]
         self.agent_selection = self._viewer = self.possible_agents[view.seat.item()]
         if self.render_mode == "human":
             self.render()
-
-    def _new_space(self) -> Dict:
-        observation, mask = spaces.observation_box(self.encoding), spaces.mask_box(self.encoding)
-        return Dict({"observation": observation, "action_mask": mask})

@@ -91,15 +91,7 @@ class LearnerSeat:
         """
         if self.over[games].any():
             raise InputError("no game is running; call reset()")
-        view, checked = self.view(), self._checked(actions, games)
-        moves = self.encoding.to_moves(view, checked)[games]
-        allowed = self.engine.allows(moves, games)
-        if self._raises and not allowed.all():
-            self._refuse(int(games[allowed.argmin()]), checked)
-        playing = games[allowed]
-        self._view = None
-        self.engine.advance(moves[allowed], playing)
-        moving = playing
+        moving = playing = self._play(self._checked(actions, games), games)
         if restart is not None and len(restart):
             self.engine.reset(games=restart)
             self._seating[restart] = self._drawn_lineups(self.engine.seeds[restart])
@@ -109,7 +101,7 @@ class LearnerSeat:
             self._require_a_turn(self.engine.done[restart])
         outcome = self.engine.outcome(playing)
         rewards, illegal = np.zeros(len(self.all), np.float32), np.zeros(len(self.all), np.bool_)
-        illegal[games[~allowed]] = True
+        illegal[games], illegal[playing] = True, False
         rewards[illegal] = self.encoding.worst_reward
         rewards[outcome.games] = self.encoding.rewards(outcome)[:, self.seat]
         ended = illegal.copy()
@@ -132,6 +124,20 @@ class LearnerSeat:
 
     def render(self, game: int) -> Frame:
         return self._render(self.engine, self.seat, game)
+
+    def _play(self, actions: Ints, games: Ints) -> Ints:
+        """Play the actions that are legal, and say in which games they were."""
+        moves = self.encoding.to_moves(self.view(), actions)[games]
+        self._view = None
+        try:
+            self.engine.advance(moves, games)
+        except IllegalMoveError as error:  # then the engine has played none of them
+            if self._raises:
+                self._refuse(error.game, actions)
+            allowed = self.engine.allows(moves, games)
+            games = games[allowed]
+            self.engine.advance(moves[allowed], games)
+        return games
 
     def _drawn_lineups(self, seeds: Seeds) -> Ints:
         if len(self._lineups) == 1:

@@ -7,7 +7,7 @@ import gymnasium
 import numpy as np
 
 from cardhall.envs import spaces
-from cardhall.envs.arrays import Bools, Floats
+from cardhall.envs.arrays import Bools
 from cardhall.envs.learner_seat import LearnerSeat, Lineup
 from cardhall.envs.one_game import OneGame
 from cardhall.envs.registry import Game
@@ -16,27 +16,30 @@ from cardhall.envs.seeds import checked_seed
 from cardhall.envs.view import View
 
 
-class SingleEnv(OneGame, gymnasium.Env[Floats, Any]):
+class SingleEnv(OneGame, gymnasium.Env[Any, Any]):
     """An illegal action forfeits the game at the worst reward, unless `illegal="raise"`."""
 
     metadata = RENDER_METADATA
 
-    def __init__(self, game: Game, pool: Sequence[Lineup], **options: Any) -> None:
+    def __init__(
+        self, game: Game, pool: Sequence[Lineup], observation: str = "flat", **options: Any
+    ) -> None:
+        self._form = spaces.ObservationForm(observation)
         self._learner = learner = LearnerSeat(game, 1, pool, **options)
         self.game, self.encoding, self.engine = game, learner.encoding, learner.engine
         self.render_mode = learner.render_mode
-        self.observation_space = spaces.observation_box(self.encoding)
+        self.observation_space = self._form.space(self.encoding)
         self.action_space = spaces.action_space(self.encoding)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Floats, dict[str, Any]]:
+    ) -> tuple[Any, dict[str, Any]]:
         seed = None if seed is None else checked_seed(seed)
         self._learner.reset(self._learner.all, seed, options)
         super().reset(seed=seed)
         return self._observe(illegal=False)
 
-    def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         result = self._learner.step(action, self._learner.all)
         observation, info = self._observe(bool(result.illegal[0]))
         if len(result.outcome.games):
@@ -53,8 +56,8 @@ class SingleEnv(OneGame, gymnasium.Env[Floats, Any]):
     def render(self) -> Any:
         return self._learner.render(0)
 
-    def _observe(self, illegal: bool) -> tuple[Floats, dict[str, Any]]:
+    def _observe(self, illegal: bool) -> tuple[Any, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        info = {"action_mask": self._learner.masks()[0], "illegal_action": illegal}
-        return self._learner.observe()[0], info
+        observation, info = self._form.pack(self._learner.observe()[0], self._learner.masks()[0])
+        return observation, info | {"illegal_action": illegal}

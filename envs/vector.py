@@ -28,22 +28,24 @@ class VectorEnv(vector.VectorEnv[Any, Any, Any]):
         num_envs: int,
         pool: Sequence[Lineup],
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        observation: str = "flat",
         **options: Any,
     ) -> None:
         if not isinstance(autoreset_mode, AutoresetMode):
             one_of("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
-        self._mode = AutoresetMode(autoreset_mode)
+        self.autoreset_mode = AutoresetMode(autoreset_mode)  # TorchRL reads this, not the metadata
+        self._form = spaces.ObservationForm(observation)
         self._learner = learner = LearnerSeat(game, num_envs, pool, **options)
         self.game, self.encoding, self.engine = game, learner.encoding, learner.engine
-        self.metadata = {**RENDER_METADATA, "autoreset_mode": self._mode}
+        self.metadata = {**RENDER_METADATA, "autoreset_mode": self.autoreset_mode}
         self.num_envs, self.render_mode = len(learner.all), learner.render_mode
-        self.single_observation_space = spaces.observation_box(self.encoding)
+        self.single_observation_space = self._form.space(self.encoding)
         self.single_action_space = spaces.action_space(self.encoding)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._started = False
 
-    def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Floats, Info]:
+    def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Any, Info]:
         games = self._learner.all
         if isinstance(options, dict) and "reset_mask" in options:
             options = dict(options)
@@ -54,14 +56,14 @@ class VectorEnv(vector.VectorEnv[Any, Any, Any]):
         self._started = True
         return self._observe()
 
-    def step(self, actions: Any) -> tuple[Floats, Floats, Bools, Bools, Info]:
+    def step(self, actions: Any) -> tuple[Any, Floats, Bools, Bools, Info]:
         learner = self._learner
-        if self._mode == AutoresetMode.NEXT_STEP and self._started:
+        if self.autoreset_mode == AutoresetMode.NEXT_STEP and self._started:
             result = learner.step(actions, where_true(~learner.over), where_true(learner.over))
         else:
             result = learner.step(actions, learner.all)
         info = self._results(result)
-        if self._mode == AutoresetMode.SAME_STEP and result.ended.any():
+        if self.autoreset_mode == AutoresetMode.SAME_STEP and result.ended.any():
             info = {"illegal_action": result.illegal, "_illegal_action": result.ended.copy()}
             info |= self._final(result)
             learner.reset(where_true(result.ended))
@@ -81,12 +83,11 @@ class VectorEnv(vector.VectorEnv[Any, Any, Any]):
         frames = tuple(self._learner.render(game) for game in range(self.num_envs))
         return None if frames[0] is None else frames
 
-    def _observe(self) -> tuple[Floats, Info]:
+    def _observe(self) -> tuple[Any, Info]:
         if self.render_mode == "human":
             self.render()
-        everywhere = np.ones(self.num_envs, np.bool_)
-        info = {"action_mask": self._learner.masks(), "_action_mask": everywhere}
-        return self._learner.observe(), info
+        observations, info = self._form.pack(self._learner.observe(), self._learner.masks())
+        return observations, info | {f"_{key}": np.ones(self.num_envs, np.bool_) for key in info}
 
     def _results(self, result: Transition) -> Info:
         """Gymnasium pairs each key with a mask `_key` of the games that have a value."""
@@ -101,7 +102,8 @@ class VectorEnv(vector.VectorEnv[Any, Any, Any]):
         ended = where_true(result.ended)
         final_obs = np.full(self.num_envs, None, object)
         for game, observation in zip(ended, self._learner.observe(ended), strict=True):
-            final_obs[game] = observation
+            no_moves = np.zeros(self.encoding.action_count, np.int8)
+            final_obs[game], _ = self._form.pack(observation, no_moves)
         return {
             "final_obs": final_obs,
             "_final_obs": result.ended.copy(),

@@ -2,6 +2,7 @@
 
 from cardhall.envs.records.decisions import Decisions, to_arrays
 from cardhall.envs.records.format import Record, read, record_of, records_of
+from cardhall.envs.records.minari_dataset import to_minari
 from cardhall.envs.records.replaying import replay, restore
 from cardhall.envs.records.writer import Writer
 
@@ -15,4 +16,5 @@ __all__ = [
     "replay",
     "restore",
     "to_arrays",
+    "to_minari",
 ]

@@ -1,16 +1,20 @@
 """Records as arrays, for imitation and offline reinforcement learning."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cardhall.envs.arrays import Bools, Floats, Ints, join_rows, take_rows
+from cardhall.envs.encoding import Encoding
 from cardhall.envs.errors import InputError
-from cardhall.envs.records.format import Records
+from cardhall.envs.records.format import Record, Records
 from cardhall.envs.records.replaying import Table, for_each
+
+_AT_ONCE = 128  # records; with dense masks, each can take more than a megabyte
+_Result = TypeVar("_Result")
 
 
 @dataclass(eq=False)
@@ -33,20 +37,36 @@ class Decisions:
 def to_arrays(records: Records, **options: Any) -> Decisions:
     """`options` are the env's, such as `actions`, `stakes` and `reward`."""
     parts: list[Decisions] = []
-    kind = None
-    for number, (record, part) in enumerate(for_each(records, partial(_decisions, options))):
-        kind = kind or (record.game.name, part.masks.shape[1])
-        if kind != (record.game.name, part.masks.shape[1]):
-            raise InputError(f"{record.source}: its game or its actions are not the first record's")
+    for number, (_, _, part) in enumerate(encode(records, options, decisions_of)):
         part.records[:] = number
         parts.append(part)
-    if not parts:
-        raise InputError("there are no records")
     return join_rows(parts)
 
 
-def _decisions(options: dict[str, Any], table: Table) -> list[Decisions]:
-    encoding, engine = table.game.configure(rules=table.engine.rules, **options), table.engine
+def encode(
+    records: Records, options: dict[str, Any], work: Callable[[Table, Encoding[Any]], list[_Result]]
+) -> Iterator[tuple[Record, Encoding[Any], _Result]]:
+    """As `for_each`, with each record's encoding. All must have one game and one action space."""
+
+    def encoded(table: Table) -> list[tuple[Encoding[Any], _Result]]:
+        encoding = table.game.configure(**{"rules": table.engine.rules} | options)
+        if encoding.rules != table.engine.rules:
+            raise InputError(f"{table.records[0].source}: an option cannot change its rules")
+        return [(encoding, result) for result in work(table, encoding)]
+
+    kind = None
+    for record, (encoding, result) in for_each(records, encoded, _AT_ONCE):
+        kind = kind or (record.game.name, encoding.action_count)
+        if kind != (record.game.name, encoding.action_count):
+            raise InputError(f"{record.source}: its game or its actions are not the first record's")
+        yield record, encoding, result
+    if kind is None:
+        raise InputError("there are no records")
+
+
+def decisions_of(table: Table, encoding: Encoding[Any]) -> list[Decisions]:
+    """Plays a table to its end, and gives each record's decisions."""
+    engine = table.engine
 
     def turn(rows: Ints, view: Any, moves: Ints) -> Decisions:
         seen = encoding.observe(view), encoding.mask(view), encoding.to_actions(view, moves)

@@ -72,21 +72,21 @@ def restore(record: OneRecord, moves: int | None = None) -> Engine[Any, Any]:
 
 
 def for_each(
-    records: Records, work: Callable[[Table], list[_Result]]
+    records: Records, work: Callable[[Table], list[_Result]], at_once: int = _BATCH
 ) -> Iterator[tuple[Record, _Result]]:
     """`work` plays a table, and has a result for each of its records."""
-    for batch in _batches(read(records)):
+    for batch in _batches(read(records), at_once):
         yield from _until_fault(batch, work)
 
 
-def _batches(records: Iterator[Record]) -> Iterator[list[Record]]:
+def _batches(records: Iterator[Record], size: int) -> Iterator[list[Record]]:
     batch: list[Record] = []
     characters = 0
     try:
         for record in records:
             batch.append(record)
             characters += sum(map(len, record.moves))
-            if len(batch) == _BATCH or characters > _BATCH_CHARACTERS:
+            if len(batch) == size or characters > _BATCH_CHARACTERS:
                 yield batch
                 batch, characters = [], 0
     except InputError:

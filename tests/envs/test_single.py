@@ -31,6 +31,7 @@ def finish(env):
         (BIG2, {"players": 3, "opponents": "lowest", "actions": "full"}),
         (BIG2, {"opponents": ["lowest", "greedy", "random"], "seat": 2}),
         (BIG_SMALL, {}),
+        (BIG_SMALL, {"observation": "dict"}),
         (BIG_SMALL, {"rounds": 10, "stakes": "exact", "pool": ["counter", "random"]}),
     ],
 )
@@ -79,6 +80,20 @@ def test_a_copy_carries_on_against_the_same_random_opponents(name, clone):
     assert finish(clone(env))[0] == finish(env)[0]
 
 
+@both_games
+def test_a_dict_observation_holds_the_flat_one_and_its_mask(name):
+    flat, nested = (gymnasium.make(name, observation=form) for form in ("flat", "dict"))
+    (observation, info), (packed, rest), ended = flat.reset(seed=2), nested.reset(seed=2), False
+    while True:
+        mask = info.pop("action_mask")
+        np.testing.assert_equal(packed, {"observation": observation, "action_mask": mask})
+        assert rest == info
+        if ended:
+            break
+        observation, _, ended, _, info = flat.step(mask.argmax())
+        packed, *_, rest = nested.step(mask.argmax())
+
+
 def test_the_reward_is_the_learners_own_payoff():
     env = gymnasium.make(BIG2, opponents="greedy", seat=2)
     env.reset(seed=4)
@@ -115,6 +130,7 @@ def test_a_position_that_ends_before_the_learner_moves_is_refused():
         ({"opponents": ["lowest", "greedy"]}, "one agent or 3, not 2"),
         ({"opponents": "lowest", "pool": ["greedy"]}, "either opponents or pool"),
         ({"illegal": "ignore"}, "'forfeit' or 'raise'"),
+        ({"observation": "tuple"}, "'flat' or 'dict'"),
         ({"seat": 4}, "seat must be"),
     ],
 )

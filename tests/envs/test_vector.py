@@ -44,22 +44,25 @@ def assert_same(ours, theirs):
 
 @matches
 @pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
-def test_the_vector_env_steps_as_sync_vector_env_does(game, opponents, mode):
-    ours = gymnasium.make_vec(game.gymnasium_id, 4, opponents=opponents, autoreset_mode=mode)
-    make = partial(gymnasium.make, game.gymnasium_id, opponents=opponents)
+@pytest.mark.parametrize("form", ["flat", "dict"])
+def test_the_vector_env_steps_as_sync_vector_env_does(game, opponents, mode, form):
+    options = {"opponents": opponents, "observation": form}
+    ours = gymnasium.make_vec(game.gymnasium_id, 4, autoreset_mode=mode, **options)
+    make = partial(gymnasium.make, game.gymnasium_id, **options)
     theirs, rng, endings = (
         SyncVectorEnv([make] * 4, autoreset_mode=mode),
         np.random.default_rng(0),
         0,
     )
     (observations, info), (expected, _) = ours.reset(seed=7), theirs.reset(seed=7)
-    assert (observations == expected).all()
-    assert ours.metadata["autoreset_mode"] == mode
+    np.testing.assert_equal(observations, expected)
+    assert ours.observation_space == theirs.observation_space
+    assert ours.metadata["autoreset_mode"] == ours.autoreset_mode == mode
     for _ in range(80):
-        actions = mostly_legal(info["action_mask"], rng)
+        actions = mostly_legal(ours.action_masks(), rng)
         (*results, info), (*expected, their_info) = ours.step(actions), theirs.step(actions)
         np.testing.assert_equal(results, expected)
-        assert (info["action_mask"] == their_info["action_mask"]).all()
+        np.testing.assert_equal(info.get("action_mask"), their_info.get("action_mask"))
         assert_same(info, their_info)
         endings += results[2].sum()
     assert endings > 8

@@ -1,0 +1,136 @@
+"""Writes records as a Minari dataset. Minari is imported only when that is asked for."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from importlib.util import find_spec
+from itertools import chain, islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
+
+from cardhall.envs import spaces
+from cardhall.envs.errors import InputError, brief
+from cardhall.envs.records.episodes import Episode, episodes
+from cardhall.envs.records.format import Records
+from cardhall.envs.scene import printable
+
+if TYPE_CHECKING:
+    from minari import MinariDataset
+
+_AT_ONCE = 256  # episodes for each opening of the file
+_LONGEST_NAME = 200
+
+
+def to_minari(
+    records: Records,
+    dataset_id: str,
+    /,
+    *,
+    player: str | None = None,
+    observation: str = "flat",
+    **options: Any,
+) -> "MinariDataset":
+    """A new local dataset, with an episode for each seat of each record, or only for `player`'s.
+
+    `observation` and `options` are the Gymnasium env's, such as `actions`, `stakes` and `reward`.
+    """
+    if not (find_spec("minari") and find_spec("h5py")):
+        raise InputError('Minari datasets need their extra: pip install ".[minari]" in the clone')
+    import minari
+    from minari.storage import get_dataset_path
+
+    form, namespace = spaces.ObservationForm(observation), _namespace_of(dataset_id)
+    root = get_dataset_path().absolute()
+    _require_free(root, dataset_id)
+    chosen = (each for each in episodes(records, options) if player in (None, each.player))
+    if (first := next(chosen, None)) is None:
+        who = "anybody" if player is None else f"a player named {brief(player)}"
+        raise InputError(f"the records have no step by {who}")
+    # Minari overlooks hidden folders, so the dataset appears whole or not at all.
+    with TemporaryDirectory(prefix=".cardhall-", dir=root) as scratch:
+        draft = Path(scratch, "dataset")
+        draft.mkdir()
+        _write(draft / "data", dataset_id, first, chosen, form)
+        _require_free(root, dataset_id)
+        _add_namespace(namespace)
+        draft.rename(root / dataset_id)  # fails if another writer has just filled the place
+    return minari.MinariDataset(root / dataset_id / "data")
+
+
+def _namespace_of(dataset_id: str) -> str | None:
+    from minari.dataset.minari_dataset import parse_dataset_id
+
+    try:
+        if len(dataset_id) <= _LONGEST_NAME and "//" not in dataset_id:
+            namespace: str | None = parse_dataset_id(dataset_id)[0]
+            return namespace
+    except (TypeError, ValueError):  # the first when the version is missing
+        pass
+    raise InputError(f"{brief(dataset_id)} is no Minari id, such as big2/expert-v0")
+
+
+def _require_free(root: Path, dataset_id: str) -> None:
+    if os.path.lexists(root / dataset_id):
+        raise InputError(f"{root / dataset_id} exists; choose another name or version")
+    # To Minari, any folder that holds one named "data" is a dataset, and holds no others.
+    for namespace in Path(dataset_id).parents[:-1]:
+        if namespace.name == "data" or (root / namespace / "data").exists():
+            raise InputError(f"Minari would not find a dataset inside {root / namespace}")
+
+
+def _add_namespace(name: str | None) -> None:
+    from minari.namespace import create_namespace, list_local_namespaces
+
+    if name is not None and name not in list_local_namespaces():
+        create_namespace(name)
+
+
+def _write(
+    path: Path,
+    dataset_id: str,
+    first: Episode,
+    others: Iterator[Episode],
+    form: spaces.ObservationForm,
+) -> None:
+    import minari
+    from minari.dataset.minari_storage import MinariStorage
+
+    storage = MinariStorage.new(
+        path, form.space(first.encoding), spaces.action_space(first.encoding), data_format="hdf5"
+    )
+    remaining, same_rules = chain([first], others), True
+    while batch := list(islice(remaining, _AT_ONCE)):
+        places = range(storage.total_episodes, storage.total_episodes + len(batch))
+        storage.update_episodes(_buffer(episode, form) for episode in batch)
+        storage.update_episode_metadata(map(_origin, batch), places)
+        same_rules &= all(episode.encoding == first.encoding for episode in batch)
+    metadata = {
+        "dataset_id": dataset_id,
+        "minari_version": minari.__version__,
+        "description": f"Recorded games of {first.record.game.name}, an episode for each seat.",
+    }
+    storage.update_metadata(metadata | ({"env_spec": _env_spec(first, form)} if same_rules else {}))
+
+
+def _buffer(episode: Episode, form: spaces.ObservationForm) -> Any:
+    from minari.data_collector import EpisodeBuffer
+
+    arrays: dict[str, Any] = dict(vars(episode.steps))
+    observations, infos = form.pack(arrays.pop("observations"), arrays.pop("masks"))
+    return EpisodeBuffer(observations=observations, infos=infos, **arrays)
+
+
+def _origin(episode: Episode) -> dict[str, Any]:
+    player = printable(episode.player, _LONGEST_NAME)  # HDF5 cannot store every character
+    return {"record": episode.number, "seat": episode.seat, "player": player}
+
+
+def _env_spec(episode: Episode, form: spaces.ObservationForm) -> str:
+    options = asdict(episode.encoding)
+    rules, spec = options.pop("rules"), gymnasium.spec(episode.record.game.gymnasium_id)
+    return replace(
+        spec, kwargs=spec.kwargs | rules | options | {"observation": form.name}
+    ).to_json()
