@@ -11,6 +11,7 @@ from cardhall.envs.errors import InputError, brief, whole_number
 from cardhall.envs.options import option_names
 from cardhall.envs.paths import user_path
 from cardhall.envs.registry import find_game, game_names
+from cardhall.train.workers import Workers
 
 Commands: TypeAlias = "argparse._SubParsersAction[Any]"
 AGENT_FORMS = "a name, a run folder, module:attr or file.py:attr"
@@ -75,8 +76,12 @@ def add_workers(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def workers_from(arguments: argparse.Namespace) -> Workers:
+    return Workers(arguments.workers, arguments.ray)
+
+
 def schedule_from(arguments: argparse.Namespace) -> dict[str, Any]:
-    names = ("games", "seed", "precision", "workers", "record")
+    names = ("games", "seed", "precision", "record")
     return {name: getattr(arguments, name) for name in names} | {"progress": True}
 
 

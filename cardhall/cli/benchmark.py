@@ -36,10 +36,11 @@ def run(given: argparse.Namespace) -> None:
     agents = given.agents or list(descriptions(game))
     for agent in agents:
         load(game, agent)  # a slip in the last name should not wait for the others' games
-    results = [
-        arena.benchmark(game, agent, suite.version, workers=given.workers, progress=True)
-        for agent in agents
-    ]
+    with arguments.workers_from(given) as workers:
+        results = [
+            arena.benchmark(game, agent, suite.version, workers=workers, progress=True)
+            for agent in agents
+        ]
     ranking = next(iter(suite.tracks))
     results.sort(key=lambda scores: -scores[ranking].mean)
     rows = [

@@ -1,12 +1,16 @@
 """`cardhall evaluate`: scores one agent, or compares two."""
 
 import argparse
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
 
 from cardhall.agents import load
 from cardhall.agents.catalog import shelf
 from cardhall.cli import arguments, output
 from cardhall.train import arena, plots
 
+_Result = TypeVar("_Result")
 _NOTE = "Payoffs are a game, with 95% intervals over duplicate deals."
 
 
@@ -36,12 +40,11 @@ def run(given: argparse.Namespace) -> None:
     for name in (name for table in tables for name in table):
         load(given.game, name)  # a slip in the last name should not wait for the first match
     if given.compare is None:
-        scores = [arena.evaluate(given.game, given.agent, table, **options) for table in tables]
+        scores = _play(given, tables, partial(arena.evaluate, given.game, given.agent, **options))
         data, rows = [each.as_dict() for each in scores], [score_row(each) for each in scores]
     else:
-        pairs = [
-            arena.compare(given.game, given.agent, given.compare, t, **options) for t in tables
-        ]
+        compare = partial(arena.compare, given.game, given.agent, given.compare, **options)
+        pairs = _play(given, tables, compare)
         scores = [score for pair in pairs for score in (pair.agent, pair.other)]
         data = [pair.as_dict() for pair in pairs]
         rows = [row for pair in pairs for row in _comparison_rows(pair)]
@@ -52,6 +55,13 @@ def run(given: argparse.Namespace) -> None:
         means, margins = [each.mean for each in scores], [each.payoff.margin for each in scores]
         title = f"{given.game}, {scores[0].games:,} games each"
         plots.interval_bars(title, labels, means, margins, "mean payoff a game").savefig(given.plot)
+
+
+def _play(
+    given: argparse.Namespace, tables: list[list[str]], match: Callable[..., _Result]
+) -> list[_Result]:
+    with arguments.workers_from(given) as workers:
+        return [match(table, workers=workers) for table in tables]
 
 
 def score_row(score: arena.Score) -> dict[str, str]:

@@ -19,7 +19,8 @@ def add_parser(commands: arguments.Commands) -> None:
 
 def run(given: argparse.Namespace) -> None:
     options = arguments.schedule_from(given) | arguments.rules_from(given)
-    result = arena.tournament(given.game, given.agents, **options)
+    with arguments.workers_from(given) as workers:
+        result = arena.tournament(given.game, given.agents, workers=workers, **options)
     cells = [
         score.as_dict() | {"rating": rating.mean, "rating_stderr": rating.stderr}
         for score in result.scores

@@ -1,8 +1,7 @@
-"""Plays one batch of duplicate deals. This is the unit of work that a worker is given."""
+"""Plays duplicate deals in legs, which are the unit of work that a worker is given."""
 
 import random
 import sys
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
@@ -32,31 +31,45 @@ class Contest:
     recorded: bool = False
 
 
+class Leg(NamedTuple):
+    """A batch of deals, with one pairing's scored agent in one seat."""
+
+    deals: range
+    pairing: Pairing
+    seat: int
+
+
 class Played(NamedTuple):
-    tally: Tally
+    statistics: dict[str, Any]  # of the scored agent, with a value for each deal
     lines: list[bytes]  # the games' records, if the contest keeps them
 
 
-def play_deals(contest: Contest, entrants: Sequence[Callable[[], Agent]], deals: range) -> Played:
-    """Every pairing plays each deal once from every seat, so that the luck of the cards cancels.
+def legs_of(contest: Contest, deals: range) -> list[Leg]:
+    """Every pairing plays each deal once from every seat, so that the luck of the cards cancels."""
+    seats = range(contest.rules.players)
+    return [Leg(deals, pairing, seat) for pairing in contest.pairings for seat in seats]
 
-    Each seat's games are played apart, by agents fetched anew, so that no agent is ever handed
-    two hands of one deal together or can remember one.
-    """
-    players, totals, lines = contest.rules.players, defaultdict(list), []
-    for pairing in contest.pairings:
-        by_seat = []
-        for seat in range(players):
-            seated = {index: entrants[index]() for index in dict.fromkeys(pairing)}
-            lineup = [seated[pairing[(other - seat) % players]] for other in range(players)]
-            engine = _play(contest, lineup, deals, seat)
-            by_seat.append(_statistics(engine.outcome(), seat))
-            if contest.recorded:
-                names = {"names": [agent.name for agent in lineup]}
-                lines += [as_line(each | names) for each in records_of(contest.game, engine)]
-        for name in by_seat[0]:
-            totals[name].append(np.sum([each[name] for each in by_seat], axis=0))
-    return Played(Tally.of({name: np.stack(each) for name, each in totals.items()}, players), lines)
+
+def play_leg(contest: Contest, entrants: Sequence[Callable[[], Agent]], leg: Leg) -> Played:
+    """Agents are fetched anew, so that none is handed two hands of one deal or can remember one."""
+    players, lines = contest.rules.players, []
+    seated = {index: entrants[index]() for index in dict.fromkeys(leg.pairing)}
+    lineup = [seated[leg.pairing[(other - leg.seat) % players]] for other in range(players)]
+    engine = _play(contest, lineup, leg.deals, leg.seat)
+    if contest.recorded:
+        names = {"names": [agent.name for agent in lineup]}
+        lines = [as_line(each | names) for each in records_of(contest.game, engine)]
+    return Played(_statistics(engine.outcome(), leg.seat), lines)
+
+
+def tally_of(contest: Contest, batch: Sequence[Played]) -> Tally:
+    """From all the legs of one batch, in the order of `legs_of`."""
+    shape = len(contest.pairings), contest.rules.players, -1
+    totals = {
+        name: np.reshape([leg.statistics[name] for leg in batch], shape).sum(axis=1)
+        for name in batch[0].statistics
+    }
+    return Tally.of(totals, contest.rules.players)
 
 
 def _play(contest: Contest, lineup: list[Agent], deals: range, seat: int) -> Engine[Any, Any]:

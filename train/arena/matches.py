@@ -13,6 +13,7 @@ from cardhall.train.arena.duplicate import Contest
 from cardhall.train.arena.results import Comparison, Score
 from cardhall.train.arena.schedule import Schedule
 from cardhall.train.arena.tally import Tally
+from cardhall.train.workers import Workers
 
 
 def evaluate(
@@ -23,7 +24,8 @@ def evaluate(
     seed: int = 0,
     *,
     precision: float | None = None,
-    workers: int | None = None,
+    workers: int | Workers | None = None,
+    ray: str | None = None,
     progress: bool = False,
     record: str | os.PathLike[str] | None = None,
     **rules: Any,
@@ -32,8 +34,10 @@ def evaluate(
 
     Agents are anything that `cardhall.agents.load` takes. `games` is rounded up to whole deals.
     With `precision`, play stops once the 95% interval is that narrow either way.
+    `workers` processes play, on the Ray cluster at `ray` if that is given. Pass a `Workers` to keep
+    them for several matches.
     """
-    schedule = Schedule(games, precision, workers, progress, record)
+    schedule = Schedule(games, precision, workers, ray, progress, record)
     tally, opponents = _play(find_game(game), [agent], against, seed, schedule, rules, [1.0])
     return score_of(tally, 0, label(agent), opponents)
 
@@ -47,13 +51,14 @@ def compare(
     seed: int = 0,
     *,
     precision: float | None = None,
-    workers: int | None = None,
+    workers: int | Workers | None = None,
+    ray: str | None = None,
     progress: bool = False,
     record: str | os.PathLike[str] | None = None,
     **rules: Any,
 ) -> Comparison:
     """How much more `agent` wins than `other` from the same opponents on the same deals."""
-    schedule, contrast = Schedule(games, precision, workers, progress, record), [1.0, -1.0]
+    schedule, contrast = Schedule(games, precision, workers, ray, progress, record), [1.0, -1.0]
     tally, opponents = _play(
         find_game(game), [agent, other], against, seed, schedule, rules, contrast
     )

@@ -15,6 +15,7 @@ from cardhall.train.arena.matches import score_of
 from cardhall.train.arena.results import Estimate, Tournament
 from cardhall.train.arena.schedule import Schedule
 from cardhall.train.arena.tally import Tally
+from cardhall.train.workers import Workers
 
 MAX_AGENTS = 32
 
@@ -26,7 +27,8 @@ def tournament(
     seed: int = 0,
     *,
     precision: float | None = None,
-    workers: int | None = None,
+    workers: int | Workers | None = None,
+    ray: str | None = None,
     progress: bool = False,
     record: str | os.PathLike[str] | None = None,
     **rules: Any,
@@ -48,7 +50,7 @@ def tournament(
             for i, name in enumerate(names)
         }
 
-    tally = Schedule(games, precision, workers, progress, record).play(
+    tally = Schedule(games, precision, workers, ray, progress, record).play(
         "tournament",
         Contest(game, in_force, pairings, seed),
         entrants,

@@ -1,6 +1,7 @@
 """How long a contest goes on, and the loop that plays it."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from numbers import Real
@@ -11,14 +12,16 @@ from cardhall.envs.errors import InputError, brief, whole_number
 from cardhall.envs.players import AgentError
 from cardhall.envs.records import Writer
 from cardhall.envs.seeds import checked_seed
-from cardhall.train.arena.duplicate import Contest
+from cardhall.train.arena.duplicate import Contest, Played, tally_of
+from cardhall.train.arena.entrants import Entrant
+from cardhall.train.arena.legs import play_legs
 from cardhall.train.arena.tally import Tally
-from cardhall.train.arena.workers import play_batches
-from cardhall.train.progress import progress_bar
+from cardhall.train.progress import Report, progress_bar
+from cardhall.train.workers import Workers, using
 
 DEFAULT_GAMES = 10_000
 MOST_GAMES_FOR_A_PRECISION = 10_000_000
-MAX_GAMES, MAX_WORKERS = 10**10, 1024
+MAX_GAMES = 10**10
 # A few deals can agree by chance, and would look more precise than they are.
 _FEWEST_DEALS_FOR_A_PRECISION = 512
 
@@ -27,15 +30,14 @@ _FEWEST_DEALS_FOR_A_PRECISION = 512
 class Schedule:
     games: int | None  # for each pairing; with a precision, the most to play
     precision: float | None  # stop once the 95% interval reaches no further than this either way
-    workers: int | None
+    workers: int | Workers | None
+    ray: str | None
     progress: bool
     record: str | PathLike[str] | None  # a file to append every game to
 
     def __post_init__(self) -> None:
         if self.games is not None:
             whole_number("games", self.games, 1, MAX_GAMES)
-        if self.workers is not None:
-            whole_number("workers", self.workers, 1, MAX_WORKERS)
         precision = self.precision
         if precision is not None and not (isinstance(precision, Real) and precision > 0):
             raise InputError(f"precision must be a number above 0, not {brief(precision)}")
@@ -54,24 +56,49 @@ class Schedule:
     ) -> Tally:
         """`margin` measures the interval that `precision` is about."""
         checked_seed(contest.seed)
-        deals, total = self.deals(contest.rules.players), None
-        writer = None if self.record is None else Writer(self.record)
-        results = play_batches(
-            replace(contest, recorded=bool(writer)), entrants, deals, self.workers
-        )
-        try:
-            with progress_bar(title, self.progress) as report, closing(results):
-                for tally, lines in results:
-                    if writer:
-                        writer.write_lines(lines)
-                    total = tally if total is None else total + tally
-                    reach, done = margin(total), total.deals / deals
-                    if self.precision is not None and total.deals >= _FEWEST_DEALS_FOR_A_PRECISION:
-                        if reach <= self.precision:
-                            break
-                        done = max(done, (self.precision / reach) ** 2)
-                    report(done, f"{total.games:,} games, ±{reach:.3f}")
-        except AgentError as error:
-            raise AgentError(f"{error}. Seed {contest.seed} repeats this match.") from error
+        loaded = [Entrant.of(contest.game, each) for each in entrants]
+        with using(self.workers, self.ray) as workers:
+            workers.start()  # before the file of records is made
+            writer = None if self.record is None else Writer(self.record)
+            contest = replace(contest, recorded=bool(writer))
+            legs = play_legs(contest, loaded, self.deals(contest.rules.players), workers)
+            try:
+                with progress_bar(title, self.progress) as report, closing(legs):
+                    return self._add_up(contest, legs, margin, writer, report)
+            except AgentError as error:
+                raise AgentError(f"{error}. Seed {contest.seed} repeats this match.") from error
+
+    def _add_up(
+        self,
+        contest: Contest,
+        legs: Iterator[Played],
+        margin: Callable[[Tally], float],
+        writer: Writer | None,
+        report: Report,
+    ) -> Tally:
+        """Only whole batches count, so that every deal that does was played from all seats."""
+        legs_a_batch = len(contest.pairings) * contest.rules.players
+        all_games = self.deals(contest.rules.players) * legs_a_batch
+        total: Tally | None = None
+        batch, games, near, note = [], 0, 0.0, ""
+        for played in legs:
+            batch.append(played)
+            games += len(played.statistics["payoff"])
+            if len(batch) == legs_a_batch:
+                if writer:
+                    writer.write_lines(line for leg in batch for line in leg.lines)
+                tally, batch = tally_of(contest, batch), []
+                total = tally if total is None else total + tally
+                reach = margin(total) if total.deals > 1 else math.inf
+                near, note = self._nearness(total, reach), f"{total.games:,} games, ±{reach:.3f}"
+                if near >= 1:
+                    break
+            report(max(games / all_games, near), note)
         assert total is not None
         return total
+
+    def _nearness(self, total: Tally, reach: float) -> float:
+        """Roughly the share of the games that the precision needs; 1 once it is reached."""
+        if self.precision is None or total.deals < _FEWEST_DEALS_FOR_A_PRECISION:
+            return 0.0
+        return 1.0 if reach <= self.precision else (self.precision / reach) ** 2

@@ -1,12 +1,14 @@
 """The fixed benchmarks. A version never changes, so that numbers from any two papers compare."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from cardhall.envs.errors import InputError, unknown
 from cardhall.envs.registry import Game, find_game
 from cardhall.train.arena.matches import evaluate
 from cardhall.train.arena.results import Score
+from cardhall.train.workers import Workers, using
 
 
 @dataclass(frozen=True)
@@ -77,21 +79,20 @@ def benchmark(
     agent: Any,
     version: str | None = None,
     *,
-    workers: int | None = None,
+    games: int | None = None,
+    workers: int | Workers | None = None,
+    ray: str | None = None,
     progress: bool = False,
 ) -> dict[str, Score]:
-    """An agent's score on each track of the game's benchmark."""
+    """An agent's score on each track of the game's benchmark.
+
+    `games` plays only that many a track, for a quick look that is no benchmark figure.
+    """
     suite = find_suite(game, version)
-    return {
-        name: evaluate(
-            game,
-            agent,
-            track.against,
-            suite.games,
-            suite.seed,
-            workers=workers,
-            progress=progress,
-            **track.rules,
-        )
-        for name, track in suite.tracks.items()
-    }
+    games = suite.games if games is None else games
+    with using(workers, ray) as kept:
+        play = partial(evaluate, game, agent, workers=kept, progress=progress)
+        return {
+            name: play(track.against, games, suite.seed, **track.rules)
+            for name, track in suite.tracks.items()
+        }

@@ -28,18 +28,46 @@ serve(replies, driver)
 """
 
 
+class _Process(subprocess.Popen[bytes]):
+    def __init__(self) -> None:
+        super().__init__(
+            [sys.executable, "-P", "-c", _PROGRAM, str(os.getpid()), *map(str, sys.path)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | ONE_THREAD,
+            start_new_session=True,  # Ctrl-C is for the driver, which may want to finish its step
+        )
+        self._function = b""  # the last one sent, which the worker keeps
+
+    def exchange(self, function: bytes, task: bytes) -> Reply:
+        assert self.stdin
+        assert self.stdout
+        pickle.dump((None if function is self._function else function, task), self.stdin)
+        self.stdin.flush()
+        self._function = function
+        reply: Reply = pickle.load(self.stdout)
+        return reply
+
+    def end(self) -> None:
+        with suppress(OSError), self:  # leaving it closes the pipes and waits
+            self.kill()
+
+
 class LocalProcesses:
     """A thread attends each process, and starts it when it first has work."""
 
     def __init__(self, size: int) -> None:
-        self.size = size
+        self.size, self.window = size, 2 * size
         self._threads = ThreadPoolExecutor(size, "worker")
-        self._processes: dict[int, subprocess.Popen[bytes]] = {}  # by thread
+        self._processes: dict[int, _Process] = {}  # by thread
         self._lock = threading.Lock()
         self._closed = False
 
-    def submit(self, request: bytes) -> Future[Reply]:
-        return self._threads.submit(self._run, request)
+    def share(self, function: bytes) -> bytes:
+        return function
+
+    def submit(self, function: bytes, task: bytes) -> Future[Reply]:
+        return self._threads.submit(self._run, function, task)
 
     def wait(self, ticket: Future[Reply]) -> Reply:
         return ticket.result()
@@ -54,51 +82,27 @@ class LocalProcesses:
                 process.kill()
         self._threads.shutdown(cancel_futures=True)
         for process in self._processes.values():
-            _end(process)
+            process.end()
 
-    def _run(self, request: bytes) -> Reply:
+    def _run(self, function: bytes, task: bytes) -> Reply:
         for _ in range(ATTEMPTS):
             process = self._own_process()
             try:
-                return _exchange(process, request)
+                return process.exchange(function, task)
             except (EOFError, OSError, pickle.UnpicklingError):
-                _end(process)
+                process.end()
         raise WorkerError(
             f"{ATTEMPTS} workers in a row died on one task, the last with code {process.returncode}"
         )
 
-    def _own_process(self) -> subprocess.Popen[bytes]:
+    def _own_process(self) -> _Process:
         thread = threading.get_ident()
         with self._lock:
             if self._closed:
                 raise WorkerError("the workers were closed")
             if thread not in self._processes or self._processes[thread].returncode is not None:
-                self._processes[thread] = _start()
+                self._processes[thread] = _Process()
             return self._processes[thread]
-
-
-def _start() -> subprocess.Popen[bytes]:
-    return subprocess.Popen(
-        [sys.executable, "-P", "-c", _PROGRAM, str(os.getpid()), *map(str, sys.path)],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        env=os.environ | ONE_THREAD,
-        start_new_session=True,  # Ctrl-C is for the driver, which may want to finish its step
-    )
-
-
-def _exchange(process: subprocess.Popen[bytes], request: bytes) -> Reply:
-    assert process.stdin
-    assert process.stdout
-    pickle.dump(request, process.stdin)
-    process.stdin.flush()
-    reply: Reply = pickle.load(process.stdout)
-    return reply
-
-
-def _end(process: subprocess.Popen[bytes]) -> None:
-    with suppress(OSError), process:  # leaving it closes the pipes and waits
-        process.kill()
 
 
 def serve(replies: int, driver: int) -> None:
@@ -112,8 +116,11 @@ def serve(replies: int, driver: int) -> None:
         os.fdopen(requests, "rb") as inbox,
         os.fdopen(replies, "wb") as outbox,
     ):
+        function = b""
         while True:
-            reply = perform(pickle.load(inbox))
+            new_function, task = pickle.load(inbox)
+            function = new_function or function
+            reply = perform(function, task)
             sys.stdout.flush()
             pickle.dump(reply, outbox, 5)
             outbox.flush()

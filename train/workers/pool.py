@@ -2,16 +2,17 @@
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache, partial
 from typing import Any, Protocol, Self
 
-import cloudpickle
-
 from cardhall.envs.errors import InputError, brief, whole_number
+from cardhall.train.workers.cluster import RayProcesses
 from cardhall.train.workers.local import LocalProcesses
+from cardhall.train.workers.own_code import dumps_with, own_modules
 from cardhall.train.workers.tasks import Reply, Result, Task, on_one_thread, result_of
 
 MAX_WORKERS = 1024
-_TASKS_AHEAD = 2  # for each worker, so that none waits for its next
 
 
 class Processes(Protocol):
@@ -20,7 +21,13 @@ class Processes(Protocol):
     @property
     def size(self) -> int: ...
 
-    def submit(self, request: bytes) -> Any: ...
+    @property
+    def window(self) -> int:
+        """How many tasks to have under way: enough that no worker waits for its next."""
+
+    def share(self, function: bytes) -> Any: ...
+
+    def submit(self, function: Any, task: bytes) -> Any: ...
 
     def wait(self, ticket: Any) -> Reply: ...
 
@@ -49,32 +56,52 @@ class Workers:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @property
+    def size(self) -> int:
+        """How many tasks run at once. On Ray, asking connects."""
+        return self._count or _cores() if self._ray is None else self._started().size
+
+    @property
+    def in_this_process(self) -> bool:
+        return self._ray is None and self.size == 1
+
+    @property
+    def optional(self) -> bool:
+        """Nobody asked for them and they are not running, so a short job may do without."""
+        return self._count is None and self._ray is None and self._processes is None
+
+    def start(self) -> None:
+        """Connects to the cluster now rather than at the first `map`, to fail early."""
+        if self._ray is not None:
+            self._started()
+
     def close(self) -> None:
         processes, self._processes = self._processes, None
         if processes is not None:
             processes.close()
 
-    @property
-    def size(self) -> int:
-        """How many tasks run at once."""
-        return self._count or _cores()
+    def pickler(self) -> Callable[[object], bytes]:
+        """Makes bytes that the workers can load."""
+        return partial(dumps_with, [] if self._ray is None else own_modules())
 
     def map(
         self, function: Callable[[Task], Result], tasks: Iterable[Task]
     ) -> Generator[Result, None, None]:
         """`function(task)` for each task, in order, with a few tasks under way ahead of the reader.
 
-        The result must depend on the task alone, as a task whose worker dies is run again.
+        The result must depend on the task alone, as a task whose worker dies is run again. The
+        function is sent only once, so bind what the tasks share to it with `functools.partial`.
         """
-        if self._ray is None and self.size == 1:
+        if self.in_this_process:
             yield from (on_one_thread(function, task) for task in tasks)
             return
-        processes = self._started()
+        dumps, processes = self.pickler(), self._started()
+        shared = processes.share(dumps(function))
         tickets: deque[Any] = deque()
         try:
             for task in tasks:
-                tickets.append(processes.submit(cloudpickle.dumps((function, task))))
-                while len(tickets) >= _TASKS_AHEAD * self.size:
+                tickets.append(processes.submit(shared, dumps(task)))
+                while len(tickets) >= processes.window:
                     yield _next_result(processes, tickets)
             while tickets:
                 yield _next_result(processes, tickets)
@@ -84,8 +111,21 @@ class Workers:
 
     def _started(self) -> Processes:
         if self._processes is None:
-            self._processes = LocalProcesses(self.size)
+            self._processes = (
+                LocalProcesses(self.size)
+                if self._ray is None
+                else RayProcesses(self._ray, self._count, _cores())
+            )
         return self._processes
+
+
+def using(workers: int | Workers | None, ray: str | None) -> AbstractContextManager[Workers]:
+    """New workers for a `with` block, or the caller's own, which stay open after it."""
+    if not isinstance(workers, Workers):
+        return Workers(workers, ray)
+    if ray is not None:
+        raise InputError("give ray to Workers itself, not next to it")
+    return nullcontext(workers)
 
 
 def _next_result(processes: Processes, tickets: deque[Any]) -> Any:
@@ -94,6 +134,7 @@ def _next_result(processes: Processes, tickets: deque[Any]) -> Any:
     return result_of(reply)
 
 
+@cache
 def _cores() -> int:
     from joblib import cpu_count  # it knows a container's limits
 

@@ -13,7 +13,7 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 Reply = tuple[bytes, list[Any]]  # a pickle, and its arrays' memory, which is spared a copy
 
-ATTEMPTS = 4  # a task that outlives no worker is probably what kills them
+ATTEMPTS = 4  # a task that loses this many workers is probably what kills them
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")} | {
     "VECLIB_MAXIMUM_THREADS": "1"
 }
@@ -31,10 +31,10 @@ def on_one_thread(function: Callable[[Task], Result], task: Task) -> Result:
         return function(task)
 
 
-def perform(request: bytes) -> Reply:
+def perform(function: bytes, task: bytes) -> Reply:
     """Runs a pickled function and task. An exception is part of the reply, and is not retried."""
     try:
-        return _reply(on_one_thread(*_opened(request)), None)
+        return _reply(on_one_thread(opened(function), opened(task)), None)
     except (Exception, SystemExit) as error:
         return _reply(None, _portable(error))
 
@@ -46,9 +46,9 @@ def result_of(reply: Reply) -> Any:
     return result
 
 
-def _opened(request: bytes) -> Any:
+def opened(data: bytes) -> Any:
     try:
-        return pickle.loads(request)  # the driver's own bytes, never a file
+        return pickle.loads(data)  # the driver's own bytes, never a file
     except Exception as error:
         raise WorkerError(f"a worker cannot load its task: {error!r}") from error
 
