@@ -37,15 +37,20 @@ def add_rules(parser: argparse.ArgumentParser) -> None:
 
 
 def rules_from(arguments: argparse.Namespace) -> dict[str, Any]:
-    rules: dict[str, Any] = {}
-    for text in arguments.rule:
-        name, equals, value = (part.strip().lower() for part in text.partition("="))
-        if not equals:
-            raise InputError(f"--rule takes NAME=VALUE, as in players=3, not {brief(text)}")
-        is_number = value.removeprefix("-").isdecimal() and len(value) < 20
-        rules[name.replace("-", "_")] = int(value) if is_number else _TRUTHS.get(value, value)
+    rules = assignments("--rule", arguments.rule, "players=3")
     find_game(arguments.game).rules(**rules)
     return rules
+
+
+def assignments(flag: str, texts: list[str], example: str) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for text in texts:
+        name, equals, value = (part.strip().lower() for part in text.partition("="))
+        if not equals:
+            raise InputError(f"{flag} takes NAME=VALUE, as in {example}, not {brief(text)}")
+        is_number = value.removeprefix("-").isdecimal() and len(value) < 20
+        values[name.replace("-", "_")] = int(value) if is_number else _TRUTHS.get(value, value)
+    return values
 
 
 def add_schedule(parser: argparse.ArgumentParser) -> None:
