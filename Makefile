@@ -4,7 +4,7 @@ BIN := .venv/bin
 PEERS := .venv-peers/bin
 RUN := runs/$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: train test format benchmark leaderboard pins
+.PHONY: train test format benchmark examples leaderboard pins
 
 train: .venv/installed
 	$(BIN)/cardhall train big2 --minutes 3 --out $(RUN)-big2
@@ -28,6 +28,11 @@ format: .venv/installed
 benchmark: .venv-peers/installed
 	$(PEERS)/python -m benchmarks
 
+examples: .venv-examples/installed
+	for name in rllib torchrl tianshou; do \
+		OMP_NUM_THREADS=1 .venv-examples/bin/python examples/check.py with_$$name || exit; \
+	done
+
 leaderboard: .venv/installed
 	$(BIN)/cardhall benchmark big2 --update docs/leaderboard.md
 	$(BIN)/cardhall benchmark big-small --update docs/leaderboard.md
@@ -38,7 +43,10 @@ pins: .venv/installed
 
 .venv/installed: EXTRAS := train,room,ray,minari,dev
 .venv-peers/installed: EXTRAS := train,peers
-.venv/installed .venv-peers/installed: pyproject.toml constraints.txt
+.venv-examples/installed: EXTRAS := examples
+.venv/installed .venv-peers/installed: constraints.txt
+.venv-examples/installed: examples/constraints.txt
+.venv/installed .venv-peers/installed .venv-examples/installed: pyproject.toml
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/pip install --quiet --constraint constraints.txt --editable '.[$(EXTRAS)]'
+	$(@D)/bin/pip install --quiet --constraint $(filter %.txt,$^) --editable '.[$(EXTRAS)]'
 	touch $@
