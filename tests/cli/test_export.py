@@ -11,8 +11,8 @@ def games(run, monkeypatch):
 
 
 def test_files_become_one_dataset_with_the_chosen_player_and_options(run):
-    line = "export games.jsonl - --minari cards/counter-v0 --player counter"
-    printed = run(f"{line} --option observation=dict", typed=Path("games.jsonl").read_text())
+    line = "export games.jsonl games.jsonl --minari cards/counter-v0 --player counter"
+    printed = run(f"{line} --option observation=dict")
     dataset = minari.load_dataset("cards/counter-v0")
     assert printed.startswith(f"cards/counter-v0: 8 episodes and {dataset.total_steps} steps, in ")
     assert dataset[7].observations["action_mask"][0, dataset[7].actions[0]] == 1
