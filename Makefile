@@ -4,7 +4,7 @@ BIN := .venv/bin
 PEERS := .venv-peers/bin
 RUN := runs/$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: train test format benchmark examples leaderboard pins
+.PHONY: train test format benchmark examples leaderboard notebooks pins
 
 train: .venv/installed
 	$(BIN)/cardhall train big2 --minutes 3 --out $(RUN)-big2
@@ -37,11 +37,15 @@ leaderboard: .venv/installed
 	$(BIN)/cardhall benchmark big2 --update docs/leaderboard.md
 	$(BIN)/cardhall benchmark big-small --update docs/leaderboard.md
 
+# ONLY=champion runs just the one with that in its name.
+notebooks: .venv/installed
+	$(BIN)/python notebooks/execute.py $(ONLY)
+
 pins: .venv/installed
 	{ head -n 1 constraints.txt; $(BIN)/pip freeze --exclude-editable | sed 's/+.*//'; } > pins.new
 	mv pins.new constraints.txt
 
-.venv/installed: EXTRAS := train,room,ray,minari,dev
+.venv/installed: EXTRAS := train,room,ray,minari,notebooks,dev
 .venv-peers/installed: EXTRAS := train,peers
 .venv-examples/installed: EXTRAS := examples
 .venv/installed .venv-peers/installed: constraints.txt
