@@ -9,10 +9,10 @@ import numpy as np
 
 from cardhall.agents.catalog import shelf
 from cardhall.envs.arrays import Floats
-from cardhall.envs.errors import InputError
-from cardhall.envs.records import Record, read
-from cardhall.envs.records.replaying import Table
+from cardhall.envs.errors import InputError, whole_number
+from cardhall.envs.records import Record, read, replaying
 from cardhall.envs.registry import Game, find_game
+from cardhall.envs.tables import Table, Tabular
 from cardhall.envs.view import View
 
 # For a view whose rows are guesses at one position: each legal move's probability and value.
@@ -28,6 +28,20 @@ class Advice:
     value: float  # the payoff to expect after it, if the champion plays on in every seat
 
 
+class Ranking(Tabular, list[Advice]):
+    """Every legal move, best first."""
+
+    def table(self, top: int = 12) -> Table:
+        shown = self[: whole_number("top", top, 1, 10**9)]
+        rows = [
+            {"move": a.text, "probability": f"{a.probability:.1%}", "value": f"{a.value:+.2f}"}
+            for a in shown
+        ]
+        note = "A value is the payoff to expect, if the champion plays on in every seat."
+        more = f"The best {len(shown):,} of {len(self):,} moves. " * (len(shown) < len(self))
+        return Table(rows, more + note)
+
+
 @dataclass(frozen=True)
 class Mistake:
     number: int  # of the move in its record, from 1
@@ -36,7 +50,7 @@ class Mistake:
     better: Advice
 
 
-def advise(game: str | Game, view: View) -> list[Advice]:
+def advise(game: str | Game, view: View) -> Ranking:
     """Every legal move of one game, best first. The same view always gets the same advice.
 
     If the view has several rows, they are guesses at one position, and the advice is their mean.
@@ -54,14 +68,14 @@ def advise(game: str | Game, view: View) -> list[Advice]:
     advisor: Advisor = resolve_name(source)
     rows = zip(moves.tolist(), *(each.tolist() for each in advisor(view)), strict=True)
     advice = [Advice(move, view.move_text(move), chance, value) for move, chance, value in rows]
-    return sorted(advice, key=lambda each: (-round(each.probability, 4), -each.value))
+    return Ranking(sorted(advice, key=lambda each: (-round(each.probability, 4), -each.value)))
 
 
 def review(record: Record | Mapping[str, Any], seat: int | None = None) -> Iterator[Mistake]:
     """The moves where the champion's would have done much better, on what that seat knew."""
     (record,) = read(record)
     threshold = _MISTAKE * record.game.encoding(record.rules).reward_scale
-    for number, (_, view, moves) in enumerate(Table([record]).turns(), 1):
+    for number, (_, view, moves) in enumerate(replaying.Table([record]).turns(), 1):
         if view.legal.counts[0] > 1 and seat in (None, view.seat[0]):
             advice = advise(record.game, view)
             played = next(each for each in advice if each.move == moves[0])

@@ -6,8 +6,10 @@ from typing import Any
 from cardhall.envs.arrays import Floats
 from cardhall.envs.encoding import Encoding
 from cardhall.envs.engine import Engine
+from cardhall.envs.errors import InputError, one_of, whole_number
 from cardhall.envs.records import record_of
 from cardhall.envs.registry import Game
+from cardhall.envs.scene import Scene
 from cardhall.envs.view import View
 
 
@@ -26,6 +28,27 @@ class OneGame(ABC):
 
     def text_to_action(self, text: str) -> int:
         return self.encoding.text_to_action(self.view(), text)
+
+    def scene(self, seat: int | None = None, reveal: bool = False) -> Scene:
+        """The table as a seat sees it: by default the one to move, or the learner.
+
+        A notebook draws it, and `print` gives it as text. `reveal` turns all cards face up.
+        """
+        if self.game.scene is None:
+            raise InputError(f"{self.game.name} has no scene to render")
+        view = self.view()
+        if not (view.to_move[0] or self.engine.done[0]):
+            raise InputError("no game is running; call reset()")
+        one_of("reveal", reveal, [False, True])
+        seat = int(view.seat[0]) if seat is None else seat
+        seat = whole_number("seat", seat, 0, self.engine.rules.players - 1)
+        return self.game.scene(self.engine, self.encoding, seat, reveal)
+
+    def _repr_mimebundle_(self, **_: object) -> object:
+        try:
+            return self.scene()._repr_mimebundle_()
+        except InputError:
+            return None  # there is nothing to draw, so IPython shows the env's name
 
     def record(self) -> dict[str, Any]:
         """The game so far as a record, hidden cards included."""

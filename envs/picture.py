@@ -1,5 +1,6 @@
 """Draws a scene as an RGB picture."""
 
+import io
 from collections.abc import Iterable
 from functools import cache
 from importlib.util import find_spec
@@ -40,6 +41,15 @@ def draw_picture(scene: Scene) -> NDArray[np.uint8]:
     pen.text((_WIDTH // 2, 36), scene.title, _CHALK, _font(34), anchor="mm")
     pen.text((_WIDTH // 2, _HEIGHT - 40), scene.caption, _GOLD, _font(32), anchor="mm")
     return np.array(image.reduce(_OVERSAMPLING))
+
+
+def small_png(pixels: NDArray[np.uint8]) -> bytes:
+    """A palette makes a picture a third of the size, which keeps saved notebooks small."""
+    file = io.BytesIO()
+    # Of Pillow's methods, this one spends the palette on rare colours too, such as a thin line's.
+    image = Image.fromarray(pixels).quantize(128, Image.Quantize.MAXCOVERAGE, kmeans=0)
+    image.save(file, "PNG", optimize=True)
+    return file.getvalue()
 
 
 def save_gif(scenes: Iterable[Scene], path: Path, seconds: float = 0.9) -> None:

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 SUIT_SYMBOLS = {"D": "♦", "C": "♣", "H": "♥", "S": "♠"}
+_NOTEBOOK_WIDTH = 620  # pixels
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,18 @@ class Scene:
     caption: str
     log: Sequence[str] = ()  # all that has happened in public, in order
     tracker: str = ""  # a card count for people, where the rows do not show one
+
+    def __str__(self) -> str:
+        from cardhall.envs.text import draw_text
+
+        return draw_text(self)
+
+    def _repr_mimebundle_(self, **_: object) -> tuple[dict[str, Any], dict[str, Any]]:
+        """A picture for a notebook, and text for IPython in a terminal."""
+        from cardhall.envs.picture import draw_picture, small_png
+
+        forms = {"text/plain": str(self), "image/png": small_png(draw_picture(self))}
+        return forms, {"image/png": {"width": _NOTEBOOK_WIDTH}}
 
     def with_names(self, names: Sequence[str]) -> Self:
         """The same scene with `player_0` and so on replaced."""

@@ -45,19 +45,7 @@ def run(given: argparse.Namespace) -> None:
     advice = advise(given.game, view)
     moves = [{"move": a.text, "probability": a.probability, "value": a.value} for a in advice]
     if not output.print_as_data(given, moves, whole={"moves": moves, "assumed": assumed}):
-        rows = [
-            {
-                "move": each.text,
-                "probability": f"{each.probability:.1%}",
-                "value": f"{each.value:+.2f}",
-            }
-            for each in advice[:top]
-        ]
-        notes = [f"{len(advice) - top:,} more moves; --top shows them."] * (len(advice) > top)
-        notes += ["A value is the payoff to expect, if the champion plays on in every seat."]
-        output.print_table(
-            rows, note="\n".join([*notes, *(f"Assumed: {each}." for each in assumed)])
-        )
+        print(advice.table(top), *(f"Assumed: {each}." for each in assumed), sep="\n")
 
 
 def _spellings(name: str) -> list[str]:

@@ -2,16 +2,16 @@
 
 import argparse
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
 from cardhall.agents import load
 from cardhall.agents.catalog import shelf
 from cardhall.cli import arguments, output
-from cardhall.train import arena, plots
+from cardhall.train import arena
 
 _Result = TypeVar("_Result")
-_NOTE = "Payoffs are a game, with 95% intervals over duplicate deals."
 
 
 def add_parser(commands: arguments.Commands) -> None:
@@ -41,20 +41,17 @@ def run(given: argparse.Namespace) -> None:
         load(given.game, name)  # a slip in the last name should not wait for the first match
     if given.compare is None:
         scores = _play(given, tables, partial(arena.evaluate, given.game, given.agent, **options))
-        data, rows = [each.as_dict() for each in scores], [score_row(each) for each in scores]
+        data, shown = [each.as_dict() for each in scores], [each.table() for each in scores]
     else:
         compare = partial(arena.compare, given.game, given.agent, given.compare, **options)
         pairs = _play(given, tables, compare)
         scores = [score for pair in pairs for score in (pair.agent, pair.other)]
-        data = [pair.as_dict() for pair in pairs]
-        rows = [row for pair in pairs for row in _comparison_rows(pair)]
+        data, shown = [pair.as_dict() for pair in pairs], [pair.table() for pair in pairs]
     if not output.print_as_data(given, data):
-        output.print_table(rows, text_columns=2, note=_NOTE)
+        print(replace(shown[0], rows=[row for each in shown for row in each.rows]))
     if given.plot:
-        labels = [f"{score.agent} against {score.against}" for score in scores]
-        means, margins = [each.mean for each in scores], [each.payoff.margin for each in scores]
-        title = f"{given.game}, {scores[0].games:,} games each"
-        plots.interval_bars(title, labels, means, margins, "mean payoff a game").savefig(given.plot)
+        named = {f"{score.agent} against {score.against}": score for score in scores}
+        arena.Scores(given.game, named).plot().savefig(given.plot)
 
 
 def _play(
@@ -65,15 +62,4 @@ def _play(
 
 
 def score_row(score: arena.Score) -> dict[str, str]:
-    row = {"agent": score.agent, "against": score.against, "games": f"{score.games:,}"}
-    row["payoff"] = str(score.payoff)
-    for name, each in {"win_rate": score.wins, **score.details}.items():
-        form = ".1%" if name.endswith("_rate") else ",.2f"
-        row[name.replace("_", " ")] = f"{each.mean:{form}} ± {each.margin:{form}}"
-    return row
-
-
-def _comparison_rows(pair: arena.Comparison) -> list[dict[str, str]]:
-    first = score_row(pair.agent)
-    difference = dict.fromkeys(first, "") | {"agent": "difference", "payoff": str(pair.difference)}
-    return [first, score_row(pair.other), difference]
+    return dict(score.table().rows[0])

@@ -46,11 +46,12 @@ def position_entries(file: str) -> Iterator[Entry]:
 
 
 def _as_text(answer: "Answer", entry: Entry) -> str:
+    from cardhall.agents.big_small.solver.answers import mix_text
+
     kind = "exact" if answer.exact else "an estimate"
     lines = [f"line {entry.line}: {answer.value:+.6f} to the Contester ({kind})"]
     for each in answer.rounds:
         lines.append(f"  dealer card {each.dealer_card}: {each.value:+.6f}")
         for role, mix in (("Contester", each.contester), ("Bettor", each.bettor)):
-            moves = ", ".join(f"{move} ({chance:.1%})" for move, chance in mix.items())
-            lines.append(f"    {role:<9}  {moves}")
+            lines.append(f"    {role:<9}  {mix_text(mix)}")
     return "\n".join(lines)

@@ -27,18 +27,6 @@ def run(given: argparse.Namespace) -> None:
         for rating in [result.ratings[score.agent]]
     ]
     if not output.print_as_data(given, cells, whole=result.as_dict()):
-        note = (
-            f"A cell is the row's payoff a game against a table of the column, over "
-            f"{result.scores[0].games:,} games. Intervals are 95%."
-        )
-        output.print_table([_row(result, name) for name in result.ratings], note=note)
+        print(result.table())
     if given.plot:
         result.heat_map().savefig(given.plot)
-
-
-def _row(result: arena.Tournament, name: str) -> dict[str, str]:
-    cells = {
-        f"vs {other}": "" if other == name else str(result.score(name, other).payoff)
-        for other in result.ratings
-    }
-    return {"agent": name, "rating": str(result.ratings[name]), **cells}

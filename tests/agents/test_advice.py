@@ -101,3 +101,12 @@ def test_a_review_marks_a_blunder_and_not_the_champions_own_moves(tmp_path):
 def test_there_is_no_advice_after_the_game():
     with pytest.raises(InputError, match="no move to make"):
         agents.advise("big2", play_randomly(big2.Engine(seed=0)).view())
+
+
+def test_advice_shows_as_a_table_that_says_when_it_is_cut_short():
+    advice = agents.advise("big2", big2_view(["9D 9C", "3D 4D 5C", "6D 7C"]))
+    assert len(advice.table().rows) == 3
+    (row,) = advice.table(top=1).rows
+    assert (row["move"], row["value"]) == ("9D 9C", "+5.00")
+    assert "best 1 of 3 moves" in advice.table(top=1).note
+    assert "moves" not in advice.table().note

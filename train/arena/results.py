@@ -1,16 +1,25 @@
 """What the arena returns."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from cardhall.envs.arrays import Bools, Floats, Ints
+from cardhall.envs.tables import Table, Tabular
 from cardhall.train import plots
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Row = dict[str, Any]
+_NOTE = "Payoffs are a game, with 95% intervals over duplicate deals."
+
+
+def with_margin(mean: float, margin: float) -> str:
+    decimals = 2 if margin >= 0.05 else 3
+    return f"{mean:+.{decimals}f} ± {margin:.{decimals}f}"
 
 
 @dataclass(frozen=True)
@@ -20,6 +29,14 @@ class Estimate:
     mean: float
     stderr: float
     deals: int
+
+    @classmethod
+    def of(cls, samples: Floats | Ints | Bools, deals: Ints) -> Self:
+        """The mean of samples from at least two deals. Those of one deal may hang together."""
+        mean, (distinct, deal) = samples.mean(), np.unique(deals, return_inverse=True)
+        squares = np.square(np.bincount(deal, samples - mean)).sum()
+        stderr = np.sqrt(squares * len(distinct) / (len(distinct) - 1)) / len(samples)
+        return cls(float(mean), float(stderr), len(distinct))
 
     @property
     def margin(self) -> float:
@@ -33,8 +50,10 @@ class Estimate:
         return self.mean - self.margin, self.mean + self.margin
 
     def __str__(self) -> str:
-        decimals = 2 if self.margin >= 0.05 else 3
-        return f"{self.mean:+.{decimals}f} ± {self.margin:.{decimals}f}"
+        return with_margin(self.mean, self.margin)
+
+    def as_percent(self) -> str:
+        return f"{self.mean:.1%} ± {self.margin:.1%}"
 
     def as_dict(self) -> Row:
         low, high = self.interval
@@ -42,7 +61,7 @@ class Estimate:
 
 
 @dataclass(frozen=True)
-class Score:
+class Score(Tabular):
     """How one agent did against one table. Every figure is the agent's own, per game."""
 
     agent: str
@@ -87,9 +106,34 @@ class Score:
             row |= {name: estimate.mean, f"{name}_stderr": estimate.stderr}
         return row
 
+    def table(self) -> Table:
+        row = {"agent": self.agent, "against": self.against, "games": f"{self.games:,}"}
+        row["payoff"] = str(self.payoff)
+        for name, each in {"win_rate": self.wins, **self.details}.items():
+            plain = f"{each.mean:,.2f} ± {each.margin:,.2f}"
+            row[name.replace("_", " ")] = each.as_percent() if name.endswith("_rate") else plain
+        return Table([row], _NOTE, text_columns=2)
+
+
+class Scores(Tabular, dict[str, Score]):
+    """Scores by name, such as one agent's on the tracks of a benchmark."""
+
+    def __init__(self, title: str, scores: Mapping[str, Score]) -> None:
+        super().__init__(scores)
+        self.title = title
+
+    def table(self) -> Table:
+        rows = [{"": name, **row} for name, each in self.items() for row in each.table().rows]
+        return Table(rows, f"{self.title}. {_NOTE}", text_columns=3)
+
+    def plot(self) -> "Figure":
+        games = " or ".join(dict.fromkeys(f"{each.games:,}" for each in self.values()))
+        payoffs = {"payoff": {name: each.payoff for name, each in self.items()}}
+        return plots.bars(self.title, payoffs, "payoff a game", f"{games} games each.")
+
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Tabular):
     agent: Score
     other: Score
     difference: Estimate  # of the payoffs, paired deal by deal
@@ -107,9 +151,14 @@ class Comparison:
         other = {"other": self.other.agent, "other_mean": self.other.mean}
         return self.agent.as_dict() | other | difference
 
+    def table(self) -> Table:
+        difference = {"agent": "difference", "payoff": str(self.difference)}
+        rows = [*self.agent.table().rows, *self.other.table().rows, difference]
+        return Table(rows, _NOTE, text_columns=2)
+
 
 @dataclass(frozen=True)
-class Tournament:
+class Tournament(Tabular):
     ratings: dict[str, Estimate]  # best first, in payoff a game above the field's average
     scores: list[Score]  # the cross table
 
@@ -123,9 +172,22 @@ class Tournament:
         ratings = [{"agent": name, **rating.as_dict()} for name, rating in self.ratings.items()]
         return {"ratings": ratings, "scores": [score.as_dict() for score in self.scores]}
 
+    def table(self) -> Table:
+        cells = {(each.agent, each.against): str(each.payoff) for each in self.scores}
+        rows = [
+            {"agent": name, "rating": str(rating)}
+            | {f"vs {other}": cells.get((name, other), "") for other in self.ratings}
+            for name, rating in self.ratings.items()
+        ]
+        return Table(rows, self._note)
+
     def heat_map(self) -> "Figure":
-        names = list(self.ratings)
-        means = np.zeros((len(names), len(names)))
-        for score in self.scores:
-            means[names.index(score.agent), names.index(score.against)] = score.mean
-        return plots.heat_map(f"Cross table, {self.scores[0].games:,} games a cell", names, means)
+        cells = {(each.agent, each.against): each.payoff for each in self.scores}
+        return plots.heat_map("Cross table", list(self.ratings), cells, self._note)
+
+    @property
+    def _note(self) -> str:
+        return (
+            f"A cell is the row's payoff a game against a table of the column, over "
+            f"{self.scores[0].games:,} games. Intervals are 95%."
+        )

@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from cardhall.agents.loading import label
 from cardhall.envs.errors import InputError, unknown
 from cardhall.envs.registry import Game, find_game
 from cardhall.train.arena.matches import evaluate
-from cardhall.train.arena.results import Score
+from cardhall.train.arena.results import Scores
 from cardhall.train.workers import Workers, using
 
 
@@ -83,7 +84,7 @@ def benchmark(
     workers: int | Workers | None = None,
     ray: str | None = None,
     progress: bool = False,
-) -> dict[str, Score]:
+) -> Scores:
     """An agent's score on each track of the game's benchmark.
 
     `games` plays only that many a track, for a quick look that is no benchmark figure.
@@ -92,7 +93,8 @@ def benchmark(
     games = suite.games if games is None else games
     with using(workers, ray) as kept:
         play = partial(evaluate, game, agent, workers=kept, progress=progress)
-        return {
+        scores = {
             name: play(track.against, games, suite.seed, **track.rules)
             for name, track in suite.tracks.items()
         }
+    return Scores(f"{label(agent)} on the benchmark {find_game(game).name}-{suite.version}", scores)

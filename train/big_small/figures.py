@@ -1,15 +1,18 @@
 """Draws the study's plots and prints its tables: `python -m cardhall.train.big_small.figures`."""
 
 import argparse
+from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cardhall.agents.big_small.solver.fitted import SHIPPED, shipped_values
+from cardhall.agents.big_small.solver.fitted import SHIPPED
 from cardhall.envs.arrays import Bools, Floats, Ints
 from cardhall.envs.big_small import Rules, ladder
+from cardhall.envs.tables import Table
+from cardhall.train.arena.results import Estimate
 from cardhall.train.big_small.study import WAYS, Rounds, opening_values, self_play
 from cardhall.train.markdown import markdown_table
 from cardhall.train.plots import BLUE, new_plot
@@ -18,7 +21,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _LEADS = (-20, -10, -5, -1, 2, 6, 11, 21)  # where each band of the Bettor's lead starts
-_FEWEST_ROUNDS = 10  # in a cell of the plot of stakes
+_FEWEST_GAMES = 10  # behind a cell of a plot, or a row of costs
+_MOST_CHIPS_SOLVED = 6
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -27,26 +31,30 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("--games", type=int, default=20_000, metavar="N")
     parser.add_argument("--seed", type=int, default=1, metavar="S")
     given = parser.parse_args(argv)
-    values = shipped_values(Rules())
-    assert values is not None
-    rounds, payoffs = self_play(values, given.games, given.seed)
+    rounds, payoffs = self_play(given.games, given.seed)
     plots = {"first": going_first(), "cards": cards(rounds), "stakes": stakes(rounds)}
     for name, figure in plots.items():
         figure.savefig(given.out / f"big-small-{name}.png")
     for name, rules in SHIPPED.items():
         by_card = np.array(opening_values(rules))
         print(f"Going first, {name}: {by_card.mean():+.4f}; by dealer card {by_card.round(3)}")
-    print("In self-play:", _with_margin(payoffs, np.arange(len(payoffs))))
-    print(markdown_table(_mix_rows(rounds)), markdown_table(_cost_rows(rounds)), sep="\n\n")
+    print("In self-play:", Estimate.of(payoffs, np.arange(len(payoffs))))
+    print(markdown_table(mixes(rounds).rows), markdown_table(costs(rounds).rows), sep="\n\n")
 
 
-def going_first() -> "Figure":
-    figure, axes = new_plot("What going first is worth")
-    chips = range(1, 21)
+def going_first(chips: Sequence[int] = range(1, 21)) -> "Figure":
+    note = (
+        "Solved rather than played, so there is no sampling error. A fitted value is an estimate."
+    )
+    figure, axes = new_plot("What going first is worth", note=note)
     for label, switches, stacks in (
         ("full game (fitted)", {}, chips),
         ("quick mode (fitted)", {"rounds": 10}, chips),
-        ("3 dealer cards (exact)", {"dealer_cards": 3}, range(1, 7)),
+        (
+            "3 dealer cards (exact)",
+            {"dealer_cards": 3},
+            [c for c in chips if c <= _MOST_CHIPS_SOLVED],
+        ),
     ):
         worth = [np.mean(opening_values(Rules(**switches, chips=each))) for each in stacks]
         axes.plot(stacks, worth, "o-", markersize=4, label=label)
@@ -58,55 +66,51 @@ def going_first() -> "Figure":
 
 
 def cards(rounds: Rounds) -> "Figure":
-    figure, axes = new_plot("The Contester's card, over a whole game", height=4.6)
-    dealer_cards = range(1, 10)
-    chances = np.array([rounds.cards[rounds.dealer == each].mean(axis=0) for each in dealer_cards])
-    _shade(figure, chances, "chance")
-    axes.set_yticks(range(9), map(str, dealer_cards))
-    axes.set(xlabel="card played", ylabel="dealer card", xticks=range(11))
+    dealer_cards = np.unique(rounds.dealer)
+    cells = [
+        [_mean(rounds, chances, rounds.dealer == dealer) for chances in rounds.cards.T]
+        for dealer in dealer_cards
+    ]
+    figure = _shaded("The Contester's card, over a whole game", 7, rounds, cells, "chance")
+    axes = figure.axes[0]
+    axes.set_yticks(range(len(cells)), map(str, dealer_cards))
+    axes.set(xlabel="card played", ylabel="dealer card", xticks=range(len(cells[0])))
     return figure
 
 
 def stakes(rounds: Rounds) -> "Figure":
-    figure, axes = new_plot("The stake, when no side is sure", 9, 4.2)
     band = np.digitize(rounds.chips[:, 1] - rounds.chips[:, 0], _LEADS)
-    cells = band[~rounds.sure], rounds.number[~rounds.sure] - 1
-    totals, counts = np.zeros((2, len(_LEADS) + 1, rounds.number.max()))
-    np.add.at(totals, cells, rounds.staked[~rounds.sure])
-    np.add.at(counts, cells, 1)
-    _shade(figure, totals / np.where(counts < _FEWEST_ROUNDS, np.nan, counts), "mean share staked")
-    inner = [f"{low:+} to {high - 1:+}" for low, high in pairwise(_LEADS)]
-    axes.set_yticks(range(len(totals)), [f"below {_LEADS[0]}", *inner, f"{_LEADS[-1]:+} or more"])
-    axes.set_xticks(range(totals.shape[1]), map(str, range(1, totals.shape[1] + 1)))
+    numbers = np.unique(rounds.number)
+    cells = [
+        [_mean(rounds, rounds.staked, rows & (rounds.number == number)) for number in numbers]
+        for rows in (~rounds.sure & (band == each) for each in range(len(_LEADS) + 1))
+    ]
+    figure = _shaded("The stake, when no side is sure", 9, rounds, cells, "mean share staked")
+    axes, inner = figure.axes[0], [f"{low:+} to {high - 1:+}" for low, high in pairwise(_LEADS)]
+    axes.set_yticks(range(len(cells)), [f"below {_LEADS[0]}", *inner, f"{_LEADS[-1]:+} or more"])
+    axes.set_xticks(range(len(numbers)), map(str, numbers))
     axes.set(xlabel="round", ylabel="the Bettor's lead in chips")
     axes.invert_yaxis()
     return figure
 
 
-def _shade(figure: "Figure", shares: Floats, meaning: str) -> None:
-    axes = figure.axes[0]
-    image = axes.imshow(100 * shares, cmap="Blues", vmin=0, aspect="auto")
-    for (row, column), share in np.ndenumerate(shares):
-        if not np.isnan(share):
-            colour = "white" if share > 0.55 * np.nanmax(shares) else BLUE
-            axes.text(column, row, f"{100 * share:.0f}", ha="center", va="center", color=colour)
-    figure.colorbar(image, label=f"{meaning}, %")
-
-
-def _mix_rows(rounds: Rounds) -> list[dict[str, str]]:
+def mixes(rounds: Rounds) -> Table:
+    """Where the Contester's card lies, for each dealer card."""
     difference = np.arange(rounds.cards.shape[1]) - rounds.dealer[:, None]
     below, equal, above = ((rounds.cards * (np.sign(difference) == s)).sum(1) for s in (-1, 0, 1))
     gain, edge = (rounds.cards * difference.clip(0)).sum(axis=1), abs(above - below)
     columns = {"below": below, "equal": equal, "above": above, "Bettor's edge": edge}
-    return [
+    rows = [
         {"dealer card": str(card)}
         | {name: f"{each[rounds.dealer == card].mean():.0%}" for name, each in columns.items()}
         | {"chips gained": f"{gain[rounds.dealer == card].mean():.1f}"}
         for card in np.unique(rounds.dealer)
     ]
+    return Table(rows, _source(rounds))
 
 
-def _cost_rows(rounds: Rounds) -> list[dict[str, str]]:
+def costs(rounds: Rounds) -> Table:
+    """What some common ways to play give up."""
     always, lead = np.ones_like(rounds.sure), rounds.chips[:, 1] - rounds.chips[:, 0]
     early, late = ~rounds.sure & (rounds.number <= 14), ~rounds.sure & (rounds.number > 14)
     long_stack = rounds.chips[:, 1] > ladder.ALL_IN
@@ -127,22 +131,47 @@ def _cost_rows(rounds: Rounds) -> list[dict[str, str]]:
         ("nearest rung", f"over {ladder.ALL_IN} chips", long_stack),
         ("best mix of rungs", f"over {ladder.ALL_IN} chips", long_stack),
     ]
-    return [
+    table = [
         {
             "way to play": way,
             "when": when,
             "share of rounds": f"{rows.mean():.1%}",
-            "cost a use": _with_margin(rounds.costs[rows, WAYS.index(way)], rounds.game[rows]),
+            "cost a use": f"{round(cost.mean, 4) + 0.0:.4f} ± {cost.margin:.4f}",
         }
         for way, when, rows in cases
+        if (cost := _mean(rounds, rounds.costs[:, WAYS.index(way)], rows))
     ]
+    note = f"{_source(rounds)} Costs are in wins minus losses, with 95% intervals."
+    return Table(table, note, text_columns=2)
 
 
-def _with_margin(samples: Floats | Ints, games: Ints) -> str:
-    """A mean and its 95% interval. The rounds of one game are not independent, but games are."""
-    mean = samples.mean()
-    margin = 1.96 * np.linalg.norm(np.bincount(games, samples - mean)) / len(samples)
-    return f"{round(mean, 4) + 0.0:.4f} ± {margin:.4f}"
+def _shaded(
+    title: str, width: float, rounds: Rounds, cells: list[list[Estimate | None]], meaning: str
+) -> "Figure":
+    shares = np.array([[100 * cell.mean if cell else np.nan for cell in row] for row in cells])
+    margins = [100 * cell.margin for row in cells for cell in row if cell] or [0]
+    note = (
+        f"{_source(rounds)} Half of the 95% intervals are within ± {np.median(margins):.1f} "
+        f"points, and all within ± {max(margins):.1f}."
+    )
+    figure, axes = new_plot(title, width, 4.4, note)
+    image = axes.imshow(shares, cmap="Blues", vmin=0, aspect="auto")
+    for (row, column), share in np.ndenumerate(shares):
+        if not np.isnan(share):
+            colour = "white" if share > 0.55 * np.nanmax(shares) else BLUE
+            axes.text(column, row, f"{share:.0f}", ha="center", va="center", color=colour)
+    figure.colorbar(image, label=f"{meaning}, %")
+    return figure
+
+
+def _mean(rounds: Rounds, samples: Floats | Ints, rows: Bools) -> Estimate | None:
+    """The rounds of one game are not independent, but games are."""
+    games = rounds.game[rows]
+    return Estimate.of(samples[rows], games) if len(np.unique(games)) >= _FEWEST_GAMES else None
+
+
+def _source(rounds: Rounds) -> str:
+    return f"From {rounds.games:,} games of the champion against itself."
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ of it and replies best, with the champion's play from the next round on.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -13,12 +13,12 @@ import numpy as np
 from cardhall.agents import load
 from cardhall.agents.big_small.champion import EXACT_ROUNDS, Champion, runs_by_chips
 from cardhall.agents.big_small.solver import solve
-from cardhall.agents.big_small.solver.fitted import FittedValues
+from cardhall.agents.big_small.solver.fitted import FittedValues, shipped_values
 from cardhall.agents.big_small.solver.positions import BETTOR, CONTESTER, Mix, Turns
 from cardhall.agents.big_small.solver.replies import best_replies
 from cardhall.agents.big_small.solver.rounds import round_games, solutions
 from cardhall.envs import bits
-from cardhall.envs.arrays import Bools, Floats, Ints
+from cardhall.envs.arrays import Bools, Floats, Ints, join_rows
 from cardhall.envs.big_small import (
     BIG,
     SMALL,
@@ -30,6 +30,7 @@ from cardhall.envs.big_small import (
     ladder,
     stake_of,
 )
+from cardhall.envs.errors import whole_number
 from cardhall.train.big_small.opponent import Opponent
 
 
@@ -46,6 +47,10 @@ class Rounds:
     has_equal: Bools
     staked: Floats  # the mean share of the stack
     costs: Floats  # (rounds, WAYS)
+
+    @property
+    def games(self) -> int:
+        return int(self.game.max()) + 1
 
 
 WAYS = (
@@ -68,8 +73,13 @@ def opening_values(rules: Rules) -> list[float]:
     return [each.value for each in solve(start, estimate=True).rounds]
 
 
-def self_play(values: FittedValues, games: int, seed: int) -> tuple[Rounds, Ints]:
-    """The rounds of some games, and each game's payoff to the first Contester."""
+def self_play(games: int, seed: int = 0, values: FittedValues | None = None) -> tuple[Rounds, Ints]:
+    """The rounds of some games, and each game's payoff to the first Contester.
+
+    By default it is the full game, with the shipped values.
+    """
+    games, values = whole_number("games", games, 2, 10**7), values or shipped_values(Rules())
+    assert values is not None
     engine, champion = Engine(games, values.rules), load("big-small", Champion(values=values), seed)
     engine.reset(seed, {"first": 0})
     parts: list[Rounds] = []
@@ -79,8 +89,7 @@ def self_play(values: FittedValues, games: int, seed: int) -> tuple[Rounds, Ints
             turns = Turns.seen_in(view)
             parts += (_measured(turns[run], running[run], values) for run in runs_by_chips(turns))
         engine.step(champion.choose(view), running)
-    columns = ([getattr(part, field.name) for part in parts] for field in fields(Rounds))
-    return Rounds(*map(np.concatenate, columns)), engine.outcome().payoffs[:, 0]
+    return join_rows(parts), engine.outcome().payoffs[:, 0]
 
 
 def _measured(turns: Turns, game: Ints, values: FittedValues) -> Rounds:

@@ -14,6 +14,7 @@ from cardhall.envs.big_small.position import read_position
 from cardhall.envs.big_small.rules import MAX_STARTING_CHIPS
 from cardhall.envs.errors import InputError, brief
 from cardhall.envs.options import build
+from cardhall.envs.tables import Table, Tabular
 
 _ANY_GAME = Rules(chips=MAX_STARTING_CHIPS)
 _DIGITS = 12
@@ -31,10 +32,27 @@ class RoundAnswer:
 
 
 @dataclass(frozen=True)
-class Answer:
+class Answer(Tabular):
     value: float  # the next Contester's chance of winning, minus its chance of losing
     exact: bool  # otherwise this is an estimate from the fitted values
     rounds: list[RoundAnswer]  # one for each dealer card that may be turned
+
+    def table(self) -> Table:
+        rows = [
+            {
+                "dealer card": str(each.dealer_card),
+                "Contester": mix_text(each.contester),
+                "Bettor": mix_text(each.bettor),
+                "value": f"{each.value:+.3f}",
+            }
+            for each in self.rounds
+        ]
+        kind = "exact" if self.exact else "an estimate"
+        return Table(rows, f"In all, {self.value:+.6f} to the Contester ({kind}).", text_columns=3)
+
+
+def mix_text(mix: dict[str, float]) -> str:
+    return ", ".join(f"{move} ({chance:.1%})" for move, chance in mix.items())
 
 
 def solve(position: Position, estimate: bool = False) -> Answer:

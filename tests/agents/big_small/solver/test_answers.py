@@ -77,3 +77,11 @@ def test_an_estimate_is_marked_and_follows_the_chips(rounds):
 def test_no_estimate_is_made_for_cards_that_no_shipped_game_has():
     with pytest.raises(InputError, match="an estimate needs"):
         solve(opening(7, 10, rounds=12), estimate=True)
+
+
+def test_an_answer_shows_as_a_table():
+    table = solve(Position([[0, 8, 10], [0, 6]], [[4], []], [2, 4], 0, 1)).table()
+    assert [list(row.values()) for row in table.rows] == [
+        ["4", "10 (66.7%), 0 (33.3%)", "big 4 (66.7%), small 0 (33.3%)", "+0.333"]
+    ]
+    assert "+0.333333 to the Contester (exact)" in table.note

@@ -1,0 +1,39 @@
+import pytest
+
+from cardhall import InputError
+from cardhall.train.curve import Curve, read_curve
+
+HEAD = "steps,seconds,against,games,mean,low,high\n"
+
+
+def test_a_runs_curve_is_read_and_drawn_by_opponent(tmp_path):
+    rows = "0,0.0,lowest,200,-4,-4.5,-3.5\n0,0.0,7,200,-7,-8,-6\n2048,4.5,lowest,200,3,2,4\n"
+    (tmp_path / "curve.csv").write_text(HEAD + rows)
+    curve = read_curve(tmp_path)
+    assert curve.points[2]["seconds"] == 4.5
+    assert curve.table().rows == [
+        {"steps": "0", "against lowest": "-4.00 ± 0.50", "against 7": "-7.00 ± 1.00"},
+        {"steps": "2,048", "against lowest": "+3.00 ± 1.00"},
+    ]
+    figure = curve.plot()
+    assert figure.axes[0].lines[0].get_xydata().tolist() == [[0, -4], [2048, 3]]
+    assert "200 games" in figure.get_supxlabel()
+    _, labels = curve.plot(Curve("other", curve.points[:1])).axes[0].get_legend_handles_labels()
+    assert labels[1:] == [f"{tmp_path.name}, against 7", "other, against lowest"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (None, "cannot read"),
+        (HEAD.encode(), "has no rows"),
+        (f"{HEAD}0,0.0,lowest,200".encode(), "lacks 'mean'"),
+        (f"{HEAD}inf,0.0,lowest,200,1,0,2".encode(), "steps must be a number, not 'inf'"),
+        (b"\xff\xfe\x00", "is no curve"),
+    ],
+)
+def test_a_missing_or_damaged_curve_is_refused(tmp_path, content, message):
+    if content is not None:
+        (tmp_path / "curve.csv").write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        read_curve(tmp_path)
