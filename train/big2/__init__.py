@@ -1,0 +1,1 @@
+"""Measuring how a Big2 agent plays."""
