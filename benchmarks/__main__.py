@@ -10,6 +10,7 @@ PARTS = {
     "sb3": "performance.md",
     "scale": "performance.md",
     "arena": "arena.md",
+    "cluster": "cluster.md",
     "records": "records.md",
 }
 DOCS = Path(__file__).parent.parent / "docs"

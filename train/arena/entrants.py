@@ -6,12 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
-import cloudpickle
-
 from cardhall.agents import Agent, load
 from cardhall.envs.errors import whole_number
 from cardhall.envs.registry import Game
-from cardhall.train.workers import Workers
+from cardhall.train.workers import Workers, own_code
 from cardhall.train.workers.tasks import opened
 
 
@@ -27,7 +25,7 @@ class Entrant:
         agent, fresh_copy = load(game, given, seed=0), None
         if isinstance(given, str | os.PathLike):
             with suppress(Exception):  # whatever the user's object holds may raise anything
-                fresh_copy = cloudpickle.dumps(agent)
+                fresh_copy = own_code.dumps(agent)
         return cls(agent, fresh_copy, _games_at_once(agent))
 
     def fetch(self) -> Agent:

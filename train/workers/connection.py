@@ -6,7 +6,6 @@ Ray has no public switch for some of what is needed here, hence the patches of i
 import logging
 import os
 import signal
-import socket
 import sys
 import threading
 from collections.abc import Iterator
@@ -15,12 +14,10 @@ from functools import partial
 from tempfile import TemporaryDirectory
 from typing import Any
 from unittest.mock import patch
-from urllib.parse import urlsplit
 
-from cardhall.envs.errors import brief
+from cardhall.train.workers.address import NO_HEAD, PATIENCE, discovered, reachable_host
 from cardhall.train.workers.tasks import WorkerError
 
-_PATIENCE = 3  # seconds for a cluster to answer; Ray's own is many minutes
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
@@ -30,14 +27,16 @@ def connected(address: str, cores: int) -> Iterator[None]:
 
     A program that has connected to Ray itself keeps its connection.
     """
-    host = None if address in ("local", "auto") else _reachable_host(address)
     ray = _import_ray()
     if ray.is_initialized():
-        _check_same_cluster(address, ray.get_runtime_context().gcs_address)
+        current = ray.get_runtime_context().gcs_address
+        if address not in ("local", "auto", current):
+            raise WorkerError(f"this program is connected to Ray at {current}, not {address}")
         yield
         return
+    address = discovered() if address == "auto" else address
     with ExitStack() as stack:
-        if address == "local" or host in _LOOPBACK:
+        if address == "local" or reachable_host(address) in _LOOPBACK:
             stack.enter_context(_on_loopback())
         stack.enter_context(patch("ray._private.worker.print_to_stdstream", _log_notice))
         options = {"num_cpus": cores, "_temp_dir": _folder(stack)} if address == "local" else {}
@@ -58,42 +57,18 @@ def _import_ray() -> Any:
     return ray
 
 
-def _reachable_host(address: str) -> str:
-    try:
-        parts = urlsplit(f"//{address}")
-        host, port = parts.hostname, parts.port
-    except ValueError:
-        host = port = None
-    if not host or not port or parts.netloc != address:
-        raise WorkerError(
-            f"ray must be 'local', 'auto' or the head node's HOST:PORT, not {brief(address)}"
-        )
-    try:
-        socket.create_connection((host, port), _PATIENCE).close()
-    except (OSError, UnicodeError) as error:
-        raise WorkerError(f"cannot reach Ray at {address}: {error}") from None
-    return host
-
-
-def _check_same_cluster(address: str, current: str) -> None:
-    if address not in ("local", "auto", current):
-        raise WorkerError(f"this program is connected to Ray at {current}, not {address}")
-
-
 def _refusal(address: str, error: Exception) -> str:
-    if address == "auto" and error.__cause__ is None and isinstance(error, ConnectionError):
-        return "no Ray cluster runs on this machine; give its HOST:PORT, or 'local' to start one"
     cause = " ".join(str(error.__cause__ or error).split())
     if cause.startswith("Failed to connect to GCS"):
-        cause = "what answers there is not the head of a Ray cluster"
+        cause = NO_HEAD
     elif cause.startswith("No node info"):
         cause = f"this machine must join it first: ray start --address {address} --num-cpus 0"
-    return f"cannot use Ray at {address}: {cause[:300]}"
+    return f"cannot use Ray at {address}: {cause[:400]}"
 
 
 def _folder(stack: ExitStack) -> str:
     # A socket's path has about 100 characters at most, too few for some systems' own folder.
-    parent = "/tmp" if os.name == "posix" else None
+    parent = os.environ.get("RAY_TMPDIR", "/tmp" if os.name == "posix" else None)
     return stack.enter_context(TemporaryDirectory("", "ray-", parent, ignore_cleanup_errors=True))
 
 
@@ -116,7 +91,7 @@ def _unheard() -> Iterator[None]:
 def _impatient() -> Iterator[None]:
     from ray._private import ray_constants, services
 
-    find_node = partial(services.get_node_to_connect_for_driver, timeout_seconds=_PATIENCE)
+    find_node = partial(services.get_node_to_connect_for_driver, timeout_seconds=PATIENCE)
     with (
         patch.object(ray_constants, "NUM_REDIS_GET_RETRIES", 1),
         patch.object(services, "get_node_to_connect_for_driver", find_node),

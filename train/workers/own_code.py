@@ -1,14 +1,29 @@
 """Pickles an object together with the user's own modules, which another machine lacks."""
 
+import io
+import marshal
 import site
 import sys
 import sysconfig
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
+from typing import Any
 
 import cloudpickle
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, value: object) -> Any:
+        if isinstance(value, CodeType):  # cloudpickle drops its file's name, which errors quote
+            return marshal.loads, (marshal.dumps(value),)
+        return super().reducer_override(value)
+
+
+def dumps(value: object) -> bytes:
+    file = io.BytesIO()
+    _Pickler(file).dump(value)
+    return file.getvalue()
 
 
 def own_modules() -> list[ModuleType]:
@@ -22,7 +37,6 @@ def own_modules() -> list[ModuleType]:
             and not file.startswith(libraries)
             and name.partition(".")[0] != "cardhall"
             and module.__name__ == name
-            and Path(file).is_absolute()
             and "site-packages" not in file
         )
 
@@ -34,9 +48,9 @@ def dumps_with(modules: list[ModuleType], value: object) -> bytes:
     """What comes from `modules` is copied whole if it can be, and else named for an import."""
     try:
         with _by_value(modules):
-            return bytes(cloudpickle.dumps(value))
+            return dumps(value)
     except Exception:  # a module's variables may hold anything, and it may be on the nodes too
-        return bytes(cloudpickle.dumps(value))
+        return dumps(value)
 
 
 @contextmanager

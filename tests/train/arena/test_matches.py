@@ -1,3 +1,4 @@
+import os
 import pickle
 import random
 import sys
@@ -12,6 +13,7 @@ from cardhall.envs.arrays import arrays_of
 from cardhall.envs.players import play_on
 from cardhall.envs.seeds import derive_seed
 from cardhall.train import arena
+from cardhall.train.workers import Workers
 from tests.games import GAMES, as_bytes, play_randomly, snapshot
 
 
@@ -90,6 +92,44 @@ def test_play_stops_at_the_chosen_precision(workers):
         < arena.evaluate("big-small", "shield", "random", score.games // 2).payoff.margin
     )
     assert arena.evaluate("big-small", "shield", "random", 600, precision=1e-6).games == 600
+
+
+def test_a_slow_agent_gets_small_batches_of_the_same_deals():
+    class Slow:
+        games_at_once = 3
+
+        def choose(self, view):
+            sizes.append(len(view))
+            return greedy.choose(view)
+
+    sizes, greedy = [], agents.load("big2", "greedy")
+    score = arena.evaluate("big2", Slow(), "lowest", 40, workers=1)
+    assert 1 < max(sizes) <= 3
+    assert score.payoff == arena.evaluate("big2", "greedy", "lowest", 40).payoff
+    Slow.games_at_once = 0
+    with pytest.raises(InputError, match="games_at_once of Slow must be"):
+        arena.evaluate("big2", Slow(), "lowest", 40)
+
+
+def test_by_default_only_a_match_that_proves_long_goes_to_workers(monkeypatch, tmp_path):
+    def policy(view, rng):
+        (tmp_path / str(os.getpid())).touch()
+        return view.legal.sample(rng)
+
+    monkeypatch.setattr("cardhall.train.workers.pool._cores", lambda: 2)
+    scores = []
+    for seconds in (1e9, 0):
+        monkeypatch.setattr("cardhall.train.arena.legs._WARM_UP", 0)
+        monkeypatch.setattr("cardhall.train.arena.legs._WORTH_STARTING_WORKERS", seconds)
+        scores.append(arena.evaluate("big-small", policy, "random", 20))
+        assert len(list(tmp_path.iterdir())) == (1 if seconds else 2)
+    assert scores[0] == scores[1]
+
+
+def test_a_failure_in_an_agents_file_names_the_file_and_line(tmp_path):
+    (tmp_path / "bot.py").write_text("def play(turn):\n    return 1 / 0\n")
+    with pytest.raises(AgentError, match=r"bot\.py:2;"):
+        arena.evaluate("big2", f"{tmp_path / 'bot.py'}:play", "lowest", 8)
 
 
 def test_a_paired_comparison_cancels_the_luck_that_both_share():
@@ -201,6 +241,7 @@ def test_a_failing_agent_stops_the_match_with_its_name_position_and_seed(agent, 
         ({"precision": 0}, "precision must be"),
         ({"precision": float("nan")}, "precision must be"),
         ({"workers": 0}, "workers must be"),
+        ({"workers": Workers(), "ray": "local"}, "give ray to Workers"),
         ({"player": 3}, "did you mean 'players'"),
     ],
 )

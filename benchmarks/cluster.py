@@ -1,0 +1,104 @@
+"""What a task weighs and takes on a cluster of two nodes, and how many workers that can feed."""
+
+import pickle
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from unittest.mock import patch
+
+from benchmarks import nodes
+from benchmarks.timing import Tables
+from cardhall.train import arena
+from cardhall.train.workers import Workers
+
+LINK = 10e9 / 8  # bytes a second
+MATCHES = [
+    ("big2", "lowest", "lowest", 150_000),
+    ("big2", "champion", "expert", 24_000),
+    ("big-small", "kelly", "random", 100_000),
+]
+
+
+@dataclass
+class Meter:
+    """Totals over all the tasks of a job. Times are CPU seconds, which other load leaves alone."""
+
+    tasks: int = 0
+    maps: int = 0
+    shared: int = 0  # bytes
+    sent: int = 0
+    returned: int = 0
+    in_workers: float = 0
+    in_driver: float = 0
+
+
+def measure() -> Tables:
+    with nodes.cluster() as cluster:
+        cluster.add_node()
+        with Workers(ray=cluster.address) as workers:
+            return {"arena": [_match(workers, *match) for match in MATCHES]}
+
+
+def _match(workers: Workers, game: str, agent: str, against: str, games: int) -> dict[str, str]:
+    play = partial(arena.evaluate, game, agent, against, workers=workers)
+    play(40)  # starts the workers and builds their tables
+    with _metered() as meter:
+        play(games)
+    by_cpu = meter.in_workers / meter.in_driver
+    by_link = meter.in_workers * LINK / (meter.sent + meter.returned)
+    return {
+        "match": f"{game}, {agent} against {against}, {games:,} games",
+        **_for_a_task(meter),
+        "workers one driver feeds": f"{_two_digits(min(by_cpu, by_link)):,}",
+    }
+
+
+def _for_a_task(meter: Meter) -> dict[str, str]:
+    return {
+        "tasks": f"{meter.tasks}",
+        "kB once a node": f"{meter.shared / meter.maps / 1e3:,.1f}",
+        "kB out": f"{meter.sent / meter.tasks / 1e3:,.1f}",
+        "kB back": f"{meter.returned / meter.tasks / 1e3:,.0f}",
+        "worker ms": f"{meter.in_workers / meter.tasks * 1e3:,.0f}",
+        "driver ms": f"{meter.in_driver / meter.tasks * 1e3:,.1f}",
+    }
+
+
+def _two_digits(number: float) -> int:
+    return int(float(f"{number:.2g}"))
+
+
+@contextmanager
+def _metered() -> Iterator[Meter]:
+    """The driver's time is all that its process spends from a map's start to its end."""
+    meter, plain_map = Meter(), Workers.map
+
+    def metered_map(workers: Workers, function: Callable, tasks: Iterator) -> Iterator:
+        if workers.in_this_process:
+            yield from plain_map(workers, function, tasks)
+            return
+        meter.maps += 1
+        meter.shared += len(workers.pickler()(function))
+        started = time.process_time()
+        try:
+            for result, seconds, sent, returned in plain_map(
+                workers, partial(_weighed, function), tasks
+            ):
+                meter.tasks += 1
+                meter.in_workers += seconds
+                meter.sent += sent
+                meter.returned += returned
+                yield result
+        finally:
+            meter.in_driver += time.process_time() - started
+
+    with patch.object(Workers, "map", metered_map):
+        yield meter
+
+
+def _weighed(function: Callable, task: object) -> tuple[object, float, int, int]:
+    started = time.thread_time()
+    result = function(task)
+    return result, time.thread_time() - started, len(pickle.dumps(task)), len(pickle.dumps(result))

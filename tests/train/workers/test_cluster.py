@@ -1,0 +1,235 @@
+"""On a real cluster of two nodes."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from functools import partial
+from types import SimpleNamespace
+
+import numpy as np
+import psutil
+import pytest
+
+import cardhall
+from benchmarks import nodes
+from cardhall import AgentError
+from cardhall.cli import main
+from cardhall.train import arena
+from cardhall.train.workers import WorkerError, Workers, installation
+from tests import test_third_game as nim
+from tests.games import ROOT
+from tests.room.clients import eventually
+
+pytestmark = pytest.mark.xdist_group("cluster")
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """What is put in `site` comes first on the second node's import path."""
+    site = tmp_path_factory.mktemp("site")
+    with nodes.cluster() as started, pytest.MonkeyPatch.context() as patch:
+        # Ray would let workers import from the working folder, which another machine lacks.
+        patch.chdir(tmp_path_factory.mktemp("driver"))
+        add = partial(started.add_node, PYTHONPATH=str(site), NODE="second")
+        yield SimpleNamespace(address=started.address, site=site, second=add())
+
+
+@pytest.fixture
+def refusal(capfd, tmp_path):
+    def refusal(address):
+        command = f"evaluate big2 random --games 8 --record {tmp_path / 'games.jsonl'} --ray"
+        assert main([*command.split(), address]) == 2
+        assert not (tmp_path / "games.jsonl").exists()
+        out, errors = capfd.readouterr()
+        assert (out, errors.count("\n")) == ("", 1), errors
+        return errors
+
+    return refusal
+
+
+@pytest.mark.parametrize("address", ["", "nowhere", "ray://a:1", "a:b", "a:99999", ":1", "[a:1"])
+def test_a_malformed_address_is_refused(refusal, address):
+    assert "must be 'local', 'auto' or the head node's HOST:PORT" in refusal(address)
+
+
+def test_an_address_without_ray_is_refused(refusal, monkeypatch):
+    monkeypatch.setattr("cardhall.train.workers.address.PATIENCE", 0.2)
+    with socket.socket() as server:
+        server.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{server.getsockname()[1]}"
+        assert f"cannot reach Ray at {address}" in refusal(address)
+        server.listen()
+        assert "not the head of a Ray cluster" in refusal(address)
+
+
+def test_a_machine_outside_the_cluster_is_told_to_join(refusal, cluster, monkeypatch):
+    monkeypatch.setattr("cardhall.train.workers.connection.PATIENCE", 0.2)
+    monkeypatch.setattr("ray._private.services.find_node_ids", set)
+    assert f"ray start --address {cluster.address}" in refusal(cluster.address)
+
+
+def test_a_missing_extra_is_named(refusal, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    assert "pip install 'cardhall[ray]'" in refusal("local")
+
+
+def test_auto_says_when_it_finds_nothing(refusal, monkeypatch):
+    monkeypatch.delenv("RAY_ADDRESS", raising=False)
+    monkeypatch.setattr("ray._private.services.find_gcs_addresses", set)
+    monkeypatch.setattr("ray._private.services.find_bootstrap_address", lambda _: None)
+    assert "found no Ray cluster" in refusal("auto")
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("raise ModuleNotFoundError('No module named cardhall')", "cannot import cardhall"),
+        ("__version__ = '0.0.1'", "has cardhall 0.0.1"),
+    ],
+    ids=["missing", "older"],
+)
+def test_a_node_without_the_drivers_cardhall_is_named(refusal, cluster, source, cause):
+    (cluster.site / "cardhall.py").write_text(source)
+    try:
+        assert f"the Ray node {socket.gethostname()} {cause}" in refusal(cluster.address)
+    finally:
+        (cluster.site / "cardhall.py").unlink()
+
+
+def test_other_source_code_and_late_nodes_are_caught_too():
+    assert installation.complaint(*installation.describe()) is None
+    assert "other source code" in installation.complaint(cardhall.__version__, "another digest")
+    assert "install the driver's 9.9" in installation.perform("9.9", b"", b"")
+
+
+def test_ctrl_c_ends_a_match_and_its_tasks_with_one_line(cluster, tmp_path):
+    (tmp_path / "bot.py").write_text(
+        "import os, time\n"
+        "def play(turn):\n"
+        f"    os.mkdir({str(tmp_path)!r} + f'/{{os.getpid()}}.pid')\n"
+        "    time.sleep(3600)\n"
+    )
+    command = f"-m cardhall evaluate big2 {tmp_path}/bot.py:play --ray auto"
+    with subprocess.Popen(
+        [sys.executable, *command.split()],
+        env=os.environ | {"RAY_ADDRESS": cluster.address},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        start_new_session=True,
+    ) as driver:
+        try:
+            eventually(lambda: any(tmp_path.glob("*.pid")))
+            os.killpg(driver.pid, signal.SIGINT)
+            assert driver.communicate(timeout=30)[0] == b"cardhall: interrupted\n"
+        finally:
+            driver.kill()
+    assert driver.returncode == 130
+    eventually(lambda: not any(psutil.pid_exists(int(f.stem)) for f in tmp_path.glob("*.pid")))
+
+
+class Stubborn:
+    def choose(self, view):
+        return view.legal.moves[view.legal.offsets[:-1]]
+
+
+class TestConnected:
+    @pytest.fixture(scope="class")
+    @staticmethod
+    def workers(cluster):
+        with Workers(ray=cluster.address) as workers:
+            yield workers
+
+    def test_both_nodes_work_and_arrays_come_back_writable(self, workers, tmp_path):
+        def meet(size):
+            (tmp_path / os.environ.get("NODE", "head")).touch()
+            while len(list(tmp_path.iterdir())) < 2:
+                time.sleep(0.02)
+            return np.arange(size)
+
+        for array in workers.map(meet, [10**6] * 2):
+            array += 1
+            assert array[-1] == 10**6
+        assert workers.size == 2
+
+    def test_the_numbers_and_records_are_those_of_one_core(self, workers, cluster, tmp_path):
+        def results(record, **where):
+            return [
+                arena.evaluate("big2", "random", "greedy", 1100, 1, players=2, **where),
+                arena.compare("big-small", "kelly", "random", "shield", 20, record=record, **where),
+                arena.tournament(
+                    "big-small", ["kelly", "random"], precision=0.2, rounds=10, **where
+                ),
+                arena.benchmark("big-small", "bluffer", games=8, **where),
+                record.read_bytes(),
+            ]
+
+        workers.start()
+        assert results(tmp_path / "a", ray=cluster.address) == results(tmp_path / "b", workers=1)
+        with pytest.raises(WorkerError, match=f"connected to Ray at {cluster.address}, not"):
+            arena.evaluate("big2", "random", "random", ray="127.0.0.1:1")
+
+    def test_agents_that_only_the_driver_has_can_play(self, workers, tmp_path):
+        own = tmp_path / "own"
+
+        def ratings(workers):
+            def last_to_be_loaded():
+                shutil.rmtree(own)
+                return Stubborn()
+
+            shutil.copytree(ROOT / "tests/formats/big2-run-1", own / "run")
+            (own / "picking.py").write_text("from random import choice\npick = lambda x: choice(x)")
+            (own / "bot.py").write_text("import picking\nplay = lambda t: picking.pick(t.legal)")
+            field = [f"{own}/bot.py:play", own / "run", last_to_be_loaded]
+            return arena.tournament("big2", field, 4, workers=workers, players=2)
+
+        assert ratings(workers) == ratings(1)
+
+    def test_a_game_from_outside_can_be_played(self, workers):
+        def by_name(view, rng):
+            return cardhall.agents.load("nim", "random", seed=0).policy(view, rng)
+
+        cardhall.register_game(cardhall.Game("nim", nim.Nim, nim.Encoding))
+        cardhall.agents.register("nim", "stubborn", Stubborn)
+        match = partial(arena.evaluate, "nim", by_name, "stubborn", 100)
+        assert match(workers=workers) == match(workers=1)
+
+    def test_a_failing_agent_is_reported_as_on_one_core(self, workers):
+        messages = set()
+        for each in (workers, 1):
+            with pytest.raises(AgentError, match=r"ZeroDivision.*test_cluster.py:\d") as error:
+                arena.evaluate("big2", lambda turn: 1 / 0, "lowest", 8, workers=each)
+            messages.add(str(error.value))
+        assert len(messages) == 1
+
+    @pytest.mark.parametrize("victim", ["worker", "node"])
+    def test_a_death_loses_nothing_and_counts_nothing_twice(
+        self, workers, cluster, victim, tmp_path, capfd
+    ):
+        node, killed = cluster.second.pid, tmp_path / "killed"
+
+        def play(view, rng):
+            if os.environ.get("NODE") == "second" and not killed.exists():
+                # By its second leg, the node holds the reply to its first.
+                if view.seat[0] != int(os.environ.setdefault(victim, str(view.seat[0]))):
+                    killed.touch()
+                    if victim == "node":
+                        for process in psutil.Process(node).children(recursive=True):
+                            if process.pid != os.getpid():
+                                process.kill()
+                    os.kill(os.getpid(), signal.SIGKILL)
+            elif "RAY_JOB_ID" in os.environ and not killed.exists():
+                time.sleep(0.02)  # which leaves legs for the second node
+            return view.legal.sample(rng)
+
+        play.games_at_once = 4
+        match = partial(arena.evaluate, "big-small", play, "random", 120)
+        assert match(workers=workers, record=tmp_path / "a") == match(
+            workers=1, record=tmp_path / "b"
+        )
+        assert killed.exists()
+        assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
+        assert capfd.readouterr().out == ""
