@@ -2,7 +2,7 @@
 
 import math
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from cardhall.train.workers import installation
@@ -20,15 +20,21 @@ class RayProcesses:
         self._limit, self._counted = limit, (-math.inf, 0)
         with ExitStack() as stack:
             stack.enter_context(connected(address, limit or cores))
-            import ray
-
-            self._ray: Any = ray
             self._version = installation.describe()[0]
             self._ray.cloudpickle.register_pickle_by_value(installation)
             self._perform = self._remote(installation.perform, num_cpus=1)
             if address != "local":
                 self._check_nodes(address)
             self._connection = stack.pop_all()
+
+    @property
+    def _ray(self) -> Any:
+        """Used without a connection, Ray would start a cluster of its own."""
+        import ray
+
+        if not ray.is_initialized():
+            raise WorkerError("the connection to Ray has been closed")
+        return ray
 
     @property
     def size(self) -> int:
@@ -56,7 +62,7 @@ class RayProcesses:
         return reply[0], [bytearray(buffer) for buffer in reply[1]]
 
     def cancel(self, ticket: Any) -> None:
-        if self._ray.is_initialized():
+        with suppress(WorkerError):
             self._ray.cancel(ticket)
 
     def close(self) -> None:
@@ -66,11 +72,12 @@ class RayProcesses:
         return self._ray.remote(max_retries=ATTEMPTS - 1, **options)(function)
 
     def _get(self, ticket: Any) -> Any:
+        ray = self._ray
         try:
-            return self._ray.get(ticket)
-        except self._ray.exceptions.WorkerCrashedError as error:
+            return ray.get(ticket)
+        except ray.exceptions.WorkerCrashedError as error:
             raise WorkerError(f"{ATTEMPTS} workers in a row died on one task") from error
-        except self._ray.exceptions.RayError as error:
+        except ray.exceptions.RayError as error:
             raise WorkerError(f"Ray lost a task: {' '.join(str(error).split())[:300]}") from error
 
     def _check_nodes(self, address: str) -> None:
