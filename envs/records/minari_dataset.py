@@ -38,7 +38,7 @@ def to_minari(
     `observation` and `options` are the Gymnasium env's, such as `actions`, `stakes` and `reward`.
     """
     if not (find_spec("minari") and find_spec("h5py")):
-        raise InputError('Minari datasets need their extra: pip install ".[minari]" in the clone')
+        raise InputError("Minari datasets need their extra: pip install 'cardhall[minari]'")
     import minari
     from minari.storage import get_dataset_path
 
