@@ -44,10 +44,10 @@ def draw_picture(scene: Scene) -> NDArray[np.uint8]:
 
 
 def small_png(pixels: NDArray[np.uint8]) -> bytes:
-    """A palette makes a picture a third of the size, which keeps saved notebooks small."""
+    """A palette keeps saved notebooks small."""
     file = io.BytesIO()
     # Of Pillow's methods, this one spends the palette on rare colours too, such as a thin line's.
-    image = Image.fromarray(pixels).quantize(128, Image.Quantize.MAXCOVERAGE, kmeans=0)
+    image = Image.fromarray(pixels).quantize(256, Image.Quantize.MAXCOVERAGE)
     image.save(file, "PNG", optimize=True)
     return file.getvalue()
 

@@ -15,8 +15,8 @@ from cardhall.train.curve import Curve, Point
 class ArenaCallback(BaseCallback):
     """Checks the model at the start, about `every` so many steps, and at the end.
 
-    Every check plays the same deals, under the env's rules. Neither training nor `arena.evaluate`
-    plays them, whatever its seed. The scores go to `curve`, and to SB3's logger.
+    Every check plays the same deals, under the env's rules. Their seed is a hash, so neither
+    training nor a later evaluation meets them. The scores go to `curve`, and to SB3's logger.
     """
 
     def __init__(self, *against: Any, every: int = 20_000, games: int = 2000) -> None:

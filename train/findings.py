@@ -28,7 +28,7 @@ class Findings(Tabular):
         return Table(list(rows.values()), f"{self.title}. {self.note} Intervals are 95%.")
 
     def plot(self) -> "Figure":
-        unit = "share" if self.percent else "payoff a game"
+        unit = "share" if self.percent else "payoff"
         figure = plots.bars(self.title, self.series, unit, self.note, self.percent)
         if not figure.axes[0].get_xlabel():
             figure.axes[0].set_xlabel(self.case)

@@ -53,7 +53,8 @@ class Estimate:
         return with_margin(self.mean, self.margin)
 
     def as_percent(self) -> str:
-        return f"{self.mean:.1%} ± {self.margin:.1%}"
+        decimals = 2 if 0 < self.margin < 0.001 else 1
+        return f"{self.mean:.{decimals}%} ± {self.margin:.{decimals}%}"
 
     def as_dict(self) -> Row:
         low, high = self.interval

@@ -15,13 +15,14 @@ from cardhall.envs.tables import Table
 from cardhall.train.arena.results import Estimate
 from cardhall.train.big_small.study import WAYS, Rounds, opening_values, self_play
 from cardhall.train.markdown import markdown_table
-from cardhall.train.plots import BLUE, new_plot
+from cardhall.train.plots import new_plot
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _LEADS = (-20, -10, -5, -1, 2, 6, 11, 21)  # where each band of the Bettor's lead starts
 _FEWEST_GAMES = 10  # behind a cell of a plot, or a row of costs
+_WIDEST_MARGIN = 10  # percentage points, of a cell that is shown
 _MOST_CHIPS_SOLVED = 6
 
 
@@ -148,17 +149,17 @@ def costs(rounds: Rounds) -> Table:
 def _shaded(
     title: str, width: float, rounds: Rounds, cells: list[list[Estimate | None]], meaning: str
 ) -> "Figure":
-    shares = np.array([[100 * cell.mean if cell else np.nan for cell in row] for row in cells])
-    margins = [100 * cell.margin for row in cells for cell in row if cell] or [0]
-    note = (
-        f"{_source(rounds)} Half of the 95% intervals are within ± {np.median(margins):.1f} "
-        f"points, and all within ± {max(margins):.1f}."
-    )
+    known = [[(c.mean, c.margin) if c else (np.nan, np.inf) for c in row] for row in cells]
+    shares, margins = 100 * np.moveaxis(known, -1, 0)
+    shown = margins <= _WIDEST_MARGIN
+    shares[~shown] = np.nan
+    note = f"{_source(rounds)} Every 95% interval is within ± {margins[shown].max(initial=0):.1f}."
+    note += " Rarer cases are left blank." * (not shown.all())
     figure, axes = new_plot(title, width, 4.4, note)
     image = axes.imshow(shares, cmap="Blues", vmin=0, aspect="auto")
     for (row, column), share in np.ndenumerate(shares):
         if not np.isnan(share):
-            colour = "white" if share > 0.55 * np.nanmax(shares) else BLUE
+            colour = "white" if share > 0.55 * np.nanmax(shares) else "black"
             axes.text(column, row, f"{share:.0f}", ha="center", va="center", color=colour)
     figure.colorbar(image, label=f"{meaning}, %")
     return figure

@@ -22,6 +22,10 @@ def test_repeats_within_a_deal_do_not_narrow_an_interval():
     assert repeated.interval == pytest.approx(arena.Estimate.of(samples, deals).interval)
 
 
+def test_a_narrow_interval_is_not_rounded_away():
+    assert arena.Estimate(0.0021, 0.0002, 10**6).as_percent() == "0.21% ± 0.04%"
+
+
 def test_every_result_shows_as_a_table_with_its_games_and_intervals():
     pair = arena.compare("big2", "greedy", "lowest", "random", 40)
     field = arena.tournament("big-small", ["counter", "random"], 40)

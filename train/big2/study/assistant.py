@@ -62,7 +62,7 @@ def guard_worth(games: Games) -> Findings:
     worth = {name: games.estimate(each, turns.game) for name, each in gains.items()}
     note = (
         "Where the next seat has one card and it does not play its lowest single: its payoff, "
-        "less that after the lowest single instead."
+        f"less that after the lowest single instead, for {len(turns):,} such turns."
     )
     return games.findings("What guarding is worth", "assistant", {"worth": worth}, note)
 

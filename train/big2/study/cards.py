@@ -34,7 +34,10 @@ def swap_worth(games: Games, *cards: str) -> Findings:
         "by a swap": {name: _swapped(games, mask) for name, mask in masks.items()},
         "by the deal": {n: games.estimate(dealt[m.bit_length() - 1]) for n, m in masks.items()},
     }
-    note = "The holder's payoff, less its payoff with a random other card instead."
+    note = (
+        "The holder's payoff, less its payoff with a random other card instead. "
+        f"The swap is made once in each of {games.deals:,} deals that has the card."
+    )
     return games.findings("What one card is worth", "card", series, note)
 
 

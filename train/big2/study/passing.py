@@ -32,7 +32,10 @@ def pass_worth(games: Games) -> Findings:
     for size, rows in _by_size(turns).items():
         passes = games.sample(turns[rows & (turns.move == PASS)])
         worth[size] = games.estimate(games.gains(passes), passes.game)
-    note = "Its payoff after a pass that it chose, less that after its weakest answer instead."
+    note = (
+        "Its payoff after a pass that it chose, less that after its weakest answer instead, "
+        f"for up to {games.deals:,} passes of each kind."
+    )
     return games.findings("What a chosen pass is worth", "on the table", {"worth": worth}, note)
 
 
