@@ -150,7 +150,7 @@ def _shaded(
     title: str, width: float, rounds: Rounds, cells: list[list[Estimate | None]], meaning: str
 ) -> "Figure":
     known = [[(c.mean, c.margin) if c else (np.nan, np.inf) for c in row] for row in cells]
-    shares, margins = 100 * np.moveaxis(known, -1, 0)
+    shares, margins = 100 * np.array(known).transpose(2, 0, 1)
     shown = margins <= _WIDEST_MARGIN
     shares[~shown] = np.nan
     note = f"{_source(rounds)} Every 95% interval is within ± {margins[shown].max(initial=0):.1f}."
