@@ -12,7 +12,7 @@ from cardhall.agents.big_small.solver.features import FEATURES, card_features
 from cardhall.agents.big_small.solver.network import Network
 from cardhall.agents.big_small.solver.positions import BETTOR, CONTESTER, Positions
 from cardhall.envs.arrays import Floats
-from cardhall.train.big_small.soap import Soap
+from cardhall.train.soap import Soap
 
 _HIDDEN = (160, 128, 128)
 _BATCH = 512
@@ -66,14 +66,14 @@ def regress(
     start: Network, examples: Examples, updates: int, rate: float, rng: np.random.Generator
 ) -> Network:
     layers = [torch.tensor(layer, requires_grad=True) for layer in start.layers]
-    optimisers = [Soap(layer) for layer in layers]
+    optimizer = Soap(layers)
     for update in range(updates):
         batch = examples[torch.from_numpy(rng.integers(len(examples), size=_BATCH))]
         loss = (_errors(layers, batch).square() + _LARGE_ERROR**2).sqrt().mean()
-        gradients = torch.autograd.grad(loss, layers)
-        share = min((update + 1) / 50, 1 - update / updates)
-        for optimiser, gradient in zip(optimisers, gradients, strict=True):
-            optimiser.step(gradient, rate * share)
+        optimizer.param_groups[0]["lr"] = rate * min((update + 1) / 50, 1 - update / updates)
+        optimizer.zero_grad()
+        loss.backward()  # type: ignore[no-untyped-call]
+        optimizer.step()
     return Network.of(layer.detach().numpy() for layer in layers)
 
 
