@@ -34,7 +34,7 @@ class Shelf:
     baselines: tuple[str, ...] = ("random",)  # whom to train and score against by default
     variants: tuple[dict[str, Any], ...] = ({},)  # the rules that self-play mixes, in equal shares
     advisor: str | None = None  # see `advice`
-    features: str = "cardhall.agents.features:PlainFeatures"
+    features: str = "cardhall.agents.features:Features"
 
 
 _SHELVES: defaultdict[str, Shelf] = defaultdict(Shelf)

@@ -1,48 +1,65 @@
 """What a move-scoring network reads. Training and play share these, so they cannot drift apart."""
 
+from dataclasses import replace
 from pkgutil import resolve_name
-from typing import Any, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cardhall.agents.catalog import shelf
-from cardhall.envs.arrays import Floats, Ints
+from cardhall.envs.arrays import Bools, Floats, Ints, where_true
+from cardhall.envs.legal import LegalMoves
 from cardhall.envs.registry import Game
 
 
-class Features(Protocol):
-    """Made from the default observation and action ids alone, since SB3 passes nothing else."""
-
-    version: int  # saved with an agent; a change of features needs a new one
-    state_size: int
-    move_size: int
-    hidden_size: int
-    seats: int  # the most that a table has
-    mixes: bool  # whether a trained agent samples its moves, rather than play its favourite
-
-    def __call__(self, observations: Floats, rows: Ints, actions: Ints) -> tuple[Floats, Floats]:
-        """float32 features of each observation, and of each action in the observation `rows`."""
-
-    def hidden(self, engine: Any, games: Ints) -> Floats:
-        """What a critic may know beyond the observation of the seat to move."""
+class Inputs(NamedTuple):
+    options: LegalMoves  # what there is to choose from; `Features.to_moves` makes them moves
+    states: Floats  # (games, state_size)
+    moves: Floats  # (all options, move_size)
 
 
-class PlainFeatures:
-    """For a game without features of its own: the observation, and which action it is."""
+class Features:
+    """The observation, and which action it is. A game may have a subclass that says more.
 
-    version = 1
-    mixes = True
+    All features are float32, and none depends on the rules that `game` has by default.
+    """
+
+    version = 1  # saved with an agent; a change of features needs a new one
+    history_size = hidden_size = 0
+    mixes = True  # whether a trained agent samples its moves, rather than play its favourite
 
     def __init__(self, game: Game) -> None:
-        encoding = game.configure()
+        self._encoding = encoding = game.configure()
         self.state_size, self.move_size = encoding.layout.size, encoding.action_count
-        self.hidden_size, self.seats = 0, encoding.rules.players
+        self.seats: int = encoding.rules.players  # the most that a table has
 
-    def __call__(self, observations: Floats, rows: Ints, actions: Ints) -> tuple[Floats, Floats]:
-        return observations, one_hot(actions, self.move_size)
+    def of_observations(
+        self, observations: Floats, rows: Ints, actions: Ints
+    ) -> tuple[Floats, Floats]:
+        """Of each observation, and of each action in the observation `rows`: all that SB3 has."""
+        return observations, side_by_side(one_hot(actions, self.move_size))
 
-    def hidden(self, engine: Any, games: Ints) -> Floats:
-        return np.zeros((len(games), 0), np.float32)
+    def of_view(self, view: Any) -> Inputs:
+        """The same features, for every option of the seats to move."""
+        encoding = replace(self._encoding, rules=view.rules)
+        rows, actions = legal_actions(encoding.mask(view))
+        options = LegalMoves.from_rows(rows, actions, len(view))
+        return Inputs(options, *self.of_observations(encoding.observe(view), rows, actions))
+
+    def to_moves(self, view: Any, options: Ints) -> Ints:
+        return replace(self._encoding, rules=view.rules).to_moves(view, options)
+
+    def history(self, view: Any) -> Floats:
+        """What the order of the past moves adds to the observation. All zero means unknown."""
+        return np.zeros((len(view), 0), np.float32)
+
+    def secrets(self, engine: Any, games: Ints) -> Ints:
+        """What the seats to move cannot see. A game that has any also has `Engine.imagine`."""
+        return np.zeros((len(games), 0), np.int64)
+
+    def hidden(self, view: Any, secrets: Ints) -> Floats:
+        """What a critic reads of the secrets, be they real or imagined."""
+        return np.zeros((len(view), 0), np.float32)
 
 
 def features_of(game: Game) -> Features:
@@ -50,12 +67,28 @@ def features_of(game: Game) -> Features:
     return features
 
 
-def one_hot(values: Ints, size: int) -> Floats:
-    flags: Floats = (values[:, None] == np.arange(size)).astype(np.float32)
+def legal_actions(masks: np.ndarray) -> tuple[Ints, Ints]:
+    """The row and action of every legal action; far quicker than a two-dimensional `nonzero`."""
+    flags = (masks.view(np.bool_) if masks.itemsize == 1 else masks != 0).ravel()
+    if len(flags) % 8:
+        places = where_true(flags)
+    else:  # a mask is nearly empty, so it pays to look at eight flags at a time first
+        words = flags.view(np.int64)
+        busy = where_true(words != 0)
+        found = where_true(words[busy].view(np.bool_))
+        places = busy[found >> 3] << 3 | found & 7
+    rows = places // masks.shape[1]
+    return rows, places - rows * masks.shape[1]
+
+
+# Both of these lay their result out a column at a time, as NumPy is slow along short rows.
+def one_hot(values: Ints | Floats, size: int) -> Bools:
+    flags: Bools = (values == np.arange(size, dtype=values.dtype)[:, None]).T
     return flags
 
 
 def side_by_side(*columns: np.ndarray) -> Floats:
     """Vectors and matrices with a row each, as the columns of one float32 matrix."""
-    matrices = [each[:, None] if each.ndim == 1 else each for each in columns]
-    return np.concatenate(matrices, axis=1, dtype=np.float32, casting="unsafe")
+    matrices = [each[None] if each.ndim == 1 else each.T for each in columns]
+    joined = np.empty((sum(map(len, matrices)), len(columns[0])), np.float32)
+    return np.concatenate(matrices, out=joined, casting="unsafe").T

@@ -1,115 +1,137 @@
 """A network that scores each legal move, and the policy that plays by it. NumPy only."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from cardhall.agents.features import Features
-from cardhall.envs.arrays import Floats, Ints, where_true
-from cardhall.envs.encoding import Encoding
-from cardhall.envs.engine import Engine
+from cardhall.agents.features import Features, Inputs, side_by_side
+from cardhall.envs.arrays import Floats, Ints
 from cardhall.envs.legal import LegalMoves
 from cardhall.envs.view import View
 
 Layers = Callable[[str, Any], Any]  # applies the linear layer of that name
+Relu = Callable[[Any], Any]
+OUTPUTS = ("taste", "value", "guess_2")
+_GAMES_AT_ONCE = 1024  # beyond that, the layers' outputs fall out of the cache
 
 
-def layer_sizes(features: Features, width: int) -> dict[str, tuple[int, int]]:
-    """Each layer's inputs and outputs."""
-    half, third = width // 2, width // 3
-    return {
-        "state_1": (features.state_size, width),
-        "state_2": (width, half),
-        "context": (half, half),
-        "move_1": (features.move_size, half),
-        "move_2": (half, third),
-        "score": (third, 1),
-    }
+class Shape(NamedTuple):
+    width: int
+    history: bool = False  # whether it reads the order of the past moves
+    critic: bool = False  # whether it can value a position, given all the cards
+    guess: bool = False  # whether it can tell how well hidden cards fit the play
+
+    @classmethod
+    def of(cls, weights: Mapping[str, Floats], features: Features) -> Self:
+        width, inputs, *_ = *np.shape(weights.get("state_1.weight", ())), 0, 0
+        parts = (f"{name}_1.weight" in weights for name in ("critic", "guess"))
+        return cls(width, inputs > features.state_size, *parts)
+
+    def layers(self, features: Features) -> dict[str, tuple[int, int]]:
+        """Each layer's inputs and outputs."""
+        width, half, narrow = self.width, self.width // 2, self.width * 3 // 8
+        actor = {
+            "state_1": (features.state_size + self.history * features.history_size, width),
+            "state_2": (width, half),
+            "state_3": (half, half),
+            "context": (half, narrow),
+            "move_1": (features.move_size, narrow),
+            "move_2": (narrow, width // 4),
+            "taste": (half, width // 4),
+        }
+        critic = {
+            "critic_1": (features.state_size + features.hidden_size, width),
+            "critic_2": (width, half),
+            "critic_3": (half, half),
+            "value": (half, features.seats),
+        }
+        guess = {"guess_1": (half, half), "guess_2": (half, features.hidden_size)}
+        return actor | (critic if self.critic else {}) | (guess if self.guess else {})
 
 
-def critic_sizes(features: Features, width: int) -> dict[str, tuple[int, int]]:
-    return {
-        "critic_1": (features.state_size + features.hidden_size, width),
-        "critic_2": (width, width // 2),
-        "critic_3": (width // 2, features.seats),
-    }
+# These four run on NumPy arrays in play and on torch tensors in training.
+def summarise(layer: Layers, relu: Relu, states: Any) -> Any:
+    middle = relu(layer("state_2", relu(layer("state_1", states))))
+    return middle + relu(layer("state_3", middle))
 
 
-# These three run on NumPy arrays in play and on torch tensors in training.
-def summarise(layer: Layers, relu: Callable[[Any], Any], states: Any) -> Any:
-    return relu(layer("state_2", relu(layer("state_1", states))))
+def score(layer: Layers, relu: Relu, summary: Any, moves: Any, spread: Callable[[Any], Any]) -> Any:
+    """`spread` repeats each position's row for all of its moves."""
+    joined = layer("move_1", moves)
+    joined += spread(layer("context", summary))
+    return (relu(layer("move_2", relu(joined))) * spread(layer("taste", summary))).sum(1)
 
 
-def score(layer: Layers, relu: Callable[[Any], Any], summary: Any, moves: Any, rows: Any) -> Any:
-    joined = relu(layer("move_1", moves) + layer("context", summary)[rows])
-    return layer("score", relu(layer("move_2", joined)))[:, 0]
+def judge(layer: Layers, relu: Relu, whole: Any, opponents: Any = 0) -> Any:
+    """Every seat's expected reward over its scale, starting with the mover's.
+
+    `opponents` tells the first layer who sits at the table; 0 is the network itself.
+    """
+    first = layer("critic_1", whole)
+    first += opponents
+    middle = relu(layer("critic_2", relu(first)))
+    return layer("value", middle + relu(layer("critic_3", middle)))
 
 
-def judge(layer: Layers, relu: Callable[[Any], Any], whole: Any) -> Any:
-    """Every seat's expected reward over its scale, starting with the mover's."""
-    return layer("critic_3", relu(layer("critic_2", relu(layer("critic_1", whole)))))
-
-
-def legal_actions(masks: np.ndarray) -> tuple[Ints, Ints]:
-    """The row and action of every legal action; far quicker than a two-dimensional `nonzero`."""
-    flags = (masks.view(np.bool_) if masks.itemsize == 1 else masks != 0).ravel()
-    if len(flags) % 8:
-        places = where_true(flags)
-    else:  # a mask is nearly empty, so it pays to look at eight flags at a time first
-        words = flags.view(np.int64)
-        busy = where_true(words != 0)
-        found = where_true(words[busy].view(np.bool_))
-        places = busy[found >> 3] << 3 | found & 7
-    rows = places // masks.shape[1]
-    return rows, places - rows * masks.shape[1]
+def guess(layer: Layers, relu: Relu, summary: Any) -> Any:
+    """Times the hidden features of a deal: the log of how likely it makes the others' moves."""
+    return layer("guess_2", relu(layer("guess_1", summary)))
 
 
 @dataclass(frozen=True, eq=False)
 class NetworkPolicy:
     weights: Mapping[str, Floats]  # "<layer>.weight" (outputs, inputs) and "<layer>.bias"
     features: Features
-    encoding: Encoding[Any]
 
     def __call__(self, view: View, rng: np.random.Generator) -> Ints:
-        actions, scores = self.scored_actions(view)
-        if self.features.mixes:
-            scores += rng.gumbel(size=len(scores))  # the best noisy score is a softmax sample
-        return replace(self.encoding, rules=view.rules).to_moves(view, actions.best(scores))
+        moves = view.legal.moves[view.legal.offsets[:-1]]
+        free = np.flatnonzero(view.legal.counts > 1)  # a forced turn needs no thought
+        for start in range(0, len(free), _GAMES_AT_ONCE):
+            rows = free[start : start + _GAMES_AT_ONCE]
+            part = view if len(rows) == len(view) else view[rows]
+            options, scores = self.scored_options(part)
+            if self.features.mixes:
+                scores += rng.gumbel(size=len(scores))  # the best noisy score is a softmax sample
+            moves[rows] = self.features.to_moves(part, options.best(scores))
+        return moves
 
-    def scored_actions(self, view: View) -> tuple[LegalMoves, Floats]:
-        """The legal action ids of the default action space, and the logit of each."""
-        encoding = replace(self.encoding, rules=view.rules)
-        rows, actions = legal_actions(encoding.mask(view))
-        legal = LegalMoves.from_rows(rows, actions, len(view))
-        scores = np.zeros(len(actions), np.float32)
-        # A forced turn needs no thought.
-        free = legal.counts > 1
-        if free.any():
-            open_moves = free[rows]
-            renumbered = (free.cumsum() - 1)[rows[open_moves]]
-            observations = encoding.observe(view)[free]
-            scores[open_moves] = self._scores(observations, renumbered, actions[open_moves])
-        return legal, scores
+    @property
+    def shape(self) -> Shape:
+        return Shape.of(self.weights, self.features)
 
-    def values(self, engine: Engine[Any, Any], games: Ints) -> Floats:
-        """(games, seats) expected payoffs, from the critic that only self-play fits.
+    def read(self, view: View) -> Inputs:
+        inputs = self.features.of_view(view)
+        if not self.shape.history:
+            return inputs
+        return inputs._replace(states=side_by_side(inputs.states, self.features.history(view)))
 
-        It sees all the cards, so an agent may ask it only about games that it has imagined.
-        """
-        view, encoding = engine.view(games), replace(self.encoding, rules=engine.rules)
-        states, _ = self.features(encoding.observe(view), games[:0], games[:0])
-        values = judge(self._layer, _relu, np.hstack((states, self.features.hidden(engine, games))))
-        places = (np.arange(engine.rules.players) - view.seat[:, None]) % engine.rules.players
-        payoffs: Floats = np.take_along_axis(values, places, axis=1) * encoding.reward_scale
-        return payoffs
+    def scored_options(self, view: View) -> tuple[LegalMoves, Floats]:
+        """The options of `Features`, and the log of each one's chance."""
+        inputs = self.read(view)
+        return inputs.options, self.log_chances(inputs)
 
-    def _scores(self, observations: Floats, rows: Ints, actions: Ints) -> Floats:
-        states, moves = self.features(observations, rows, actions)
-        summary = summarise(self._layer, _relu, states)
-        scores: Floats = score(self._layer, _relu, summary, moves, rows)
+    def log_chances(self, inputs: Inputs) -> Floats:
+        summary, options = summarise(self._layer, _relu, inputs.states), inputs.options
+        spread = partial(np.repeat, repeats=options.counts, axis=0)
+        scores: Floats = score(self._layer, _relu, summary, inputs.moves, spread)
+        starts = options.offsets[:-1]
+        scores -= np.maximum.reduceat(scores, starts).repeat(options.counts)
+        scores -= np.log(np.add.reduceat(np.exp(scores), starts)).repeat(options.counts)
         return scores
+
+    def values(self, states: Floats, hidden: Floats, opponents: Floats | float = 0) -> Floats:
+        """See `judge`. An agent may ask only about hidden cards that it has imagined."""
+        whole = side_by_side(states[:, : self.features.state_size], hidden)
+        values: Floats = judge(self._layer, _relu, whole, opponents)
+        return values
+
+    def guesses(self, states: Floats) -> Floats:
+        """See `guess`."""
+        guesses: Floats = guess(self._layer, _relu, summarise(self._layer, _relu, states))
+        return guesses
 
     def _layer(self, name: str, inputs: Floats) -> Floats:
         outputs = inputs @ self.weights[f"{name}.weight"].T

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from cardhall.agents.features import features_of
-from cardhall.agents.network import NetworkPolicy, layer_sizes
+from cardhall.agents.network import NetworkPolicy
 from cardhall.agents.tensor_file import read_tensors, write_tensors
 from cardhall.envs.errors import InputError, brief
 from cardhall.envs.registry import Game
@@ -45,14 +45,13 @@ def load_policy(game: Game, path: Path) -> NetworkPolicy:
     versions = header.get("env_version"), header.get("features_version")
     if versions != (game.version, features.version):
         raise InputError(f"{path} was made for other observations; upgrade cardhall")
-    policy = NetworkPolicy(weights, features, game.configure())
+    policy = NetworkPolicy(weights, features)
     _check_weights(path, policy)
     return policy
 
 
 def _check_weights(path: Path, policy: NetworkPolicy) -> None:
-    width = np.size(policy.weights.get("state_1.bias", ()))
-    for layer, (inputs, outputs) in layer_sizes(policy.features, width).items():
+    for layer, (inputs, outputs) in policy.shape.layers(policy.features).items():
         for name, shape in ((f"{layer}.weight", (outputs, inputs)), (f"{layer}.bias", (outputs,))):
             array = policy.weights.get(name)
             if array is None or array.shape != shape or array.dtype != np.float32:

@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.timing import Workload
 from cardhall.agents.big2.baselines import lowest
-from cardhall.agents.network import legal_actions
+from cardhall.agents.features import legal_actions
 from cardhall.envs import Game, LegalMoves
 
 _STEPS_TO_MIX = 150  # until a batch holds games of every age, and deals at its steady rate

@@ -60,10 +60,11 @@ def play_on(
         games, movers = games[playing], movers[playing]
         for index, player in enumerate(players):
             if len(own := games[movers == index]):
-                _take_turns(engine, player, own)
+                take_turns(engine, player, own)
 
 
-def _take_turns(engine: Engine[Any, Any], player: Player, games: Ints) -> None:
+def take_turns(engine: Engine[Any, Any], player: Player, games: Ints) -> None:
+    """One move by `player` in each of `games`."""
     try:
         moves = player.choose(engine.view(games))
     except TurnError as error:

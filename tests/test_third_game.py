@@ -11,7 +11,7 @@ from pettingzoo.test import api_test
 
 import cardhall
 from cardhall import envs
-from cardhall.train import arena, ppo
+from cardhall.train import arena, ppo, self_play
 
 
 @dataclass(frozen=True)
@@ -87,3 +87,9 @@ def test_it_gets_training_and_the_arena(tmp_path):
     ratings = arena.tournament("nim", field, 1000).ratings
     assert list(ratings) == ["<lambda>", str(trained), "random"]
     assert ratings[str(trained)].mean - ratings["random"].mean > 0.4
+
+
+def test_it_gets_self_play(tmp_path):
+    sizes = {"games": 150, "batch_size": 32, "width": 32, "checks": 1, "threads": 1, "workers": 1}
+    trained = self_play.train(self_play.Settings("nim", steps=20_000, **sizes), tmp_path)
+    assert arena.evaluate("nim", trained, "random", 1000).interval[0] > 0.5

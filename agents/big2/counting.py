@@ -5,8 +5,7 @@ from numba import njit
 
 from cardhall.envs.arrays import Floats, Ints
 from cardhall.envs.big2 import Kind, all_sets
-
-_DIAMONDS = 0x1111111111111
+from cardhall.envs.big2.sets import DIAMONDS
 
 
 def rivals(moves: Ints, rows: Ints, unseen: Ints, others: Ints) -> Floats:
@@ -67,7 +66,7 @@ def _higher_fives(unseen: int, cards: int, kind: int) -> int:
     if kind <= Kind.FLUSH:
         lower_ranks = (1 << top // 4 * 4) - 1 if kind == Kind.FLUSH else 0
         for suit in range(4):
-            suited = unseen & _DIAMONDS << suit
+            suited = unseen & DIAMONDS << suit
             total += _ways(_count(suited), 5) - _ways(_count(suited & lower_ranks), 5)
     if kind == Kind.STRAIGHT:
         total += _straights(unseen, top)

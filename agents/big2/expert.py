@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cardhall.agents.big2.counting import rivals
-from cardhall.agents.big2.splitting import cheapest_split, sets_in
+from cardhall.agents.big2.splitting import cheapest_splits, sets_in
 from cardhall.envs import bits
 from cardhall.envs.arrays import Floats, Ints, where_true
 from cardhall.envs.big2 import PASS, View, all_sets
@@ -112,4 +112,5 @@ class _Choices:
         return relief
 
     def _split(self, costs: Floats) -> Floats:
-        return cheapest_split(self.held, costs, self.rest, self.rows)
+        least: Floats = cheapest_splits(self.held, [costs], self.rest, self.rows)[0]
+        return least

@@ -1,99 +1,178 @@
 """What a Big2 network reads: the position by ranks, and what each move does to the hand."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from cardhall.agents import features
 from cardhall.agents.big2.counting import rivals
-from cardhall.agents.big2.splitting import cheapest_split, sets_in
-from cardhall.agents.features import one_hot, side_by_side
+from cardhall.agents.big2.splitting import cheapest_splits, sets_in
+from cardhall.agents.big2.tells import TELLS, tells
+from cardhall.agents.features import Inputs, one_hot, side_by_side
 from cardhall.envs import bits
-from cardhall.envs.arrays import Floats, Ints
-from cardhall.envs.big2 import Engine, all_sets, compact, fields
-from cardhall.envs.big2.sets import FIRST_FIVE, MOVE_COUNT
+from cardhall.envs.arrays import Bools, Floats, Ints
+from cardhall.envs.big2 import PASS, Engine, View, all_sets, compact, fields
+from cardhall.envs.big2.rules import FULL_DECK, HAND_SIZE, MAX_PLAYERS
+from cardhall.envs.big2.sets import DIAMONDS, FIRST_FIVE, FIRST_PAIR, FIRST_TRIPLE, MOVE_COUNT
 from cardhall.envs.registry import Game
 
-_RANK_SHIFTS = 4 * np.arange(13)
-_AT_LEAST = (np.array([0, 1, 2, 3, 4])[:, None] > np.arange(4)).astype(np.float32)
+_OTHERS = MAX_PLAYERS - 1
+_SUITS = DIAMONDS << np.arange(4)[:, None]
+_FIRST_ACE = 44
+_FIRST_OF_SIZE = np.array([1, FIRST_PAIR, FIRST_TRIPLE, FIRST_FIVE, MOVE_COUNT])
+_SIZE_INDEX = np.maximum(_FIRST_OF_SIZE.searchsorted(np.arange(MOVE_COUNT), "right") - 1, 0)
+_HALF = np.float32(0.5)
 
 
-class Features:
-    version = 1
-    state_size = 230
-    move_size = 58
-    hidden_size = 3 * 22
-    seats = 4
+class _Seen(NamedTuple):
+    """What a view and an observation both tell. Missing seats hold and have played nothing."""
+
+    hand: Ints
+    table: Ints
+    played: Ints
+    cards_left: Ints
+    owner: Ints
+    passed: Bools
+
+
+class Features(features.Features):
+    history_size = _OTHERS * TELLS
+    hidden_size = _OTHERS * 41 + 3
     mixes = False
 
     def __init__(self, game: Game) -> None:
-        """Nothing here depends on the rules in force."""
+        self.state_size, self.move_size, self.seats = 262, 64, MAX_PLAYERS
 
-    def __call__(self, observations: Floats, rows: Ints, actions: Ints) -> tuple[Floats, Floats]:
-        seen, sets, games = fields(observations), all_sets(), len(observations)
-        hand, table, unseen = (bits.pack(cards) for cards in (seen.hand, seen.table, seen.unseen))
-        others = (seen.cards_left[:, 1:] @ np.ones(13, np.float32)).astype(np.int64)
-        moves = compact.to_moves(hand[rows], actions)
-        cards = sets.cards[moves]
-        rest = hand[rows] ^ cards
-
-        held = sets_in(hand)
-        held_rivals = rivals(held.moves, held.rows, unseen, others)
-        parts, part_rows = np.append(hand, rest), np.append(np.arange(games), rows)
-        plays = cheapest_split(held, np.ones(len(held.moves)), parts, part_rows).astype(np.int64)
-        # How many plays might be beaten: at one or none, the hand runs out from a lead.
-        risks = cheapest_split(held, 1 - np.exp(-held_rivals), parts, part_rows)
-        move_rivals = rivals(moves, rows, unseen, others)
-
-        states = side_by_side(
-            _AT_LEAST[_by_rank(hand)].reshape(games, 52),
-            _AT_LEAST[_by_rank(unseen)].reshape(games, 52),
-            _by_rank(table) / 2,
-            seen.cards_left.reshape(games, 52),
-            _by_rank(bits.pack(seen.played[:, 1])) / 2,
-            _by_rank(bits.pack(seen.played[:, 3])) / 2,
-            seen.seated,
-            seen.owner,
-            seen.passed,
-            seen.table_kind,
-            one_hot(plays[:games], 14),
-            risks[:games] / 4,
+    def of_observations(
+        self, observations: Floats, rows: Ints, actions: Ints
+    ) -> tuple[Floats, Floats]:
+        flags = fields(observations)
+        hand, table, played, tally = map(
+            bits.pack, (flags.hand, flags.table, flags.played, flags.cards_left)
         )
-        return states, side_by_side(
-            one_hot(sets.kind[moves], 9),
-            _by_rank(cards) / 2,
-            _by_rank(rest) / 2,
-            one_hot(np.minimum(plays[games:], 9), 10),
-            one_hot(np.clip(plays[games:] - plays[rows] + 1, 0, 3), 4),
-            risks[games:] / 4,
-            risks[games:] - risks[rows],
-            risks[games:] <= 1,
-            (move_rivals == 0) & (moves > 0),
-            np.exp(-move_rivals) * (moves > 0),
-            np.log1p(move_rivals) / 2,
-            bits.count(rest) / 13,
-            bits.count(rest) >= 10,
-            (others[rows, 0] == 1) * np.minimum(move_rivals, 1),
-        )
+        owner, passed = flags.owner.argmax(axis=1), flags.passed != 0
+        seen = _Seen(hand, all_sets().find(table), played, bits.count(tally), owner, passed)
+        return _describe(seen, rows, compact.to_moves(hand[rows], actions))
 
-    def hidden(self, engine: Engine, games: Ints) -> Floats:
-        """The other hands in order of play: their ranks, their 2s, and how they split."""
-        players, padded = engine.rules.players, np.zeros((len(games), 3), np.int64)
-        seats = (engine.seat[games, None] + np.arange(1, players)) % players
-        padded[:, : players - 1] = np.take_along_axis(engine.hands(games), seats, axis=1)
-        hands = padded.ravel()
-        held = sets_in(hands)
-        plays = cheapest_split(held, np.ones(len(held.moves)), hands, np.arange(len(hands)))
-        top_five = np.maximum(held.best(held.moves) - FIRST_FIVE + 1, 0) / MOVE_COUNT
+    def of_view(self, view: View) -> Inputs:
+        played, cards_left, passed = map(_all_seats, (view.played, view.cards_left, view.passed))
+        seen = _Seen(view.hand, view.table, played, cards_left, view.owner, passed)
+        return Inputs(view.legal, *_describe(seen, view.legal.rows, view.legal.moves))
+
+    def to_moves(self, view: View, options: Ints) -> Ints:
+        return options
+
+    def history(self, view: View) -> Floats:
+        return tells(view)
+
+    def secrets(self, engine: Engine, games: Ints) -> Ints:
+        """Every hand, starting with the mover's."""
+        seats = (engine.seat[games, None] + np.arange(engine.rules.players)) % engine.rules.players
+        return np.take_along_axis(engine.hands(games), seats, axis=1)
+
+    def hidden(self, view: View, secrets: Ints) -> Floats:
+        """The other hands, and how all of them fare against each other."""
+        hands = _all_seats(secrets).T.ravel()
+        held, sets = sets_in(hands), all_sets()
+        rows, sizes = held.rows, _SIZE_INDEX[held.moves]
+        best = np.zeros((4, len(hands)), np.int64)  # by size; a hand's sets come weakest first
+        best[sizes, rows] = held.moves
+        by_seat = best.reshape(4, MAX_PLAYERS, -1)
+        rivals_best = np.maximum.reduce([np.roll(by_seat, k, 1) for k in range(1, MAX_PLAYERS)])
+        beaten = rivals_best.reshape(4, -1)[sizes, rows] >= sets.first_beating[held.moves]
+        plays, risks = cheapest_splits(held, (1, beaten), hands, np.arange(len(hands)))
+        table, counts = np.tile(view.table, MAX_PLAYERS), _by_rank(hands)
         each = side_by_side(
-            _by_rank(hands) / 2,
-            bits.unpack(hands >> 48, 4),
+            risks / 4,
+            risks <= 1,
+            risks == 2,
+            counts * _HALF,
+            counts == 1,
+            _top_ranks(hands)[:, 4:],
             plays / 6,
             plays == 1,
             plays == 2,
-            top_five > 0,
-            top_five,
+            (np.maximum(best.T - _FIRST_OF_SIZE[:-1] + 1, 0) / np.diff(_FIRST_OF_SIZE))[:, [1, 3]],
+            best[2] > 0,
+            best[3] > 0,
+            best[_SIZE_INDEX[table], np.arange(len(hands))] >= sets.first_beating[table],
         )
-        return each.reshape(len(games), -1)
+        own, *others = np.split(each, MAX_PLAYERS)
+        return side_by_side(own[:, :3], *others)
+
+
+def _describe(seen: _Seen, rows: Ints, moves: Ints) -> tuple[Floats, Floats]:
+    sets, hand, games = all_sets(), seen.hand, len(seen.hand)
+    unseen, others = FULL_DECK ^ hand ^ seen.played.sum(axis=1), seen.cards_left[:, 1:]
+    cards, every = sets.cards[moves], np.arange(games)
+    rest = hand[rows] ^ cards
+
+    # Four ways to price a split: by its plays, by those that might be beaten (at one or none, the
+    # hand runs out from a lead), by leads lost less leads won, and by its singles.
+    held = sets_in(hand)
+    beaten = 1 - np.exp(-rivals(held.moves, held.rows, unseen, others))
+    costs = 1, beaten, 2 * beaten - 1, held.moves < FIRST_PAIR
+    splits = cheapest_splits(held, costs, np.append(hand, rest), np.append(every, rows))
+    before, after = np.split(splits.astype(np.float32), [games], axis=1)
+    (plays, risks, _, singles), change = after, after - before.take(rows, axis=1)
+    move_rivals, plays_a_set = rivals(moves, rows, unseen, others), moves != PASS
+    left = np.bitwise_count(rest)
+
+    states = side_by_side(
+        *_described_cards(hand),
+        *_described_cards(unseen),
+        _by_rank(sets.cards[seen.table]) * _HALF,
+        one_hot(sets.kind[seen.table], 9),
+        np.exp(-rivals(seen.table, every, unseen, others)) * (seen.table != PASS),
+        *((count > np.arange(HAND_SIZE)[:, None]).T for count in seen.cards_left.T),
+        *(_by_rank(played) * _HALF for played in seen.played.T[1:]),
+        one_hot(seen.owner - 1, _OTHERS),
+        seen.passed,
+        one_hot(before[0] - 1, 9),
+        before.T / 4,
+    )
+    return states, side_by_side(
+        one_hot(sets.kind[moves], 9),
+        _by_rank(cards) * _HALF,
+        _by_rank(rest) * _HALF,
+        one_hot(plays, 7),
+        one_hot(change[0] + 1, 2),
+        after.T / 4,
+        change.T / 2,
+        risks <= 1,
+        np.clip(2 - risks, 0, 1),
+        (move_rivals == 0) & plays_a_set,
+        np.exp(-move_rivals) * plays_a_set,
+        np.log1p(move_rivals) / 2,
+        left / HAND_SIZE,
+        left >= 10,
+        cards > rest,  # it spends the highest card, as the assistant rule may demand
+        rest > unseen[rows],  # it keeps the highest card in play
+        (others[rows, 0] == 1) * np.minimum(move_rivals, 1),
+        ((others == 1).any(axis=1)[rows]) * np.minimum(singles, 3) / 2,
+        np.bitwise_count(unseen[rows] & -bits.lowest_bit(rest)) / np.bitwise_count(unseen)[rows],
+    )
+
+
+def _described_cards(cards: Ints) -> list[np.ndarray]:
+    counts, by_suit = _by_rank(cards), np.bitwise_count(cards & _SUITS).T
+    return [*(counts > least for least in range(4)), _top_ranks(cards), by_suit / np.float32(5)]
 
 
 def _by_rank(cards: Ints) -> Ints:
-    counts: Ints = np.bitwise_count(cards[:, None] >> _RANK_SHIFTS & 15)
-    return counts
+    as_bytes = np.ascontiguousarray(cards).view(np.uint8).reshape(-1, 8).T.copy()
+    counts = np.empty((14, len(cards)), np.uint8)  # a byte holds two ranks
+    counts[::2], counts[1::2] = as_bytes[:7] & 15, as_bytes[:7] >> 4
+    counts -= counts >> 1 & 5  # adding neighbouring bits twice counts all four
+    return ((counts & 3) + (counts >> 2))[:13].T
+
+
+def _top_ranks(cards: Ints) -> Bools:
+    """The aces and the 2s, whose suits decide who wins a round."""
+    return bits.unpack(cards >> _FIRST_ACE, 8)
+
+
+def _all_seats(by_seat: np.ndarray) -> np.ndarray:
+    padded = np.zeros((MAX_PLAYERS, len(by_seat)), by_seat.dtype).T
+    padded[:, : by_seat.shape[1]] = by_seat
+    return padded

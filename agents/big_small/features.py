@@ -2,29 +2,29 @@
 
 import numpy as np
 
+from cardhall.agents import features
 from cardhall.agents.big_small.cards import Split
 from cardhall.agents.features import one_hot, side_by_side
 from cardhall.envs import bits
 from cardhall.envs.arrays import Floats, Ints
-from cardhall.envs.big_small import Engine, fields, side_of, stake_of
+from cardhall.envs.big_small import Engine, View, fields, side_of, stake_of
 from cardhall.envs.big_small.encoding import CHIP_SCALE
 from cardhall.envs.big_small.ladder import to_moves
 from cardhall.envs.big_small.moves import FIRST_BET
 from cardhall.envs.registry import Game
 
 
-class Features:
-    version = 1
-    state_size = fields.size + 9
-    move_size = 27
+class Features(features.Features):
     hidden_size = FIRST_BET
-    seats = 2
     mixes = True  # a Contester whose card can be foreseen loses
 
     def __init__(self, game: Game) -> None:
-        """Nothing here depends on the rules in force."""
+        super().__init__(game)
+        self.state_size, self.move_size = fields.size + 9, 27
 
-    def __call__(self, observations: Floats, rows: Ints, actions: Ints) -> tuple[Floats, Floats]:
+    def of_observations(
+        self, observations: Floats, rows: Ints, actions: Ints
+    ) -> tuple[Floats, Floats]:
         seen = fields(observations)
         dealer_card = seen.dealer_card.argmax(axis=1) + 1
         chips = np.rint(np.exp2(seen.chips.astype(np.float64) * CHIP_SCALE) - 1).astype(np.int64)
@@ -61,9 +61,12 @@ class Features:
             np.log1p(stack - stake) / 4,
         )
 
-    def hidden(self, engine: Engine, games: Ints) -> Floats:
+    def secrets(self, engine: Engine, games: Ints) -> Ints:
         """The opponent's face-down card."""
-        return one_hot(engine.view(games, 1 - engine.seat[games]).face_down, FIRST_BET)
+        return engine.view(games, 1 - engine.seat[games], history=False).face_down
+
+    def hidden(self, view: View, secrets: Ints) -> Floats:
+        return side_by_side(one_hot(secrets, FIRST_BET))
 
 
 def _shares(hands: Floats, dealer_cards: Ints) -> Floats:

@@ -59,7 +59,3 @@ def _play(
 ) -> list[_Result]:
     with arguments.workers_from(given) as workers:
         return [match(table, workers=workers) for table in tables]
-
-
-def score_row(score: arena.Score) -> dict[str, str]:
-    return dict(score.table().rows[0])

@@ -10,11 +10,9 @@ from typing import Any
 
 from cardhall.agents.saved import AGENT_FILE
 from cardhall.cli import arguments
-from cardhall.envs.errors import InputError
 from cardhall.envs.options import build
 from cardhall.envs.registry import find_game
 from cardhall.train import runs
-from cardhall.train.runs.folder import RunFolder
 from cardhall.train.runs.settings import ALGORITHMS
 
 # By name, and then by the algorithms that have it.
@@ -44,12 +42,12 @@ def add_parser(commands: arguments.Commands) -> None:
     arguments.add_rules(parser)
     for name, by_algo in _SETTINGS.items():
         about = next(iter(by_algo.values())).metadata
-        parser.add_argument(
-            f"--{name.replace('_', '-')}",
-            type=about["type"],
-            metavar="N" if about["type"] is int else "X",
-            help=about["help"] + _defaults(by_algo),
-        )
+        flag, meaning = f"--{name.replace('_', '-')}", about["help"] + _defaults(by_algo)
+        if about["type"] is bool:
+            parser.add_argument(flag, action=argparse.BooleanOptionalAction, help=meaning)
+        else:
+            metavar = about.get("metavar") or ("N" if about["type"] is int else "X")
+            parser.add_argument(flag, type=about["type"], metavar=metavar, help=meaning)
     parser.set_defaults(run=run)
 
 
@@ -61,41 +59,35 @@ def run(given: argparse.Namespace) -> None:
         "rules": arguments.rules_from(given) or None,
     }
     chosen = {name: value for name, value in chosen.items() if value is not None}
-    out = given.out or _default_folder(game, given.resume)
+    out = given.out or default_folder(game, given.resume)
     try:
         if given.resume:
-            _check_unchanged(out, {"game": game, "algo": given.algo, **chosen})
-            runs.resume(out, given.minutes, given.steps, progress=True)
+            algo = {"algo": given.algo} if given.algo else {}
+            runs.resume(out, progress=True, game=game, **algo, **chosen)
         else:
-            algo = given.algo or "ppo"
-            settings = build(ALGORITHMS[algo], {"game": game, **chosen}, what=f"{algo} setting")
+            kind = ALGORITHMS[given.algo or "ppo"]
+            settings = build(kind, {"game": game, **chosen}, what=f"{kind.algo} setting")
             runs.train(settings, out, progress=True)
     except KeyboardInterrupt:
         if (out / AGENT_FILE).exists():
-            print(f"The best agent so far is in {out}; --resume carries on.", file=sys.stderr)
+            print(f"The agent so far is in {out}; --resume carries on.", file=sys.stderr)
             print(out)
         raise
     print(out)
 
 
 def _defaults(by_algo: dict[str, Field[Any]]) -> str:
-    values = {algo: setting.default for algo, setting in by_algo.items()}
-    if len(values) < len(ALGORITHMS) or len(set(values.values())) > 1:
-        return f" (default: {', '.join(f'{value} in {algo}' for algo, value in values.items())})"
-    return "" if values["ppo"] is None else f" (default: {values['ppo']})"
+    defaults: set[Any] = {setting.default for setting in by_algo.values()}
+    only = "" if len(by_algo) == len(ALGORITHMS) else f"{' and '.join(by_algo)} only"
+    if len(defaults) > 1:
+        default = ", ".join(f"{setting.default} in {algo}" for algo, setting in by_algo.items())
+    else:
+        default = defaults.pop()
+    notes = [note for note in (only, default is not None and f"default: {default}") if note]
+    return f" ({'; '.join(notes)})" if notes else ""
 
 
-def _check_unchanged(out: Path, chosen: dict[str, object]) -> None:
-    saved = RunFolder.open(out).settings
-    for name, value in chosen.items():
-        if name not in ("minutes", "steps") and value not in (None, getattr(saved, name, None)):
-            raise InputError(
-                f"the run in {out} has {name} {getattr(saved, name, None)!r}; "
-                "--resume can change only --minutes or --steps"
-            )
-
-
-def _default_folder(game: str, latest: bool) -> Path:
+def default_folder(game: str, latest: bool = False) -> Path:
     names = (path.name.removeprefix(f"{game}-") for path in Path("runs").glob(f"{game}-*"))
     last = max((int(name) for name in names if name.isdecimal()), default=0)
     return Path("runs", f"{game}-{max(last, 1) if latest else last + 1}")

@@ -17,6 +17,7 @@ from cardhall.envs.legal import NO_MOVE
 
 PASS = 0
 FIRST_PAIR, FIRST_TRIPLE, FIRST_FIVE, MOVE_COUNT = 53, 131, 183, 18_879
+DIAMONDS = 0x1111111111111  # the lowest card of every rank
 
 
 class Kind(IntEnum):
@@ -66,14 +67,14 @@ def all_sets() -> Sets:
     # Each kind with the number that decides between two sets of that kind.
     table = {
         Kind.PASS: (nothing, nothing),
-        Kind.SINGLE: (singles, _top_card(singles)),
-        Kind.PAIR: (pairs, _top_card(pairs)),
-        Kind.TRIPLE: (triples, _top_card(triples)),
-        Kind.STRAIGHT: (straights, _top_card(straights)),
+        Kind.SINGLE: (singles, top_card(singles)),
+        Kind.PAIR: (pairs, top_card(pairs)),
+        Kind.TRIPLE: (triples, top_card(triples)),
+        Kind.STRAIGHT: (straights, top_card(straights)),
         Kind.FLUSH: (flushes, _ranks_then_suit(flushes)),
-        Kind.FULL_HOUSE: (full_houses, _top_card(their_triples)),
-        Kind.QUADRO: (quadros, _top_card(their_fours)),
-        Kind.STRAIGHT_FLUSH: (straight_flushes, _top_card(straight_flushes)),
+        Kind.FULL_HOUSE: (full_houses, top_card(their_triples)),
+        Kind.QUADRO: (quadros, top_card(their_fours)),
+        Kind.STRAIGHT_FLUSH: (straight_flushes, top_card(straight_flushes)),
     }
     cards = np.concatenate([cards for cards, _ in table.values()])
     strength = np.concatenate([kind << 16 | decider for kind, (_, decider) in table.items()])
@@ -112,11 +113,11 @@ def _flushes() -> Ints:
 
 def _joined(mains: Ints, extras: Ints) -> tuple[Ints, Ints]:
     """Every main part with every extra of another rank: the whole sets, and their main parts."""
-    main, extra = np.nonzero(_top_card(mains)[:, None] // 4 != _top_card(extras) // 4)
+    main, extra = np.nonzero(top_card(mains)[:, None] // 4 != top_card(extras) // 4)
     return mains[main] | extras[extra], mains[main]
 
 
-def _top_card(cards: Ints) -> Ints:
+def top_card(cards: Ints) -> Ints:
     # A float64 holds 52 bits exactly, so its exponent is the position of the highest one.
     return np.frexp(cards)[1].astype(np.int64) - 1
 
@@ -124,4 +125,4 @@ def _top_card(cards: Ints) -> Ints:
 def _ranks_then_suit(flushes: Ints) -> Ints:
     # As numbers, two masks of ranks compare from the top rank down.
     ranks = bits.pack(flushes[:, None] >> 4 * np.arange(13) & 15 != 0)
-    return ranks << 2 | _top_card(flushes) % 4
+    return ranks << 2 | top_card(flushes) % 4

@@ -10,16 +10,15 @@ import numpy as np
 
 from cardhall.envs import bits
 from cardhall.envs.arrays import Ints, where_true
-from cardhall.envs.big2.sets import FIRST_FIVE, all_sets
+from cardhall.envs.big2.sets import DIAMONDS, FIRST_FIVE, all_sets
 
 _BYTE_SHIFTS, _BYTE_ROWS = 8 * np.arange(7)[:, None], 256 * np.arange(7)[:, None]
 _BLOCK_WORDS = 4096
-_DIAMONDS = 0x1111111111111
 
 # Five-card sets fall into 26 families: 9 runs of five ranks, 4 suits, and 13 ranks held at least
 # three times. A hand is searched only for the families of which it has enough cards.
-_RUNS = (_DIAMONDS & 0xFFFFF) << 4 * np.arange(9)[:, None]
-_GROUPS = np.concatenate((_DIAMONDS << np.arange(4), 15 << 4 * np.arange(13)))[:, None]
+_RUNS = (DIAMONDS & 0xFFFFF) << 4 * np.arange(9)[:, None]
+_GROUPS = np.concatenate((DIAMONDS << np.arange(4), 15 << 4 * np.arange(13)))[:, None]
 _NEEDED = np.repeat([5, 3], [13, 13]).astype(np.uint8)[:, None]
 _FAMILY_BITS = 21 * 64  # room for the largest family, a suit's 1,287 flushes
 
@@ -27,9 +26,9 @@ _FAMILY_BITS = 21 * 64  # room for the largest family, a suit's 1,287 flushes
 def pairs_and_triples_within(hands: Ints) -> tuple[Ints, Ints]:
     """Each pair's and triple's hand, and its move."""
     # Adding neighbouring bits twice leaves each rank's count in its own four bits.
-    counts = hands - (hands >> 1 & 5 * _DIAMONDS)
-    counts = (counts & 3 * _DIAMONDS) + (counts >> 2 & 3 * _DIAMONDS)
-    places = bits.set_positions((counts >> 1 | counts >> 2) & _DIAMONDS)
+    counts = hands - (hands >> 1 & 5 * DIAMONDS)
+    counts = (counts & 3 * DIAMONDS) + (counts >> 2 & 3 * DIAMONDS)
+    places = bits.set_positions((counts >> 1 | counts >> 2) & DIAMONDS)
     holders, shifts = places >> 6, places & 63
     moves = _sets_of_one_rank().take(4 * shifts + (hands[holders] >> shifts & 15), axis=0).ravel()
     found = where_true(moves != 0)

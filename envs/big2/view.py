@@ -75,13 +75,18 @@ class View(view.View):
         """(games, MAX_TURNS): who made each move of the history, then -1."""
         self.require_history()
         table, players = self._rounds, self.rules.players
-        seats = (table.seat[self._opening % 256][:, None] + np.arange(MAX_TURNS)) % players
+        code = self._opening % 256
+        # Unless a pass locks, the turn simply goes round.
+        going_round = ((np.arange(players)[:, None] + np.arange(MAX_TURNS)) % players).astype(
+            np.int8
+        )
+        seats = going_round.take((table.seat[code] - self.seat) % players, axis=0)
         if self.rules.pass_locks:
-            code = self._opening % 256
             for turn in range(self.turns.max(initial=0)):
-                seats[:, turn] = table.seat[code]
+                seats[:, turn] = (table.seat[code] - self.seat) % players
                 code = table.after[2 * code + (self.history[:, turn] == PASS)]
-        return np.where(self.history == NO_MOVE, -1, (seats - self.seat[:, None]) % players)
+        seats[self.history == NO_MOVE] = -1
+        return seats
 
     def require_history(self) -> None:
         if not self.history.shape[-1]:

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from cardhall import InputError, agents, records
+from cardhall.agents.big2.lookahead import expected_payoffs
 from cardhall.agents.big_small.solver import solve
 from cardhall.envs import big2, big_small
 from cardhall.train import arena
@@ -66,7 +67,7 @@ def test_values_follow_the_rules_in_force():
 
 def test_big2_values_foresee_the_champions_payoffs():
     engine, champion = big2.Engine(2000, seed=0), agents.load("big2", "champion")
-    values = champion.policy.values(engine, np.arange(2000))
+    values = expected_payoffs(champion.policy, engine)
     while not engine.done.all():
         engine.step(champion.choose(engine.view(~engine.done)), ~engine.done)
     assert np.corrcoef(values.ravel(), engine.outcome().payoffs.ravel())[0, 1] > 0.5

@@ -3,7 +3,7 @@ import pytest
 
 from cardhall import InputError, agents
 from cardhall.agents.features import features_of
-from cardhall.agents.network import NetworkPolicy, layer_sizes
+from cardhall.agents.network import NetworkPolicy, Shape
 from cardhall.agents.saved import save_policy
 from cardhall.agents.tensor_file import read_tensors, write_tensors
 from cardhall.envs import big2
@@ -14,17 +14,18 @@ from tests.games import GAMES, ROOT
 @pytest.fixture
 def file(tmp_path):
     features, rng, weights = features_of(big2.GAME), np.random.default_rng(0), {}
-    for name, (inputs, outputs) in layer_sizes(features, 6).items():
+    for name, (inputs, outputs) in Shape(6).layers(features).items():
         weights[f"{name}.weight"] = rng.standard_normal((outputs, inputs), np.float32)
         weights[f"{name}.bias"] = np.zeros(outputs, np.float32)
     path = tmp_path / "agent.safetensors"
-    save_policy(big2.GAME, NetworkPolicy(weights, features, big2.Encoding()), path)
+    save_policy(big2.GAME, NetworkPolicy(weights, features), path)
     return path
 
 
 @pytest.mark.parametrize("game", GAMES, ids=lambda game: game.name)
-def test_an_agent_stored_in_format_1_still_plays_well(game):
-    stored = ROOT / "tests" / "formats" / f"{game.name}-run-1"
+@pytest.mark.parametrize("kind", ["run", "self-play"])
+def test_an_agent_stored_in_format_1_still_plays_well(game, kind):
+    stored = ROOT / "tests" / "formats" / f"{game.name}-{kind}-1"
     assert arena.evaluate(game, stored, "random", 400).interval[0] > 0.3
 
 
@@ -40,8 +41,8 @@ def test_a_saved_agent_plays_at_any_table_size(file, players):
         ({"kind": "other"}, {}, "is no cardhall agent"),
         ({"game": "big-small"}, {}, "plays 'big-small', not 'big2'"),
         ({"features_version": 9}, {}, "made for other observations"),
-        ({}, {"score.bias": np.zeros(2, np.float32)}, "score.bias is not float32 of shape"),
-        ({}, {"score.bias": np.full(1, np.nan, np.float32)}, "not finite"),
+        ({}, {"taste.bias": np.zeros(2, np.float32)}, "taste.bias is not float32 of shape"),
+        ({}, {"taste.bias": np.full(1, np.nan, np.float32)}, "not finite"),
     ],
 )
 def test_a_file_that_does_not_fit_says_why(file, header, weights, cause):

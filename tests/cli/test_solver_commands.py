@@ -68,15 +68,15 @@ def test_solve_refuses_a_file_with_no_positions(saved, capsys):
 
 
 def test_exploit_takes_small_variants_and_endgames(saved, capsys):
-    assert main(["exploit", "counter", "--rule", "dealer_cards=2", "--json"]) == 0
+    assert main(["exploit", "big-small", "counter", "--rule", "dealer_cards=2", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)[0]["exploitability"] > 0.5
-    assert main(["exploit", "champion", "--positions", saved(GUESS)]) == 0
+    assert main(["exploit", "big-small", "champion", "--positions", saved(GUESS)]) == 0
     assert "+0.333333" in capsys.readouterr().out
 
 
 def test_exploit_scores_a_response_in_the_full_game(capsys):
     given = ["--minutes", "0", "--games", "20", "--workers", "1", "--json"]
-    assert main(["exploit", "counter", *given]) == 0
+    assert main(["exploit", "big-small", "counter", *given]) == 0
     (score,) = json.loads(capsys.readouterr().out)
     assert (score["agent"], score["against"], score["games"]) == ("response", "counter", 20)
 

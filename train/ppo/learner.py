@@ -1,5 +1,8 @@
 """MaskablePPO on the native VecEnv, a rollout and an update at a time."""
 
+import time
+from contextlib import ExitStack
+
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
@@ -12,10 +15,13 @@ from cardhall.envs.registry import Game
 from cardhall.envs.sb3 import SB3Env
 from cardhall.train.ppo.policy import MoveScoringPolicy
 from cardhall.train.runs.settings import PPOSettings
+from cardhall.train.runs.trainer import Update
+
+_FIGURES = ("policy_gradient_loss", "entropy_loss", "value_loss", "approx_kl")
 
 
 class Learner:
-    def __init__(self, game: Game, settings: PPOSettings) -> None:
+    def __init__(self, game: Game, settings: PPOSettings, stack: ExitStack) -> None:
         self._settings, self._steps = settings, settings.envs * settings.rollout
         pool = [load(game, name) for name in settings.against]
         env = SB3Env(game, settings.envs, pool, illegal="raise", **settings.rules)
@@ -38,14 +44,17 @@ class Learner:
         self.module, self.optimizer = self._model.policy, self._model.policy.optimizer
         self._started = False
 
-    def learn(self, seed: int, learning_rate: float, entropy: float) -> int:
+    def learn(self, seed: int, learning_rate: float, entropy: float) -> Update:
+        started = time.process_time()
         if not self._started:  # games in progress are not saved, so a resumed run deals new ones
             self._model.set_random_seed(seed % 2**32)
             self._env.seed(seed // 2)
             self._started = True
         self._model.lr_schedule, self._model.ent_coef = lambda _: learning_rate, entropy
         self._model.learn(self._steps, reset_num_timesteps=False)
-        return self._steps
+        logged = self._model.logger.name_to_value
+        figures = {name: float(logged[f"train/{name}"]) for name in _FIGURES}
+        return Update(self._steps, time.process_time() - started, figures)
 
     def export(self) -> NetworkPolicy:
         assert isinstance(self._model.policy, MoveScoringPolicy)

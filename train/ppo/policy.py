@@ -13,7 +13,7 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from torch import Tensor, nn
 
 from cardhall.agents import network
-from cardhall.agents.features import features_of
+from cardhall.agents.features import features_of, legal_actions
 from cardhall.envs.legal import LegalMoves
 from cardhall.envs.registry import Game, find_game
 from cardhall.train.runs.torch_network import Choice, Layers
@@ -29,7 +29,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
 
     def export(self) -> network.NetworkPolicy:
         """The same policy in NumPy, as it plays without torch."""
-        return network.NetworkPolicy(self.actor.weights(), self._features, self._game.configure())
+        return network.NetworkPolicy(self.actor.weights(), self._features)
 
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
@@ -48,7 +48,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
 
     def predict_values(self, obs: Any) -> Tensor:
         nothing = np.zeros(0, np.int64)
-        states, _ = self._features(obs.cpu().numpy(), nothing, nothing)
+        states, _ = self._features.of_observations(obs.cpu().numpy(), nothing, nothing)
         values: Tensor = self.critic(self.actor.summarise(self._tensor(states)))
         return values
 
@@ -59,7 +59,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
         return self.action_dist.proba_distribution(logits)
 
     def _build(self, lr_schedule: Any) -> None:
-        sizes = network.layer_sizes(self._features, self._width)
+        sizes = network.Shape(self._width).layers(self._features)
         self.actor = Layers(sizes)
         summary = sizes["state_2"][1]
         self.critic = nn.Sequential(nn.Linear(summary, summary), nn.ReLU(), nn.Linear(summary, 1))
@@ -76,8 +76,8 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
         if masks is None:
             raise ValueError("this policy scores the legal moves, so it needs action_masks")
         masks = masks.cpu().numpy() if isinstance(masks, Tensor) else np.asarray(masks)
-        rows, actions = network.legal_actions(masks.reshape(len(obs), -1))
-        states, moves = self._features(obs.cpu().numpy(), rows, actions)
+        rows, actions = legal_actions(masks.reshape(len(obs), -1))
+        states, moves = self._features.of_observations(obs.cpu().numpy(), rows, actions)
         summary = self.actor.summarise(self._tensor(states))
         choice = self.actor.choice(summary, self._tensor(moves), self._tensor(rows))
         return LegalMoves.from_rows(rows, actions, len(obs)), choice, self.critic(summary)

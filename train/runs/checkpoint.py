@@ -22,6 +22,7 @@ class Standing:
 
     steps: int = 0
     seconds: float = 0.0
+    core_seconds: float = 0.0  # of playing and learning, without the checks
     best: float | None = None  # the saved agent's mean payoff at its check
     curve: list[CurvePoint] = field(default_factory=list)
 

@@ -11,12 +11,12 @@ from cardhall.agents.tensor_file import write_atomically
 from cardhall.envs.errors import InputError, brief, one_of
 from cardhall.envs.json_lines import read_objects
 from cardhall.envs.options import build
-from cardhall.train import plots
 from cardhall.train.csv_text import write_csv
+from cardhall.train.curve import Curve
 from cardhall.train.runs.settings import ALGORITHMS, RunSettings
 
 _FORMAT = 1
-CurvePoint = dict[str, Any]  # steps, seconds, and a `Score.as_dict()` less the agent's name
+CurvePoint = dict[str, Any]  # how far the run was, and a `Score.as_dict()` less the agent's name
 
 
 @dataclass(frozen=True)
@@ -52,19 +52,7 @@ class RunFolder:
         table = io.StringIO()
         write_csv(table, curve)
         write_atomically(self.path / "curve.csv", table.getvalue().encode())
-        figure, axes = plots.new_plot(f"{self.settings.game}, trained by {self.settings.algo}")
-        for opponent in dict.fromkeys(point["against"] for point in curve):
-            own = [point for point in curve if point["against"] == opponent]
-            steps, mean, low, high = (
-                [p[key] for p in own] for key in ("steps", "mean", "low", "high")
-            )
-            axes.plot(steps, mean, marker=".", label=plots.plain(f"against {opponent}"))
-            axes.fill_between(steps, low, high, alpha=0.2)
-        axes.set(xlabel="steps", ylabel="mean payoff a game, with 95% interval")
-        axes.xaxis.set_major_formatter("{x:,.0f}")
-        axes.locator_params(axis="x", nbins=5)
-        axes.grid(alpha=0.3)
-        axes.legend(frameon=False)
+        figure = Curve(f"{self.settings.game}, trained by {self.settings.algo}", curve).plot()
         picture = io.BytesIO()
         figure.savefig(picture, format="png")
         write_atomically(self.path / "curve.png", picture.getvalue())

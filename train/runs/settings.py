@@ -1,18 +1,29 @@
 """A training run's settings: one dataclass, which is also the command line and is saved."""
 
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import Field, dataclass, field, fields, replace
 from math import isfinite
 from os import PathLike
 from typing import Any, ClassVar, Self
 
+from cardhall.agents import load
 from cardhall.agents.catalog import shelf
-from cardhall.envs.errors import InputError, brief, listed, whole_number
+from cardhall.agents.network import NetworkPolicy
+from cardhall.envs.errors import InputError, brief, listed, one_of, whole_number
 from cardhall.envs.registry import find_game
 from cardhall.envs.seeds import MAX_SEED
 
 
 def _setting(default: Any, meaning: str, kind: type, low: float, high: float) -> Any:
     return field(default=default, metadata={"help": meaning, "type": kind, "range": (low, high)})
+
+
+def _option(default: str | bool | None, meaning: str, metavar: str = "") -> Any:
+    kind = bool if isinstance(default, bool) else str
+    return field(default=default, metadata={"help": meaning, "type": kind, "metavar": metavar})
+
+
+LENGTHS = ("minutes", "core_minutes", "steps")
+HARDWARE = ("threads", "workers", "ray", "device")  # which may change when a run resumes
 
 
 @dataclass(frozen=True)
@@ -25,6 +36,9 @@ class RunSettings:
     against: tuple[str, ...] = ()  # whom to play and be checked against; by default, the baselines
     rules: dict[str, Any] = field(default_factory=dict)
     minutes: float = _setting(3.0, "how long to train", float, 1e-3, 1e6)
+    core_minutes: float | None = _setting(
+        None, "train for this much CPU time instead, summed over the cores", float, 1e-3, 1e8
+    )
     steps: int | None = _setting(
         None, "train for this many steps instead, which repeats exactly", int, 1, 10**13
     )
@@ -41,14 +55,10 @@ class RunSettings:
     def __post_init__(self) -> None:
         for setting in fields(self):
             value = getattr(self, setting.name)
-            if not setting.metadata or (value is None and setting.default is None):
-                continue
-            low, high = setting.metadata["range"]
-            if setting.metadata["type"] is int:
-                object.__setattr__(self, setting.name, whole_number(setting.name, value, low, high))
-            elif not (isinstance(value, int | float) and isfinite(value) and low <= value <= high):
-                wanted = f"a number from {low:g} to {high:g}"
-                raise InputError(f"{setting.name} must be {wanted}, not {brief(value)}")
+            if setting.metadata and not (value is None and setting.default is None):
+                object.__setattr__(self, setting.name, _checked(setting, value))
+        if self.steps is not None and self.core_minutes is not None:
+            raise InputError("give steps or core_minutes, not both")
 
     def completed(self) -> Self:
         """Checked, and with nothing left to a default that a later release might change."""
@@ -67,6 +77,31 @@ class RunSettings:
         rules = {name: getattr(in_force, name) for name in self.rules}
         return replace(self, game=game.name, against=names, rules=rules)
 
+    def starting_policy(self) -> NetworkPolicy | None:
+        return None
+
+
+def _like(name: str, default: float) -> Any:
+    """A setting of every run, with another default."""
+    return field(default=default, metadata=RunSettings.__dataclass_fields__[name].metadata)
+
+
+def _checked(setting: Field[Any], value: Any) -> Any:
+    name, kind = setting.name, setting.metadata["type"]
+    if kind is int:
+        return whole_number(name, value, *setting.metadata["range"])
+    if kind is bool:
+        one_of(name, value, [True, False])
+        return bool(value)
+    if kind is str:
+        if not isinstance(value, str | PathLike):
+            raise InputError(f"{name} must be text, not {brief(value)}")
+        return str(value)
+    low, high = setting.metadata["range"]
+    if not (isinstance(value, int | float) and isfinite(value) and low <= value <= high):
+        raise InputError(f"{name} must be a number from {low:g} to {high:g}, not {brief(value)}")
+    return value
+
 
 @dataclass(frozen=True)
 class PPOSettings(RunSettings):
@@ -82,9 +117,30 @@ class SelfPlaySettings(RunSettings):
     algo, learner = "self-play", "cardhall.train.self_play.learner:Learner"
     keeps_latest = True  # a score against the baselines says little of play against strong agents
 
-    games: int = _setting(1536, "games between updates", int, 1, 2**20)
-    pool: float = _setting(0.2, "the share of games against past selves and baselines", float, 0, 1)
+    width: int = _like("width", 256)
+    batch_size: int = _like("batch_size", 512)
+    learning_rate: float = _like("learning_rate", 5e-3)
+    entropy: float = _like("entropy", 0.03)
+    games: int = _setting(2048, "games between updates", int, 1, 2**20)
+    batches: int = _setting(2, "batches of those games, for the workers to share", int, 1, 4096)
+    keep: float = _setting(0.4, "about what share of the decisions to learn from", float, 0.01, 1)
     epochs: int = _setting(1, "passes over each batch of games", int, 1, 100)
+    pool: float = _setting(0.2, "the share of games against past selves and baselines", float, 0, 1)
+    past: float = _setting(0.5, "the share of those that is against past selves", float, 0, 1)
+    history: bool = _option(True, "let the network read the order of the past moves")
+    guess: float = _setting(0.3, "the weight of a head that guesses the hidden cards", float, 0, 10)
+    start: str | None = _option(None, "start from this network, and take its shape", "AGENT")
+    workers: int | None = _setting(None, "processes that play; by default, all cores", int, 1, 1024)
+    ray: str | None = _option(None, "play on this Ray cluster; 'local' starts one", "ADDRESS")
+    device: str = _option("auto", "where torch learns, such as cpu or cuda:1", "NAME")
+
+    def starting_policy(self) -> NetworkPolicy | None:
+        if self.start is None:
+            return None
+        policy = load(self.game, self.start).policy
+        if not isinstance(policy, NetworkPolicy):
+            raise InputError(f"{self.start} is no trained network, so no run can start from it")
+        return policy
 
 
 ALGORITHMS: dict[str, type[RunSettings]] = {

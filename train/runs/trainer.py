@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Callable
-from typing import Any, Protocol
+from contextlib import ExitStack
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
 from torch import nn
 from torch.optim import Optimizer
+from torch.utils.tensorboard import SummaryWriter
 
 from cardhall.agents import Agent
 from cardhall.agents.network import NetworkPolicy
@@ -21,33 +23,54 @@ from cardhall.train.runs.checkpoint import load_checkpoint, save_checkpoint
 from cardhall.train.runs.folder import RunFolder
 
 
+class Update(NamedTuple):
+    steps: int
+    core_seconds: float
+    figures: dict[str, float]  # losses and the like, for TensorBoard
+
+
 class Learner(Protocol):
     """A training algorithm. All that it has learned is in its module and its optimizer."""
 
-    module: nn.Module
-    optimizer: Optimizer
+    @property
+    def module(self) -> nn.Module: ...
 
-    def learn(self, seed: int, learning_rate: float, entropy: float) -> int:
-        """Play and update once, and return the number of steps that took."""
+    @property
+    def optimizer(self) -> Optimizer: ...
+
+    def learn(self, seed: int, learning_rate: float, entropy: float) -> Update:
+        """Play and update once."""
 
     def export(self) -> NetworkPolicy: ...
 
 
 class Trainer:
-    def __init__(self, folder: RunFolder, learner_type: Callable[[Game, Any], Learner]) -> None:
+    def __init__(
+        self,
+        folder: RunFolder,
+        learner_type: Callable[[Game, Any, ExitStack], Learner],
+        stack: ExitStack,  # closes what the run opens
+    ) -> None:
         self._folder, self._settings = folder, folder.settings
         self._game = find_game(folder.settings.game)
         if folder.settings.threads:
+            stack.callback(torch.set_num_threads, torch.get_num_threads())
             torch.set_num_threads(folder.settings.threads)
         torch.manual_seed(derive_seed(folder.settings.seed, "network"))
-        self._learner = learner = learner_type(self._game, folder.settings)
+        self._learner = learner = learner_type(self._game, folder.settings, stack)
         self._standing = load_checkpoint(folder.path, learner.module, learner.optimizer)
+        if not self._standing.curve and (start := folder.settings.starting_policy()):
+            learner.start_from(start)  # type: ignore[attr-defined]
+        folder.write_settings()
+        # The purge hides what a killed run had logged after its last checkpoint.
+        purge = self._standing.steps + 1 if self._standing.curve else None
+        board = SummaryWriter(folder.path / "tensorboard", purge_step=purge)
+        self._board = stack.enter_context(board)
 
     def run(self, progress: bool) -> None:
         standing, checks = self._standing, self._settings.checks
         title = f"training {self._game.name}"
         with deferred_interrupt() as interrupt, progress_bar(title, progress) as report:
-            self._folder.write_settings()
             if not standing.curve:
                 self._check()
             started = time.monotonic() - standing.seconds
@@ -65,16 +88,22 @@ class Trainer:
     def _done(self) -> float:
         if self._settings.steps is not None:
             return min(self._standing.steps / self._settings.steps, 1)
+        if self._settings.core_minutes is not None:
+            return min(self._standing.core_seconds / (60 * self._settings.core_minutes), 1)
         return min(self._standing.seconds / (60 * self._settings.minutes), 1)
 
     def _learn(self) -> None:
         settings, standing = self._settings, self._standing
         # A seed for each update leaves no random state to save.
-        standing.steps += self._learner.learn(
+        update = self._learner.learn(
             derive_seed(settings.seed, "training", standing.steps),
             learning_rate=settings.learning_rate * (1 - 0.95 * self._done),
             entropy=settings.entropy * (1 - 0.75 * self._done),
         )
+        standing.steps += update.steps
+        standing.core_seconds += update.core_seconds
+        for name, value in update.figures.items():
+            self._board.add_scalar(f"update/{name}", value, standing.steps)
 
     def _check(self) -> None:
         """Score the agent on deals of its own, keep it if it is the best so far, and save."""
@@ -87,6 +116,8 @@ class Trainer:
         ]
         for score in scores:
             point = {"steps": standing.steps, "seconds": round(standing.seconds, 1)}
+            point["core_seconds"] = round(standing.core_seconds, 1)
+            self._board.add_scalar(f"against/{score.against}", score.mean, standing.steps)
             standing.curve.append(
                 point | {k: v for k, v in score.as_dict().items() if k != "agent"}
             )
@@ -96,3 +127,4 @@ class Trainer:
         standing.best = mean if standing.best is None else max(standing.best, mean)
         save_checkpoint(self._folder.path, learner.module, learner.optimizer, standing)
         self._folder.write_curve(standing.curve)
+        self._board.flush()

@@ -1,82 +1,63 @@
-"""Plays a batch of games to their ends, and keeps the learner's decisions."""
+"""What self-play learns from, and which decisions are worth the cost of learning from."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-import torch
+from numpy.typing import NDArray
 
-from cardhall.agents import network
-from cardhall.agents.features import Features
-from cardhall.envs.arrays import Floats, Ints, where_true
-from cardhall.envs.encoding import Encoding
-from cardhall.envs.engine import Engine
-from cardhall.envs.legal import LegalMoves
-from cardhall.envs.players import EMPTY_SEAT, Player
-from cardhall.train.runs.torch_network import Layers
+from cardhall.envs.arrays import Floats, Ints
+
+Halves = NDArray[np.int16]  # the bits of bfloat16 numbers, which NumPy lacks
+# Even a decision with no surprise in it, or no doubt, keeps some chance.
+_LEAST_SURPRISE, _LEAST_DOUBT = 0.25, 0.2
 
 
 @dataclass(eq=False)
 class Experience:
-    """Decisions that had more than one legal move."""
+    """Decisions that had more than one option."""
 
-    whole: Floats  # (decisions, state and hidden features); the actor reads only the first part
-    counts: Ints  # (decisions,) of legal moves
-    moves: Floats  # (all their legal moves, move features)
-    chosen: Ints  # (decisions,) among their own moves
-    log_probs: Floats  # (decisions,)
-    values: Floats  # (decisions, seats) the critic's, starting with the mover
-    returns: Floats  # (decisions, seats)
+    states: Halves  # (decisions, features)
+    hidden: Halves  # (decisions, features)
+    decoys: Halves  # (decisions, features or 0) `hidden` for other cards that fit the view
+    counts: Ints  # (decisions,) of options
+    moves: Halves  # (all their options, features)
+    chosen: Ints  # (decisions,) among their own options
+    log_chances: Floats  # (decisions,)
+    opponents: Ints  # (decisions,) who else was at the table; 0 is the learner itself
+    returns: Floats  # (decisions, seats) starting with the mover's
+    advantages: Floats  # (decisions,)
+    weights: Floats  # (decisions,) how many decisions each one stands for
 
 
-@dataclass(frozen=True)
-class Collector:
-    layers: Layers
-    features: Features
-    encoding: Encoding[Any]
-    gae_lambda: float
+def halved(features: Floats) -> Halves:
+    """Half the bytes to send. The top half of a float32 is its bfloat16, and quick to take."""
+    return (features.view(np.int32) >> 16).astype(np.int16, order="C")
 
-    @torch.no_grad()
-    def play(
-        self, engine: Engine[Any, Any], opponents: Sequence[Player], seating: Ints
-    ) -> list[Experience]:
-        """`seating` (games, seats) indexes `opponents`, and is EMPTY_SEAT for the learner."""
-        turns = []
-        while len(games := where_true(~engine.done)):
-            movers, moves = seating[games, engine.seat[games]], np.zeros(len(games), np.int64)
-            view = engine.view(games)
-            free = view.legal.counts > 1
-            moves[~free] = view.legal.moves[view.legal.offsets[:-1][~free]]
-            for index, opponent in enumerate(opponents):
-                if len(rows := where_true(free & (movers == index))):
-                    moves[rows] = opponent.choose(view[rows])
-            if len(rows := where_true(free & (movers == EMPTY_SEAT))):
-                moves[rows], experience = self._decide(engine, games[rows])
-                turns.append((games[rows], view.seat[rows], experience))
-            engine.advance(moves, games)
-        self._credit(turns, self.encoding.rewards(engine.outcome()) / self.encoding.reward_scale)
-        return [experience for _, _, experience in turns]
 
-    def _decide(self, engine: Engine[Any, Any], games: Ints) -> tuple[Ints, Experience]:
-        view = engine.view(games, history=False)
-        rows, actions = network.legal_actions(self.encoding.mask(view))
-        states, moves = self.features(self.encoding.observe(view), rows, actions)
-        summary = self.layers.summarise(torch.from_numpy(states))
-        choice = self.layers.choice(summary, torch.from_numpy(moves), torch.from_numpy(rows))
-        places = LegalMoves.from_rows(rows, np.arange(len(rows)), len(games))
-        picks = places.best(choice.noisy())
-        whole = np.hstack((states, self.features.hidden(engine, games)))
-        values = network.judge(self.layers, torch.relu, torch.from_numpy(whole)).numpy()
-        chosen, log_probs = picks - places.offsets[:-1], choice.log_probs.numpy()[picks]
-        experience = Experience(whole, places.counts, moves, chosen, log_probs, values, 0 * values)
-        return self.encoding.to_moves(view, actions[picks]), experience
+def lambda_returns(
+    games: Ints, seats: Ints, turn_ends: Ints, values: Floats, rewards: Floats, gae_lambda: float
+) -> Floats:
+    """For all seats at once, backwards through each game's decisions.
 
-    def _credit(self, turns: list[tuple[Ints, Ints, Experience]], payoffs: Floats) -> None:
-        """Lambda-returns for all seats at once, backwards through each game's decisions."""
-        players, targets = payoffs.shape[1], payoffs.copy()
-        for games, seats, experience in reversed(turns):
-            places = games[:, None], (seats[:, None] + np.arange(players)) % players
-            experience.returns[:, :players] = returns = targets[places]
-            values = experience.values[:, :players]
-            targets[places] = values + self.gae_lambda * (returns - values)
+    The decisions come in turns, in which no game is met twice. `rewards` (games, players) is by
+    seat, while `values` and the result start with the mover.
+    """
+    players, targets, returns = rewards.shape[1], rewards.copy(), np.zeros_like(values)
+    for rows in reversed(np.split(np.arange(len(games)), turn_ends[:-1])):
+        places = games[rows, None], (seats[rows, None] + np.arange(players)) % players
+        returns[rows, :players] = later = targets[places]
+        targets[places] = gae_lambda * later + (1 - gae_lambda) * values[rows, :players]
+    return returns
+
+
+def chances_to_keep(advantages: Floats, log_chances: Floats, share: float) -> Floats:
+    """In proportion to the size of each decision's gradient, and `share` on average or less.
+
+    Weighting a kept decision by the inverse leaves the gradient unbiased.
+    """
+    if share == 1:
+        return np.ones_like(advantages)
+    surprise = np.abs(advantages) / (np.abs(advantages).mean() + 1e-9)
+    priorities = (surprise + _LEAST_SURPRISE) * (1 - np.exp(log_chances) + _LEAST_DOUBT)
+    chances: Floats = np.minimum(share * priorities / priorities.mean(), 1)
+    return chances

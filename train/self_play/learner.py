@@ -1,101 +1,135 @@
 """PPO in which every seat learns, with a critic that sees all the cards."""
 
-from collections import Counter
-from typing import Any
+import time
+from collections import defaultdict
+from contextlib import ExitStack
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 
-from cardhall.agents import Agent, load, network
+from cardhall.agents import Agent, load
 from cardhall.agents.catalog import shelf
 from cardhall.agents.features import features_of
-from cardhall.envs.arrays import Ints, join_rows
-from cardhall.envs.legal import LegalMoves
+from cardhall.agents.network import NetworkPolicy, Shape
+from cardhall.envs.arrays import join_rows
 from cardhall.envs.memory import require_memory
-from cardhall.envs.players import EMPTY_SEAT
 from cardhall.envs.registry import Game
 from cardhall.train.runs.settings import SelfPlaySettings
-from cardhall.train.runs.torch_network import Layers
-from cardhall.train.self_play.experience import Collector, Experience
+from cardhall.train.runs.torch_network import Layers, device_named
+from cardhall.train.runs.trainer import Update
+from cardhall.train.self_play.experience import Experience
+from cardhall.train.self_play.games import Batch, play
+from cardhall.train.self_play.losses import Losses
+from cardhall.train.soap import Soap
+from cardhall.train.workers import Workers
 
-_CLIP, _LARGEST_GRADIENT = 0.2, 1.0
+_MOMENTUM, _DECAY, _LARGEST_GRADIENT = 0.9, 0.02, 1.0
+_SATURATION_WEIGHT = 0.01
+_WARM_UP_STEPS = 50  # the optimizer's first bases are poor, and would wreck a trained start
 _PAST_SELVES, _SNAPSHOT_CHANCE = 6, 0.05
 _BYTES_A_GAME = 300_000  # its decisions' features, and their joined copy
 
 
 class Learner:
-    def __init__(self, game: Game, settings: SelfPlaySettings) -> None:
+    def __init__(self, game: Game, settings: SelfPlaySettings, stack: ExitStack) -> None:
         require_memory(settings.games, _BYTES_A_GAME)
         self._game, self._settings, self._features = game, settings, features_of(game)
         self._baselines = [load(game, name) for name in settings.against]
         # The chosen rules win over the game's own mix, such as its mix of table sizes.
-        variants = (game.rules(**variant | settings.rules) for variant in shelf(game).variants)
-        self._variants = Counter(variants)
-        sizes = network.layer_sizes(self._features, settings.width)
-        self._layers = Layers(sizes | network.critic_sizes(self._features, settings.width))
-        self._past = nn.ModuleList(Layers(sizes) for _ in range(_PAST_SELVES))
-        self.module = nn.ModuleDict({"present": self._layers, "past": self._past})
-        self.optimizer = torch.optim.Adam(self._layers.parameters(), eps=1e-5)
+        self._variants = [game.rules(**each | settings.rules) for each in shelf(game).variants]
+        guesses = bool(settings.guess and self._features.hidden_size)
+        shape = Shape(settings.width, settings.history, critic=True, guess=guesses)
+        self._layers = Layers(shape.layers(self._features))
+        actor = Shape(settings.width, settings.history).layers(self._features)
+        self._past = nn.ModuleList(Layers(actor) for _ in range(_PAST_SELVES))
+        # For the critic: the learner itself, which stays 0; a past self; and each baseline.
+        self._opponents = nn.Embedding(2 + len(self._baselines), settings.width, padding_idx=0)
+        nn.init.zeros_(self._opponents.weight)
+        self._learned = nn.ModuleDict({"present": self._layers, "opponents": self._opponents})
+        self._learned.to(device_named(settings.device))
+        self.module = nn.ModuleDict({**self._learned, "past": self._past})
+        self.optimizer = Soap(self._learned.parameters(), _MOMENTUM, _DECAY)
+        self._workers = stack.enter_context(Workers(settings.workers, settings.ray))
+        self._workers.start()  # a wrong address should fail before the run has a folder
 
-    def learn(self, seed: int, learning_rate: float, entropy: float) -> int:
+    def learn(self, seed: int, learning_rate: float, entropy: float) -> Update:
         rng = np.random.default_rng(seed)
-        torch.manual_seed(seed)
         if not self.optimizer.state or rng.random() < _SNAPSHOT_CHANCE:
             self._remember(rng)
-        parts = [part for rules in self._variants for part in self._play(rules, rng)]
-        experience = join_rows(parts)
-        self.optimizer.param_groups[0]["lr"] = learning_rate
-        decisions = len(experience.counts)
-        starts = experience.counts.cumsum() - experience.counts
-        for _ in range(self._settings.epochs):
-            batches = max(round(decisions / self._settings.batch_size), 1)
-            for rows in np.array_split(rng.permutation(decisions), batches):
-                self.optimizer.zero_grad()
-                self._loss(experience, rows, starts[rows], entropy).backward()  # type: ignore[no-untyped-call]
-                nn.utils.clip_grad_norm_(self._layers.parameters(), _LARGEST_GRADIENT)
-                self.optimizer.step()
-        return decisions
+        played = list(self._workers.map(play, self._batches(rng)))
+        started, figures = time.process_time(), {}
+        if found := [each.experience for each in played if each.experience is not None]:
+            figures = self._improve(join_rows(found), rng, learning_rate, entropy)
+        seconds = time.process_time() - started + sum(each.core_seconds for each in played)
+        # An update counts for a step at least, as the next one's seed comes from the count.
+        return Update(max(sum(each.decisions for each in played), 1), seconds, figures)
 
-    def export(self) -> network.NetworkPolicy:
-        return self._policy(self._layers)
+    def export(self) -> NetworkPolicy:
+        return NetworkPolicy(self._layers.weights(), self._features)
 
-    def _policy(self, layers: Any) -> network.NetworkPolicy:
-        return network.NetworkPolicy(layers.weights(), self._features, self._game.configure())
+    def start_from(self, policy: NetworkPolicy) -> None:
+        """A part that it lacks, such as the critic, starts at random."""
+        weights = {name: torch.tensor(array) for name, array in policy.weights.items()}
+        self._layers.load_state_dict(weights, strict=False)
 
     def _remember(self, rng: np.random.Generator) -> None:
         """Overwriting a past self at random keeps some recent ones and a few old ones."""
-        chosen = (
-            [self._past[int(rng.integers(_PAST_SELVES))]] if self.optimizer.state else self._past
-        )
-        for past in chosen:
+        one = [self._past[int(rng.integers(_PAST_SELVES))]]
+        for past in one if self.optimizer.state else self._past:
             past.load_state_dict(self._layers.state_dict(), strict=False)
 
-    def _play(self, rules: Any, rng: np.random.Generator) -> list[Experience]:
-        settings = self._settings
-        games = max(settings.games * self._variants[rules] // self._variants.total(), 1)
-        past_self = Agent(self._policy(self._past[int(rng.integers(_PAST_SELVES))]))
-        opponents = [past_self, self._baselines[rng.integers(len(self._baselines))]]
-        for opponent in opponents:
-            opponent.reseed(int(rng.integers(2**63)))
-        # In a game against the pool, the learner keeps seat 0 and one opponent takes the rest.
-        shares = [1 - settings.pool, settings.pool / 2, settings.pool / 2]
-        seating = rng.choice([EMPTY_SEAT, 0, 1], (games, 1), p=shares).repeat(rules.players, axis=1)
-        seating[:, 0] = EMPTY_SEAT
-        engine = self._game.engine(games, rules, seed=int(rng.integers(2**63)))
-        encoding = self._game.encoding(rules)
-        collector = Collector(self._layers, self._features, encoding, settings.gae_lambda)
-        return collector.play(engine, opponents, seating)
+    def _batches(self, rng: np.random.Generator) -> list[Batch]:
+        """Each has one set of rules and one opponent, so that its games move in large steps."""
+        settings, learner, batches = self._settings, self.export(), []
+        biases = self._opponents.weight.detach().cpu().numpy()
+        for games in np.array_split(range(settings.games), min(settings.batches, settings.games)):
+            index, opponent = self._opponent(rng)
+            batch = Batch(
+                game=self._game,
+                rules=self._variants[rng.integers(len(self._variants))],
+                games=len(games),
+                seed=int(rng.integers(2**63)),
+                learner=learner,
+                opponent=opponent,
+                opponent_index=index,
+                opponent_bias=biases[index],
+                pool=settings.pool,
+                gae_lambda=settings.gae_lambda,
+                keep=settings.keep,
+            )
+            batches.append(batch)
+        return batches
 
-    def _loss(self, past: Experience, rows: Ints, starts: Ints, entropy: float) -> Tensor:
-        legal, tensor = LegalMoves.from_runs(starts, past.counts[rows]), torch.from_numpy
-        whole, returns = tensor(past.whole[rows]), tensor(past.returns[rows])
-        summary = self._layers.summarise(whole[:, : self._features.state_size])
-        choice = self._layers.choice(summary, tensor(past.moves[legal.moves]), tensor(legal.rows))
-        log_probs = choice.log_probs.index_select(0, tensor(legal.offsets[:-1] + past.chosen[rows]))
-        ratio = (log_probs - tensor(past.log_probs[rows])).exp()
-        advantages = returns[:, 0] - tensor(past.values[rows, 0])
-        advantages = (advantages - advantages.mean()) / (advantages.std(correction=0) + 1e-8)
-        gain = torch.min(ratio * advantages, ratio.clamp(1 - _CLIP, 1 + _CLIP) * advantages)
-        error = nn.functional.mse_loss(network.judge(self._layers, torch.relu, whole), returns)
-        return error - gain.mean() - entropy * choice.entropy().mean()
+    def _opponent(self, rng: np.random.Generator) -> tuple[int, Agent]:
+        if rng.random() < self._settings.past:
+            past = self._past[int(rng.integers(_PAST_SELVES))]
+            assert isinstance(past, Layers)
+            return 1, Agent(NetworkPolicy(past.weights(), self._features), "a past self")
+        index = int(rng.integers(len(self._baselines)))
+        return 2 + index, self._baselines[index]
+
+    def _improve(
+        self, experience: Experience, rng: np.random.Generator, rate: float, entropy: float
+    ) -> dict[str, float]:
+        settings, decisions = self._settings, len(experience.counts)
+        losses_of, seen = Losses(self._layers, self._opponents, experience), defaultdict(list)
+        shares = {"gain": -1, "entropy": -entropy, "value_error": 1, "guess_error": settings.guess}
+        shares["saturation"] = _SATURATION_WEIGHT
+        for _ in range(settings.epochs):
+            minibatches = max(round(decisions / settings.batch_size), 1)
+            for rows in np.array_split(rng.permutation(decisions), minibatches):
+                losses = losses_of(rows)
+                parts = [shares.get(name, 0) * loss for name, loss in losses.items()]
+                self._descend(torch.stack(parts).sum(), rate)
+                for name, loss in losses.items():
+                    seen[name].append(loss.detach())
+        return {name: float(torch.stack(each).mean()) for name, each in seen.items()}
+
+    def _descend(self, loss: torch.Tensor, rate: float) -> None:
+        steps = self.optimizer.steps
+        self.optimizer.param_groups[0]["lr"] = rate * min((steps + 1) / _WARM_UP_STEPS, 1)
+        self.optimizer.zero_grad()
+        loss.backward()  # type: ignore[no-untyped-call]
+        nn.utils.clip_grad_norm_(self._learned.parameters(), _LARGEST_GRADIENT)
+        self.optimizer.step()

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from cardhall import agents
 from cardhall.agents.big2.counting import rivals
-from cardhall.agents.big2.splitting import cheapest_split, sets_in
+from cardhall.agents.big2.splitting import cheapest_splits, sets_in
 from cardhall.envs import big2
 from cardhall.train import arena
 from tests.envs.big2 import referee
@@ -33,7 +33,7 @@ def fewest_plays(hand):
 def test_a_hand_splits_into_the_fewest_plays(hand):
     mask = np.array([big2.parse_cards(hand)])
     held = sets_in(mask)
-    plays = cheapest_split(held, np.ones(len(held.moves)), mask, np.array([0]))
+    plays = cheapest_splits(held, [1], mask, np.array([0]))[0]
     assert plays[0] == fewest_plays(frozenset(hand))
 
 

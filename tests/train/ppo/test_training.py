@@ -83,9 +83,12 @@ def test_torch_and_numpy_give_the_same_policy(game):
         MoveScoringPolicy, env, n_steps=32, policy_kwargs={"game": game}, seed=0
     ).policy
     observations, masks = torch.as_tensor(env.reset()), env.action_masks()
-    legal, scores = policy.export().scored_actions(env.engine.view())
+    view, network = env.engine.view(), policy.export()
+    options, scores = network.scored_options(view)
+    each = view[options.rows]
+    actions = env.encoding.to_actions(each, network.features.to_moves(each, options.moves))
     logits = np.full(masks.shape, -np.inf)
-    logits[legal.rows, legal.moves] = scores
+    logits[options.rows, actions] = scores
     expected = torch.distributions.Categorical(logits=torch.as_tensor(logits))
     with torch.no_grad():
         actions, values, log_probs = policy(observations, action_masks=masks)

@@ -1,0 +1,72 @@
+from contextlib import ExitStack
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from cardhall.envs import big2
+from cardhall.envs.seeds import derive_seed
+from cardhall.train import self_play
+from cardhall.train.self_play.experience import chances_to_keep, lambda_returns
+from cardhall.train.self_play.games import play
+from cardhall.train.self_play.learner import Learner
+from cardhall.train.self_play.losses import Losses
+from tests.games import GAMES
+
+
+def learner_and_batch(game, **settings):
+    settings = self_play.Settings(game.name, width=16, workers=1, batches=1, **settings)
+    torch.manual_seed(derive_seed(0, "network"))
+    learner = Learner(game, settings.completed(), ExitStack())
+    return learner, learner._batches(np.random.default_rng(0))[0]
+
+
+def test_each_seat_is_credited_with_its_own_payoff_and_the_later_values():
+    games, seats = np.array([0, 1, 0]), np.array([1, 0, 2])
+    values = np.array([[0, 0, 0, 0], [0, 0, 0, 0], [30.0, 10, 20, 0]])
+    rewards = np.array([[1.0, 2, 3], [4, 5, 6]])
+    returns = lambda_returns(games, seats, np.array([2, 3]), values, rewards, 0.5)
+    assert returns.tolist() == [[11, 16.5, 5.5, 0], [4, 5, 6, 0], [3, 1, 2, 0]]
+
+
+def test_surprises_and_unlikely_moves_are_kept_more_often():
+    advantages, chances = np.array([0.1, -1, 0.1, 0]), np.array([0.9, 0.9, 0.1, 1])
+    plain, surprise, unlikely, dull = keep = chances_to_keep(advantages, np.log(chances), 0.2)
+    assert min(surprise, unlikely) > plain > dull > 0
+    assert keep.mean() == pytest.approx(0.2)
+
+
+def test_the_kept_decisions_stand_for_all_of_them():
+    _, batch = learner_and_batch(big2.GAME, games=400, keep=0.3)
+    some, every = play(batch).experience, play(replace(batch, keep=1)).experience
+    assert len(some.weights) < 0.35 * len(every.weights)
+    assert some.weights.sum() == pytest.approx(len(every.weights), rel=0.08)
+    size = np.abs(every.advantages).sum()
+    assert np.abs(some.advantages) @ some.weights == pytest.approx(size, rel=0.05)
+
+
+def test_against_the_pool_only_one_seat_learns():
+    _, batch = learner_and_batch(big2.GAME, games=200, past=0, rules={"players": 4})
+    alone, pooled = (play(replace(batch, pool=share)) for share in (0, 1))
+    assert 0.1 < pooled.decisions / alone.decisions < 0.3
+    assert set(alone.experience.opponents) == {0}
+    assert set(pooled.experience.opponents) == {batch.opponent_index}
+
+
+@pytest.mark.parametrize("game", GAMES, ids=lambda game: game.name)
+def test_torch_sees_the_chances_that_numpy_played_by(game):
+    learner, batch = learner_and_batch(game, games=20, keep=1)
+    past = play(batch).experience
+    losses = Losses(learner._layers, learner._opponents, past)(np.arange(len(past.counts)))
+    assert losses["divergence"].item() < 1e-6
+
+
+def test_a_step_keeps_every_tensor_on_the_chosen_device():
+    # Like a GPU, the device "meta" refuses to mix with the CPU.
+    _, batch = learner_and_batch(big2.GAME, games=5)
+    settings = self_play.Settings("big2", width=16, workers=1, device="meta").completed()
+    learner = Learner(big2.GAME, settings, ExitStack())
+    losses = Losses(learner._layers, learner._opponents, play(batch).experience)(np.arange(8))
+    learner._descend(sum(losses.values()), 0.01)
+    assert {state["mean"].device.type for state in learner.optimizer.state.values()} == {"meta"}

@@ -1,0 +1,44 @@
+import json
+
+import pytest
+
+from cardhall.cli import main
+from cardhall.train import self_play
+from cardhall.train.curve import read_curve
+from cardhall.train.self_play import response
+
+SMALL = {"games": 400, "batches": 1, "batch_size": 128, "checks": 1, "threads": 1}
+
+
+def test_a_response_starts_as_the_champion_and_learns_to_gain_on_its_opponent(tmp_path):
+    sizes = SMALL | {"core_minutes": None, "steps": 16_000, "learning_rate": 0.002, "workers": 1}
+    run = self_play.train_response("big2", "lowest", tmp_path, 1, check_games=2000, **sizes)
+    before, after = read_curve(run).points
+    assert 5 < before["mean"] < after["low"]
+
+
+def test_the_command_scores_the_response_and_keeps_its_curve(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(response, "_RECIPE", response._RECIPE | SMALL | {"check_games": 6})
+    flags = ["--minutes=0.001", "--games=30", "--workers=1", "--rule=players=3", "--json"]
+    assert main(["exploit", "big2", "greedy", f"--out={tmp_path}", *flags]) == 0
+    (score,) = json.loads(capsys.readouterr().out)
+    assert (score["agent"], score["against"], score["games"]) == (str(tmp_path), "greedy", 30)
+    assert {point["against"] for point in read_curve(tmp_path).points} == {"greedy"}
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ("big2 lowest", "no exact response: train one"),
+        ("big2 lowest --minutes 1 --samples 3", "--samples has no meaning in big2"),
+        ("big-small counter --out x", "--out has no meaning in big-small"),
+        ("big2 nobody --minutes 1", "unknown big2 agent"),
+        ("big2 lowest --minutes 1 --games 0", "games must be"),
+        ("big2 lowest --minutes 1 --workers 0", "workers must be"),
+    ],
+)
+def test_a_slip_is_named_before_any_training(tmp_path, monkeypatch, capsys, given, cause):
+    monkeypatch.chdir(tmp_path)
+    assert main(["exploit", *given.split()]) == 2
+    assert cause in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,150 @@
+import csv
+import json
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from cardhall import InputError, agents
+from cardhall.agents.network import Shape
+from cardhall.train import arena, self_play
+from cardhall.train.runs.trainer import Trainer
+from tests.games import ROOT
+
+TINY = {"games": 60, "batch_size": 128, "width": 24, "check_games": 8, "threads": 1, "workers": 1}
+
+
+def weights_in(run):
+    return (run / "agent.safetensors").read_bytes()
+
+
+def curve(run):
+    return list(csv.DictReader((run / "curve.csv").read_text().splitlines()))
+
+
+def logged(run, tag):
+    return EventAccumulator(str(run / "tensorboard")).Reload().Scalars(tag)
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    settings = self_play.Settings("big2", steps=60_000, checks=2, **TINY | {"games": 300})
+    return self_play.train(settings, tmp_path_factory.mktemp("run"))
+
+
+@pytest.mark.parametrize("players", [2, 3, 4])
+def test_self_play_learns_big2_at_every_table_size(run, players):
+    assert arena.evaluate("big2", run, "lowest", 1200, players=players).interval[0] > 0
+
+
+def test_tensorboard_gets_the_curve_and_the_losses(run):
+    points = [(int(row["steps"]), float(row["mean"])) for row in curve(run)[::2]]
+    assert [(each.step, each.value) for each in logged(run, "against/lowest")] == points
+    first, *_, last = logged(run, "update/entropy")
+    assert last.value < first.value
+
+
+def test_the_workers_do_not_change_a_run(tmp_path):
+    runs = [
+        self_play.train(
+            self_play.Settings("big2", steps=3000, checks=1, **TINY | {"workers": workers}),
+            tmp_path / str(workers),
+        )
+        for workers in (1, 2)
+    ]
+    assert weights_in(runs[0]) == weights_in(runs[1])
+
+
+def test_a_run_can_last_for_an_amount_of_cpu_time(tmp_path):
+    run = self_play.train(self_play.Settings("big2", core_minutes=0.01, checks=1, **TINY), tmp_path)
+    assert float(curve(run)[-1]["core_seconds"]) >= 0.6
+    steps = int(curve(run)[-1]["steps"])
+    self_play.resume(run, steps=steps + 1)
+    assert int(curve(run)[-1]["steps"]) > steps
+
+
+def test_a_run_starts_from_a_network_and_takes_its_shape(run, tmp_path):
+    sizes = TINY | {"width": 99, "history": False, "check_games": 8}
+    again = self_play.train(self_play.Settings("big2", steps=1, start=run, **sizes), tmp_path)
+    assert agents.load("big2", again).policy.shape == Shape(24, True, critic=True, guess=True)
+    assert curve(again)[0]["mean"] == curve(run)[-2]["mean"]
+
+
+@pytest.mark.parametrize("damage", [False, True])
+def test_a_resumed_run_ends_exactly_as_an_unbroken_one(tmp_path, monkeypatch, capsys, damage):
+    settings = self_play.Settings("big-small", steps=8000, checks=4, **TINY)
+    whole, check, calls = self_play.train(settings, tmp_path / "whole"), Trainer._check, []
+
+    def dies_at_the_fourth_check(trainer):
+        calls.append(trainer)
+        if len(calls) == 4:
+            raise SystemExit
+        check(trainer)
+
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):  # noqa: PT012
+        patch.setattr(Trainer, "_check", dies_at_the_fourth_check)
+        self_play.train(settings, tmp_path / "broken")
+    if damage:
+        (tmp_path / "broken/checkpoint.safetensors").write_bytes(b"oops")
+    resumed = self_play.resume(tmp_path / "broken")
+    assert weights_in(resumed) == weights_in(whole)
+    assert ("Carrying on from" in capsys.readouterr().err) == damage
+    steps = [[each.step for each in logged(run, "update/entropy")] for run in (resumed, whole)]
+    assert steps[0] == steps[1]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl-C", "kill -9"])
+def test_a_stopped_command_resumes_to_the_same_weights(tmp_path, stop):
+    sizes, out = TINY | {"checks": 4, "check_games": 1}, tmp_path / "stopped"
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in sizes.items()]
+    command = [sys.executable, "-m", "cardhall", "train", "big2", "--algo=self-play", *flags]
+    with subprocess.Popen([*command, "--steps=8000", "--workers=2", f"--out={out}"]) as process:
+        while process.poll() is None and not (out / "checkpoint-previous.safetensors").exists():
+            time.sleep(0.02)
+        process.send_signal(stop)
+    assert int(curve(out)[-1]["steps"]) < 8000
+    whole = self_play.Settings("big2", steps=8000, **sizes | {"checks": 1})
+    self_play.train(whole, tmp_path / "whole")
+    assert weights_in(self_play.resume(out, workers=1)) == weights_in(tmp_path / "whole")
+
+
+def test_a_run_stored_in_format_1_resumes_with_what_it_had_learned(tmp_path):
+    folder = shutil.copytree(ROOT / "tests/formats/big-small-self-play-1", tmp_path / "run")
+    self_play.resume(folder, steps=int(curve(folder)[-1]["steps"]) + 1)
+    first, _, last = (float(row["mean"]) for row in curve(folder)[::2])
+    assert first + 0.3 < last
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"start": "lowest"}, "lowest is no trained network"),
+        ({"start": "nobody"}, "unknown big2 agent"),
+        ({"device": "abacus"}, "cannot train on the device 'abacus'"),
+        ({"history": "no"}, "history must be"),
+        ({"keep": 0}, "keep must be a number from"),
+        ({"steps": 5, "core_minutes": 5}, "not both"),
+    ],
+)
+def test_bad_settings_leave_no_folder_behind(tmp_path, settings, cause):
+    with pytest.raises(InputError, match=cause):
+        self_play.train(self_play.Settings("big2", **settings), tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+def test_resuming_changes_no_other_setting(run):
+    before = (run / "settings.json").read_text()
+    with pytest.raises(InputError, match="has width 24; resuming can change only minutes"):
+        self_play.resume(run, width=48)
+    assert (run / "settings.json").read_text() == before
+
+
+def test_a_folder_does_not_choose_the_cluster_that_it_resumes_on(tmp_path):
+    run = self_play.train(self_play.Settings("big2", steps=1, **TINY), tmp_path)
+    saved = json.loads((run / "settings.json").read_text())
+    (run / "settings.json").write_text(json.dumps(saved | {"ray": "127.0.0.1:1"}))
+    assert json.loads((self_play.resume(run) / "settings.json").read_text())["ray"] is None

@@ -1,0 +1,43 @@
+"""How exploitable an agent is: what a network wins once it has trained against nothing else."""
+
+from dataclasses import asdict
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from cardhall.envs.registry import Game, find_game
+from cardhall.train import runs
+from cardhall.train.runs.settings import SelfPlaySettings
+
+# Small steps from large batches: a response should add to its start, not shake it.
+_RECIPE: dict[str, Any] = {
+    "pool": 1,
+    "past": 0,
+    "games": 8192,
+    "batch_size": 2048,
+    "keep": 0.7,
+    "learning_rate": 6e-4,
+    "entropy": 0.01,
+    "guess": 0,
+    "checks": 10,
+    "check_games": 8000,
+}
+
+
+def train_response(
+    game: str | Game,
+    agent: str | PathLike[str],
+    out: str | Path,
+    minutes: float,
+    progress: bool = False,
+    **settings: Any,
+) -> Path:
+    """Train for `minutes` of CPU time against a table of `agent`, into the run folder `out`.
+
+    The response starts from the champion's weights. `settings` change those of self-play.
+    """
+    game = find_game(game)
+    # Spelling out every rule keeps self-play from mixing in other table sizes.
+    rules = asdict(game.rules(**settings.pop("rules", {})))
+    chosen: dict[str, Any] = _RECIPE | {"start": "champion", "core_minutes": minutes} | settings
+    return runs.train(SelfPlaySettings(game.name, (str(agent),), rules, **chosen), out, progress)
