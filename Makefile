@@ -4,7 +4,7 @@ BIN := .venv/bin
 PEERS := .venv-peers/bin
 RUN := runs/$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: train test format benchmark examples leaderboard notebooks pins
+.PHONY: train test format benchmark examples leaderboard notebooks surface pins
 
 train: .venv/installed
 	$(BIN)/cardhall train big2 --minutes 3 --out $(RUN)-big2
@@ -40,6 +40,9 @@ leaderboard: .venv/installed
 # ONLY=champion runs just the one with that in its name.
 notebooks: .venv/installed
 	$(BIN)/python notebooks/execute.py $(ONLY)
+
+surface: .venv/installed
+	$(BIN)/python -m tests.surface
 
 pins: .venv/installed
 	{ head -n 1 constraints.txt; $(BIN)/pip freeze --exclude-editable | sed 's/+.*//'; } > pins.new
