@@ -1,7 +1,7 @@
 """Whatever picks a move."""
 
 from cardhall.agents.action_ids import from_network
-from cardhall.agents.advice import Advice, advise, review
+from cardhall.agents.advice import Advice, Mistake, Ranking, advise, review
 from cardhall.agents.agent import Agent, Policy
 from cardhall.agents.catalog import descriptions, register
 from cardhall.agents.loading import load
@@ -9,7 +9,9 @@ from cardhall.agents.loading import load
 __all__ = [
     "Advice",
     "Agent",
+    "Mistake",
     "Policy",
+    "Ranking",
     "advise",
     "descriptions",
     "from_network",

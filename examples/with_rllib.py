@@ -10,7 +10,7 @@ from torch import nn
 
 import cardhall
 from cardhall.train import arena
-from cardhall.train.workers.connection import connected
+from cardhall.train.workers import connected
 
 STEPS_A_ROUND = 2048
 

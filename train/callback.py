@@ -11,6 +11,8 @@ from cardhall.envs.seeds import derive_seed
 from cardhall.train.arena import evaluate
 from cardhall.train.curve import Curve, Point
 
+__all__ = ["ArenaCallback"]
+
 
 class ArenaCallback(BaseCallback):
     """Checks the model at the start, about `every` so many steps, and at the end.

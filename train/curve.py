@@ -16,6 +16,8 @@ from cardhall.train.arena.results import with_margin
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+__all__ = ["Curve", "read_curve"]
+
 # The `steps` so far, and at least `against`, `games`, `mean`, `low` and `high` of a score.
 Point = Mapping[str, Any]
 _NUMBERS = {"steps": int, "games": int, "mean": float, "low": float, "high": float}

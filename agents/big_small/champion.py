@@ -15,6 +15,8 @@ from cardhall.envs.big_small import SMALL, Encoding, Rules, View, bet, ladder, s
 from cardhall.envs.big_small.rules import MAX_CARDS, MAX_ROUNDS
 from cardhall.envs.errors import InputError, whole_number
 
+__all__ = ["Champion"]
+
 EXACT_ROUNDS = 2  # these are quick to solve at any stacks
 _CHIPS_AT_ONCE = 50_000
 

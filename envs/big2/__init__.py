@@ -11,7 +11,7 @@ from cardhall.envs.big2.position import Position
 from cardhall.envs.big2.recording import RECORDING as _RECORDING
 from cardhall.envs.big2.rules import Rules
 from cardhall.envs.big2.scene import scene as _scene
-from cardhall.envs.big2.sets import PASS, Kind, all_sets
+from cardhall.envs.big2.sets import PASS, Kind, Sets, all_sets
 from cardhall.envs.big2.view import Turn, View
 from cardhall.envs.registry import Game
 
@@ -23,6 +23,7 @@ __all__ = [
     "Kind",
     "Position",
     "Rules",
+    "Sets",
     "Turn",
     "View",
     "all_sets",

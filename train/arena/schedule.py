@@ -17,7 +17,7 @@ from cardhall.train.arena.entrants import Entrant
 from cardhall.train.arena.legs import play_legs
 from cardhall.train.arena.tally import Tally
 from cardhall.train.progress import Report, progress_bar
-from cardhall.train.workers import Workers, using
+from cardhall.train.workers.pool import Workers, using
 
 DEFAULT_GAMES = 10_000
 MOST_GAMES_FOR_A_PRECISION = 10_000_000

@@ -9,7 +9,7 @@ from cardhall.envs.errors import InputError, unknown
 from cardhall.envs.registry import Game, find_game
 from cardhall.train.arena.matches import evaluate
 from cardhall.train.arena.results import Scores
-from cardhall.train.workers import Workers, using
+from cardhall.train.workers.pool import Workers, using
 
 
 @dataclass(frozen=True)

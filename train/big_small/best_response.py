@@ -23,6 +23,8 @@ from cardhall.envs.big_small.position import read_position
 from cardhall.envs.errors import InputError
 from cardhall.train.big_small.opponent import Opponent
 
+__all__ = ["Exploitability", "exploitability"]
+
 # Only what the agent's own moves can reach is walked, and in parts, so this is above the solver's.
 MAX_SIZE = 1_000_000_000
 _CHIPS_AT_ONCE = 4_000_000

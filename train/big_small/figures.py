@@ -20,6 +20,8 @@ from cardhall.train.plots import new_plot
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+__all__ = ["cards", "costs", "going_first", "mixes", "stakes"]
+
 _LEADS = (-20, -10, -5, -1, 2, 6, 11, 21)  # where each band of the Bettor's lead starts
 _FEWEST_GAMES = 10  # behind a cell of a plot, or a row of costs
 _WIDEST_MARGIN = 10  # percentage points, of a cell that is shown

@@ -33,6 +33,8 @@ from cardhall.envs.big_small import (
 from cardhall.envs.errors import whole_number
 from cardhall.train.big_small.opponent import Opponent
 
+__all__ = ["Rounds", "self_play"]
+
 
 @dataclass(frozen=True)
 class Rounds:

@@ -18,6 +18,8 @@ from cardhall.envs.legal import LegalMoves
 from cardhall.envs.registry import Game, find_game
 from cardhall.train.runs.torch_network import Choice, Layers
 
+__all__ = ["MoveScoringPolicy"]
+
 
 class MoveScoringPolicy(MaskableActorCriticPolicy):
     """Use as `MaskablePPO(MoveScoringPolicy, env, policy_kwargs={"game": "big2"})`."""
