@@ -12,6 +12,7 @@ from cardhall.cli import (
     advise,
     agents,
     benchmark,
+    completion,
     evaluate,
     exploit,
     export,
@@ -39,6 +40,7 @@ _COMMANDS = (
     solve,
     exploit,
     fit,
+    completion,
 )
 _BAD_INPUT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
 
@@ -51,7 +53,9 @@ class _Parser(argparse.ArgumentParser):
 def main(argv: Sequence[str] | None = None) -> int:
     _mend_streams()
     try:
-        arguments = _parser().parse_args(argv)
+        parser = build_parser()
+        completion.answer_if_asked(parser)
+        arguments = parser.parse_args(argv)
         arguments.run(arguments)
         sys.stdout.flush()
     except BrokenPipeError:
@@ -78,7 +82,7 @@ def _mend_streams() -> None:
         sys.stdout.reconfigure(errors="replace")
 
 
-def _parser() -> argparse.ArgumentParser:
+def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="cardhall", description="Train and score agents for Big2 and Big Small.")
     parser.add_argument("--version", action="version", version=cardhall.__version__)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
