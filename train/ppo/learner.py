@@ -44,6 +44,9 @@ class Learner:
         self.module, self.optimizer = self._model.policy, self._model.policy.optimizer
         self._started = False
 
+    def begin(self) -> None:
+        """A new run starts from the random weights."""
+
     def learn(self, seed: int, learning_rate: float, entropy: float) -> Update:
         started = time.process_time()
         if not self._started:  # games in progress are not saved, so a resumed run deals new ones

@@ -1,6 +1,6 @@
 """A training run's settings: one dataclass, which is also the command line and is saved."""
 
-from dataclasses import Field, dataclass, field, fields, replace
+from dataclasses import KW_ONLY, Field, dataclass, field, fields, replace
 from math import isfinite
 from os import PathLike
 from typing import Any, ClassVar, Self
@@ -33,6 +33,7 @@ class RunSettings:
     keeps_latest: ClassVar[bool] = False  # rather than the agent that scored best at a check
 
     game: str
+    _: KW_ONLY
     against: tuple[str, ...] = ()  # whom to play and be checked against; by default, the baselines
     rules: dict[str, Any] = field(default_factory=dict)
     minutes: float = _setting(3.0, "how long to train", float, 1e-3, 1e6)
@@ -103,7 +104,7 @@ def _checked(setting: Field[Any], value: Any) -> Any:
     return value
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class PPOSettings(RunSettings):
     algo, learner = "ppo", "cardhall.train.ppo.learner:Learner"
 
@@ -112,7 +113,7 @@ class PPOSettings(RunSettings):
     epochs: int = _setting(2, "passes over each batch of games", int, 1, 100)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class SelfPlaySettings(RunSettings):
     algo, learner = "self-play", "cardhall.train.self_play.learner:Learner"
     keeps_latest = True  # a score against the baselines says little of play against strong agents

@@ -38,6 +38,9 @@ class Learner(Protocol):
     @property
     def optimizer(self) -> Optimizer: ...
 
+    def begin(self) -> None:
+        """Prepare a new run, as against a resumed one."""
+
     def learn(self, seed: int, learning_rate: float, entropy: float) -> Update:
         """Play and update once."""
 
@@ -59,8 +62,8 @@ class Trainer:
         torch.manual_seed(derive_seed(folder.settings.seed, "network"))
         self._learner = learner = learner_type(self._game, folder.settings, stack)
         self._standing = load_checkpoint(folder.path, learner.module, learner.optimizer)
-        if not self._standing.curve and (start := folder.settings.starting_policy()):
-            learner.start_from(start)  # type: ignore[attr-defined]
+        if not self._standing.curve:
+            learner.begin()
         folder.write_settings()
         # The purge hides what a killed run had logged after its last checkpoint.
         purge = self._standing.steps + 1 if self._standing.curve else None

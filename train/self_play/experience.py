@@ -23,7 +23,7 @@ class Experience:
     moves: Halves  # (all their options, features)
     chosen: Ints  # (decisions,) among their own options
     log_chances: Floats  # (decisions,)
-    opponents: Ints  # (decisions,) who else was at the table; 0 is the learner itself
+    opponents: Ints  # (decisions,) who else played: 0 itself, 1 a past self, then the baselines
     returns: Floats  # (decisions, seats) starting with the mover's
     advantages: Floats  # (decisions,)
     weights: Floats  # (decisions,) how many decisions each one stands for
@@ -31,7 +31,7 @@ class Experience:
 
 def halved(features: Floats) -> Halves:
     """Half the bytes to send. The top half of a float32 is its bfloat16, and quick to take."""
-    return (features.view(np.int32) >> 16).astype(np.int16, order="C")
+    return (features.view(np.int32) + 0x8000 >> 16).astype(np.int16, order="C")
 
 
 def lambda_returns(

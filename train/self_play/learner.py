@@ -53,6 +53,11 @@ class Learner:
         self._workers = stack.enter_context(Workers(settings.workers, settings.ray))
         self._workers.start()  # a wrong address should fail before the run has a folder
 
+    def begin(self) -> None:
+        if start := self._settings.starting_policy():
+            weights = {name: torch.tensor(array) for name, array in start.weights.items()}
+            self._layers.load_state_dict(weights, strict=False)  # it may lack a critic or a guess
+
     def learn(self, seed: int, learning_rate: float, entropy: float) -> Update:
         rng = np.random.default_rng(seed)
         if not self.optimizer.state or rng.random() < _SNAPSHOT_CHANCE:
@@ -67,11 +72,6 @@ class Learner:
 
     def export(self) -> NetworkPolicy:
         return NetworkPolicy(self._layers.weights(), self._features)
-
-    def start_from(self, policy: NetworkPolicy) -> None:
-        """A part that it lacks, such as the critic, starts at random."""
-        weights = {name: torch.tensor(array) for name, array in policy.weights.items()}
-        self._layers.load_state_dict(weights, strict=False)
 
     def _remember(self, rng: np.random.Generator) -> None:
         """Overwriting a past self at random keeps some recent ones and a few old ones."""

@@ -66,7 +66,8 @@ class Losses:
             # Telling the real cards from a fair decoy fits the log of their likelihood.
             gap = hidden - tensor(past.decoys, rows)
             odds = (network.guess(layers, relu, summary) * gap).sum(dim=1)
-            each["guess_error"] = nn.functional.softplus(-odds)
+            like_itself = tensor(past.opponents, rows) <= 1  # a baseline's moves mean other things
+            each["guess_error"] = nn.functional.softplus(-odds) * like_itself
         weights = tensor(self._weights, rows)
         means = {name: (weights * losses).mean() for name, losses in each.items()}
         return means | {"saturation": torch.stack(relu.saturations).sum()}

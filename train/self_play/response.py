@@ -40,4 +40,5 @@ def train_response(
     # Spelling out every rule keeps self-play from mixing in other table sizes.
     rules = asdict(game.rules(**settings.pop("rules", {})))
     chosen: dict[str, Any] = _RECIPE | {"start": "champion", "core_minutes": minutes} | settings
-    return runs.train(SelfPlaySettings(game.name, (str(agent),), rules, **chosen), out, progress)
+    chosen |= {"against": (str(agent),), "rules": rules}
+    return runs.train(SelfPlaySettings(game.name, **chosen), out, progress)
