@@ -121,7 +121,9 @@ def _members(kind):
     assigned = [step.argval for step in steps if step.opname == "STORE_ATTR"]
     attributes = (*inspect.get_annotations(kind), *assigned)
     shown = HOOKS | SPECIAL | set(getattr(kind, "__abstractmethods__", ()))
-    found = {key: Name(key) for key in attributes if key in shown or not key.startswith("_")}
+    notes = dict(re.findall(r"^    (\w+): .*?  # (.*)", inspect.getsource(kind), re.MULTILINE))
+    wanted = (key for key in attributes if key in shown or not key.startswith("_"))
+    found = {key: Name(key, doc=notes.get(key, "")) for key in wanted}
     for key, member in vars(kind).items():
         if key.startswith("_") and key not in shown:
             continue

@@ -74,7 +74,7 @@ def api_page():
     rule = (
         "These are the [public](compatibility.md#what-is-public) names, and there are no others. "
         "`Ints`, `Floats` and `Bools` are NumPy arrays. A class also has the members of its bases. "
-        "One without parameters is made for you. Members that start with an underscore are for "
+        "One that is shown without parameters is made by cardhall. Members that start with an underscore are for "
         "[adding a game](extending.md#a-game)."
     )
     index = (f"- [{m.__name__}](#{m.__name__.replace('.', '')})" for m in names.modules())
@@ -102,7 +102,7 @@ def _item(name, indent):
         text += f"{' →' if name.call else ','} `{name.returns}`"
     if name.bases:
         text += f", extends {' and '.join(f'`{base}`' for base in name.bases)}"
-    return f"{indent}- {text}{'. ' * bool(name.doc)}{name.doc}"
+    return f"{indent}- {text}{': ' * bool(name.doc)}{name.doc}"
 
 
 def commands_page():
