@@ -73,9 +73,9 @@ def _pinned_room():
 def api_page():
     rule = (
         "These are the [public](compatibility.md#what-is-public) names, and there are no others. "
-        "`Ints`, `Floats` and `Bools` are NumPy arrays. A class also has the members of its bases. "
-        "One that is shown without parameters is made by cardhall. Members that start with an underscore are for "
-        "[adding a game](extending.md#a-game)."
+        "`Ints`, `Floats` and `Bools` are NumPy arrays. A class also has the members of its bases, "
+        "and one that is shown without parameters is made by cardhall. Members that start with an "
+        "underscore are for [new games](extending.md#a-game)."
     )
     index = (f"- [{m.__name__}](#{m.__name__.replace('.', '')})" for m in names.modules())
     parts = ["# API reference", _filled(f"{rule} {NOTICE}"), "\n".join(index)]
