@@ -6,14 +6,17 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 from benchmarks import nodes
 from benchmarks.timing import Tables
-from cardhall.train import arena
+from cardhall.train import arena, self_play
+from cardhall.train.self_play.learner import Learner
 from cardhall.train.workers import Workers
 
 LINK = 10e9 / 8  # bytes a second
+SELF_PLAY_STEPS = 150_000
 MATCHES = [
     ("big2", "lowest", "lowest", 150_000),
     ("big2", "champion", "expert", 24_000),
@@ -38,7 +41,8 @@ def measure() -> Tables:
     with nodes.cluster() as cluster:
         cluster.add_node()
         with Workers(ray=cluster.address) as workers:
-            return {"arena": [_match(workers, *match) for match in MATCHES]}
+            matches = [_match(workers, *match) for match in MATCHES]
+            return {"arena": matches, "self-play": [_self_play(cluster.address)]}
 
 
 def _match(workers: Workers, game: str, agent: str, against: str, games: int) -> dict[str, str]:
@@ -46,16 +50,38 @@ def _match(workers: Workers, game: str, agent: str, against: str, games: int) ->
     play(40)  # starts the workers and builds their tables
     with _metered() as meter:
         play(games)
-    by_cpu = meter.in_workers / meter.in_driver
-    by_link = meter.in_workers * LINK / (meter.sent + meter.returned)
+    return {"match": f"{game}, {agent} against {against}, {games:,} games", **_for_a_task(meter)}
+
+
+def _self_play(address: str) -> dict[str, str]:
+    def train(**length: int) -> Meter:
+        settings = self_play.Settings(
+            "big2", ray=address, threads=1, checks=1, check_games=8, **length
+        )
+        with TemporaryDirectory() as folder, _metered() as meter:
+            self_play.train(settings, folder)
+        return meter
+
+    def timed(*arguments: object, **options: object) -> object:
+        started = time.process_time()
+        update = learn(*arguments, **options)
+        seconds.append(time.process_time() - started)
+        return update
+
+    train(steps=1, games=16)
+    learn, seconds = Learner.learn, []
+    with patch.object(Learner, "learn", timed):
+        meter = train(steps=SELF_PLAY_STEPS)
     return {
-        "match": f"{game}, {agent} against {against}, {games:,} games",
+        "run": "big2, default settings",
         **_for_a_task(meter),
-        "workers one driver feeds": f"{_two_digits(min(by_cpu, by_link)):,}",
+        "learning ms": f"{(sum(seconds) - meter.in_driver) / meter.tasks * 1e3:,.0f}",
+        "most speed-up": f"{1 + meter.in_workers / sum(seconds):.1f}",
     }
 
 
 def _for_a_task(meter: Meter) -> dict[str, str]:
+    busiest = max(meter.in_driver, (meter.sent + meter.returned) / LINK)
     return {
         "tasks": f"{meter.tasks}",
         "kB once a node": f"{meter.shared / meter.maps / 1e3:,.1f}",
@@ -63,11 +89,8 @@ def _for_a_task(meter: Meter) -> dict[str, str]:
         "kB back": f"{meter.returned / meter.tasks / 1e3:,.0f}",
         "worker ms": f"{meter.in_workers / meter.tasks * 1e3:,.0f}",
         "driver ms": f"{meter.in_driver / meter.tasks * 1e3:,.1f}",
+        "workers fed": f"{float(f'{meter.in_workers / busiest:.2g}'):,.0f}",
     }
-
-
-def _two_digits(number: float) -> int:
-    return int(float(f"{number:.2g}"))
 
 
 @contextmanager

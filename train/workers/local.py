@@ -35,7 +35,7 @@ class _Process(subprocess.Popen[bytes]):
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | ONE_THREAD,
-            start_new_session=True,  # Ctrl-C is for the driver, which may want to finish its step
+            process_group=0,  # Ctrl-C is for the driver, which may want to finish its step
         )
         self._function = b""  # the last one sent, which the worker keeps
 

@@ -1,8 +1,10 @@
 """How a task and its outcome travel, and what a worker does in between."""
 
 import pickle
+import sys
 import traceback
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import cloudpickle
@@ -25,10 +27,16 @@ class WorkerError(InputError):
 
 def on_one_thread(function: Callable[[Task], Result], task: Task) -> Result:
     """Sums then round the same way wherever the task runs."""
-    from threadpoolctl import threadpool_limits
-
-    with threadpool_limits(1):
+    with _thread_pools(len(sys.modules)).limit(limits=1):
         return function(task)
+
+
+@lru_cache(1)
+def _thread_pools(modules_imported: int) -> Any:
+    """Looking for them can take longer than a task, and only an import brings new ones."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def perform(function: bytes, task: bytes) -> Reply:

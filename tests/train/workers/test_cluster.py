@@ -9,6 +9,7 @@ import sys
 import time
 from functools import partial
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import numpy as np
 import psutil
@@ -18,7 +19,7 @@ import cardhall
 from benchmarks import nodes
 from cardhall import AgentError
 from cardhall.cli import main
-from cardhall.train import arena
+from cardhall.train import arena, self_play
 from cardhall.train.workers import WorkerError, Workers, installation
 from tests import test_third_game as nim
 from tests.games import ROOT
@@ -34,8 +35,9 @@ def cluster(tmp_path_factory):
     with nodes.cluster() as started, pytest.MonkeyPatch.context() as patch:
         # Ray would let workers import from the working folder, which another machine lacks.
         patch.chdir(tmp_path_factory.mktemp("driver"))
-        add = partial(started.add_node, PYTHONPATH=str(site), NODE="second")
-        yield SimpleNamespace(address=started.address, site=site, second=add())
+        path = os.pathsep.join([str(site), os.environ.get("PYTHONPATH", "")]).rstrip(os.pathsep)
+        second = started.add_node(PYTHONPATH=path, NODE="second")
+        yield SimpleNamespace(address=started.address, site=site, second=second)
 
 
 @pytest.fixture
@@ -122,7 +124,7 @@ def test_ctrl_c_ends_a_match_and_its_tasks_with_one_line(cluster, tmp_path):
         start_new_session=True,
     ) as driver:
         try:
-            eventually(lambda: any(tmp_path.glob("*.pid")))
+            eventually(lambda: any(tmp_path.glob("*.pid")) or driver.poll() is not None)
             os.killpg(driver.pid, signal.SIGINT)
             assert driver.communicate(timeout=30)[0] == b"cardhall: interrupted\n"
         finally:
@@ -196,6 +198,23 @@ class TestConnected:
         cardhall.agents.register("nim", "stubborn", Stubborn)
         match = partial(arena.evaluate, "nim", by_name, "stubborn", 100)
         assert match(workers=workers) == match(workers=1)
+
+    @pytest.mark.parametrize("game", ["big2", "nim"])
+    def test_self_play_learns_the_same_weights_as_on_one_core(
+        self, workers, cluster, game, tmp_path
+    ):
+        def weights(name, **where):
+            tiny = {"games": 60, "batches": 3, "width": 24, "checks": 1, "check_games": 8}
+            steps = 3000 if game == "big2" else 400
+            settings = self_play.Settings(game, steps=steps, threads=1, **tiny, **where)
+            return (self_play.train(settings, tmp_path / name) / "agent.safetensors").read_bytes()
+
+        cardhall.register_game(cardhall.Game("nim", nim.Nim, nim.Encoding))
+        workers.start()
+        with patch("ray.get", wraps=sys.modules["ray"].get) as fetched:
+            on_ray = weights("ray", ray=cluster.address)
+        assert fetched.call_count > 2 + 3  # the nodes' checks, and more than one update
+        assert on_ray == weights("here", workers=1)
 
     def test_a_failing_agent_is_reported_as_on_one_core(self, workers):
         messages = set()
