@@ -42,12 +42,12 @@ def _describe(hand: int, deck: int, out: Singles) -> None:
             at = MAX_CARDS + MAX_DEALER_CARDS + slot * _PER_DEALER_CARD
             out[MAX_CARDS + dealer - 1] = 1
             out[at], out[at + 1] = (dealer - 5) / 3, equal
-            out[at + 2] = (below - above) / (held - 1) * 1.5
+            out[at + 2] = (below - above) / max(held - 1, 1) * 1.5
             out[at + 3], out[at + 4] = below == 0, above == 0
             out[at + 5], out[at + 6] = below == 1, above == 1
             out[totals] += equal / 2
             out[totals + 1] += not equal and below * above == 0
-            out[totals + 2] += (below - above) / held
+            out[totals + 2] += (below - above) / max(held, 1)
             rank += 1
         below += equal
     out[totals + 3] = _greatest_gain(hand, deck) / (to_come + 2)

@@ -17,6 +17,7 @@ from cardhall.envs.arrays import Floats
 from cardhall.envs.big_small import QUICK_ROUNDS, Rules
 from cardhall.envs.errors import InputError
 from cardhall.envs.options import build
+from cardhall.envs.paths import user_path
 
 SHIPPED = {"full": Rules(), "quick": Rules(rounds=QUICK_ROUNDS)}
 _KIND, _FORMAT = "value function", 1
@@ -24,6 +25,8 @@ _KIND, _FORMAT = "value function", 1
 
 @dataclass
 class FittedValues:
+    """What `cardhall fit` makes: the value of every position under one set of rules."""
+
     rules: Rules
     networks: dict[int, Network] = field(default_factory=dict)  # by rounds left
 
@@ -49,7 +52,11 @@ class FittedValues:
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        layers, header = read_tensors(Path(path), _KIND, _FORMAT)
+        layers, header = read_tensors(user_path(path), _KIND, _FORMAT)
+        if not all(
+            each.dtype == np.float16 and np.isfinite(each).all() for each in layers.values()
+        ):
+            raise InputError(f"{path} is damaged: its layers are not all finite float16 numbers")
         values = cls(build(Rules, header.get("rules"), what="rule"))
         for left in range(1, values.rules.rounds):
             own = [layers[name] for name in sorted(layers) if name.startswith(f"{left}.")]

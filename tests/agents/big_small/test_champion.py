@@ -99,3 +99,11 @@ def test_it_plays_without_torch():
         "sys.exit('torch' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("hands", [[[0, 9], [1, 8]], [[0, 9], [1, 5, 8]]])
+def test_it_plays_hands_that_have_no_card_to_spare(hands):
+    position = Position(hands, [[2, 5, 7], [2, 5, 7]], [3, 3], 0, 4)
+    view = about_to_bet(position, 9)
+    for exact_rounds in (0, 2):
+        assert load("big-small", Champion(exact_rounds)).choose(view)[0] in view.legal[0]

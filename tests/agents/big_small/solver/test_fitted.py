@@ -41,3 +41,10 @@ def test_layers_of_the_wrong_shape_are_refused(tmp_path):
     FittedValues(Rules(), {1: Network(layers[:-1])}).save(tmp_path / "cut.safetensors")
     with pytest.raises(InputError, match="wrong shape"):
         FittedValues.load(tmp_path / "cut.safetensors")
+
+
+def test_layers_that_are_not_finite_are_refused(tmp_path):
+    *layers, last = fitted.shipped_values(Rules()).networks[1].layers
+    FittedValues(Rules(), {1: Network((*layers, last * np.nan))}).save(tmp_path / "nan.safetensors")
+    with pytest.raises(InputError, match="not all finite"):
+        FittedValues.load(tmp_path / "nan.safetensors")
