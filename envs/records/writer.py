@@ -29,10 +29,12 @@ class Writer:
         self.write_lines(map(as_line, records))
 
     def write_lines(self, lines: Iterable[bytes]) -> None:
-        # One unbuffered write a record: a kill falls between two, and other writers do not mix in.
-        with self.path.open("ab", buffering=0) as file:
+        # One write a record: a kill falls between two, and other writers do not mix in. With no
+        # buffer at all, a write that a full disk cuts short would pass in silence.
+        with self.path.open("ab") as file:
             for line in lines:
                 file.write(line)
+                file.flush()
 
     def _check_ending(self, tail: bytes) -> None:
         """New lines after a cut-off one, an array or another encoding could not be read back."""

@@ -1,7 +1,9 @@
 import json
+import resource
 import subprocess
 import sys
 import time
+from resource import RLIMIT_FSIZE
 
 import pytest
 
@@ -48,3 +50,13 @@ def test_a_file_that_could_not_be_read_back_is_left_alone(tmp_path, content):
     with pytest.raises(InputError, match="does not end with a whole record"):
         records.Writer(path)
     assert path.read_bytes() == content
+
+
+def test_a_record_that_only_half_fits_on_the_disk_is_an_error(tmp_path):
+    writer, limits = records.Writer(tmp_path / "games.jsonl"), resource.getrlimit(RLIMIT_FSIZE)
+    resource.setrlimit(RLIMIT_FSIZE, (50, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            writer.write(CASE)
+    finally:
+        resource.setrlimit(RLIMIT_FSIZE, limits)
