@@ -31,9 +31,13 @@ class Croupier:
         while self._live.table.number in self._room.tables:
             try:
                 await self._attend()
-            except Exception:  # such as a full disk, which may pass
-                _log.exception("table %d is held up", self._live.table.number)
-                await asyncio.sleep(_RETRY_SECONDS)
+            except Exception:
+                await self._wait_out_failure()
+
+    async def _wait_out_failure(self) -> None:
+        """Its cause, such as a full disk, may pass."""
+        _log.exception("table %d is held up", self._live.table.number)
+        await asyncio.sleep(_RETRY_SECONDS)
 
     async def _attend(self) -> None:
         """Do the duty that is due, or else wait until one is or the table changes."""
@@ -83,8 +87,7 @@ class Croupier:
             if live.table.deal is deal and sitter.player not in live.table.people:
                 self._room.play(live, after)
         except Exception:
-            _log.exception("table %d is held up", live.table.number)
-            await asyncio.sleep(_RETRY_SECONDS)
+            await self._wait_out_failure()
         finally:
             self._thinking = False
             live.changed.set()

@@ -64,8 +64,9 @@ def _listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family)
-    except OSError as error:
-        raise InputError(f"cannot listen on {host}, port {port}: {error.strerror}") from None
+    except (OSError, TypeError) as error:  # the second for a name that cannot be encoded
+        cause = getattr(error, "strerror", error)
+        raise InputError(f"cannot listen on {host}, port {port}: {cause}") from None
     # Connections inherit this. Without it, a second small message can wait 40 ms for the first.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from cardhall.envs.errors import InputError
+from cardhall.envs.paths import user_path
 from cardhall.room import stored
 from cardhall.room.deal import Deal
 from cardhall.room.houses.house import Json
@@ -44,7 +45,7 @@ class Account:
 
 class Store:
     def __init__(self, folder: Path) -> None:
-        path = folder.expanduser() / FILE
+        path = user_path(folder) / FILE
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         try:
             self._db = _connect(path)
