@@ -1,6 +1,5 @@
 """An agent's scores in the course of its training."""
 
-import csv
 import math
 import os
 from collections.abc import Mapping, Sequence
@@ -12,6 +11,7 @@ from cardhall.envs.paths import user_path
 from cardhall.envs.tables import Table, Tabular
 from cardhall.train import plots
 from cardhall.train.arena.results import with_margin
+from cardhall.train.csv_text import read_csv
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -25,6 +25,8 @@ _NUMBERS = {"steps": int, "games": int, "mean": float, "low": float, "high": flo
 
 @dataclass(frozen=True)
 class Curve(Tabular):
+    """An agent's scores in the course of its training."""
+
     title: str
     points: Sequence[Point]
 
@@ -72,24 +74,24 @@ def read_curve(run: str | os.PathLike[str]) -> Curve:
     folder = user_path(run)
     file = folder / "curve.csv"
     try:
-        with file.open(encoding="utf-8-sig", newline="") as text:
-            points = [_point(row) for row in csv.DictReader(text)]
+        points = [_point(line, row) for line, row in read_csv(file.read_bytes())]
     except OSError as error:
         raise InputError(f"cannot read {file}: {error.strerror or error}") from None
-    except (ValueError, csv.Error) as error:
+    except ValueError as error:
         raise InputError(f"{file} is no curve: {error}") from None
     if not points:
         raise InputError(f"{file} is no curve: it has no rows")
     return Curve(folder.resolve().name, points)
 
 
-def _point(row: dict[str, str]) -> Point:
+def _point(line: int, row: dict[str, str]) -> Point:
     if missing := [name for name in ("against", *_NUMBERS) if not row.get(name)]:
-        raise ValueError(f"a row lacks {missing[0]!r}")
-    point = {name: _number_or_text(text) for name, text in row.items() if isinstance(text, str)}
+        raise ValueError(f"line {line} lacks {missing[0]!r}")
+    point = {name: _number_or_text(text) for name, text in row.items()}
     for name, kind in _NUMBERS.items():
-        if isinstance(point[name], str):
-            raise ValueError(f"{name} must be a number, not {brief(point[name])}")
+        if isinstance(point[name], str) or kind(point[name]) != point[name]:
+            number = "a whole number" if kind is int else "a number"
+            raise ValueError(f"on line {line}, {name} must be {number}, not {brief(row[name])}")
         point[name] = kind(point[name])
     return point | {"against": row["against"]}
 

@@ -1,6 +1,9 @@
+import io
+
 import pytest
 
 from cardhall import InputError
+from cardhall.train.csv_text import write_csv
 from cardhall.train.curve import Curve, read_curve
 
 HEAD = "steps,seconds,against,games,mean,low,high\n"
@@ -23,12 +26,30 @@ def test_a_runs_curve_is_read_and_drawn_by_opponent(tmp_path):
 
 
 @pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: text.encode(),
+        lambda text: text.replace(",", ";").replace("\n", "\r\n").encode("utf-8-sig") + b";;;\r\n",
+        lambda text: text.replace(",", "\t").encode("utf-16"),
+        lambda text: text.replace(",", " , ").replace("steps", "Steps").encode() + b"  \n",
+    ],
+)
+def test_a_curve_is_the_same_however_a_spreadsheet_saved_it(tmp_path, saved):
+    point = {"steps": 2048, "against": "-mé", "games": 200, "mean": -0.5, "low": -1, "high": 0}
+    write_csv(text := io.StringIO(), [point])
+    (tmp_path / "curve.csv").write_bytes(saved(text.getvalue()))
+    assert read_curve(tmp_path).points == [point]
+
+
+@pytest.mark.parametrize(
     ("content", "message"),
     [
         (None, "cannot read"),
         (HEAD.encode(), "has no rows"),
         (f"{HEAD}0,0.0,lowest,200".encode(), "lacks 'mean'"),
-        (f"{HEAD}inf,0.0,lowest,200,1,0,2".encode(), "steps must be a number, not 'inf'"),
+        (f"{HEAD}inf,0.0,lowest,200,1,0,2".encode(), "steps must be a whole number, not 'inf'"),
+        (f"{HEAD}20.480,0.0,lowest,200,1,0,2".encode(), "line 2, steps must be a whole number"),
+        (f"{HEAD}0,0.0,lowest,200,1,5,0,2".encode(), "line 2 has more cells"),
         (b"\xff\xfe\x00", "is no curve"),
     ],
 )
