@@ -10,7 +10,8 @@ import numpy as np
 from cardhall.agents.catalog import shelf
 from cardhall.envs.arrays import Floats
 from cardhall.envs.errors import InputError, whole_number
-from cardhall.envs.records import Record, read, replaying
+from cardhall.envs.records import Record, read
+from cardhall.envs.records.replaying import Playback
 from cardhall.envs.registry import Game, find_game
 from cardhall.envs.tables import Table, Tabular
 from cardhall.envs.view import View
@@ -22,6 +23,8 @@ _MISTAKE = 0.15  # of the game's reward scale: 3 points of Big2
 
 @dataclass(frozen=True)
 class Advice:
+    """One legal move, and what the champion makes of it."""
+
     move: int
     text: str
     probability: float  # that the champion's policy gives it
@@ -44,6 +47,8 @@ class Ranking(Tabular, list[Advice]):
 
 @dataclass(frozen=True)
 class Mistake:
+    """A recorded move, beside the champion's much better one."""
+
     number: int  # of the move in its record, from 1
     seat: int
     played: Advice
@@ -75,7 +80,7 @@ def review(record: Record | Mapping[str, Any], seat: int | None = None) -> Itera
     """The moves where the champion's would have done much better, on what that seat knew."""
     (record,) = read(record)
     threshold = _MISTAKE * record.game.encoding(record.rules).reward_scale
-    for number, (_, view, moves) in enumerate(replaying.Table([record]).turns(), 1):
+    for number, (_, view, moves) in enumerate(Playback([record]).turns(), 1):
         if view.legal.counts[0] > 1 and seat in (None, view.seat[0]):
             advice = advise(record.game, view)
             played = next(each for each in advice if each.move == moves[0])

@@ -18,6 +18,8 @@ Policy: TypeAlias = Callable[[Any, np.random.Generator], Ints]
 
 
 class Agent:
+    """A policy with a name and random numbers of its own. `load` makes one."""
+
     def __init__(
         self, policy: Policy, name: str = "agent", seed: int | None = None, game: str | None = None
     ) -> None:

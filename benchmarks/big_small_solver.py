@@ -11,8 +11,8 @@ from scipy.optimize import linprog
 
 from cardhall import agents
 from cardhall.agents.big_small.solver import solve, solve_matrix_game
-from cardhall.agents.big_small.solver.answers import position_from
 from cardhall.envs.big_small import Engine, Position, View
+from cardhall.envs.big_small.position import position_from
 from cardhall.envs.json_lines import read_objects
 from cardhall.train.arena import evaluate
 

@@ -20,7 +20,7 @@ import numpy as np
 import psutil
 from websockets.asyncio.client import ClientConnection, connect
 
-from cardhall.cli.output import print_table
+from cardhall.envs.tables import Table
 
 TABLES = 100
 SEATS = {"big2": 4, "big-small": 2}
@@ -154,4 +154,4 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=int, default=40, help="for each load (default: 40)")
     seconds = parser.parse_args().seconds
-    print_table([measure(load, seconds) for load in LOADS])
+    print(Table([measure(load, seconds) for load in LOADS]))

@@ -1,17 +1,15 @@
 """Makes envs from names: the one place where opponents' names become agents."""
 
-from collections.abc import Sequence
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import gymnasium
-import numpy as np
 import pettingzoo
 
 from cardhall import agents
 from cardhall.envs.aec import AECEnv
-from cardhall.envs.errors import InputError, listed
+from cardhall.envs.errors import InputError, listed, needs_extra
 from cardhall.envs.learner_seat import Lineup
+from cardhall.envs.lineups import as_list
 from cardhall.envs.registry import Game, add_game, find_game, game_names
 from cardhall.envs.single import SingleEnv
 from cardhall.envs.vector import VectorEnv
@@ -55,7 +53,8 @@ def sb3_env(
     game: str | Game, num_envs: int = 1, opponents: Any = None, pool: Any = None, **options: Any
 ) -> "SB3Env":
     """A Stable-Baselines3 `VecEnv`. It takes the Gymnasium env's options, but `observation`."""
-    from cardhall.envs.sb3 import SB3Env
+    with needs_extra("train", "an SB3 env"):
+        from cardhall.envs.sb3 import SB3Env
 
     return SB3Env(find_game(game), num_envs, _lineups(game, opponents, pool), **options)
 
@@ -68,9 +67,4 @@ def _lineups(game: str | Game, opponents: Any, pool: Any) -> list[Lineup]:
         raise InputError("give either opponents or pool")
     if not listed("pool", pool):
         raise InputError("pool is empty")
-    load = partial(agents.load, game)
-    return [list(map(load, each)) if _is_list(each) else load(each) for each in pool]
-
-
-def _is_list(opponents: object) -> bool:
-    return isinstance(opponents, Sequence | np.ndarray) and not isinstance(opponents, str)
+    return [[agents.load(game, each) for each in as_list(lineup)] for lineup in pool]

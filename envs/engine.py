@@ -232,14 +232,16 @@ class Engine(ABC, Generic[StateT, ViewT]):
         """Start new games. `last_winner` is NOBODY at a new table."""
 
     @abstractmethod
-    def _view(self, games: Ints, seats: Ints, to_move: Bools) -> ViewT: ...
+    def _view(self, games: Ints, seats: Ints, to_move: Bools) -> ViewT:
+        """What `seats` may know of `games`, copied out of the state."""
 
     @abstractmethod
     def _play(self, games: Ints, moves: Ints) -> None:
         """Apply legal moves, and keep the state's `seat` and `done` up to date."""
 
     @abstractmethod
-    def _outcome(self, games: Ints) -> Outcome: ...
+    def _outcome(self, games: Ints) -> Outcome:
+        """How these finished games ended. There may be none."""
 
     def _add_history(self, view: ViewT, games: Ints) -> None:
         """Fill in the past moves, if `_view` leaves them out."""

@@ -1,6 +1,7 @@
 """The errors that bad input raises, and the checks on plain values that all modules share."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import cast
 
@@ -62,6 +63,15 @@ def unknown(kind: str, name: object, known: Collection[str]) -> InputError:
     guess = nearest(name, known)
     hint = f"did you mean {guess!r}?" if guess else f"choose from {', '.join(known)}"
     return InputError(f"unknown {kind} {brief(name)}; {hint}")
+
+
+@contextmanager
+def needs_extra(extra: str, purpose: str, error: type[InputError] = InputError) -> Iterator[None]:
+    """For a block of imports that only work once one of the package's extras is installed."""
+    try:
+        yield
+    except ModuleNotFoundError as missing:
+        raise error(f"{purpose} needs {missing.name}: pip install 'cardhall[{extra}]'") from None
 
 
 def is_interrupt(error: BaseException | None) -> bool:

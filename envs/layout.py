@@ -12,6 +12,8 @@ from cardhall.envs.errors import InputError
 
 @dataclass(frozen=True)
 class Field:
+    """One named part of an observation, with the range of its numbers."""
+
     name: str
     shape: tuple[int, ...]
     meaning: str

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from cardhall.envs.arrays import Bools, Floats, Ints
 from cardhall.envs.engine import Engine, Outcome, ResetOptions
 from cardhall.envs.errors import IllegalMoveError, InputError, brief, one_of, whole_number
+from cardhall.envs.lineups import as_list, one_for_each
 from cardhall.envs.memory import require_memory
 from cardhall.envs.players import EMPTY_SEAT, Player, play_on, reseed
 from cardhall.envs.records import Writer, records_of
@@ -116,6 +117,12 @@ class LearnerSeat:
             self._view = self.view_of(None)
         return self._view
 
+    def view_of(self, games: Ints | None, history: bool = False) -> View:
+        view: View = self.engine.view(games, self.seat, history)
+        # The engine knows nothing of a forfeit.
+        view.to_move &= ~(self.over if games is None else self.over[games])
+        return view
+
     def observe(self, games: Ints | None = None) -> Floats:
         return self.encoding.observe(self.view() if games is None else self.view_of(games))
 
@@ -149,20 +156,11 @@ class LearnerSeat:
         if ended.any():
             raise InputError(f"the game ends before seat {self.seat} has a turn")
 
-    def view_of(self, games: Ints | None, history: bool = False) -> View:
-        view: View = self.engine.view(games, self.seat, history)
-        # The engine knows nothing of a forfeit.
-        view.to_move &= ~(self.over if games is None else self.over[games])
-        return view
-
     def _seated(self, lineup: Lineup) -> Ints:
         """A lineup as indices into the players, by seat. It starts at the learner's left."""
         others = self.encoding.rules.players - 1
-        players = list(lineup) if isinstance(lineup, Sequence) else [lineup] * others
-        if len(players) != others:
-            raise InputError(f"opponents must be one agent or {others}, not {len(players)}")
         indices = []
-        for player in players:
+        for player in one_for_each("opponents", as_list(lineup), others):
             if not isinstance(player, Player):
                 raise InputError(
                     f"an opponent needs a method choose(view); {brief(player)} has none"

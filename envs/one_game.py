@@ -9,6 +9,7 @@ from cardhall.envs.engine import Engine
 from cardhall.envs.errors import InputError, one_of, whole_number
 from cardhall.envs.records import record_of
 from cardhall.envs.registry import Game
+from cardhall.envs.rendering import scene_of
 from cardhall.envs.scene import Scene
 from cardhall.envs.view import View
 
@@ -34,15 +35,13 @@ class OneGame(ABC):
 
         A notebook draws it, and `print` gives it as text. `reveal` turns all cards face up.
         """
-        if self.game.scene is None:
-            raise InputError(f"{self.game.name} has no scene to render")
-        view = self.view()
+        draw, view = scene_of(self.game), self.view()
         if not (view.to_move[0] or self.engine.done[0]):
             raise InputError("no game is running; call reset()")
         one_of("reveal", reveal, [False, True])
         seat = int(view.seat[0]) if seat is None else seat
         seat = whole_number("seat", seat, 0, self.engine.rules.players - 1)
-        return self.game.scene(self.engine, self.encoding, seat, reveal)
+        return draw(self.engine, self.encoding, seat, reveal)
 
     def _repr_mimebundle_(self, **_: object) -> object:
         try:

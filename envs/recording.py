@@ -11,6 +11,8 @@ Fields = dict[str, Any]
 
 @dataclass(frozen=True)
 class Recording:
+    """What a game must tell, for its games to be written as records and replayed."""
+
     # For each game of an engine: the reset options that begin it, and its `moves` as text.
     describe: Callable[[Any], list[Fields]]
     # A record's `expect`, from one row of an outcome and the bet.

@@ -1,5 +1,6 @@
 """The render modes that all adapters offer."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -10,11 +11,18 @@ from cardhall.envs.encoding import Encoding
 from cardhall.envs.engine import Engine
 from cardhall.envs.errors import InputError, one_of
 from cardhall.envs.registry import Game
+from cardhall.envs.scene import Scene
 from cardhall.envs.text import draw_text, print_scene
 
 Frame: TypeAlias = str | NDArray[np.uint8] | None
 RENDER_MODES = ["ansi", "human", "rgb_array"]
 RENDER_METADATA = {"render_modes": RENDER_MODES, "render_fps": 2}
+
+
+def scene_of(game: Game) -> Callable[[Any, Any, int, bool], Scene]:
+    if game.scene is None:
+        raise InputError(f"{game.name} has no scene to render")
+    return game.scene
 
 
 @dataclass(frozen=True)
@@ -27,13 +35,13 @@ class Renderer:
     def __post_init__(self) -> None:
         one_of("render_mode", self.mode, [None, *RENDER_MODES])
         one_of("reveal", self.reveal, [False, True])
-        if self.mode is not None and self.game.scene is None:
-            raise InputError(f"{self.game.name} has no scene to render")
+        if self.mode is not None:
+            scene_of(self.game)
 
     def __call__(self, engine: Engine[Any, Any], seat: int, game: int = 0) -> Frame:
-        if self.mode is None or self.game.scene is None:
+        if self.mode is None:
             return None
-        scene = self.game.scene(engine.copy(game), self.encoding, seat, self.reveal)
+        scene = scene_of(self.game)(engine.copy(game), self.encoding, seat, self.reveal)
         if self.mode == "ansi":
             return draw_text(scene)
         if self.mode == "human":

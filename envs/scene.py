@@ -11,6 +11,8 @@ _NOTEBOOK_WIDTH = 620  # pixels
 
 @dataclass(frozen=True)
 class Card:
+    """One card of a scene."""
+
     rank: str  # empty for a card that lies face down
     suit: str = ""
     crossed_out: bool = False
@@ -39,6 +41,8 @@ class Row:
 
 @dataclass(frozen=True)
 class Scene:
+    """A table as one seat sees it. `print` gives it as text, and a notebook draws it."""
+
     title: str
     seats: list[Row]  # in order of play, starting with the observer
     middle: list[Row]

@@ -35,7 +35,8 @@ class View(ABC):
         return self._legal_moves()
 
     @abstractmethod
-    def _legal_moves(self) -> LegalMoves: ...
+    def _legal_moves(self) -> LegalMoves:
+        """In ascending order, and none where it is not the observer's turn."""
 
     def move_text(self, move: int) -> str:
         return str(move)

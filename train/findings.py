@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Findings(Tabular):
+    """The answer to one question about play: estimates by column and by row."""
+
     title: str
     case: str  # what tells the rows apart, such as "rank"
     series: dict[str, dict[str, Estimate]]  # by column, then by row

@@ -1,11 +1,12 @@
 """Makes a Big2 view from as much of a position as somebody typed."""
 
 import argparse
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from cardhall.cli.arguments import numbers
+from cardhall.cli.arguments import add_words, numbers
 from cardhall.envs import big2, bits
 from cardhall.envs.big2.rules import FULL_DECK, HAND_SIZE
 from cardhall.envs.errors import InputError, whole_number
@@ -15,9 +16,7 @@ _GUESSES = 16  # at the cards that are gone but were not named, and at who playe
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> list[str]:
-    def add(flag: str, metavar: str, meaning: str) -> str:
-        return parser.add_argument(flag, nargs="*", metavar=metavar, help=meaning).dest
-
+    add = partial(add_words, parser)
     return [
         add("--hand", "CARDS", "your cards, such as 3D 10h K♠"),
         add("--table", "CARDS", "the set to beat (default: you lead)"),

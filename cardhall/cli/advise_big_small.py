@@ -1,11 +1,12 @@
 """Makes a Big Small view from as much of a position as somebody typed."""
 
 import argparse
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from cardhall.cli.arguments import numbers
+from cardhall.cli.arguments import add_words, numbers
 from cardhall.envs import big_small
 from cardhall.envs.big_small.notation import parse_cards
 from cardhall.envs.errors import InputError, whole_number
@@ -14,9 +15,7 @@ GAME = big_small.GAME
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> list[str]:
-    def add(flag: str, metavar: str, meaning: str) -> str:
-        return parser.add_argument(flag, nargs="*", metavar=metavar, help=meaning).dest
-
+    add = partial(add_words, parser)
     roles = ["contester", "bettor"]
     return [
         parser.add_argument("--role", type=str.lower, choices=roles, help="yours this round").dest,

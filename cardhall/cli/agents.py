@@ -6,6 +6,7 @@ from cardhall.agents import descriptions
 from cardhall.agents.catalog import names
 from cardhall.cli import arguments, output
 from cardhall.envs.registry import find_game, game_names
+from cardhall.envs.tables import Table
 
 
 def add_parser(commands: arguments.Commands) -> None:
@@ -25,4 +26,4 @@ def run(given: argparse.Namespace) -> None:
         ]
     if not output.print_as_data(given, rows):
         table = [{key.replace("_", " "): value for key, value in row.items()} for row in rows]
-        output.print_table(table, text_columns=4)
+        print(Table(table, text_columns=4))

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 from cardhall.envs.errors import InputError, brief, whole_number
 from cardhall.envs.options import option_names
 from cardhall.envs.paths import user_path
+from cardhall.envs.plain import plain, plain_key
 from cardhall.envs.registry import find_game, game_names
 from cardhall.train.workers import Workers
 
@@ -49,7 +50,7 @@ def assignments(flag: str, texts: list[str], example: str) -> dict[str, Any]:
         if not equals:
             raise InputError(f"{flag} takes NAME=VALUE, as in {example}, not {brief(text)}")
         is_number = value.removeprefix("-").isdecimal() and len(value) < 20
-        values[name.replace("-", "_")] = int(value) if is_number else _TRUTHS.get(value, value)
+        values[plain_key(name)] = int(value) if is_number else _TRUTHS.get(value, value)
     return values
 
 
@@ -63,9 +64,13 @@ def add_schedule(parser: argparse.ArgumentParser) -> None:
         metavar="X",
         help="play until the 95%% interval is within ±X, or until --games",
     )
-    parser.add_argument("--seed", type=int, default=0, metavar="S", help="(default: 0)")
+    add_seed(parser)
     add_workers(parser)
     add_record(parser)
+
+
+def add_seed(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--seed", type=int, default=0, metavar="S", help="(default: 0)")
 
 
 def add_record(parser: argparse.ArgumentParser) -> None:
@@ -111,11 +116,15 @@ def picture_path(endings: tuple[str, ...], text: str) -> Path:
     return path
 
 
+def add_words(parser: argparse.ArgumentParser, flag: str, metavar: str, meaning: str) -> str:
+    """A flag for cards or numbers, which need no quotes around them. Returns where it is kept."""
+    return parser.add_argument(flag, nargs="*", metavar=metavar, help=meaning).dest
+
+
 def numbers(flag: str, words: list[str] | None, low: int, high: int) -> list[int]:
     """Whole numbers with any separators between them."""
     texts = re.findall(r"[^\s,;:/\[\]]+", " ".join(words or []))
-    values = [int(text) if text.isdecimal() and len(text) < 20 else text for text in texts]
-    return [whole_number(f"each of {flag}", value, low, high) for value in values]
+    return [whole_number(f"each of {flag}", plain(text), low, high) for text in texts]
 
 
 def lineup(text: str) -> list[str]:

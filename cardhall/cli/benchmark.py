@@ -6,6 +6,7 @@ from pathlib import Path
 from cardhall.agents import descriptions, load
 from cardhall.cli import arguments, output
 from cardhall.envs.registry import find_game
+from cardhall.envs.tables import Table
 from cardhall.train import arena
 from cardhall.train.arena.suites import find_suite
 from cardhall.train.markdown import Section, markdown_table
@@ -54,6 +55,6 @@ def run(given: argparse.Namespace) -> None:
     ]
     if not output.print_as_data(given, data):
         note = f"Benchmark {title}: payoff a game over {suite.games:,} games, with 95% intervals."
-        output.print_table(rows, note=note)
+        print(Table(rows, note))
     if section:
         section.replace(markdown_table(rows))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cardhall.cli import arguments
 from cardhall.envs.big_small import Rules
-from cardhall.envs.errors import InputError
+from cardhall.envs.errors import needs_extra
 from cardhall.train.progress import progress_bar
 
 _SHIPPED_EFFORT = {"full": 1.0, "quick": 0.5}
@@ -27,7 +27,7 @@ def add_parser(commands: arguments.Commands) -> None:
         metavar="N",
         help="how many last rounds to solve, from 0 to 2 (default: as many as are quick)",
     )
-    parser.add_argument("--seed", type=int, default=0, metavar="S", help="(default: 0)")
+    arguments.add_seed(parser)
     arguments.add_rules(parser)
     parser.set_defaults(run=run, game="big-small")
 
@@ -35,10 +35,8 @@ def add_parser(commands: arguments.Commands) -> None:
 def run(given: argparse.Namespace) -> None:
     from cardhall.agents.big_small.solver.fitted import SHIPPED
 
-    try:
+    with needs_extra("train", "fitting"):
         from cardhall.train.big_small.fit import FitSettings, affordable_exact_rounds, fit
-    except ModuleNotFoundError as error:
-        raise InputError(f"fitting needs {error.name}: pip install 'cardhall[train]'") from None
 
     games = {"variant": Rules(**arguments.rules_from(given))} if given.rule else SHIPPED
     for name, rules in games.items():

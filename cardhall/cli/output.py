@@ -1,11 +1,10 @@
-"""Prints results as a table, JSON or CSV."""
+"""Prints results as JSON or CSV, for other programs."""
 
 import argparse
 import json
 import sys
 from collections.abc import Mapping, Sequence
 
-from cardhall.envs.tables import Table
 from cardhall.train.csv_text import write_csv
 
 
@@ -18,7 +17,3 @@ def print_as_data(
     elif arguments.csv:
         write_csv(sys.stdout, rows)
     return bool(arguments.json or arguments.csv)
-
-
-def print_table(rows: Sequence[Mapping[str, str]], text_columns: int = 1, note: str = "") -> None:
-    print(Table(rows, note, text_columns))

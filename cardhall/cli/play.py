@@ -12,10 +12,12 @@ import numpy as np
 from cardhall.agents import advise, load
 from cardhall.cli import arguments
 from cardhall.envs.errors import InputError, whole_number
+from cardhall.envs.lineups import one_for_each
 from cardhall.envs.options import option_names
 from cardhall.envs.players import EMPTY_SEAT, play_on
 from cardhall.envs.records import Writer, record_of
 from cardhall.envs.registry import find_game
+from cardhall.envs.rendering import scene_of
 from cardhall.envs.scene import printable
 from cardhall.envs.seeds import checked_seed, derive_seed
 from cardhall.envs.text import print_scene
@@ -66,16 +68,14 @@ class _Table:
         names = [name for text in given.against or ["champion"] for name in arguments.lineup(text)]
         if len(names) > 1 and "players" in option_names(self._game.engine.rules_type):
             rules.setdefault("players", len(names) + 1)
-        self._tracker = not given.no_tracker
+        self._draw, self._tracker = scene_of(self._game), not given.no_tracker
         tracker = (
             {"tracker": self._tracker} if "tracker" in option_names(self._game.encoding) else {}
         )
         self._encoding = self._game.configure(**rules, **tracker)
         others = self._encoding.rules.players - 1
-        if len(names) not in (1, others):
-            raise InputError(f"--against takes one agent or {others}, not {len(names)}")
+        names = one_for_each("--against", names, others)
         seed = secrets.randbits(64) if given.seed is None else checked_seed(given.seed)
-        names *= others // len(names)
         self._agents = [
             load(self._game, name, derive_seed(seed, "agent", i)) for i, name in enumerate(names)
         ]
@@ -127,13 +127,8 @@ class _Table:
             for each in advise(self._game, self.engine.view())[:_HINTS]:
                 print(f"  {each.text:<15} {each.probability:4.0%}  worth {each.value:+.2f}")
         elif command in ("moves", "m"):
-            print(
-                ", ".join(
-                    legal
-                    if len(legal) <= _MOVES_LISTED
-                    else [*legal[:_MOVES_LISTED], "...", legal[-1]]
-                )
-            )
+            too_many = len(legal) > _MOVES_LISTED
+            print(", ".join([*legal[:_MOVES_LISTED], "...", legal[-1]] if too_many else legal))
         elif command == "table":
             self._show("Your turn.")
         elif command in ("help", "?"):
@@ -143,9 +138,7 @@ class _Table:
         return True
 
     def _show(self, caption: str) -> None:
-        if self._game.scene is None:
-            raise InputError(f"{self._game.name} has no scene to draw")
-        scene = self._game.scene(self.engine, self._encoding, 0, False).with_names(self._names)
+        scene = self._draw(self.engine, self._encoding, 0, False).with_names(self._names)
         print("", *scene.log[self._logged :], sep="\n")
         self._logged = len(scene.log)
         print_scene(replace(scene, caption=f"{caption} Score: {self.score_text()}"))

@@ -12,10 +12,11 @@ from cardhall.agents import review
 from cardhall.agents.advice import Mistake
 from cardhall.cli import arguments
 from cardhall.cli.record_files import add_number, chosen_records
-from cardhall.envs.errors import InputError, whole_number
+from cardhall.envs.errors import whole_number
 from cardhall.envs.recording import Fields
 from cardhall.envs.records import Record, replay
-from cardhall.envs.records.replaying import Table
+from cardhall.envs.records.replaying import Playback
+from cardhall.envs.rendering import scene_of
 from cardhall.envs.scene import Scene, printable
 from cardhall.envs.text import print_scene
 
@@ -63,15 +64,14 @@ def run(given: argparse.Namespace) -> None:
 
 
 def _scenes(record: Record, seat: int | None, mistakes: list[Mistake]) -> Iterator[Scene]:
-    draw, encoding, table = record.game.scene, record.game.encoding(record.rules), Table([record])
-    if draw is None:
-        raise InputError(f"{record.game.name} has no scene to draw")
+    draw, encoding = scene_of(record.game), record.game.encoding(record.rules)
+    playback = Playback([record])
     verdicts = {mistake.number: _verdict(mistake) for mistake in mistakes}
 
     def scene() -> Scene:
-        return draw(table.engine, encoding, seat or 0, seat is None).with_names(record.names)
+        return draw(playback.engine, encoding, seat or 0, seat is None).with_names(record.names)
 
-    for number, _ in enumerate(table.turns(), 1):
+    for number, _ in enumerate(playback.turns(), 1):
         before = scene()
         yield replace(before, caption=f"move {number}: {verdicts.get(number, before.caption)}")
     yield scene()

@@ -2,14 +2,12 @@
 
 import argparse
 import gc
-from importlib.util import find_spec
 from pathlib import Path
 
 from cardhall.cli import arguments
-from cardhall.envs.errors import InputError, whole_number
+from cardhall.envs.errors import needs_extra, whole_number
 from cardhall.room.settings import Settings
 
-_EXTRA = ("anyio", "pydantic", "starlette", "uvicorn", "websockets")
 _DAY = 86_400
 
 
@@ -34,9 +32,10 @@ def add_parser(commands: arguments.Commands) -> None:
 
 
 def run(given: argparse.Namespace) -> None:
-    if not all(map(find_spec, _EXTRA)):
-        raise InputError("the card room needs its extra: pip install 'cardhall[room]'")
-    from cardhall.room.server import Server
+    with needs_extra("room", "the card room"):
+        import websockets  # noqa: F401 (Uvicorn itself would miss it only once it runs)
+
+        from cardhall.room.server import Server
 
     settings = Settings(
         data=given.data,

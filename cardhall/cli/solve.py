@@ -7,6 +7,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from cardhall.cli import arguments
+from cardhall.envs.big_small.position import position_from
 from cardhall.envs.errors import InputError
 from cardhall.envs.json_lines import Entry, read_objects
 
@@ -29,7 +30,7 @@ def add_parser(commands: arguments.Commands) -> None:
 
 
 def run(given: argparse.Namespace) -> None:
-    from cardhall.agents.big_small.solver.answers import position_from, solve
+    from cardhall.agents.big_small.solver.answers import solve
 
     for entry in position_entries(given.file):
         with entry.blamed() as fields:

@@ -42,6 +42,8 @@ _KIND_FLAGS = (1 << np.arange(9) >> 1) << 16
 
 @dataclass(frozen=True)
 class Encoding(encoding.Encoding[View]):
+    """The observation, the action ids and the rewards. Its fields are options of the envs."""
+
     rules: Rules = Rules()  # noqa: RUF009 (frozen)
     actions: str = "compact"  # or "full": one id per set
     reward: str = "payoff"  # or "win"

@@ -10,7 +10,7 @@ from cardhall.envs import bits, engine
 from cardhall.envs.arrays import Bools, Ints, any_true, choose, rows_where, where_true, zero_rows
 from cardhall.envs.big2 import hidden, payment
 from cardhall.envs.big2.moves import allows, refusal
-from cardhall.envs.big2.position import Position, read_deal, read_position, read_seat
+from cardhall.envs.big2.position import read_deal, read_position, read_seat
 from cardhall.envs.big2.rules import DECK_SIZE, HAND_SIZE, MAX_PLAYERS, MAX_TURNS, Rules
 from cardhall.envs.big2.sets import FIRST_PAIR, MOVE_COUNT, PASS, all_sets
 from cardhall.envs.big2.turns import Rounds, lead_codes, rounds
@@ -18,7 +18,6 @@ from cardhall.envs.big2.view import View, required_cards
 from cardhall.envs.engine import NOBODY, Games, Outcome
 from cardhall.envs.errors import InputError
 from cardhall.envs.legal import NO_MOVE
-from cardhall.envs.options import build
 from cardhall.envs.seeds import SeedLike, Seeds, random_below, shuffled
 
 _IS_PASS = (np.arange(MOVE_COUNT) == PASS).astype(np.int64)  # a number, as booleans mix slowly
@@ -127,8 +126,6 @@ class Engine(engine.Engine[_State, View]):
             raise InputError(f"seat {leaders[0]} cannot lead: it lacks the lowest card dealt")
 
     def _place(self, games: Ints, position: object) -> None:
-        if not isinstance(position, Position):
-            position = build(Position, position, what="position field")
         state, setup = self._state, read_position(position, self.rules)
         state.hands[games], state.played[games] = setup.hands, setup.played
         state.table[games], state.round[games] = setup.table, setup.round.code

@@ -79,6 +79,7 @@ def refusal(hand: int, table: int, move: int, required: int) -> str:
 
 @cache
 def move_text(move: int) -> str:
+    """The cards of a move, or "pass"."""
     return "pass" if move == PASS else cards_text(all_sets().cards[move])
 
 

@@ -25,6 +25,7 @@ def card_names(cards: int | np.integer) -> list[str]:
 
 
 def cards_text(cards: int | np.integer) -> str:
+    """The cards of a mask, lowest first, as in "3D 3S"."""
     return " ".join(card_names(cards))
 
 

@@ -11,6 +11,7 @@ from cardhall.envs.big2.rules import HAND_SIZE, Rules
 from cardhall.envs.big2.sets import PASS, all_sets
 from cardhall.envs.big2.turns import Round
 from cardhall.envs.errors import InputError, listed, whole_number
+from cardhall.envs.options import build
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,10 @@ def read_deal(hands: object, rules: Rules) -> list[int]:
     return masks
 
 
-def read_position(position: Position, rules: Rules) -> Setup:
+def read_position(position: object, rules: Rules) -> Setup:
+    """From a `Position`, or a dict of its fields."""
+    if not isinstance(position, Position):
+        position = build(Position, position, what="position field")
     hands = _cards_by_seat("hands", position.hands, rules)
     played = [0] * rules.players
     if position.played is not None:

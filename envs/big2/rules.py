@@ -15,6 +15,8 @@ MAX_TURNS = 193
 
 @dataclass(frozen=True)
 class Rules:
+    """The rules in force. Every env and every match takes these as options."""
+
     players: int = 4
     assistant: bool = True
     opening: str = "any"  # or "lowest": the lowest card dealt leads, and must be played

@@ -38,6 +38,8 @@ _BIT = np.append(1 << np.arange(MAX_CARDS), 0)  # NO_CARD indexes the last
 
 @dataclass(frozen=True)
 class Encoding(encoding.Encoding[View]):
+    """The observation, the action ids and the rewards. Its fields are options of the envs."""
+
     rules: Rules = Rules()  # noqa: RUF009 (frozen)
     stakes: str = "ladder"  # or "exact": one id per side and whole stake
     tracker: bool = True

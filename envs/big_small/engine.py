@@ -15,7 +15,6 @@ from cardhall.envs.big_small.rules import MAX_DEALER_CARDS, Rules, settle
 from cardhall.envs.big_small.view import NO_CARD, View, packed_round
 from cardhall.envs.engine import NOBODY, Games, Outcome
 from cardhall.envs.errors import InputError, whole_number
-from cardhall.envs.options import build
 from cardhall.envs.seeds import SeedLike, Seeds, random_below
 
 _SEAT_ORDER = np.array([[0, 1], [1, 0]])
@@ -140,8 +139,6 @@ class Engine(engine.Engine[_State, View]):
             raise InputError("the position's dealer_card is not on top of its 'dealer' deck")
 
     def _place(self, games: Ints, typed: object) -> Position:
-        if not isinstance(typed, Position):
-            typed = build(Position, typed, what="position field")
         state, position = self._state, read_position(typed, self.rules)
         contester, shown = position.contester, position.dealer_card
         left = [bits.mask_of(deck) for deck in position.dealer_left]

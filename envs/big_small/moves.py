@@ -18,15 +18,18 @@ _Numbers = TypeVar("_Numbers", int, Ints)
 
 
 def bet(side: _Numbers | Bools | int, stake: _Numbers) -> _Numbers:
+    """The move that stakes that many chips on `BIG` or `SMALL`. Arrays work too."""
     move: _Numbers = FIRST_BET + 2 * stake + side  # type: ignore[assignment]
     return move
 
 
 def side_of(bets: _Numbers) -> _Numbers:
+    """`BIG` or `SMALL`."""
     return (bets - FIRST_BET) & 1
 
 
 def stake_of(bets: _Numbers) -> _Numbers:
+    """The chips that a bet stakes."""
     return (bets - FIRST_BET) >> 1
 
 

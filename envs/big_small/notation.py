@@ -14,6 +14,7 @@ _CALLS = [re.compile(rf"{_SIDE}[\s,:]*{_STAKE}"), re.compile(rf"{_STAKE}[\s,:]*(
 
 
 def move_text(move: int) -> str:
+    """A card such as "7", or a call such as "big 3"."""
     if move < FIRST_BET:
         return str(move)
     return f"{'big' if side_of(move) == BIG else 'small'} {stake_of(move)}"

@@ -6,7 +6,11 @@ from typing import Any
 
 from cardhall.envs.big_small.notation import parse_cards
 from cardhall.envs.big_small.rules import Rules, ceiling
-from cardhall.envs.errors import InputError, listed, whole_number
+from cardhall.envs.errors import InputError, brief, listed, whole_number
+from cardhall.envs.options import build
+from cardhall.envs.plain import plain, plain_key
+
+_NOTES = ("expect", "game", "format", "id", "name", "note", "comment")
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,17 @@ class Position:
     dealer_card: int | None = None  # which of the Contester's `dealer_left` is turned now
 
 
+def position_from(fields: dict[str, Any]) -> Position:
+    """The position in an object of a position file."""
+    if plain(fields.get("format", 1)) != 1:
+        raise InputError(f"this cardhall reads format version 1, not {brief(fields['format'])}")
+    named = {plain_key(key): value for key, value in fields.items()}
+    own = {key: value for key, value in named.items() if key not in _NOTES}
+    # A text such as "4" is a hand of one card, and not a number.
+    own |= {key: plain(own[key]) for key in own.keys() - {"hands", "dealer_left"}}
+    return build(Position, own, what="position field")
+
+
 def read_decks(decks: object, cards: list[list[int]], rules: Rules) -> list[list[int]]:
     """The order of each seat's dealer `cards`."""
     read = _cards_by_seat("dealer", decks, 1, rules.dealer_cards)
@@ -32,8 +47,10 @@ def read_decks(decks: object, cards: list[list[int]], rules: Rules) -> list[list
     return read
 
 
-def read_position(position: Position, rules: Rules) -> Position:
-    """The same position in plain, checked numbers."""
+def read_position(position: object, rules: Rules) -> Position:
+    """A `Position`, or a dict of its fields, in plain and checked numbers."""
+    if not isinstance(position, Position):
+        position = build(Position, position, what="position field")
     hands = _cards_by_seat("hands", position.hands, 0, rules.cards - 1)
     decks = _cards_by_seat("dealer_left", position.dealer_left, 1, rules.dealer_cards)
     stacks = listed("chips", position.chips, 2)

@@ -14,6 +14,8 @@ QUICK_ROUNDS = 10
 
 @dataclass(frozen=True, init=False)
 class Rules:
+    """The rules in force. Every env and every match takes these as options."""
+
     rounds: int  # by default, two for each dealer card
     dealer_cards: int  # each dealer deck runs from 1 to this
     cards: int  # each hand runs from 0 to one below this; by default, dealer_cards + 2

@@ -11,7 +11,7 @@ from cardhall.envs.arrays import Bools, Floats, Ints, join_rows, take_rows
 from cardhall.envs.encoding import Encoding
 from cardhall.envs.errors import InputError
 from cardhall.envs.records.format import Record, Records
-from cardhall.envs.records.replaying import Table, for_each
+from cardhall.envs.records.replaying import Playback, for_each
 
 _AT_ONCE = 128  # records; with dense masks, each can take more than a megabyte
 _Result = TypeVar("_Result")
@@ -44,15 +44,17 @@ def to_arrays(records: Records, **options: Any) -> Decisions:
 
 
 def encode(
-    records: Records, options: dict[str, Any], work: Callable[[Table, Encoding[Any]], list[_Result]]
+    records: Records,
+    options: dict[str, Any],
+    work: Callable[[Playback, Encoding[Any]], list[_Result]],
 ) -> Iterator[tuple[Record, Encoding[Any], _Result]]:
     """As `for_each`, with each record's encoding. All must have one game and one action space."""
 
-    def encoded(table: Table) -> list[tuple[Encoding[Any], _Result]]:
-        encoding = table.game.configure(**{"rules": table.engine.rules} | options)
-        if encoding.rules != table.engine.rules:
-            raise InputError(f"{table.records[0].source}: an option cannot change its rules")
-        return [(encoding, result) for result in work(table, encoding)]
+    def encoded(playback: Playback) -> list[tuple[Encoding[Any], _Result]]:
+        encoding = playback.game.configure(**{"rules": playback.engine.rules} | options)
+        if encoding.rules != playback.engine.rules:
+            raise InputError(f"{playback.records[0].source}: an option cannot change its rules")
+        return [(encoding, result) for result in work(playback, encoding)]
 
     kind = None
     for record, (encoding, result) in for_each(records, encoded, _AT_ONCE):
@@ -64,9 +66,9 @@ def encode(
         raise InputError("there are no records")
 
 
-def decisions_of(table: Table, encoding: Encoding[Any]) -> list[Decisions]:
-    """Plays a table to its end, and gives each record's decisions."""
-    engine = table.engine
+def decisions_of(playback: Playback, encoding: Encoding[Any]) -> list[Decisions]:
+    """Plays the records to their ends, and gives each one's decisions."""
+    engine = playback.engine
 
     def turn(rows: Ints, view: Any, moves: Ints) -> Decisions:
         seen = encoding.observe(view), encoding.mask(view), encoding.to_actions(view, moves)
@@ -74,7 +76,10 @@ def decisions_of(table: Table, encoding: Encoding[Any]) -> list[Decisions]:
         return Decisions(*seen, rewards, returns, np.zeros(len(rows), np.bool_), view.seat, rows)
 
     nothing = np.zeros(0, np.int64)
-    turns = [turn(nothing, engine.view(nothing), nothing), *(turn(*each) for each in table.turns())]
+    turns = [
+        turn(nothing, engine.view(nothing), nothing),
+        *(turn(*each) for each in playback.turns()),
+    ]
     whole, outcome = join_rows(turns), engine.outcome()
     finals = np.full((len(engine), engine.rules.players), np.nan, np.float32)
     finals[outcome.games] = encoding.rewards(outcome)
@@ -84,5 +89,5 @@ def decisions_of(table: Table, encoding: Encoding[Any]) -> list[Decisions]:
     is_last = last_moves[whole.records, whole.seats] == np.arange(len(whole))
     whole.terminals = is_last & engine.done[whole.records]
     whole.rewards = np.where(whole.terminals, whole.returns, np.float32(0))
-    ends = np.cumsum([len(record.moves) for record in table.records])[:-1]
+    ends = np.cumsum([len(record.moves) for record in playback.records])[:-1]
     return [take_rows(whole, rows) for rows in np.split(whole.records.argsort(kind="stable"), ends)]

@@ -11,7 +11,7 @@ from cardhall.envs.arrays import Bools, Floats, Ints, take_rows, where_true
 from cardhall.envs.encoding import Encoding
 from cardhall.envs.records.decisions import Decisions, decisions_of, encode
 from cardhall.envs.records.format import Record, Records
-from cardhall.envs.records.replaying import Table
+from cardhall.envs.records.replaying import Playback
 
 
 @dataclass(eq=False)
@@ -45,11 +45,11 @@ def episodes(records: Records, options: dict[str, Any]) -> Iterator[Episode]:
                 yield Episode(record, number, seat, encoding, steps)
 
 
-def _steps_by_seat(table: Table, encoding: Encoding[Any]) -> list[list[Steps]]:
-    by_record = decisions_of(table, encoding)
+def _steps_by_seat(playback: Playback, encoding: Encoding[Any]) -> list[list[Steps]]:
+    by_record = decisions_of(playback, encoding)
     steps: list[list[Steps]] = [[] for _ in by_record]
     for seat in range(encoding.rules.players):
-        view, finished = table.engine.view(seats=seat), table.engine.done
+        view, finished = playback.engine.view(seats=seat), playback.engine.done
         observations, masks = encoding.observe(view), encoding.mask(view)
         for row, decisions in enumerate(by_record):
             own = take_rows(decisions, where_true(decisions.seats == seat))

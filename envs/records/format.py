@@ -10,13 +10,13 @@ from cardhall.envs.engine import Engine, Games
 from cardhall.envs.errors import InputError, brief, listed, nearest, unknown, whole_number
 from cardhall.envs.json_lines import read_objects
 from cardhall.envs.options import option_names
+from cardhall.envs.plain import plain, plain_key
 from cardhall.envs.recording import Fields, Recording
 from cardhall.envs.registry import Game, find_game
 
 FORMAT = 1
 MAX_MOVES, MAX_BET = 10_000, 10**12
 _OWN_KEYS = ("format", "game", "bet", "moves", "names", "expect", "rules", "switches")
-_TRUTHS = {"true": True, "false": False}
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Record:
     def _read(cls, fields: Mapping[str, Any], source: str) -> Self:
         if not isinstance(fields, Mapping):
             raise InputError(f"expected a dict, not {brief(fields)}")
-        if _plain(fields.get("format", FORMAT)) != FORMAT:
+        if plain(fields.get("format", FORMAT)) != FORMAT:
             found = brief(fields["format"])
             raise InputError(f"it has format version {found}, and this cardhall reads {FORMAT}")
         for name in ("game", "moves"):
@@ -53,7 +53,7 @@ class Record:
         given = {
             _known_key(str(key), game): value for key, value in fields.items() if value is not None
         }
-        opening = {name: _plain(given[name]) for name in game.engine.reset_options if name in given}
+        opening = {name: plain(given[name]) for name in game.engine.reset_options if name in given}
         moves = listed("moves", fields["moves"])
         if len(moves) > MAX_MOVES:
             raise InputError(f"it has {len(moves):,} moves, and the limit is {MAX_MOVES:,}")
@@ -62,7 +62,7 @@ class Record:
             _rules(game, given, opening),
             opening,
             [" ".join(map(str, move)) if isinstance(move, list) else str(move) for move in moves],
-            whole_number("bet", _plain(given.get("bet", 1)), 0, MAX_BET),
+            whole_number("bet", plain(given.get("bet", 1)), 0, MAX_BET),
             [str(name) for name in listed("names", given.get("names", []))],
             given.get("expect"),
             source,
@@ -105,6 +105,7 @@ def record_of(
     bet: int = 1,
     names: Sequence[str] = (),
 ) -> Fields:
+    """One of `records_of`, with the players' `names` by seat."""
     return records_of(game, engine, index, bet)[0] | ({"names": list(names)} if names else {})
 
 
@@ -126,7 +127,7 @@ def _rules(game: Game, given: Fields, opening: Fields) -> Any:
     if not isinstance(nested, Mapping):
         raise InputError(f"rules must be an object, not {brief(nested)}")
     switches = {name: given[name] for name in _rule_names(game) if name in given} | dict(nested)
-    return game.rules(**recording_of(game).implied_rules(opening) | _plain(switches))
+    return game.rules(**recording_of(game).implied_rules(opening) | plain(switches))
 
 
 @lru_cache
@@ -137,20 +138,8 @@ def _rule_names(game: Game) -> list[str]:
 @lru_cache(maxsize=256)
 def _known_key(key: str, game: Game) -> str:
     """Other keys are the user's notes, but a misspelt rule must not pass for one."""
-    key = key.strip().lower().replace("-", "_").replace(" ", "_")
+    key = plain_key(key)
     known = (*_OWN_KEYS, *game.engine.reset_options, *_rule_names(game))
     if key not in known and nearest(key, _rule_names(game), closeness=0.85):
         raise unknown("key", key, known)
     return key
-
-
-def _plain(value: Any) -> Any:
-    """Numbers and truths that were saved as text, and words in any case."""
-    if isinstance(value, list):
-        return [_plain(item) for item in value]
-    if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
-    if not isinstance(value, str) or len(value) > 20:
-        return value
-    word = value.strip().lower()
-    return int(word) if word.isdecimal() else _TRUTHS.get(word, word)

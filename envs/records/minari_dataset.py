@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from dataclasses import asdict, replace
-from importlib.util import find_spec
 from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 
 from cardhall.envs import spaces
-from cardhall.envs.errors import InputError, brief
+from cardhall.envs.errors import InputError, brief, needs_extra
 from cardhall.envs.records.episodes import Episode, episodes
 from cardhall.envs.records.format import Records
 from cardhall.envs.scene import printable
@@ -37,10 +36,10 @@ def to_minari(
 
     `observation` and `options` are the Gymnasium env's, such as `actions`, `stakes` and `reward`.
     """
-    if not (find_spec("minari") and find_spec("h5py")):
-        raise InputError("Minari datasets need their extra: pip install 'cardhall[minari]'")
-    import minari
-    from minari.storage import get_dataset_path
+    with needs_extra("minari", "a Minari dataset"):
+        import h5py  # noqa: F401 (Minari itself would miss it only halfway through)
+        import minari
+        from minari.storage import get_dataset_path
 
     form, namespace = spaces.ObservationForm(observation), _namespace_of(dataset_id)
     root = get_dataset_path().absolute()

@@ -19,7 +19,7 @@ _BATCH_CHARACTERS = 2**23
 _Result = TypeVar("_Result")
 
 
-class Table:
+class Playback:
     """Records of one game under one set of rules, dealt side by side."""
 
     def __init__(self, records: Sequence[Record]) -> None:
@@ -34,14 +34,12 @@ class Table:
     def turns(self) -> Iterator[tuple[Ints, View, Ints]]:
         """Before each turn is played: the records that have it, their views and their moves.
 
-        An error names the first record, so it is right only for a table of one.
+        An error names the first record, so it is right only for a playback of one.
         """
         for turn in range(self._lengths.max()):
             rows = where_true(self._lengths > turn)
-            view, texts = (
-                self.engine.view(rows),
-                [self.records[i].moves[turn] for i in rows.tolist()],
-            )
+            view = self.engine.view(rows)
+            texts = [self.records[i].moves[turn] for i in rows.tolist()]
             try:
                 moves = np.array([view.parse_move(text, row) for row, text in enumerate(texts)])
                 self.engine.check(moves, rows)
@@ -65,16 +63,16 @@ def restore(record: OneRecord, moves: int | None = None) -> Engine[Any, Any]:
         record = replace(
             record, moves=record.moves[: whole_number("moves", moves, 0, len(record.moves))]
         )
-    table = Table([record])
-    for _ in table.turns():
+    playback = Playback([record])
+    for _ in playback.turns():
         pass
-    return table.engine
+    return playback.engine
 
 
 def for_each(
-    records: Records, work: Callable[[Table], list[_Result]], at_once: int = _BATCH
+    records: Records, work: Callable[[Playback], list[_Result]], at_once: int = _BATCH
 ) -> Iterator[tuple[Record, _Result]]:
-    """`work` plays a table, and has a result for each of its records."""
+    """`work` takes a playback to its end, and has a result for each of its records."""
     for batch in _batches(read(records), at_once):
         yield from _until_fault(batch, work)
 
@@ -96,15 +94,15 @@ def _batches(records: Iterator[Record], size: int) -> Iterator[list[Record]]:
 
 
 def _until_fault(
-    batch: list[Record], work: Callable[[Table], list[_Result]]
+    batch: list[Record], work: Callable[[Playback], list[_Result]]
 ) -> Iterator[tuple[Record, _Result]]:
-    tables: dict[tuple[str, Any], list[int]] = defaultdict(list)
+    groups: dict[tuple[str, Any], list[int]] = defaultdict(list)
     for index, record in enumerate(batch):
-        tables[record.game.name, record.rules].append(index)
+        groups[record.game.name, record.rules].append(index)
     results: dict[int, _Result] = {}
     try:
-        for indices in tables.values():
-            results.update(zip(indices, work(Table([batch[i] for i in indices])), strict=True))
+        for indices in groups.values():
+            results.update(zip(indices, work(Playback([batch[i] for i in indices])), strict=True))
     except InputError:
         if len(batch) == 1:
             raise
@@ -115,13 +113,13 @@ def _until_fault(
         yield from ((record, results[index]) for index, record in enumerate(batch))
 
 
-def _outcomes(table: Table) -> list[Fields]:
-    recording, records = recording_of(table.game), table.records
+def _outcomes(playback: Playback) -> list[Fields]:
+    recording, records = recording_of(playback.game), playback.records
     counts = np.zeros((len(records), max(len(record.moves) for record in records)), np.int32)
-    for turn, (rows, view, _) in enumerate(table.turns()):
+    for turn, (rows, view, _) in enumerate(playback.turns()):
         if recording.counts_moves:
             counts[rows, turn] = view.legal.counts
-    outcome, seats = table.engine.outcome(), table.engine.seat.tolist()
+    outcome, seats = playback.engine.outcome(), playback.engine.seat.tolist()
     results: list[Fields] = [{"finished": False, "to_move": seat} for seat in seats]
     for row, index in enumerate(outcome.games.tolist()):
         results[index] = recording.result(outcome, row, records[index].bet)

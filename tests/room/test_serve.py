@@ -35,13 +35,14 @@ def test_serve_needs_no_set_up_and_stops_on_an_interrupt(tmp_path, monkeypatch):
 def test_without_the_extra_other_commands_work_and_serve_says_what_to_install():
     done = subprocess.run([sys.executable, "-c", WITHOUT_THE_EXTRA], capture_output=True, text=True)
     assert done.returncode == 2
-    assert done.stderr == "cardhall: the card room needs its extra: pip install 'cardhall[room]'\n"
+    assert done.stderr == "cardhall: the card room needs websockets: pip install 'cardhall[room]'\n"
 
 
 @pytest.mark.parametrize(
     ("options", "reason"),
     [
         (["--port", "70000"], "from 0 to 65,535"),
+        (["--host", "é..b"], "cannot listen on"),
         (["--pace", "nan"], "number of seconds"),
         (["--port", "0", "--agent", "runs/none"], "no run folder"),
     ],

@@ -1,6 +1,7 @@
 """An agent's exact exploitability, on games small enough to walk through."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -60,7 +61,8 @@ def exploitability(
             f"{MAX_SIZE:.1e}; train a response instead, as with --minutes 30"
         )
     opponent = Opponent(agent, rules, samples, seed)
-    first, second = (float(_values(start, role, opponent)[0]) for role in (CONTESTER, BETTOR))
+    turns = start.turn_each()[0] if given is None else Turns.of(given)
+    first, second = (float(_turned(role, opponent, turns).mean()) for role in (CONTESTER, BETTOR))
     return Exploitability(first, -second, not opponent.estimated)
 
 
@@ -68,15 +70,16 @@ def _values(positions: Positions, role: int, opponent: Opponent) -> Floats:
     """To the Contester, when the response has `role` in this round."""
     if positions.rounds_left == 0:
         return exact.final_values(positions)
-
-    def turned(turns: Turns) -> Floats:
-        runs = batches(turns.positions.chips[:, BETTOR] + opponent.width, _CHIPS_AT_ONCE)
-        return np.concatenate([_turn_values(turns[run], role, opponent) for run in runs])
-
-    return before_turning(positions, turned)
+    return before_turning(positions, partial(_turned, role, opponent))
 
 
-def _turn_values(turns: Turns, role: int, opponent: Opponent) -> Floats:
+def _turned(role: int, opponent: Opponent, turns: Turns) -> Floats:
+    """The same once the dealer's card is turned, in runs that fit in memory."""
+    runs = batches(turns.positions.chips[:, BETTOR] + opponent.width, _CHIPS_AT_ONCE)
+    return np.concatenate([_replied(turns[run], role, opponent) for run in runs])
+
+
+def _replied(turns: Turns, role: int, opponent: Opponent) -> Floats:
     mix = opponent.mix_in(turns, 1 - role)
     after, card_starts = successors(turns, keep_all=turns.positions.rounds_left > 1)
     lengths = after.chips[:, CONTESTER] + 1

@@ -10,7 +10,7 @@ import numpy as np
 
 from cardhall.agents.big_small.solver.fitted import SHIPPED
 from cardhall.envs.arrays import Bools, Floats, Ints
-from cardhall.envs.big_small import Rules, ladder
+from cardhall.envs.big_small import QUICK_ROUNDS, Rules, ladder
 from cardhall.envs.tables import Table
 from cardhall.train.arena.results import Estimate
 from cardhall.train.big_small.study import WAYS, Rounds, opening_values, self_play
@@ -34,6 +34,8 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("--games", type=int, default=20_000, metavar="N")
     parser.add_argument("--seed", type=int, default=1, metavar="S")
     given = parser.parse_args(argv)
+    if not given.out.is_dir():
+        parser.error(f"there is no folder {given.out}")
     rounds, payoffs = self_play(given.games, given.seed)
     plots = {"first": going_first(), "cards": cards(rounds), "stakes": stakes(rounds)}
     for name, figure in plots.items():
@@ -46,13 +48,14 @@ def main(argv: list[str] | None = None) -> None:
 
 
 def going_first(chips: Sequence[int] = range(1, 21)) -> "Figure":
+    """The first Contester's value, for each number of starting `chips`."""
     note = (
         "Solved rather than played, so there is no sampling error. A fitted value is an estimate."
     )
     figure, axes = new_plot("What going first is worth", note=note)
     for label, switches, stacks in (
         ("full game (fitted)", {}, chips),
-        ("quick mode (fitted)", {"rounds": 10}, chips),
+        ("quick mode (fitted)", {"rounds": QUICK_ROUNDS}, chips),
         (
             "3 dealer cards (exact)",
             {"dealer_cards": 3},
@@ -69,6 +72,7 @@ def going_first(chips: Sequence[int] = range(1, 21)) -> "Figure":
 
 
 def cards(rounds: Rounds) -> "Figure":
+    """The chance of each card against each dealer card."""
     dealer_cards = np.unique(rounds.dealer)
     cells = [
         [_mean(rounds, chances, rounds.dealer == dealer) for chances in rounds.cards.T]
@@ -82,6 +86,7 @@ def cards(rounds: Rounds) -> "Figure":
 
 
 def stakes(rounds: Rounds) -> "Figure":
+    """The share of the stack that is staked, by round and by the Bettor's lead."""
     band = np.digitize(rounds.chips[:, 1] - rounds.chips[:, 0], _LEADS)
     numbers = np.unique(rounds.number)
     cells = [

@@ -11,13 +11,13 @@ from functools import partial
 import numpy as np
 
 from cardhall.agents import load
+from cardhall.agents.big_small.cards import Split
 from cardhall.agents.big_small.champion import EXACT_ROUNDS, Champion, runs_by_chips
 from cardhall.agents.big_small.solver import solve
 from cardhall.agents.big_small.solver.fitted import FittedValues, shipped_values
 from cardhall.agents.big_small.solver.positions import BETTOR, CONTESTER, Mix, Turns
 from cardhall.agents.big_small.solver.replies import best_replies
 from cardhall.agents.big_small.solver.rounds import round_games, solutions
-from cardhall.envs import bits
 from cardhall.envs.arrays import Bools, Floats, Ints, join_rows
 from cardhall.envs.big_small import (
     BIG,
@@ -78,7 +78,8 @@ def opening_values(rules: Rules) -> list[float]:
 def self_play(games: int, seed: int = 0, values: FittedValues | None = None) -> tuple[Rounds, Ints]:
     """The rounds of some games, and each game's payoff to the first Contester.
 
-    By default it is the full game, with the shipped values.
+    By default it is the full game, with the shipped values. Game `i` is dealt from `seed + i`, so
+    a second sample needs a seed that is far from the first.
     """
     games, values = whole_number("games", games, 2, 10**7), values or shipped_values(Rules())
     assert values is not None
@@ -102,15 +103,15 @@ def _measured(turns: Turns, game: Ints, values: FittedValues) -> Rounds:
         for role, mix in _ways(turns, bets, values)
     ]
     shares = stake_of(bets.moves) / games.stacks[:, None]
-    below, equal, above = _split(turns)
+    hand = _split(turns)
     return Rounds(
         game=game,
         number=np.full(len(turns), values.rules.rounds - turns.positions.rounds_left + 1),
         dealer=turns.dealer,
         chips=turns.positions.chips,
         cards=cards.chances,
-        sure=~(below & above),
-        has_equal=equal,
+        sure=hand.sure,
+        has_equal=hand.equal != 0,
         staked=(shares * bets.chances).sum(axis=1),
         costs=np.stack(costs, axis=1),
     )
@@ -119,15 +120,15 @@ def _measured(turns: Turns, game: Ints, values: FittedValues) -> Rounds:
 def _ways(turns: Turns, bets: Mix, values: FittedValues) -> Iterator[tuple[int, Mix]]:
     """The role and the mix of each of `WAYS`."""
     rules, stacks = values.rules, turns.positions.chips[:, BETTOR]
-    _, equal, above = _split(turns)
+    hand = _split(turns)
     counter = Opponent("counter", rules, 2, 0).mix(turns.view(rules, CONTESTER))
     yield CONTESTER, counter
     # Its coin picks between two cards, so these samples give both, and each has an even chance.
     tossed = Opponent("bluffer", rules, 32, 0).mix(turns.view(rules, CONTESTER)).moves
     yield CONTESTER, _evenly(tossed.min(axis=1), tossed.max(axis=1))
-    yield CONTESTER, _evenly(np.where(equal, turns.dealer, counter.moves[:, 0]))
+    yield CONTESTER, _evenly(np.where(hand.equal, turns.dealer, counter.moves[:, 0]))
     yield BETTOR, _evenly(bet(SMALL, 0 * stacks))
-    yield BETTOR, _evenly(bet(np.where(above, BIG, SMALL), stacks))
+    yield BETTOR, _evenly(bet(np.where(hand.above, BIG, SMALL), stacks))
     yield BETTOR, Opponent("kelly", rules, 2, 0).mix(turns.view(rules, BETTOR))
     yield BETTOR, _evenly(bet(SMALL, stacks), bet(BIG, stacks))
     chips = np.broadcast_to(stacks[:, None], bets.moves.shape)
@@ -136,10 +137,8 @@ def _ways(turns: Turns, bets: Mix, values: FittedValues) -> Iterator[tuple[int, 
     yield BETTOR, on_ladder.mix(turns.view(rules, BETTOR))
 
 
-def _split(turns: Turns) -> tuple[Bools, Bools, Bools]:
-    """Whether the Contester holds a card below, equal to and above the dealer's."""
-    hands, dealer = turns.positions.hands[:, CONTESTER], turns.dealer
-    return bits.lowest_bit(hands) < 1 << dealer, hands >> dealer & 1 == 1, hands >> dealer > 1
+def _split(turns: Turns) -> Split:
+    return Split.of(turns.positions.hands[:, CONTESTER], turns.dealer)
 
 
 def _evenly(*moves: Ints) -> Mix:

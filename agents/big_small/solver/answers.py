@@ -2,23 +2,20 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from cardhall.agents.big_small.solver import exact
 from cardhall.agents.big_small.solver.fitted import SHIPPED, shipped_values
-from cardhall.agents.big_small.solver.positions import Mix, Positions, Sweep
+from cardhall.agents.big_small.solver.positions import Mix, Positions, Sweep, Turns
 from cardhall.agents.big_small.solver.rounds import game_values, round_games, solutions
 from cardhall.envs import bits
 from cardhall.envs.big_small import Position, Rules, move_text
 from cardhall.envs.big_small.position import read_position
 from cardhall.envs.big_small.rules import MAX_STARTING_CHIPS
-from cardhall.envs.errors import InputError, brief
-from cardhall.envs.options import build
+from cardhall.envs.errors import InputError
 from cardhall.envs.tables import Table, Tabular
 
 _ANY_GAME = Rules(chips=MAX_STARTING_CHIPS)
 _DIGITS = 12
-_NOTES = ("expect", "game", "format", "id", "name", "note", "comment")
 
 
 @dataclass(frozen=True)
@@ -33,6 +30,8 @@ class RoundAnswer:
 
 @dataclass(frozen=True)
 class Answer(Tabular):
+    """A position's value, and both players' best play in its first round."""
+
     value: float  # the next Contester's chance of winning, minus its chance of losing
     exact: bool  # otherwise this is an estimate from the fitted values
     rounds: list[RoundAnswer]  # one for each dealer card that may be turned
@@ -66,9 +65,7 @@ def solve(position: Position, estimate: bool = False) -> Answer:
             f"too large to solve exactly: its size is {size:.1e}, and the limit is "
             f"{exact.MAX_SIZE:.1e}; ask for an estimate, as with --estimate"
         )
-    turns, _ = start.turn_each()
-    if position.dealer_card is not None:
-        turns = turns[turns.dealer == position.dealer_card]
+    turns = Turns.of(position)
     games = round_games(turns, exact.exact_sweep if is_exact else _fitted_sweep(start))
     values, (_, cards, bets) = game_values(games), solutions(games)
     rounds = [
@@ -78,32 +75,12 @@ def solve(position: Position, estimate: bool = False) -> Answer:
     return Answer(_tidy(values.mean()), is_exact, rounds)
 
 
-def position_from(fields: dict[str, Any]) -> Position:
-    """The position in an object of a position file."""
-    if fields.get("format", 1) not in (1, "1"):
-        raise InputError(f"this cardhall reads format version 1, not {brief(fields['format'])}")
-    named = {key.replace("-", "_").replace(" ", "_"): value for key, value in fields.items()}
-    own = {key: value for key, value in named.items() if key not in _NOTES}
-    own |= {key: _as_numbers(own[key]) for key in own.keys() - {"hands", "dealer_left"}}
-    return build(Position, own, what="position field")
-
-
-def _as_numbers(value: Any) -> Any:
-    """Numbers that were saved in quotes are numbers still."""
-    if isinstance(value, list):
-        return [_as_numbers(item) for item in value]
-    is_number = isinstance(value, str) and value.strip().isdecimal() and len(value) < 20
-    return int(value) if is_number else value
-
-
 def _fitted_sweep(start: Positions) -> Sweep:
     for rules in SHIPPED.values():
         played = rules.rounds - start.rounds_left
         gone = [played // 2, (played + 1) // 2]
-        hands, decks = (
-            rules.cards - bits.count(start.hands),
-            rules.dealer_cards - bits.count(start.decks),
-        )
+        hands = rules.cards - bits.count(start.hands)
+        decks = rules.dealer_cards - bits.count(start.decks)
         if hands[0].tolist() == decks[0].tolist() == gone and (values := shipped_values(rules)):
             return partial(values.sweep, exact_rounds=1)
     raise InputError(

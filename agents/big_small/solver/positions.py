@@ -70,6 +70,13 @@ class Turns:
     positions: Positions
     dealer: Ints  # (turns,)
 
+    @staticmethod
+    def of(position: Position) -> "Turns":
+        """Those that may open a checked position: only one, if it names its dealer card."""
+        turns, _ = Positions.of(position).turn_each()
+        shown = position.dealer_card
+        return turns if shown is None else turns[turns.dealer == shown]
+
     @classmethod
     def seen_in(cls, view: View) -> Self:
         """The turns of a view whose games are all in the same round."""

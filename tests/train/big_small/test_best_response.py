@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 
 from cardhall.agents import load
-from cardhall.agents.big_small.solver import Mix
-from cardhall.envs.big_small import Rules
+from cardhall.agents.big_small.solver import Mix, solve
+from cardhall.envs.big_small import Position, Rules
 from cardhall.envs.errors import InputError
 from cardhall.envs.players import AgentError
 from cardhall.train.big_small.best_response import exploitability
@@ -103,3 +103,13 @@ def test_a_faulty_agent_is_named_with_its_fault(agent, message):
 def test_the_full_game_is_refused_with_the_limit():
     with pytest.raises(InputError, match="the limit is"):
         exploitability("random", Rules())
+
+
+def test_a_dealer_card_that_is_already_turned_is_the_only_one_that_counts():
+    values = set()
+    for card in (1, 9):
+        position = Position([[0, 8, 10], [0, 6]], [[1, 9], [5]], [2, 5], 0, 1, dealer_card=card)
+        values.add(value := solve(position).value)
+        found = exploitability("champion", Rules(), position)
+        assert found.contesting_first == pytest.approx(value, abs=1e-6)
+    assert len(values) == 2

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 
 from cardhall.agents.big_small.solver import exact, solve
-from cardhall.agents.big_small.solver.answers import position_from
 from cardhall.agents.big_small.solver.positions import Positions
 from cardhall.agents.big_small.solver.rounds import backed_up
 from cardhall.envs.big_small import Position, move_text
+from cardhall.envs.big_small.position import position_from
 from cardhall.envs.errors import InputError
 from tests.agents.big_small.solver.reference import engine_payoffs, engine_value, positions
 
