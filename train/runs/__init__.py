@@ -6,7 +6,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from cardhall.envs.errors import InputError
+from cardhall.envs.errors import InputError, needs_extra
 from cardhall.envs.options import build
 from cardhall.train.runs.folder import RunFolder
 from cardhall.train.runs.settings import HARDWARE, LENGTHS, RunSettings
@@ -46,12 +46,10 @@ def resume(out: str | Path, progress: bool = False, **changes: Any) -> Path:
 
 
 def _run(folder: RunFolder, progress: bool) -> Path:
-    try:  # torch loads only now
+    with needs_extra("train", "training"):  # torch loads only now
         from cardhall.train.runs.trainer import Trainer
 
         learner_type = resolve_name(folder.settings.learner)
-    except ModuleNotFoundError as error:
-        raise InputError(f"training needs {error.name}: install cardhall's [train] extra") from None
     with ExitStack() as stack:
         Trainer(folder, learner_type, stack).run(progress)
     return folder.path

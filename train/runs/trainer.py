@@ -83,7 +83,7 @@ class Trainer:
                 standing.seconds = time.monotonic() - started
                 if int(self._done * checks) > stretch:
                     self._check()
-                report(self._done, f"{standing.steps:,} steps, best {standing.best:+.2f} a game")
+                report(self._done, f"{standing.steps:,} steps, best check {standing.best:+.2f}")
             if standing.curve[-1]["steps"] < standing.steps:
                 self._check()
 
