@@ -1,13 +1,12 @@
 """One agent against a table of others, and two agents against the same table."""
 
 import os
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from cardhall.agents.loading import label
-from cardhall.envs.errors import InputError
+from cardhall.envs.lineups import as_list, one_for_each
 from cardhall.envs.registry import Game, find_game
 from cardhall.train.arena.duplicate import Contest
 from cardhall.train.arena.results import Comparison, Score
@@ -85,15 +84,9 @@ def _play(
     switches: dict[str, Any],
     contrast: list[float],
 ) -> tuple[Tally, str]:
-    rules = game.rules(**switches)
-    others = rules.players - 1
-    is_list = isinstance(against, Sequence | np.ndarray) and not isinstance(
-        against, str | os.PathLike
-    )
-    opponents = list(against) if is_list else [against]
-    if len(opponents) not in (1, others):
-        raise InputError(f"against must be one agent or {others}, not {len(opponents)}")
-    seats = [len(scored) + seat % len(opponents) for seat in range(others)]
+    rules, opponents = game.rules(**switches), as_list(against)
+    places = range(len(scored), len(scored) + len(opponents))  # among all the entrants
+    seats = one_for_each("against", places, rules.players - 1)
     contest = Contest(game, rules, tuple((index, *seats) for index in range(len(scored))), seed)
     name = ",".join(map(label, opponents))
     tally = schedule.play(

@@ -135,6 +135,8 @@ class Scores(Tabular, dict[str, Score]):
 
 @dataclass(frozen=True)
 class Comparison(Tabular):
+    """Two agents' scores against the same opponents on the same deals."""
+
     agent: Score
     other: Score
     difference: Estimate  # of the payoffs, paired deal by deal
@@ -160,6 +162,8 @@ class Comparison(Tabular):
 
 @dataclass(frozen=True)
 class Tournament(Tabular):
+    """Each agent's rating, and its score against a table of each other one."""
+
     ratings: dict[str, Estimate]  # best first, in payoff a game above the field's average
     scores: list[Score]  # the cross table
 

@@ -15,6 +15,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from unittest.mock import patch
 
+from cardhall.envs.errors import needs_extra
 from cardhall.train.workers.address import NO_HEAD, PATIENCE, discovered, reachable_host
 from cardhall.train.workers.tasks import WorkerError
 
@@ -50,10 +51,8 @@ def connected(address: str, cores: int) -> Iterator[None]:
 
 
 def _import_ray() -> Any:
-    try:
+    with needs_extra("ray", "a cluster", WorkerError):
         import ray
-    except ModuleNotFoundError as error:
-        raise WorkerError(f"a cluster needs {error.name}: pip install 'cardhall[ray]'") from None
     return ray
 
 
