@@ -19,7 +19,7 @@ test: .venv/installed
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q -rfEs --numprocesses 2 --dist loadgroup
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -rfEs --numprocesses 2 --dist loadgroup
 
 format: .venv/installed
 	$(BIN)/ruff check --fix-only

@@ -66,6 +66,7 @@ class Layers(nn.ModuleDict):
 
 def device_named(name: str) -> torch.device:
     """The name "auto" means a CUDA device if there is one, and otherwise the CPU."""
+    name = name.strip().lower()
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     try:

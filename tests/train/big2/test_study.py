@@ -5,7 +5,8 @@ from cardhall import InputError, agents
 from cardhall.envs import big2
 from cardhall.train.big2 import study
 
-QUESTIONS = [getattr(study, name) for name in study.__all__ if name not in ("Games", "swap_worth")]
+NO_QUESTIONS = ("Findings", "Games", "swap_worth")  # the last one needs a card
+QUESTIONS = [getattr(study, name) for name in study.__all__ if name not in NO_QUESTIONS]
 lowest = agents.load("big2", "lowest").choose
 
 

@@ -117,13 +117,14 @@ def test_ctrl_c_keeps_the_best_agent_and_the_run_resumes(tmp_path):
     assert int(curve(tmp_path)[-1]["steps"]) == int(before[-1]["steps"]) + 1024
 
 
-def test_a_run_stored_in_format_1_resumes_with_what_it_had_learned(tmp_path):
-    folder = shutil.copytree(ROOT / "tests/formats/big2-run-1", tmp_path / "run")
+@pytest.mark.parametrize("game", GAMES, ids=lambda game: game.name)
+def test_a_run_stored_in_format_1_resumes_with_what_it_had_learned(game, tmp_path):
+    folder = shutil.copytree(ROOT / f"tests/formats/{game.name}-run-1", tmp_path / "run")
     saved = (folder / "settings.json").read_text()
     (folder / "settings.json").write_bytes(saved.replace("\n", "\r\n").encode("utf-16"))
     ppo.resume(folder, steps=json.loads(saved)["steps"] + 1)
     first, *_, last = (float(row["mean"]) for row in curve(folder)[::2])
-    assert first < 0 < last
+    assert first < 0.4 < last
 
 
 def test_a_run_never_overwrites_another(run):
