@@ -8,6 +8,7 @@ _BIG2 = {
     "greedy": ("baselines:greedy", "Leads the weakest of its largest sets; follows as lowest."),
     "expert-v1": ("expert:expert", "Plans its hand, counts cards, runs out and blocks."),
     "champion-v1": ("champion:champion", "A network that learned by self-play."),
+    "search-v1": ("search:Search", "The champion with look-ahead, in guesses at the hidden hands."),
 }
 _BIG_SMALL = {
     "counter": ("baselines:counter", "High cards on low dealer cards; only bets that cannot lose."),

@@ -12,6 +12,7 @@ PARTS = {
     "arena": "arena.md",
     "cluster": "cluster.md",
     "records": "records.md",
+    "champion": "big2-champion.md",
 }
 DOCS = Path(__file__).parent.parent / "docs"
 

@@ -10,7 +10,7 @@ from cardhall.envs.big2 import Encoding, Engine, Rules, View
 from cardhall.envs.big2.hidden import sample_hands
 from cardhall.envs.legal import LegalMoves
 
-_DRAWS_PER_GUESS = 4  # weighing a deal costs a fiftieth of playing it out
+_DRAWS_PER_GUESS = 4  # weighing a deal costs a tenth of one play-out
 _ROWS_AT_ONCE = 4096
 _ENDGAME_CARDS = 2
 

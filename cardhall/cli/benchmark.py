@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cardhall.agents import descriptions, load
 from cardhall.cli import arguments, output
-from cardhall.envs.registry import find_game
+from cardhall.envs.registry import Game, find_game
 from cardhall.envs.tables import Table
 from cardhall.train import arena
 from cardhall.train.arena.suites import find_suite
@@ -19,7 +19,7 @@ def add_parser(commands: arguments.Commands) -> None:
         "agents",
         nargs="*",
         metavar="AGENT",
-        help=f"{arguments.AGENT_FORMS} (default: all built in)",
+        help=f"{arguments.AGENT_FORMS} (default: all built in but the slow ones)",
     )
     parser.add_argument("--suite", metavar="VERSION", help="such as v1 (default: the newest)")
     parser.add_argument(
@@ -34,7 +34,7 @@ def run(given: argparse.Namespace) -> None:
     game, suite = find_game(given.game), find_suite(given.game, given.suite)
     title = f"{game.name}-{suite.version}"
     section = given.update and Section.find(given.update, title)
-    agents = given.agents or list(descriptions(game))
+    agents = given.agents or [name for name in descriptions(game) if not _is_slow(game, name)]
     for agent in agents:
         load(game, agent)  # a slip in the last name should not wait for the others' games
     with arguments.workers_from(given) as workers:
@@ -58,3 +58,7 @@ def run(given: argparse.Namespace) -> None:
         print(Table(rows, note))
     if section:
         section.replace(markdown_table(rows))
+
+
+def _is_slow(game: Game, name: str) -> bool:
+    return hasattr(load(game, name).policy, "games_at_once")
