@@ -3,7 +3,8 @@
 import numpy as np
 
 from cardhall.agents.big2.champion import champion
-from cardhall.agents.big2.lookahead import guess_hands, payoffs_after
+from cardhall.agents.big2.guessing import guess_hands
+from cardhall.agents.big2.lookahead import payoffs_after
 from cardhall.envs.arrays import Floats
 from cardhall.envs.big2 import View
 

@@ -19,6 +19,7 @@ from cardhall.envs.registry import Game
 _OTHERS = MAX_PLAYERS - 1
 _SUITS = DIAMONDS << np.arange(4)[:, None]
 _FIRST_ACE = 44
+_RISKS = 3  # columns, with which each hand's hidden features begin
 _FIRST_OF_SIZE = np.array([1, FIRST_PAIR, FIRST_TRIPLE, FIRST_FIVE, MOVE_COUNT])
 _SIZE_INDEX = np.maximum(_FIRST_OF_SIZE.searchsorted(np.arange(MOVE_COUNT), "right") - 1, 0)
 _HALF = np.float32(0.5)
@@ -81,14 +82,12 @@ class Features(features.Features):
         rivals_best = np.maximum.reduce([np.roll(by_seat, k, 1) for k in range(1, MAX_PLAYERS)])
         beaten = rivals_best.reshape(4, -1)[sizes, rows] >= sets.first_beating[held.moves]
         plays, risks = cheapest_splits(held, (1, beaten), hands, np.arange(len(hands)))
-        table, counts = np.tile(view.table, MAX_PLAYERS), _by_rank(hands)
+        table = np.tile(view.table, MAX_PLAYERS)
         each = side_by_side(
             risks / 4,
             risks <= 1,
             risks == 2,
-            counts * _HALF,
-            counts == 1,
-            _top_ranks(hands)[:, 4:],
+            *_described_ranks(hands),
             plays / 6,
             plays == 1,
             plays == 2,
@@ -98,7 +97,19 @@ class Features(features.Features):
             best[_SIZE_INDEX[table], np.arange(len(hands))] >= sets.first_beating[table],
         )
         own, *others = np.split(each, MAX_PLAYERS)
-        return side_by_side(own[:, :3], *others)
+        return side_by_side(own[:, :_RISKS], *others)
+
+
+def rank_tastes(tastes: Floats) -> Floats:
+    """(games, seats, rank, mask of suits): the part of `tastes @ hidden` that adds up by rank.
+
+    The observer's row is zero.
+    """
+    holdings = np.arange(16) << 4 * np.arange(13)[:, None]
+    described = side_by_side(*_described_ranks(holdings.ravel()))
+    others = tastes[:, _RISKS:].reshape(len(tastes), _OTHERS, -1)
+    sums = others[:, :, _RISKS : _RISKS + described.shape[1]] @ described.T
+    return np.pad(sums, ((0, 0), (1, 0), (0, 0))).reshape(len(tastes), MAX_PLAYERS, 13, 16)
 
 
 def _describe(seen: _Seen, rows: Ints, moves: Ints) -> tuple[Floats, Floats]:
@@ -157,6 +168,11 @@ def _describe(seen: _Seen, rows: Ints, moves: Ints) -> tuple[Floats, Floats]:
 def _described_cards(cards: Ints) -> list[np.ndarray]:
     counts, by_suit = _by_rank(cards), np.bitwise_count(cards & _SUITS).T
     return [*(counts > least for least in range(4)), _top_ranks(cards), by_suit / np.float32(5)]
+
+
+def _described_ranks(hands: Ints) -> list[np.ndarray]:
+    counts = _by_rank(hands)
+    return [counts * _HALF, counts == 1, _top_ranks(hands)[:, 4:]]
 
 
 def _by_rank(cards: Ints) -> Ints:

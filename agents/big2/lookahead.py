@@ -1,53 +1,14 @@
 """What moves are worth: a network plays on from each, in many guesses at the hidden hands."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from cardhall.agents.network import NetworkPolicy
 from cardhall.envs.arrays import Floats, Ints, where_true
 from cardhall.envs.big2 import Encoding, Engine, Rules, View
-from cardhall.envs.big2.hidden import sample_hands
 from cardhall.envs.legal import LegalMoves
 
-_DRAWS_PER_GUESS = 4  # weighing a deal costs a tenth of one play-out
 _ROWS_AT_ONCE = 4096
 _ENDGAME_CARDS = 2
-
-
-@dataclass(frozen=True, eq=False)
-class Guesses:
-    """For each game of a view, deals of the hidden cards."""
-
-    hands: Ints  # (games, guesses, players), the observer's first
-    weights: Floats  # (games, guesses), which sum to 1 in each game
-
-
-def guess_hands(
-    network: NetworkPolicy, view: View, guesses: int, rng: np.random.Generator
-) -> Guesses:
-    """Deals that fit all that was seen, weighted by how likely they make the others' moves."""
-    draws = guesses * _DRAWS_PER_GUESS
-    rows, tastes = np.arange(len(view)).repeat(draws), network.guesses(network.read(view).states)
-    hands, fits = [], []
-    for start in range(0, len(rows), _ROWS_AT_ONCE):
-        own = rows[start : start + _ROWS_AT_ONCE]
-        part = view[own]
-        hands.append(sample_hands(part, rng.integers(2**64, size=len(own), dtype=np.uint64)))
-        fits.append(np.vecdot(network.features.hidden(part, hands[-1]), tastes[own]))
-    logs = np.concatenate(fits, dtype=np.float64).reshape(len(view), draws)
-    kept, weights = _thinned(np.exp(logs - logs.max(axis=1, keepdims=True)), guesses, rng)
-    drawn = np.concatenate(hands).reshape(len(view), draws, -1)
-    return Guesses(np.take_along_axis(drawn, kept[:, :, None], axis=1), weights)
-
-
-def _thinned(weights: Floats, count: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
-    """Priority sampling: `count` of each row, none twice, whose new weights stand for all."""
-    priorities = weights / (1 - rng.random(weights.shape))
-    order = np.argsort(-priorities, axis=1)
-    threshold = np.take_along_axis(priorities, order[:, count, None], axis=1)
-    kept = np.maximum(np.take_along_axis(weights, order[:, :count], axis=1), threshold)
-    return order[:, :count], kept / kept.sum(axis=1, keepdims=True)
 
 
 def payoffs_after(

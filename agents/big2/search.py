@@ -6,7 +6,8 @@ from typing import ClassVar
 import numpy as np
 
 from cardhall.agents.big2.champion import champion
-from cardhall.agents.big2.lookahead import guess_hands, payoffs_after
+from cardhall.agents.big2.guessing import guess_hands
+from cardhall.agents.big2.lookahead import payoffs_after
 from cardhall.agents.network import NetworkPolicy
 from cardhall.envs.arrays import Bools, Floats, Ints, where_true
 from cardhall.envs.big2 import View
@@ -31,7 +32,7 @@ class Search:
 
     play_outs: int = 3072
     network: NetworkPolicy = field(default_factory=champion, repr=False)
-    games_at_once: ClassVar[int] = 16  # so that the arena shares a match among its workers
+    games_at_once: ClassVar[int] = 64  # so that the arena shares a match among its workers
 
     def __post_init__(self) -> None:
         whole_number("play_outs", self.play_outs, _CANDIDATES * _STAGES, _MOST_PLAY_OUTS)

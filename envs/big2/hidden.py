@@ -13,9 +13,9 @@ from cardhall.envs.seeds import Seeds, next_seeds, shuffled
 
 def sample_hands(view: View, seeds: Seeds) -> Ints:
     """(games, players) hands, the observer's first, uniform over those that fit the view."""
-    if (bits.count(_may_be_held(view)) < view.cards_left[:, 1:].sum(axis=1)).any():
+    if (bits.count(may_be_held(view)) < view.cards_left[:, 1:].sum(axis=1)).any():
         raise InputError("that hand cannot open: another must hold a lower card")
-    order = shuffled(seeds, (DECK_SIZE,), keep=_may_be_held(view))
+    order = shuffled(seeds, (DECK_SIZE,), keep=may_be_held(view))
     # Running sums of distinct bits are unions, so a difference of two is a run of the shuffle.
     unions = np.cumsum(np.pad(1 << order, ((0, 0), (1, 0))), axis=1)
     ends = np.cumsum(view.cards_left, axis=1, dtype=np.int64) - view.cards_left[:, :1]
@@ -36,7 +36,7 @@ def checked_hands(view: View, hands: Ints) -> Ints:
         "the first hand is not the observer's": hands[:, 0] != view.hand,
         "a hand has the wrong number of cards": (bits.count(hands) != view.cards_left).any(axis=1),
         "a card is in two hands": others != hands[:, 1:].sum(axis=1),
-        "a hand holds a card that it cannot have": others & ~_may_be_held(view) != 0,
+        "a hand holds a card that it cannot have": others & ~may_be_held(view) != 0,
         "the leader does not hold the lowest card": ~_opening_fits(view, hands),
     }
     for fault, found in faults.items():
@@ -45,7 +45,7 @@ def checked_hands(view: View, hands: Ints) -> Ints:
     return hands
 
 
-def _may_be_held(view: View) -> Ints:
+def may_be_held(view: View) -> Ints:
     """The unseen cards, less any that a lowest opening has shown to be undealt."""
     first_set = all_sets().cards[np.maximum(view.history[:, 0], 0)]
     opening = np.where(view.turns > 0, first_set, np.where(view.mover == 0, view.hand, 1))

@@ -5,19 +5,11 @@ from hypothesis import strategies as st
 
 from cardhall import InputError, agents
 from cardhall.agents.big2.champion import champion
-from cardhall.agents.big2.lookahead import _thinned, guess_hands, payoffs_after
+from cardhall.agents.big2.lookahead import payoffs_after
 from cardhall.agents.big2.search import Search, _Beliefs
-from cardhall.envs import big2, bits
-from cardhall.envs.big2.hidden import checked_hands
+from cardhall.envs import big2
+from tests.agents.big2.test_guessing import midgame
 from tests.games import ROOT, play_randomly, seeds
-
-
-def midgame(games, turns):
-    """Games among champions, and the indices of those that are still going."""
-    engine, agent = big2.Engine(games, seed=3), agents.load("big2", "champion")
-    for _ in range(turns):
-        engine.advance(agent.choose(engine.view(~engine.done)), ~engine.done)
-    return engine, np.flatnonzero(~engine.done)
 
 
 @settings(max_examples=8)
@@ -39,26 +31,6 @@ def test_a_seed_fixes_its_play_and_the_hidden_cards_do_not():
     others = big2.Engine.imagine(view, seed=1).view()
     first, second = (agents.load("big2", Search(64), 5).choose(each) for each in (view, others))
     assert first.tolist() == second.tolist()
-
-
-def test_guesses_fit_the_view_and_lie_nearer_the_real_hands_than_chance():
-    engine, games = midgame(150, 28)
-    view = engine.view(games)
-    guessed = guess_hands(champion(), view, 16, np.random.default_rng(0))
-    checked_hands(view[np.arange(len(view)).repeat(16)], guessed.hands.reshape(-1, 4))
-    real = champion().features.secrets(engine, games)[:, None]
-    right = np.vecdot(bits.count(guessed.hands & real)[..., 1:].sum(axis=2), guessed.weights)
-    by_chance = (view.cards_left[:, 1:] ** 2).sum(axis=1) / bits.count(view.unseen)
-    gain = right - by_chance
-    assert gain.mean() > 4 * gain.std() / len(gain) ** 0.5
-
-
-def test_thinning_keeps_the_weighted_mean():
-    weights = np.tile(np.linspace(0.01, 1, 40) ** 3, (4000, 1))
-    kept, thinned = _thinned(weights, 20, np.random.default_rng(0))
-    assert all(len(set(row)) == 20 for row in kept[:50])
-    wanted = np.average(np.arange(40), weights=weights[0])
-    assert np.vecdot(kept, thinned).mean() == pytest.approx(wanted, abs=0.1)
 
 
 def test_a_play_out_ends_in_the_real_payoff():

@@ -1,0 +1,111 @@
+"""Guesses at the hidden hands, weighted by how likely they make the others' moves."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+from cardhall.agents.big2.features import rank_tastes
+from cardhall.agents.network import NetworkPolicy
+from cardhall.envs.arrays import Floats, Ints
+from cardhall.envs.big2 import View
+from cardhall.envs.big2.hidden import may_be_held, sample_hands
+from cardhall.envs.big2.rules import DECK_SIZE, MAX_PLAYERS
+
+_DRAWS_PER_GUESS = 4  # weighing a deal costs a tenth of one play-out
+_ROWS_AT_ONCE = 4096
+_SWAPS_A_CARD = 6  # enough for a deal to forget where it began
+_UNDEALT = 0  # takes the observer's place, as that hand is known
+
+
+@dataclass(frozen=True, eq=False)
+class Guesses:
+    """For each game of a view, deals of the hidden cards."""
+
+    hands: Ints  # (games, guesses, players), the observer's first
+    weights: Floats  # (games, guesses), which sum to 1 in each game
+
+
+def guess_hands(
+    network: NetworkPolicy, view: View, guesses: int, rng: np.random.Generator
+) -> Guesses:
+    """Deals that fit all that the seats to move have seen.
+
+    Of uniform deals, a few in a hundred would carry all the weight. So the deals are drawn by what
+    the network makes of their ranks, and the weights hold only the rest of its opinion.
+    """
+    draws = guesses * _DRAWS_PER_GUESS
+    rows, tastes = np.arange(len(view)).repeat(draws), network.guesses(network.read(view).states)
+    by_rank, hands, fits = rank_tastes(tastes), [], []
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        own = rows[start : start + _ROWS_AT_ONCE]
+        part = view[own]
+        dealt = sample_hands(part, rng.integers(2**64, size=len(own), dtype=np.uint64))
+        favoured = _swap_cards(dealt, may_be_held(part), by_rank, own, rng)
+        hands.append(dealt)
+        fits.append(np.vecdot(network.features.hidden(part, dealt), tastes[own]) - favoured)
+    logs = np.concatenate(fits).reshape(len(view), draws)
+    kept, weights = _thinned(np.exp(logs - logs.max(axis=1, keepdims=True)), guesses, rng)
+    drawn = np.concatenate(hands).reshape(len(view), draws, -1)
+    return Guesses(np.take_along_axis(drawn, kept[:, :, None], axis=1), weights)
+
+
+def _thinned(weights: Floats, count: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    """Priority sampling: `count` of each row, none twice, whose new weights stand for all."""
+    priorities = weights / (1 - rng.random(weights.shape))
+    order = np.argsort(-priorities, axis=1)
+    threshold = np.take_along_axis(priorities, order[:, count, None], axis=1)
+    kept = np.maximum(np.take_along_axis(weights, order[:, :count], axis=1), threshold)
+    return order[:, :count], kept / kept.sum(axis=1, keepdims=True)
+
+
+@njit(cache=True)
+def _swap_cards(
+    deals: Ints, unseen: Ints, by_rank: Floats, rows: Ints, rng: np.random.Generator
+) -> Floats:
+    """Metropolis steps, in place. Returns each deal's sum of `by_rank`: the log of its chance."""
+    favoured, hands = np.zeros(len(deals)), np.zeros(MAX_PLAYERS, np.int64)
+    cards, holders = np.zeros(DECK_SIZE, np.int64), np.zeros(DECK_SIZE, np.int64)
+    players = deals.shape[1]
+    for deal in range(len(deals)):
+        tastes, count = by_rank[rows[deal]], 0
+        hands[1:players], hands[_UNDEALT] = deals[deal, 1:], unseen[deal] - deals[deal, 1:].sum()
+        for seat in range(players):
+            for card in range(DECK_SIZE):
+                cards[count], holders[count] = card, seat
+                count += hands[seat] >> card & 1
+        for _ in range(_SWAPS_A_CARD * count):
+            first, luck = _pick(rng.random(), count)
+            second, luck = _pick(luck, count)
+            a, b, from_a, from_b = holders[first], holders[second], cards[first], cards[second]
+            gain = _gain(tastes, a, hands[a], from_a, from_b)
+            if a != b and luck < np.exp(gain + _gain(tastes, b, hands[b], from_b, from_a)):
+                hands[a] ^= 1 << from_a | 1 << from_b
+                hands[b] ^= 1 << from_a | 1 << from_b
+                holders[first], holders[second] = b, a
+        for seat in range(1, players):
+            deals[deal, seat] = hands[seat]
+            for card in range(0, DECK_SIZE, 4):
+                favoured[deal] += _taste(tastes, seat, hands[seat], card)
+    return favoured
+
+
+@njit(cache=True, inline="always")
+def _pick(luck: float, count: int) -> tuple[int, float]:
+    """A place below `count`, and what is left of a uniform number, which is uniform again."""
+    place = int(luck * count)
+    return place, luck * count - place
+
+
+@njit(cache=True, inline="always")
+def _gain(tastes: Floats, seat: int, hand: int, given: int, taken: int) -> float:
+    rest = hand ^ 1 << given
+    lost = _taste(tastes, seat, hand, given) - _taste(tastes, seat, rest, given)
+    return _taste(tastes, seat, rest | 1 << taken, taken) - _taste(tastes, seat, rest, taken) - lost
+
+
+@njit(cache=True, inline="always")
+def _taste(tastes: Floats, seat: int, hand: int, card: int) -> float:
+    """For what the hand holds of the card's rank."""
+    taste: float = tastes[seat, card >> 2, hand >> (card & ~3) & 15]
+    return taste
