@@ -12,7 +12,7 @@ _ENDGAME_CARDS = 2
 
 
 def payoffs_after(
-    network: NetworkPolicy, view: View, moves: LegalMoves, hands: Ints, turns: int
+    network: NetworkPolicy, view: View, moves: LegalMoves, hands: Ints, turns: float = np.inf
 ) -> Floats:
     """(moves, guesses): the mover's payoff. All of a game's moves meet the same `hands`.
 

@@ -16,13 +16,13 @@ from cardhall.envs.legal import LegalMoves
 
 __all__ = ["Search"]
 
-_CANDIDATES, _LEAST_CHANCE = 6, 3e-4
-_STAGES, _TURNS_BEFORE_CRITIC = 4, 4
+_CANDIDATES, _STAGES = 6, 3
+_LEAST_CHANCE = 1e-5  # much of the gain lies in moves that the champion has all but ruled out
 # Before any play-out, a move is believed to be worth this much for each unit of its log chance,
 # give or take the doubt. Both are in bets.
-_WORTH_OF_LOG_CHANCE, _DOUBT = 0.15, 2.0
-_LEAST_ERROR = 0.25  # of one stage, as its guesses may all miss a rare disaster
-_SETTLED = 1.75  # standard errors behind the best
+_WORTH_OF_LOG_CHANCE, _DOUBT = 0.15, 1.5
+_LEAST_ERROR = 0.15  # of one stage, as its guesses may all miss a rare disaster
+_SETTLED = 1.25  # standard errors behind the best
 _MOST_PLAY_OUTS, _PLAY_OUTS_AT_ONCE = 2**18, 2**14
 
 
@@ -30,15 +30,14 @@ _MOST_PLAY_OUTS, _PLAY_OUTS_AT_ONCE = 2**18, 2**14
 class Search:
     """`play_outs` is the most for one move. A clear choice takes fewer, or none."""
 
-    play_outs: int = 3072
+    play_outs: int = 1536
     network: NetworkPolicy = field(default_factory=champion, repr=False)
     games_at_once: ClassVar[int] = 64  # so that the arena shares a match among its workers
 
     def __post_init__(self) -> None:
         whole_number("play_outs", self.play_outs, _CANDIDATES * _STAGES, _MOST_PLAY_OUTS)
-        shape = self.network.shape if isinstance(self.network, NetworkPolicy) else None
-        if not (shape and shape.critic and shape.guess):
-            raise InputError("search needs a network from self-play, with a critic and a guess")
+        if not (isinstance(self.network, NetworkPolicy) and self.network.shape.guess):
+            raise InputError("search needs a network from self-play, with a guess")
 
     def __call__(self, view: View, rng: np.random.Generator) -> Ints:
         step = max(_PLAY_OUTS_AT_ONCE * _STAGES // self.play_outs, 1)
@@ -55,7 +54,8 @@ class Search:
             tried, part = open_moves[games], view[games]
             guessed = guess_hands(self.network, part, guesses, rng)
             chosen = LegalMoves.from_rows(tried.nonzero()[0], moves[games][tried], len(games))
-            payoffs = payoffs_after(self.network, part, chosen, guessed.hands, _TURNS_BEFORE_CRITIC)
+            # To the very end: the critic has seen only the champion's moves, and misjudges others.
+            payoffs = payoffs_after(self.network, part, chosen, guessed.hands)
             beliefs.update(games, tried, payoffs, guessed.weights)
         best: Ints = moves[np.arange(len(view)), beliefs.worth.argmax(axis=1)]
         return best
