@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -48,6 +50,19 @@ def test_only_clear_evidence_overrules_the_champion(gain, noise, choice):
     payoffs = np.stack((luck, luck + gain + noise * (-1) ** np.arange(64)))
     beliefs.update(np.array([0]), np.ones((1, 2), bool), payoffs, np.full((1, 64), 1 / 64))
     assert beliefs.worth.argmax() == choice
+
+
+def test_search_wins_an_endgame_that_its_network_loses_and_needs_no_critic():
+    weights = {
+        name: array * ("taste" not in name)
+        for name, array in champion().weights.items()
+        if not name.startswith(("critic", "value"))
+    }
+    indifferent, engine = replace(champion(), weights=weights), big2.Engine(seed=0)
+    engine.reset(options={"position": {"hands": ["2S 3D", "4D", "5D", "6D"]}})
+    view, policies = engine.view(), (indifferent, Search(96, indifferent))
+    moves = [agents.load("big2", policy, 0).choose(view)[0] for policy in policies]
+    assert [view.move_text(move) for move in moves] == ["3D", "2S"]
 
 
 def test_a_bad_budget_or_network_is_refused():
