@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,6 +7,7 @@ from cardhall import InputError, agents
 from cardhall.agents.big2.champion import champion
 from cardhall.agents.big2.lookahead import payoffs_after
 from cardhall.agents.big2.search import Search, _Beliefs
+from cardhall.agents.network import NetworkPolicy
 from cardhall.envs import big2
 from tests.agents.big2.test_guessing import midgame
 from tests.games import ROOT, play_randomly, seeds
@@ -52,15 +51,16 @@ def test_only_clear_evidence_overrules_the_champion(gain, noise, choice):
     assert beliefs.worth.argmax() == choice
 
 
+class LowestFirst(NetworkPolicy):
+    def log_chances(self, inputs):
+        return np.where(inputs.options.moves == big2.PASS, -9, -inputs.options.moves / 100)
+
+
 def test_search_wins_an_endgame_that_its_network_loses_and_needs_no_critic():
-    weights = {
-        name: array * ("taste" not in name)
-        for name, array in champion().weights.items()
-        if not name.startswith(("critic", "value"))
-    }
-    indifferent, engine = replace(champion(), weights=weights), big2.Engine(seed=0)
+    weights = {name: array for name, array in champion().weights.items() if "critic" not in name}
+    network, engine = LowestFirst(weights, champion().features), big2.Engine(seed=0)
     engine.reset(options={"position": {"hands": ["2S 3D", "4D", "5D", "6D"]}})
-    view, policies = engine.view(), (indifferent, Search(96, indifferent))
+    view, policies = engine.view(), (network, Search(96, network))
     moves = [agents.load("big2", policy, 0).choose(view)[0] for policy in policies]
     assert [view.move_text(move) for move in moves] == ["3D", "2S"]
 
