@@ -125,6 +125,7 @@ def test_a_run_stored_in_format_1_resumes_with_what_it_had_learned(game, tmp_pat
     ppo.resume(folder, steps=json.loads(saved)["steps"] + 1)
     first, *_, last = (float(row["mean"]) for row in curve(folder)[::2])
     assert first < 0.4 < last
+    assert first < 0 or game.name != "big2"
 
 
 def test_a_run_never_overwrites_another(run):
