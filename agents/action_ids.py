@@ -12,12 +12,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cardhall.agents.agent import Agent
-from cardhall.envs.arrays import Bools, Floats, Ints
-from cardhall.envs.encoding import Encoding
-from cardhall.envs.errors import IllegalMoveError, InputError, brief
-from cardhall.envs.players import TurnError, name_of
-from cardhall.envs.registry import Game, find_game
-from cardhall.envs.view import View
+from cardhall.envs.core.arrays import Bools, Floats, Ints
+from cardhall.envs.core.encoding import Encoding
+from cardhall.envs.core.players import TurnError, name_of
+from cardhall.envs.core.registry import Game, find_game
+from cardhall.envs.core.view import View
+from cardhall.support.errors import IllegalMoveError, InputError, brief
 
 Act: TypeAlias = Callable[[Floats, Bools], ArrayLike]
 

@@ -9,11 +9,11 @@ import numpy as np
 
 from cardhall.agents.action_ids import ModelPolicy
 from cardhall.agents.agent import Policy
-from cardhall.envs.arrays import Ints
-from cardhall.envs.errors import IllegalMoveError, InputError, brief
-from cardhall.envs.players import Player, TurnError, reseed
-from cardhall.envs.registry import Game
-from cardhall.envs.view import View
+from cardhall.envs.core.arrays import Ints
+from cardhall.envs.core.players import Player, TurnError, reseed
+from cardhall.envs.core.registry import Game
+from cardhall.envs.core.view import View
+from cardhall.support.errors import IllegalMoveError, InputError, brief
 
 
 def as_policy(game: Game, agent: Any, name: str) -> Policy:

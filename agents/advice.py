@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from cardhall.agents.catalog import shelf
-from cardhall.envs.arrays import Floats
-from cardhall.envs.errors import InputError, whole_number
+from cardhall.envs.core.arrays import Floats
+from cardhall.envs.core.registry import Game, find_game
+from cardhall.envs.core.view import View
 from cardhall.envs.records import Record, read
 from cardhall.envs.records.replaying import Playback
-from cardhall.envs.registry import Game, find_game
-from cardhall.envs.tables import Table, Tabular
-from cardhall.envs.view import View
+from cardhall.support.errors import InputError, whole_number
+from cardhall.support.tables import Table, Tabular
 
 # For a view whose rows are guesses at one position: each legal move's probability and value.
 Advisor = Callable[[Any], tuple[Floats, Floats]]

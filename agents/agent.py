@@ -5,12 +5,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from cardhall.envs.arrays import Ints
-from cardhall.envs.errors import InputError, brief
-from cardhall.envs.one_game import OneGame
-from cardhall.envs.players import TurnError
-from cardhall.envs.seeds import checked_seed
-from cardhall.envs.view import View
+from cardhall.envs.adapters.one_game import OneGame
+from cardhall.envs.core.arrays import Ints
+from cardhall.envs.core.players import TurnError
+from cardhall.envs.core.seeds import checked_seed
+from cardhall.envs.core.view import View
+from cardhall.support.errors import InputError, brief
 
 # One legal move for each game of a view. A policy may also have the methods `reseed(seed)`, if it
 # has randomness of its own, and `for_encoding(encoding)`, which gives the policy that `act` uses.

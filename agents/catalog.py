@@ -7,8 +7,8 @@ from pkgutil import resolve_name
 from typing import Any
 
 from cardhall.agents.agent import uniform
-from cardhall.envs.errors import InputError
-from cardhall.envs.registry import Game, find_game
+from cardhall.envs.core.registry import Game, find_game
+from cardhall.support.errors import InputError
 
 _VERSIONED = re.compile(r"(?P<family>.+)-v(?P<version>\d+)")
 

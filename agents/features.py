@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cardhall.agents.catalog import shelf
-from cardhall.envs.arrays import Bools, Floats, Ints, where_true
-from cardhall.envs.legal import LegalMoves
-from cardhall.envs.registry import Game
+from cardhall.envs.core.arrays import Bools, Floats, Ints, where_true
+from cardhall.envs.core.legal import LegalMoves
+from cardhall.envs.core.registry import Game
 
 
 class Inputs(NamedTuple):

@@ -8,10 +8,10 @@ from cardhall.agents.adapters import as_policy
 from cardhall.agents.agent import Agent
 from cardhall.agents.catalog import names, shelf
 from cardhall.agents.user_code import import_attribute
-from cardhall.envs.errors import InputError, unknown
-from cardhall.envs.paths import user_path
-from cardhall.envs.players import name_of
-from cardhall.envs.registry import Game, find_game
+from cardhall.envs.core.players import name_of
+from cardhall.envs.core.registry import Game, find_game
+from cardhall.support.errors import InputError, unknown
+from cardhall.support.files import user_path
 
 _REFERENCE = re.compile(r"(?P<place>.+):(?P<attribute>[^\W\d][\w.]*)")
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from cardhall.agents.features import Features, Inputs, side_by_side
-from cardhall.envs.arrays import Floats, Ints
-from cardhall.envs.legal import LegalMoves
-from cardhall.envs.view import View
+from cardhall.envs.core.arrays import Floats, Ints
+from cardhall.envs.core.legal import LegalMoves
+from cardhall.envs.core.view import View
 
 Layers = Callable[[str, Any], Any]  # applies the linear layer of that name
 Relu = Callable[[Any], Any]

@@ -7,8 +7,8 @@ import numpy as np
 from cardhall.agents.features import features_of
 from cardhall.agents.network import NetworkPolicy
 from cardhall.agents.tensor_file import read_tensors, write_tensors
-from cardhall.envs.errors import InputError, brief
-from cardhall.envs.registry import Game
+from cardhall.envs.core.registry import Game
+from cardhall.support.errors import InputError, brief
 
 AGENT_FILE = "agent.safetensors"
 _KIND, _FORMAT = "agent", 1

@@ -1,7 +1,6 @@
 """Arrays with a versioned JSON header, as safetensors: reading one never runs code."""
 
 import json
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,20 +9,11 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from cardhall.envs.errors import InputError, brief
+from cardhall.support.errors import InputError, brief
+from cardhall.support.files import write_atomically
 
 _KEY = "cardhall"
 _LARGEST_FILE = 2**30
-
-
-def write_atomically(path: Path, data: bytes) -> None:
-    """A crash leaves the old file or the new one, never a part of either."""
-    partial = path.with_name(f".{path.name}.partial")
-    with partial.open("wb") as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
 
 
 def write_tensors(path: Path, arrays: Mapping[str, np.ndarray], header: Mapping[str, Any]) -> None:

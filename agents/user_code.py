@@ -13,8 +13,8 @@ from typing import Any
 
 import cloudpickle
 
-from cardhall.envs.errors import InputError
-from cardhall.envs.paths import user_path
+from cardhall.support.errors import InputError
+from cardhall.support.files import user_path
 
 
 def import_attribute(place: str, attribute: str) -> Any:

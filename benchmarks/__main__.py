@@ -24,7 +24,7 @@ def main() -> None:
     # The numerical libraries read these when they load, so nothing is imported before.
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
     from benchmarks.timing import machine
-    from cardhall.train.markdown import Section, markdown_table
+    from cardhall.train.report.markdown import Section, markdown_table
 
     for part in parts:
         for name, rows in importlib.import_module(f"benchmarks.{part}").measure().items():

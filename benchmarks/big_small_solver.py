@@ -13,7 +13,7 @@ from cardhall import agents
 from cardhall.agents.big_small.solver import solve, solve_matrix_game
 from cardhall.envs.big_small import Engine, Position, View
 from cardhall.envs.big_small.position import position_from
-from cardhall.envs.json_lines import read_objects
+from cardhall.support.json_lines import read_objects
 from cardhall.train.arena import evaluate
 
 CASES = Path(__file__).parents[1] / "tests" / "cases" / "big_small_values.jsonl"

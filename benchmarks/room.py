@@ -20,7 +20,7 @@ import numpy as np
 import psutil
 from websockets.asyncio.client import ClientConnection, connect
 
-from cardhall.envs.tables import Table
+from cardhall.support.tables import Table
 
 TABLES = 100
 SEATS = {"big2": 4, "big-small": 2}

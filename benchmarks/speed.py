@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks import workloads
 from benchmarks.timing import Tables, one_core, race, spread
 from cardhall.envs import big2, big_small
-from cardhall.train import plots
+from cardhall.train.report import plots
 
 BATCHES = (1024, 4096, 8192, 16_384, 65_536)
 GAMES = {"Big2": big2.GAME, "Big Small": big_small.GAME}

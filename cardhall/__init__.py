@@ -4,9 +4,9 @@ from cardhall import agents, envs
 from cardhall.agents.builtin import register_builtin_agents as _register_builtin_agents
 from cardhall.entry_points import register_game, sb3_env
 from cardhall.envs import records
-from cardhall.envs.errors import IllegalMoveError, InputError
-from cardhall.envs.players import AgentError
-from cardhall.envs.registry import Game
+from cardhall.envs.core.players import AgentError
+from cardhall.envs.core.registry import Game
+from cardhall.support.errors import IllegalMoveError, InputError
 
 __version__ = "0.1.0"
 __all__ = [

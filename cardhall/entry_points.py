@@ -6,16 +6,16 @@ import gymnasium
 import pettingzoo
 
 from cardhall import agents
-from cardhall.envs.aec import AECEnv
-from cardhall.envs.errors import InputError, listed, needs_extra
-from cardhall.envs.learner_seat import Lineup
-from cardhall.envs.lineups import as_list
-from cardhall.envs.registry import Game, add_game, find_game, game_names
-from cardhall.envs.single import SingleEnv
-from cardhall.envs.vector import VectorEnv
+from cardhall.envs.adapters.aec import AECEnv
+from cardhall.envs.adapters.learner_seat import Lineup
+from cardhall.envs.adapters.single import SingleEnv
+from cardhall.envs.adapters.vector import VectorEnv
+from cardhall.envs.core.players import as_list
+from cardhall.envs.core.registry import Game, add_game, find_game, game_names
+from cardhall.support.errors import InputError, listed, needs_extra
 
 if TYPE_CHECKING:
-    from cardhall.envs.sb3 import SB3Env
+    from cardhall.envs.adapters.sb3 import SB3Env
 
 
 def register_game(game: Game) -> None:
@@ -54,7 +54,7 @@ def sb3_env(
 ) -> "SB3Env":
     """A Stable-Baselines3 `VecEnv`. It takes the Gymnasium env's options, but `observation`."""
     with needs_extra("train", "an SB3 env"):
-        from cardhall.envs.sb3 import SB3Env
+        from cardhall.envs.adapters.sb3 import SB3Env
 
     return SB3Env(find_game(game), num_envs, _lineups(game, opponents, pool), **options)
 

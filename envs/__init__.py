@@ -1,19 +1,19 @@
 """The games, their adapters for learning libraries, and the parts to build another game from."""
 
 from cardhall.envs import big2, big_small
-from cardhall.envs.aec import AECEnv
-from cardhall.envs.encoding import Encoding
-from cardhall.envs.engine import NOBODY, Engine, Outcome, State
-from cardhall.envs.layout import Field, Layout
-from cardhall.envs.legal import NO_MOVE, LegalMoves
-from cardhall.envs.recording import Recording
-from cardhall.envs.registry import Game
-from cardhall.envs.scene import Card, Row, Scene
-from cardhall.envs.seeds import shuffled
-from cardhall.envs.single import SingleEnv
-from cardhall.envs.tables import Table
-from cardhall.envs.vector import VectorEnv
-from cardhall.envs.view import View
+from cardhall.envs.adapters.aec import AECEnv
+from cardhall.envs.adapters.single import SingleEnv
+from cardhall.envs.adapters.vector import VectorEnv
+from cardhall.envs.core.encoding import Encoding
+from cardhall.envs.core.engine import NOBODY, Engine, Outcome, State
+from cardhall.envs.core.layout import Field, Layout
+from cardhall.envs.core.legal import NO_MOVE, LegalMoves
+from cardhall.envs.core.registry import Game, Recording
+from cardhall.envs.core.seeds import shuffled
+from cardhall.envs.core.view import View
+from cardhall.envs.render.scene import Scene
+from cardhall.envs.render.tableau import Card, Row
+from cardhall.support.tables import Table
 
 __all__ = [
     "NOBODY",

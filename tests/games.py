@@ -7,7 +7,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from cardhall.envs import big2, big_small
-from cardhall.envs.arrays import arrays_of
+from cardhall.envs.core.arrays import arrays_of
 
 ROOT = Path(__file__).parent.parent
 GAMES = [big2.GAME, big_small.GAME]

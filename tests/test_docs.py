@@ -13,8 +13,8 @@ import cardhall
 from cardhall.cli import build_parser
 from cardhall.cli.completion import commands_of
 from cardhall.envs import big2, big_small
-from cardhall.envs.options import option_names
-from cardhall.envs.registry import find_game
+from cardhall.envs.core.registry import find_game
+from cardhall.support.options import option_names
 from tests.games import ROOT
 from tests.manual import PAGES, blocks, prose
 

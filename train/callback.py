@@ -6,8 +6,8 @@ from typing import Any
 from stable_baselines3.common.callbacks import BaseCallback
 
 from cardhall.agents.loading import label
-from cardhall.envs.errors import InputError, whole_number
-from cardhall.envs.seeds import derive_seed
+from cardhall.envs.core.seeds import derive_seed
+from cardhall.support.errors import InputError, whole_number
 from cardhall.train.arena import evaluate
 from cardhall.train.curve import Curve, Point
 

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from cardhall.envs.errors import InputError, brief
-from cardhall.envs.paths import user_path
-from cardhall.envs.tables import Table, Tabular
-from cardhall.train import plots
+from cardhall.support.errors import InputError, brief
+from cardhall.support.files import user_path
+from cardhall.support.tables import Table, Tabular
 from cardhall.train.arena.results import with_margin
-from cardhall.train.csv_text import read_csv
+from cardhall.train.report import plots
+from cardhall.train.report.csv_text import read_csv
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

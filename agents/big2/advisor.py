@@ -5,8 +5,8 @@ import numpy as np
 from cardhall.agents.big2.champion import champion
 from cardhall.agents.big2.guessing import guess_hands
 from cardhall.agents.big2.lookahead import payoffs_after
-from cardhall.envs.arrays import Floats
 from cardhall.envs.big2 import View
+from cardhall.envs.core.arrays import Floats
 
 _PLAY_OUTS, _MOST_GUESSES, _FEWEST_GUESSES = 2000, 200, 2
 # The critic has seen only good play, so it misjudges a blunder until that has been punished.

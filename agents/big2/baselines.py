@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from cardhall.envs import bits
-from cardhall.envs.arrays import Ints, where_true
 from cardhall.envs.big2 import PASS, View, all_sets
 from cardhall.envs.big2.moves import larger_sets
 from cardhall.envs.big2.sets import FIRST_PAIR, MOVE_COUNT
+from cardhall.envs.core import bits
+from cardhall.envs.core.arrays import Ints, where_true
 
 
 def lowest(view: View, rng: np.random.Generator) -> Ints:

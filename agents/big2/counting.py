@@ -1,11 +1,11 @@
 """Card counting: how many sets in the other hands are likely to beat a set."""
 
 import numpy as np
-from numba import njit
 
-from cardhall.envs.arrays import Floats, Ints
 from cardhall.envs.big2 import Kind, all_sets
 from cardhall.envs.big2.sets import DIAMONDS
+from cardhall.envs.core.arrays import Floats, Ints
+from cardhall.support.compiled import compiled
 
 
 def rivals(moves: Ints, rows: Ints, unseen: Ints, others: Ints) -> Floats:
@@ -20,7 +20,7 @@ def rivals(moves: Ints, rows: Ints, unseen: Ints, others: Ints) -> Floats:
     return expected
 
 
-@njit(cache=True)
+@compiled
 def _rivals(cards: Ints, kinds: Ints, rows: Ints, unseen: Ints, others: Ints) -> Floats:
     expected = np.zeros(len(cards))
     for i, row in enumerate(rows):
@@ -38,7 +38,7 @@ def _rivals(cards: Ints, kinds: Ints, rows: Ints, unseen: Ints, others: Ints) ->
     return expected
 
 
-@njit(cache=True)
+@compiled
 def _higher_of_a_kind(unseen: int, size: int, top: int) -> int:
     """The singles, pairs, triples or fours in `unseen` whose top card is above `top`."""
     if size == 1:
@@ -49,7 +49,7 @@ def _higher_of_a_kind(unseen: int, size: int, top: int) -> int:
     return total
 
 
-@njit(cache=True)
+@compiled
 def _higher_fives(unseen: int, cards: int, kind: int) -> int:
     """Never too few: among flushes with the same top rank, all count as higher."""
     top, spare = _top(cards), _count(unseen) - 4
@@ -73,7 +73,7 @@ def _higher_fives(unseen: int, cards: int, kind: int) -> int:
     return total
 
 
-@njit(cache=True)
+@compiled
 def _full_houses(unseen: int, lowest_rank: int) -> int:
     pairs, total = _higher_of_a_kind(unseen, 2, 0), 0
     for rank in range(lowest_rank, 13):
@@ -82,7 +82,7 @@ def _full_houses(unseen: int, lowest_rank: int) -> int:
     return total
 
 
-@njit(cache=True)
+@compiled
 def _straights(unseen: int, top: int) -> int:
     total = 0
     for high in range(top // 4, 13):
@@ -93,7 +93,7 @@ def _straights(unseen: int, top: int) -> int:
     return total
 
 
-@njit(cache=True)
+@compiled
 def _ways(count: int, size: int) -> int:
     """`count` choose `size`, for sizes up to five."""
     ways = 1
@@ -102,12 +102,12 @@ def _ways(count: int, size: int) -> int:
     return ways // (1, 1, 2, 6, 24, 120)[size]
 
 
-@njit(cache=True)
+@compiled
 def _of_rank(cards: int, rank: int) -> int:
     return _count(cards >> 4 * rank & 15)
 
 
-@njit(cache=True)
+@compiled
 def _count(cards: int) -> int:
     count = 0
     while cards:  # the compiler knows this loop, and turns it into one instruction
@@ -116,13 +116,13 @@ def _count(cards: int) -> int:
     return count
 
 
-@njit(cache=True)
+@compiled
 def _top(cards: int) -> int:
     for shift in (1, 2, 4, 8, 16, 32):  # fills every bit below the highest
         cards |= cards >> shift
     return _count(cards) - 1
 
 
-@njit(cache=True)
+@compiled
 def _without_top(cards: int) -> int:
     return cards ^ 1 << _top(cards)

@@ -10,10 +10,10 @@ import numpy as np
 
 from cardhall.agents.big2.counting import rivals
 from cardhall.agents.big2.splitting import cheapest_splits, sets_in
-from cardhall.envs import bits
-from cardhall.envs.arrays import Floats, Ints, where_true
 from cardhall.envs.big2 import PASS, View, all_sets
 from cardhall.envs.big2.rules import DOUBLING_CARDS
+from cardhall.envs.core import bits
+from cardhall.envs.core.arrays import Floats, Ints, where_true
 
 _CERTAIN_WIN = 1000.0
 

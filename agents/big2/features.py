@@ -9,12 +9,12 @@ from cardhall.agents.big2.counting import rivals
 from cardhall.agents.big2.splitting import cheapest_splits, sets_in
 from cardhall.agents.big2.tells import TELLS, tells
 from cardhall.agents.features import Inputs, one_hot, side_by_side
-from cardhall.envs import bits
-from cardhall.envs.arrays import Bools, Floats, Ints
 from cardhall.envs.big2 import PASS, Engine, View, all_sets, compact, fields
 from cardhall.envs.big2.rules import FULL_DECK, HAND_SIZE, MAX_PLAYERS
 from cardhall.envs.big2.sets import DIAMONDS, FIRST_FIVE, FIRST_PAIR, FIRST_TRIPLE, MOVE_COUNT
-from cardhall.envs.registry import Game
+from cardhall.envs.core import bits
+from cardhall.envs.core.arrays import Bools, Floats, Ints
+from cardhall.envs.core.registry import Game
 
 _OTHERS = MAX_PLAYERS - 1
 _SUITS = DIAMONDS << np.arange(4)[:, None]

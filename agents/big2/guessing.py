@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from cardhall.agents.big2.features import rank_tastes
 from cardhall.agents.network import NetworkPolicy
-from cardhall.envs.arrays import Floats, Ints
 from cardhall.envs.big2 import View
 from cardhall.envs.big2.hidden import may_be_held, sample_hands
 from cardhall.envs.big2.rules import DECK_SIZE, MAX_PLAYERS
+from cardhall.envs.core.arrays import Floats, Ints
+from cardhall.support.compiled import compiled, inlined
 
 _DRAWS_PER_GUESS = 4  # weighing a deal costs a tenth of one play-out
 _ROWS_AT_ONCE = 4096
@@ -59,7 +59,7 @@ def _thinned(weights: Floats, count: int, rng: np.random.Generator) -> tuple[Int
     return order[:, :count], kept / kept.sum(axis=1, keepdims=True)
 
 
-@njit(cache=True)
+@compiled
 def _swap_cards(
     deals: Ints, unseen: Ints, by_rank: Floats, rows: Ints, rng: np.random.Generator
 ) -> Floats:
@@ -90,21 +90,21 @@ def _swap_cards(
     return favoured
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _pick(luck: float, count: int) -> tuple[int, float]:
     """A place below `count`, and what is left of a uniform number, which is uniform again."""
     place = int(luck * count)
     return place, luck * count - place
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _gain(tastes: Floats, seat: int, hand: int, given: int, taken: int) -> float:
     rest = hand ^ 1 << given
     lost = _taste(tastes, seat, hand, given) - _taste(tastes, seat, rest, given)
     return _taste(tastes, seat, rest | 1 << taken, taken) - _taste(tastes, seat, rest, taken) - lost
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _taste(tastes: Floats, seat: int, hand: int, card: int) -> float:
     """For what the hand holds of the card's rank."""
     taste: float = tastes[seat, card >> 2, hand >> (card & ~3) & 15]

@@ -3,9 +3,9 @@
 import numpy as np
 
 from cardhall.agents.network import NetworkPolicy
-from cardhall.envs.arrays import Floats, Ints, where_true
 from cardhall.envs.big2 import Encoding, Engine, Rules, View
-from cardhall.envs.legal import LegalMoves
+from cardhall.envs.core.arrays import Floats, Ints, where_true
+from cardhall.envs.core.legal import LegalMoves
 
 _ROWS_AT_ONCE = 4096
 _ENDGAME_CARDS = 2

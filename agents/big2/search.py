@@ -9,10 +9,10 @@ from cardhall.agents.big2.champion import champion
 from cardhall.agents.big2.guessing import guess_hands
 from cardhall.agents.big2.lookahead import payoffs_after
 from cardhall.agents.network import NetworkPolicy
-from cardhall.envs.arrays import Bools, Floats, Ints, where_true
 from cardhall.envs.big2 import View
-from cardhall.envs.errors import InputError, whole_number
-from cardhall.envs.legal import LegalMoves
+from cardhall.envs.core.arrays import Bools, Floats, Ints, where_true
+from cardhall.envs.core.legal import LegalMoves
+from cardhall.support.errors import InputError, whole_number
 
 __all__ = ["Search"]
 

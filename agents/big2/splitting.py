@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 
-from cardhall.envs.arrays import Floats, Ints
 from cardhall.envs.big2 import PASS, all_sets, legal_moves
 from cardhall.envs.big2.sets import FIRST_FIVE, top_card
-from cardhall.envs.legal import LegalMoves
+from cardhall.envs.core.arrays import Floats, Ints
+from cardhall.envs.core.legal import LegalMoves
+from cardhall.support.compiled import compiled, inlined
 
 # Four prices travel as one tuple, which stays in registers, so four ways cost little more than one.
 _WAYS = 4
@@ -36,7 +36,7 @@ def cheapest_splits(
     return least[: len(costs)]
 
 
-@njit(cache=True)
+@compiled
 def _cheapest(
     moves: Ints, cards: Ints, shifts: Ints, prices: Floats, offsets: Ints, parts: Ints, rows: Ints
 ) -> Floats:
@@ -69,7 +69,7 @@ def _cheapest(
     return least
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _allow(by_rank: Floats, shift: int, own: int, price: _Price) -> None:
     """Lets `by_rank[16 * rank + suits]`, the least cost of those cards, use one more small set.
 
@@ -85,7 +85,7 @@ def _allow(by_rank: Floats, shift: int, own: int, price: _Price) -> None:
         suits = suits + 1 | own  # the next that contains the set
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _without_fives(by_rank: Floats, cards: int) -> _Price:
     total = 0.0, 0.0, 0.0, 0.0
     for rank in range(13):
@@ -93,17 +93,17 @@ def _without_fives(by_rank: Floats, cards: int) -> _Price:
     return total
 
 
-@njit(cache=True)
+@compiled
 def _at(prices: Floats, row: int) -> _Price:
     place = np.uint64(row)  # spares the check for a negative index
     return prices[place, 0], prices[place, 1], prices[place, 2], prices[place, 3]
 
 
-@njit(cache=True)
+@compiled
 def _sum(a: _Price, b: _Price) -> _Price:
     return a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3]
 
 
-@njit(cache=True)
+@compiled
 def _lesser(a: _Price, b: _Price) -> _Price:
     return min(a[0], b[0]), min(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])

@@ -1,12 +1,12 @@
 """What the other players' past moves suggest about their hands."""
 
 import numpy as np
-from numba import njit
 
-from cardhall.envs.arrays import Floats, Ints
 from cardhall.envs.big2 import PASS, View, all_sets
 from cardhall.envs.big2.rules import MAX_PLAYERS
 from cardhall.envs.big2.sets import FIRST_FIVE, MOVE_COUNT, top_card
+from cardhall.envs.core.arrays import Floats, Ints
+from cardhall.support.compiled import compiled
 
 # Where each tell starts, among those of one seat:
 _SINGLES_SKIPPED = 0  # by rank: how surely it has passed over a single that would have answered
@@ -28,7 +28,7 @@ def tells(view: View) -> Floats:
 _RANKS = top_card(all_sets().cards) // 4
 
 
-@njit(cache=True)
+@compiled
 def _read(moves: Ints, seats: Ints, turns: Ints, sizes: Ints, ranks: Ints, found: Floats) -> None:
     for game in range(len(moves)):
         table, owner = PASS, -1
@@ -50,14 +50,14 @@ def _read(moves: Ints, seats: Ints, turns: Ints, sizes: Ints, ranks: Ints, found
                 _note_set(own, sizes[move], ranks[move], leads)
 
 
-@njit(cache=True)
+@compiled
 def _skip(own: Floats, size: int, first_rank: int, stop_rank: int) -> None:
     for rank in range(first_rank, stop_rank):
         place = _SINGLES_SKIPPED + rank if size == 1 else _PAIRS_SKIPPED + rank // 2
         own[place] += (1 - own[place]) / 2
 
 
-@njit(cache=True)
+@compiled
 def _note_set(own: Floats, size: int, rank: int, leads: bool) -> None:
     own[_LAST_RANK] = (rank + 1) / 13
     if size <= 2:

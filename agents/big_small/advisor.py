@@ -5,11 +5,11 @@ import numpy as np
 from cardhall.agents.big_small.champion import Champion
 from cardhall.agents.big_small.solver.positions import Turns
 from cardhall.agents.big_small.solver.rounds import RoundGames, round_games, solutions
-from cardhall.envs import bits
-from cardhall.envs.arrays import Floats
 from cardhall.envs.big_small import BIG, View, side_of, stake_of
 from cardhall.envs.big_small.moves import FIRST_BET
 from cardhall.envs.big_small.rules import settle
+from cardhall.envs.core import bits
+from cardhall.envs.core.arrays import Floats
 
 
 def assess(view: View) -> tuple[Floats, Floats]:

@@ -7,9 +7,9 @@ game, and plays the one that its role calls for.
 import numpy as np
 
 from cardhall.agents.big_small.cards import lowest_card, opponent_split, own_split, planned_card
-from cardhall.envs import bits
-from cardhall.envs.arrays import Ints
 from cardhall.envs.big_small import SMALL, View, bet
+from cardhall.envs.core import bits
+from cardhall.envs.core.arrays import Ints
 
 
 def counter(view: View, rng: np.random.Generator) -> Ints:

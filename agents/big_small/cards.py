@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from cardhall.envs import bits
-from cardhall.envs.arrays import Bools, Ints
 from cardhall.envs.big_small import BIG, SMALL, View
 from cardhall.envs.big_small.rules import MAX_CARDS
+from cardhall.envs.core import bits
+from cardhall.envs.core.arrays import Bools, Ints
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,10 +10,10 @@ from cardhall.agents.big_small.solver import exact
 from cardhall.agents.big_small.solver.fitted import FittedValues, shipped_values
 from cardhall.agents.big_small.solver.positions import BETTOR, Mix, Positions, Sweep, Turns, batches
 from cardhall.agents.big_small.solver.rounds import round_games, solutions
-from cardhall.envs.arrays import Bools, Floats, Ints
 from cardhall.envs.big_small import SMALL, Encoding, Rules, View, bet, ladder, stake_of
 from cardhall.envs.big_small.rules import MAX_CARDS, MAX_ROUNDS
-from cardhall.envs.errors import InputError, whole_number
+from cardhall.envs.core.arrays import Bools, Floats, Ints
+from cardhall.support.errors import InputError, whole_number
 
 __all__ = ["Champion"]
 

@@ -10,10 +10,10 @@ from cardhall.agents.big_small.cards import (
     own_split,
     planned_card,
 )
-from cardhall.envs import bits
-from cardhall.envs.arrays import Floats, Ints
 from cardhall.envs.big_small import BIG, NO_CARD, SMALL, View, bet
 from cardhall.envs.big_small.view import CARD, DEALER_CARD
+from cardhall.envs.core import bits
+from cardhall.envs.core.arrays import Floats, Ints
 
 _OPEN_MINDEDNESS = 2  # rounds of perfect mixing that the opponent is credited with at the start
 _GREED = 0.6  # how often a low dealer card gets a high card, and a high one a low card

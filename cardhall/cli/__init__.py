@@ -24,7 +24,7 @@ from cardhall.cli import (
     tournament,
     train,
 )
-from cardhall.envs.errors import InputError, is_interrupt
+from cardhall.support.errors import InputError, is_interrupt
 
 _COMMANDS = (
     train,

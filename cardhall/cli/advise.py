@@ -6,9 +6,9 @@ from collections import deque
 from cardhall.agents import advise
 from cardhall.cli import advise_big2, advise_big_small, arguments, output
 from cardhall.cli.record_files import add_number, chosen_records
-from cardhall.envs.errors import InputError, whole_number
+from cardhall.envs.core.view import View
 from cardhall.envs.records import restore
-from cardhall.envs.view import View
+from cardhall.support.errors import InputError, whole_number
 
 _READERS = (advise_big2, advise_big_small)
 

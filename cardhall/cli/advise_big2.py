@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from cardhall.cli.arguments import add_words, numbers
-from cardhall.envs import big2, bits
+from cardhall.envs import big2
 from cardhall.envs.big2.rules import FULL_DECK, HAND_SIZE
-from cardhall.envs.errors import InputError, whole_number
+from cardhall.envs.core import bits
+from cardhall.support.errors import InputError, whole_number
 
 GAME = big2.GAME
 _GUESSES = 16  # at the cards that are gone but were not named, and at who played which

@@ -9,7 +9,7 @@ import numpy as np
 from cardhall.cli.arguments import add_words, numbers
 from cardhall.envs import big_small
 from cardhall.envs.big_small.notation import parse_cards
-from cardhall.envs.errors import InputError, whole_number
+from cardhall.support.errors import InputError, whole_number
 
 GAME = big_small.GAME
 

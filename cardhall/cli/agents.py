@@ -5,8 +5,8 @@ import argparse
 from cardhall.agents import descriptions
 from cardhall.agents.catalog import names
 from cardhall.cli import arguments, output
-from cardhall.envs.registry import find_game, game_names
-from cardhall.envs.tables import Table
+from cardhall.envs.core.registry import find_game, game_names
+from cardhall.support.tables import Table
 
 
 def add_parser(commands: arguments.Commands) -> None:

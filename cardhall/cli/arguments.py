@@ -7,11 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from cardhall.envs.errors import InputError, brief, whole_number
-from cardhall.envs.options import option_names
-from cardhall.envs.paths import user_path
-from cardhall.envs.plain import plain, plain_key
-from cardhall.envs.registry import find_game, game_names
+from cardhall.envs.core.registry import find_game, game_names
+from cardhall.support.errors import InputError, brief, whole_number
+from cardhall.support.files import user_path
+from cardhall.support.options import option_names, plain, plain_key
 from cardhall.train.workers import Workers
 
 Commands: TypeAlias = "argparse._SubParsersAction[Any]"

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from cardhall.agents import descriptions, load
 from cardhall.cli import arguments, output
-from cardhall.envs.registry import Game, find_game
-from cardhall.envs.tables import Table
+from cardhall.envs.core.registry import Game, find_game
+from cardhall.support.tables import Table
 from cardhall.train import arena
 from cardhall.train.arena.suites import find_suite
-from cardhall.train.markdown import Section, markdown_table
+from cardhall.train.report.markdown import Section, markdown_table
 
 
 def add_parser(commands: arguments.Commands) -> None:

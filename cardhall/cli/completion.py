@@ -11,9 +11,9 @@ from typing import Any
 
 from cardhall.agents.catalog import names
 from cardhall.cli import arguments
-from cardhall.envs.errors import InputError
-from cardhall.envs.options import option_names
-from cardhall.envs.registry import Game, find_game, game_names
+from cardhall.envs.core.registry import Game, find_game, game_names
+from cardhall.support.errors import InputError
+from cardhall.support.options import option_names
 
 
 def add_parser(commands: arguments.Commands) -> None:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from cardhall.cli import arguments
 from cardhall.envs.big_small import Rules
-from cardhall.envs.errors import needs_extra
-from cardhall.train.progress import progress_bar
+from cardhall.support.errors import needs_extra
+from cardhall.support.progress import progress_bar
 
 _SHIPPED_EFFORT = {"full": 1.0, "quick": 0.5}
 

@@ -5,7 +5,7 @@ import json
 import sys
 from collections.abc import Mapping, Sequence
 
-from cardhall.train.csv_text import write_csv
+from cardhall.train.report.csv_text import write_csv
 
 
 def print_as_data(

@@ -11,16 +11,15 @@ import numpy as np
 
 from cardhall.agents import advise, load
 from cardhall.cli import arguments
-from cardhall.envs.errors import InputError, whole_number
-from cardhall.envs.lineups import one_for_each
-from cardhall.envs.options import option_names
-from cardhall.envs.players import EMPTY_SEAT, play_on
+from cardhall.envs.adapters.rendering import scene_of
+from cardhall.envs.core.players import EMPTY_SEAT, one_for_each, play_on
+from cardhall.envs.core.registry import find_game
+from cardhall.envs.core.seeds import checked_seed, derive_seed
 from cardhall.envs.records import Writer, record_of
-from cardhall.envs.registry import find_game
-from cardhall.envs.rendering import scene_of
-from cardhall.envs.scene import printable
-from cardhall.envs.seeds import checked_seed, derive_seed
-from cardhall.envs.text import print_scene
+from cardhall.envs.render.scene import printable
+from cardhall.envs.render.text import print_scene
+from cardhall.support.errors import InputError, whole_number
+from cardhall.support.options import option_names
 
 _HELP = "Type a move, or: hint, moves, table, help, quit."
 _HINTS, _MOVES_LISTED = 3, 60

@@ -3,8 +3,8 @@
 import argparse
 from collections.abc import Iterator
 
-from cardhall.envs.errors import InputError, whole_number
 from cardhall.envs.records import Record, read
+from cardhall.support.errors import InputError, whole_number
 
 
 def add_number(parser: argparse.ArgumentParser, default: str) -> None:

@@ -12,13 +12,13 @@ from cardhall.agents import review
 from cardhall.agents.advice import Mistake
 from cardhall.cli import arguments
 from cardhall.cli.record_files import add_number, chosen_records
-from cardhall.envs.errors import whole_number
-from cardhall.envs.recording import Fields
+from cardhall.envs.adapters.rendering import scene_of
+from cardhall.envs.core.registry import Fields
 from cardhall.envs.records import Record, replay
 from cardhall.envs.records.replaying import Playback
-from cardhall.envs.rendering import scene_of
-from cardhall.envs.scene import Scene, printable
-from cardhall.envs.text import print_scene
+from cardhall.envs.render.scene import Scene, printable
+from cardhall.envs.render.text import print_scene
+from cardhall.support.errors import whole_number
 
 
 def add_parser(commands: arguments.Commands) -> None:
@@ -46,7 +46,7 @@ def run(given: argparse.Namespace) -> None:
             whole_number("--seat", given.seat, 0, record.rules.players - 1)
         mistakes = list(review(record, given.seat)) if given.review else []
         if given.gif:
-            from cardhall.envs.picture import save_gif
+            from cardhall.envs.render.picture import save_gif
 
             save_gif(_scenes(record, given.seat, mistakes), given.gif)
         if given.step:

@@ -5,8 +5,8 @@ import gc
 from pathlib import Path
 
 from cardhall.cli import arguments
-from cardhall.envs.errors import needs_extra, whole_number
 from cardhall.room.settings import Settings
+from cardhall.support.errors import needs_extra, whole_number
 
 _DAY = 86_400
 

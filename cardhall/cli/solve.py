@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from cardhall.cli import arguments
 from cardhall.envs.big_small.position import position_from
-from cardhall.envs.errors import InputError
-from cardhall.envs.json_lines import Entry, read_objects
+from cardhall.support.errors import InputError
+from cardhall.support.json_lines import Entry, read_objects
 
 if TYPE_CHECKING:
     from cardhall.agents.big_small.solver import Answer

@@ -10,8 +10,8 @@ from typing import Any
 
 from cardhall.agents.saved import AGENT_FILE
 from cardhall.cli import arguments
-from cardhall.envs.options import build
-from cardhall.envs.registry import find_game
+from cardhall.envs.core.registry import find_game
+from cardhall.support.options import build
 from cardhall.train import runs
 from cardhall.train.runs.settings import ALGORITHMS
 

@@ -8,12 +8,12 @@ from contextlib import suppress
 from starlette import status
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from cardhall.envs.errors import InputError
 from cardhall.room.guest import NO_PLAYER, Guest
 from cardhall.room.houses.house import Json
 from cardhall.room.messages import read_message
 from cardhall.room.requests import carry_out
 from cardhall.room.room import Room
+from cardhall.support.errors import InputError
 
 _FAREWELL_SECONDS = 5
 _log = logging.getLogger(__name__)

@@ -5,9 +5,9 @@ import time
 
 from pydantic_core import to_json
 
-from cardhall.envs.errors import InputError
 from cardhall.room.houses.house import Json
 from cardhall.room.settings import Settings
+from cardhall.support.errors import InputError
 
 NO_PLAYER = -1
 

@@ -5,8 +5,8 @@ from typing import Annotated, Literal, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
-from cardhall.envs.errors import InputError
 from cardhall.room.settings import LONGEST_MESSAGE, LONGEST_NAME
+from cardhall.support.errors import InputError
 
 # Invisible, yet emoji and several scripts need them.
 _JOINERS = str.maketrans("", "", "\u200c\u200d")

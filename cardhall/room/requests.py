@@ -2,7 +2,6 @@
 
 import logging
 
-from cardhall.envs.errors import InputError, one_of
 from cardhall.room import messages, news
 from cardhall.room.croupier import Croupier
 from cardhall.room.deal import Deal
@@ -12,6 +11,7 @@ from cardhall.room.live import LiveTable
 from cardhall.room.room import Room
 from cardhall.room.roster import CHAMPION
 from cardhall.room.table import Table
+from cardhall.support.errors import InputError, one_of
 
 _log = logging.getLogger(__name__)
 

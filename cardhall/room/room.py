@@ -8,7 +8,6 @@ import time
 from collections.abc import Coroutine
 from typing import Any
 
-from cardhall.envs.errors import InputError
 from cardhall.room import news
 from cardhall.room.deal import Deal
 from cardhall.room.guest import NO_PLAYER, Guest
@@ -17,6 +16,7 @@ from cardhall.room.roster import Roster
 from cardhall.room.settings import Settings
 from cardhall.room.store import Store
 from cardhall.room.table import Table
+from cardhall.support.errors import InputError
 
 _REVEAL_PACES = 4
 _LOBBY_SECONDS = 0.25  # a busy room's changes reach the lobby together

@@ -17,11 +17,11 @@ from threadpoolctl import threadpool_limits
 from cardhall import agents
 from cardhall.agents.catalog import names
 from cardhall.envs import View
-from cardhall.envs.errors import InputError, unknown
 from cardhall.room.deal import Deal
 from cardhall.room.houses import HOUSES
 from cardhall.room.houses.house import House, Json
 from cardhall.room.settings import Settings
+from cardhall.support.errors import InputError, unknown
 
 CHAMPION, STAND_IN = "champion", "expert"
 # No agent gets every process, so one that is slow leaves room for the others. Ours are quick.

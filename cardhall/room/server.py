@@ -11,7 +11,6 @@ from starlette.applications import Starlette
 from starlette.routing import Mount, WebSocketRoute
 from starlette.staticfiles import StaticFiles
 
-from cardhall.envs.errors import InputError
 from cardhall.room.archive import Archive
 from cardhall.room.connection import converse
 from cardhall.room.croupier import Croupier
@@ -19,6 +18,7 @@ from cardhall.room.door import HEADERS, Door
 from cardhall.room.houses import HOUSES
 from cardhall.room.room import Room
 from cardhall.room.settings import LONGEST_FRAME, Settings
+from cardhall.support.errors import InputError
 
 _PAGE_LOADS = 100  # at once, beside the WebSockets
 

@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from cardhall.envs.errors import InputError
-from cardhall.envs.paths import user_path
 from cardhall.room import stored
 from cardhall.room.deal import Deal
 from cardhall.room.houses.house import Json
 from cardhall.room.settings import STARTING_MONEY
 from cardhall.room.table import Table
+from cardhall.support.errors import InputError
+from cardhall.support.files import user_path
 
 FILE = "room.sqlite"
 VERSION = 1

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self, TypeAlias
 
-from cardhall.envs.errors import InputError, whole_number
 from cardhall.room.deal import Deal, Sitter
 from cardhall.room.houses.house import House
+from cardhall.support.errors import InputError, whole_number
 
 # A player's money, less what they could still lose in running games.
 Purse: TypeAlias = Callable[[int], int]

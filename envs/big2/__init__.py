@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from cardhall.envs.aec import AECEnv
+from cardhall.envs.adapters.aec import AECEnv
 from cardhall.envs.big2.encoding import Encoding, fields
 from cardhall.envs.big2.engine import Engine
 from cardhall.envs.big2.moves import legal_moves, move_text, parse_move
@@ -13,7 +13,7 @@ from cardhall.envs.big2.rules import Rules
 from cardhall.envs.big2.scene import scene as _scene
 from cardhall.envs.big2.sets import PASS, Kind, Sets, all_sets
 from cardhall.envs.big2.view import Turn, View
-from cardhall.envs.registry import Game
+from cardhall.envs.core.registry import Game
 
 __all__ = [
     "GAME",

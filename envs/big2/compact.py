@@ -5,11 +5,11 @@ from itertools import combinations
 
 import numpy as np
 
-from cardhall.envs import bits
-from cardhall.envs.arrays import Ints, any_true, where_true
 from cardhall.envs.big2.rules import HAND_SIZE
 from cardhall.envs.big2.sets import FIRST_FIVE, all_sets
-from cardhall.envs.legal import NO_MOVE
+from cardhall.envs.core import bits
+from cardhall.envs.core.arrays import Ints, any_true, where_true
+from cardhall.envs.core.legal import NO_MOVE
 
 ACTION_COUNT = FIRST_FIVE + 1287
 

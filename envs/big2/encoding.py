@@ -7,16 +7,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from cardhall.envs import bits, encoding, engine
-from cardhall.envs.arrays import Floats, Ints
 from cardhall.envs.big2 import compact
 from cardhall.envs.big2.notation import cards_text
 from cardhall.envs.big2.rules import DECK_SIZE, HAND_SIZE, MAX_PLAYERS, Rules
 from cardhall.envs.big2.sets import MOVE_COUNT, all_sets
 from cardhall.envs.big2.turns import Round
 from cardhall.envs.big2.view import View
-from cardhall.envs.errors import one_of
-from cardhall.envs.layout import Field, Layout
+from cardhall.envs.core import bits, encoding, engine
+from cardhall.envs.core.arrays import Floats, Ints
+from cardhall.envs.core.layout import Field, Layout
+from cardhall.support.errors import one_of
 
 fields = Layout(
     Field("hand", (52,), "The observer's cards."),

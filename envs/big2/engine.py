@@ -6,8 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from cardhall.envs import bits, engine
-from cardhall.envs.arrays import Bools, Ints, any_true, choose, rows_where, where_true, zero_rows
 from cardhall.envs.big2 import hidden, payment
 from cardhall.envs.big2.moves import allows, refusal
 from cardhall.envs.big2.position import read_deal, read_position, read_seat
@@ -15,10 +13,20 @@ from cardhall.envs.big2.rules import DECK_SIZE, HAND_SIZE, MAX_PLAYERS, MAX_TURN
 from cardhall.envs.big2.sets import FIRST_PAIR, MOVE_COUNT, PASS, all_sets
 from cardhall.envs.big2.turns import Rounds, lead_codes, rounds
 from cardhall.envs.big2.view import View, required_cards
-from cardhall.envs.engine import NOBODY, Games, Outcome
-from cardhall.envs.errors import InputError
-from cardhall.envs.legal import NO_MOVE
-from cardhall.envs.seeds import SeedLike, Seeds, random_below, shuffled
+from cardhall.envs.core import bits, engine
+from cardhall.envs.core.arrays import (
+    Bools,
+    Ints,
+    any_true,
+    choose,
+    rows_where,
+    where_true,
+    zero_rows,
+)
+from cardhall.envs.core.engine import NOBODY, Games, Outcome
+from cardhall.envs.core.legal import NO_MOVE
+from cardhall.envs.core.seeds import SeedLike, Seeds, random_below, shuffled
+from cardhall.support.errors import InputError
 
 _IS_PASS = (np.arange(MOVE_COUNT) == PASS).astype(np.int64)  # a number, as booleans mix slowly
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from cardhall.envs import bits
-from cardhall.envs.arrays import Bools, Ints
 from cardhall.envs.big2.rules import DECK_SIZE
 from cardhall.envs.big2.sets import all_sets
 from cardhall.envs.big2.view import View
-from cardhall.envs.errors import InputError
-from cardhall.envs.seeds import Seeds, next_seeds, shuffled
+from cardhall.envs.core import bits
+from cardhall.envs.core.arrays import Bools, Ints
+from cardhall.envs.core.seeds import Seeds, next_seeds, shuffled
+from cardhall.support.errors import InputError
 
 
 def sample_hands(view: View, seeds: Seeds) -> Ints:

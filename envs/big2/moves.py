@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cardhall.envs import bits
-from cardhall.envs.arrays import Bools, Ints, where_true
 from cardhall.envs.big2.notation import cards_text, is_pass, parse_cards
 from cardhall.envs.big2.sets import FIRST_FIVE, FIRST_PAIR, MOVE_COUNT, PASS, Kind, all_sets
 from cardhall.envs.big2.subsets import fives_within, pairs_and_triples_within
-from cardhall.envs.errors import InputError, brief
-from cardhall.envs.legal import NO_MOVE, LegalMoves
+from cardhall.envs.core import bits
+from cardhall.envs.core.arrays import Bools, Ints, where_true
+from cardhall.envs.core.legal import NO_MOVE, LegalMoves
+from cardhall.support.errors import InputError, brief
 
 
 def legal_moves(hands: Ints, tables: Ints, required: Ints | None = None) -> LegalMoves:

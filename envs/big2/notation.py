@@ -6,8 +6,8 @@ from collections.abc import Collection
 
 import numpy as np
 
-from cardhall.envs import bits
-from cardhall.envs.errors import InputError, brief
+from cardhall.envs.core import bits
+from cardhall.support.errors import InputError, brief
 
 RANKS = "3456789TJQKA2"
 SUITS = "DCHS"

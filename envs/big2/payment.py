@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from cardhall.envs.arrays import Bools, Ints, where_true
 from cardhall.envs.big2.moves import larger_sets
 from cardhall.envs.big2.rules import DOUBLING_CARDS, Rules
 from cardhall.envs.big2.sets import FIRST_PAIR, PASS
+from cardhall.envs.core.arrays import Bools, Ints, where_true
 
 
 def debts(cards_left: Ints, assistant: Ints, rules: Rules) -> Ints:

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from cardhall.envs import bits
 from cardhall.envs.big2.moves import parse_move
 from cardhall.envs.big2.notation import cards_text, parse_cards
 from cardhall.envs.big2.rules import HAND_SIZE, Rules
 from cardhall.envs.big2.sets import PASS, all_sets
 from cardhall.envs.big2.turns import Round
-from cardhall.envs.errors import InputError, listed, whole_number
-from cardhall.envs.options import build
+from cardhall.envs.core import bits
+from cardhall.support.errors import InputError, listed, whole_number
+from cardhall.support.options import build
 
 
 @dataclass(frozen=True)

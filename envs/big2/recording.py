@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from cardhall.envs import bits
 from cardhall.envs.big2.engine import Engine
 from cardhall.envs.big2.moves import move_text
 from cardhall.envs.big2.notation import cards_text
@@ -13,9 +12,10 @@ from cardhall.envs.big2.rules import HAND_SIZE
 from cardhall.envs.big2.sets import PASS, all_sets
 from cardhall.envs.big2.turns import Round
 from cardhall.envs.big2.view import View
-from cardhall.envs.engine import Outcome
-from cardhall.envs.errors import InputError, listed
-from cardhall.envs.recording import Fields, Recording
+from cardhall.envs.core import bits
+from cardhall.envs.core.engine import Outcome
+from cardhall.envs.core.registry import Fields, Recording
+from cardhall.support.errors import InputError, listed
 
 
 def _describe(engine: Engine) -> list[Fields]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from cardhall.envs.errors import one_of, whole_number
+from cardhall.support.errors import one_of, whole_number
 
 HAND_SIZE = 13
 DECK_SIZE = 52

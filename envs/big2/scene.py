@@ -6,7 +6,8 @@ from cardhall.envs.big2.encoding import Encoding
 from cardhall.envs.big2.engine import Engine
 from cardhall.envs.big2.notation import card_names
 from cardhall.envs.big2.sets import Kind, all_sets
-from cardhall.envs.scene import FACE_DOWN, Card, Row, Scene
+from cardhall.envs.render.scene import Scene
+from cardhall.envs.render.tableau import FACE_DOWN, Card, Row
 
 
 def scene(game: Engine, encoding: Encoding, seat: int, reveal: bool) -> Scene:

@@ -11,9 +11,9 @@ from itertools import combinations, product
 
 import numpy as np
 
-from cardhall.envs import bits
-from cardhall.envs.arrays import Ints
-from cardhall.envs.legal import NO_MOVE
+from cardhall.envs.core import bits
+from cardhall.envs.core.arrays import Ints
+from cardhall.envs.core.legal import NO_MOVE
 
 PASS = 0
 FIRST_PAIR, FIRST_TRIPLE, FIRST_FIVE, MOVE_COUNT = 53, 131, 183, 18_879

@@ -8,9 +8,9 @@ from functools import cache
 
 import numpy as np
 
-from cardhall.envs import bits
-from cardhall.envs.arrays import Ints, where_true
 from cardhall.envs.big2.sets import DIAMONDS, FIRST_FIVE, all_sets
+from cardhall.envs.core import bits
+from cardhall.envs.core.arrays import Ints, where_true
 
 _BYTE_SHIFTS, _BYTE_ROWS = 8 * np.arange(7)[:, None], 256 * np.arange(7)[:, None]
 _BLOCK_WORDS = 4096

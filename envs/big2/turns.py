@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from cardhall.envs.arrays import Bools, Ints
 from cardhall.envs.big2.rules import MAX_PLAYERS
+from cardhall.envs.core.arrays import Bools, Ints
 
 
 class Round(NamedTuple):

@@ -6,15 +6,15 @@ from operator import or_
 
 import numpy as np
 
-from cardhall.envs import bits, view
-from cardhall.envs.arrays import Bools, Ints, choose
 from cardhall.envs.big2 import moves
 from cardhall.envs.big2.notation import card_names
 from cardhall.envs.big2.rules import FULL_DECK, MAX_TURNS, Rules
 from cardhall.envs.big2.sets import PASS, Kind, all_sets
 from cardhall.envs.big2.turns import Rounds, rounds
-from cardhall.envs.errors import InputError
-from cardhall.envs.legal import NO_MOVE, LegalMoves
+from cardhall.envs.core import bits, view
+from cardhall.envs.core.arrays import Bools, Ints, choose
+from cardhall.envs.core.legal import NO_MOVE, LegalMoves
+from cardhall.support.errors import InputError
 
 _parsed = lru_cache(maxsize=2**15)(moves.parse_move)  # records repeat the same few texts
 

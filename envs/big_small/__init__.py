@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from cardhall.envs.aec import AECEnv
+from cardhall.envs.adapters.aec import AECEnv
 from cardhall.envs.big_small.encoding import Encoding, fields
 from cardhall.envs.big_small.engine import Engine
 from cardhall.envs.big_small.moves import BIG, SMALL, bet, side_of, stake_of
@@ -12,7 +12,7 @@ from cardhall.envs.big_small.recording import RECORDING as _RECORDING
 from cardhall.envs.big_small.rules import QUICK_ROUNDS, Rules
 from cardhall.envs.big_small.scene import scene as _scene
 from cardhall.envs.big_small.view import NO_CARD, Turn, View
-from cardhall.envs.registry import Game
+from cardhall.envs.core.registry import Game
 
 __all__ = [
     "BIG",

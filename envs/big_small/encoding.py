@@ -7,14 +7,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from cardhall.envs import bits, encoding, engine
-from cardhall.envs.arrays import Floats, Ints, choose
 from cardhall.envs.big_small import ladder
 from cardhall.envs.big_small.moves import BIG, FIRST_BET, bet, refusal, stake_of
 from cardhall.envs.big_small.rules import MAX_CARDS, MAX_DEALER_CARDS, Rules
 from cardhall.envs.big_small.view import View
-from cardhall.envs.errors import one_of
-from cardhall.envs.layout import Field, Layout
+from cardhall.envs.core import bits, encoding, engine
+from cardhall.envs.core.arrays import Floats, Ints, choose
+from cardhall.envs.core.layout import Field, Layout
+from cardhall.support.errors import one_of
 
 CHIP_SCALE = 21  # no stack under any rules reaches 2**21
 

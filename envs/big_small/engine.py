@@ -6,16 +6,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from cardhall.envs import bits, engine
-from cardhall.envs.arrays import Bools, Ints, choose, rows_where, zero_rows
 from cardhall.envs.big_small import hidden
 from cardhall.envs.big_small.moves import BIG, FIRST_BET, allows, refusal, side_of, stake_of
 from cardhall.envs.big_small.position import Position, read_decks, read_position
 from cardhall.envs.big_small.rules import MAX_DEALER_CARDS, Rules, settle
 from cardhall.envs.big_small.view import NO_CARD, View, packed_round
-from cardhall.envs.engine import NOBODY, Games, Outcome
-from cardhall.envs.errors import InputError, whole_number
-from cardhall.envs.seeds import SeedLike, Seeds, random_below
+from cardhall.envs.core import bits, engine
+from cardhall.envs.core.arrays import Bools, Ints, choose, rows_where, zero_rows
+from cardhall.envs.core.engine import NOBODY, Games, Outcome
+from cardhall.envs.core.seeds import SeedLike, Seeds, random_below
+from cardhall.support.errors import InputError, whole_number
 
 _SEAT_ORDER = np.array([[0, 1], [1, 0]])
 _BIT = 1 << np.arange(MAX_DEALER_CARDS + 1)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from cardhall.envs import bits
-from cardhall.envs.arrays import Ints
 from cardhall.envs.big_small.rules import MAX_CARDS, MAX_DEALER_CARDS
-from cardhall.envs.errors import InputError
-from cardhall.envs.seeds import Seeds, random_below, shuffled
+from cardhall.envs.core import bits
+from cardhall.envs.core.arrays import Ints
+from cardhall.envs.core.seeds import Seeds, random_below, shuffled
+from cardhall.support.errors import InputError
 
 
 def shuffled_decks(seeds: Seeds, size: int) -> Ints:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cardhall.envs.arrays import Ints, choose
 from cardhall.envs.big_small.moves import FIRST_BET, bet, side_of, stake_of
-from cardhall.envs.legal import NO_MOVE
+from cardhall.envs.core.arrays import Ints, choose
+from cardhall.envs.core.legal import NO_MOVE
 
 ALL_IN = 32  # the top rung, whatever the stack
 ACTION_COUNT = FIRST_BET + 2 * (ALL_IN + 1)

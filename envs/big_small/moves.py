@@ -5,10 +5,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from cardhall.envs import bits
-from cardhall.envs.arrays import Bools, Ints, where_true
 from cardhall.envs.big_small.rules import MAX_CARDS
-from cardhall.envs.legal import LegalMoves
+from cardhall.envs.core import bits
+from cardhall.envs.core.arrays import Bools, Ints, where_true
+from cardhall.envs.core.legal import LegalMoves
 
 SMALL, BIG = 0, 1
 FIRST_BET = MAX_CARDS

@@ -5,7 +5,7 @@ import unicodedata
 
 from cardhall.envs.big_small.moves import BIG, FIRST_BET, SMALL, bet, side_of, stake_of
 from cardhall.envs.big_small.rules import MAX_CARDS
-from cardhall.envs.errors import InputError, brief, listed, whole_number
+from cardhall.support.errors import InputError, brief, listed, whole_number
 
 _LONGEST_TEXT = 1000
 _STAKE = r"(?P<stake>\d{1,9}|all(?:[\s_-]?in)?)"

@@ -6,9 +6,8 @@ from typing import Any
 
 from cardhall.envs.big_small.notation import parse_cards
 from cardhall.envs.big_small.rules import Rules, ceiling
-from cardhall.envs.errors import InputError, brief, listed, whole_number
-from cardhall.envs.options import build
-from cardhall.envs.plain import plain, plain_key
+from cardhall.support.errors import InputError, brief, listed, whole_number
+from cardhall.support.options import build, plain, plain_key
 
 _NOTES = ("expect", "game", "format", "id", "name", "note", "comment")
 

@@ -3,15 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
-from cardhall.envs import bits
 from cardhall.envs.big_small.engine import Engine
 from cardhall.envs.big_small.moves import BIG, side_of, stake_of
 from cardhall.envs.big_small.notation import move_text
 from cardhall.envs.big_small.rules import settle
 from cardhall.envs.big_small.view import NO_CARD, View
-from cardhall.envs.engine import NOBODY, Outcome
-from cardhall.envs.errors import InputError
-from cardhall.envs.recording import Fields, Recording
+from cardhall.envs.core import bits
+from cardhall.envs.core.engine import NOBODY, Outcome
+from cardhall.envs.core.registry import Fields, Recording
+from cardhall.support.errors import InputError
 
 
 def _describe(engine: Engine) -> list[Fields]:

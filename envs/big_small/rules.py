@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from cardhall.envs.arrays import Bools, Ints
-from cardhall.envs.errors import whole_number
+from cardhall.envs.core.arrays import Bools, Ints
+from cardhall.support.errors import whole_number
 
 MAX_CARDS, MAX_DEALER_CARDS, MAX_ROUNDS = 11, 9, 18
 MAX_STARTING_CHIPS = 1000

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from cardhall.envs import bits
 from cardhall.envs.big_small.encoding import Encoding
 from cardhall.envs.big_small.engine import Engine
 from cardhall.envs.big_small.rules import settle
 from cardhall.envs.big_small.view import NO_CARD, Turn
-from cardhall.envs.engine import NOBODY
-from cardhall.envs.scene import FACE_DOWN, Card, Row, Scene
+from cardhall.envs.core import bits
+from cardhall.envs.core.engine import NOBODY
+from cardhall.envs.render.scene import Scene
+from cardhall.envs.render.tableau import FACE_DOWN, Card, Row
 
 
 def scene(game: Engine, encoding: Encoding, seat: int, reveal: bool) -> Scene:

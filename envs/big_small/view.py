@@ -6,12 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from cardhall.envs import bits, view
-from cardhall.envs.arrays import Bools, Ints
 from cardhall.envs.big_small import moves, notation
 from cardhall.envs.big_small.rules import Rules
-from cardhall.envs.errors import InputError
-from cardhall.envs.legal import LegalMoves
+from cardhall.envs.core import bits, view
+from cardhall.envs.core.arrays import Bools, Ints
+from cardhall.envs.core.legal import LegalMoves
+from cardhall.support.errors import InputError
 
 NO_CARD = -1
 # The last axis of the history.

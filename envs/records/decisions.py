@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from cardhall.envs.arrays import Bools, Floats, Ints, join_rows, take_rows
-from cardhall.envs.encoding import Encoding
-from cardhall.envs.errors import InputError
+from cardhall.envs.core.arrays import Bools, Floats, Ints, join_rows, take_rows
+from cardhall.envs.core.encoding import Encoding
 from cardhall.envs.records.format import Record, Records
 from cardhall.envs.records.replaying import Playback, for_each
+from cardhall.support.errors import InputError
 
 _AT_ONCE = 128  # records; with dense masks, each can take more than a megabyte
 _Result = TypeVar("_Result")

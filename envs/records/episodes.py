@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cardhall.envs.arrays import Bools, Floats, Ints, take_rows, where_true
-from cardhall.envs.encoding import Encoding
+from cardhall.envs.core.arrays import Bools, Floats, Ints, take_rows, where_true
+from cardhall.envs.core.encoding import Encoding
 from cardhall.envs.records.decisions import Decisions, decisions_of, encode
 from cardhall.envs.records.format import Record, Records
 from cardhall.envs.records.replaying import Playback

@@ -6,13 +6,11 @@ from dataclasses import asdict, dataclass
 from functools import lru_cache
 from typing import Any, Self, TypeAlias
 
-from cardhall.envs.engine import Engine, Games
-from cardhall.envs.errors import InputError, brief, listed, nearest, unknown, whole_number
-from cardhall.envs.json_lines import read_objects
-from cardhall.envs.options import option_names
-from cardhall.envs.plain import plain, plain_key
-from cardhall.envs.recording import Fields, Recording
-from cardhall.envs.registry import Game, find_game
+from cardhall.envs.core.engine import Engine, Games
+from cardhall.envs.core.registry import Fields, Game, Recording, find_game
+from cardhall.support.errors import InputError, brief, listed, nearest, unknown, whole_number
+from cardhall.support.json_lines import read_objects
+from cardhall.support.options import option_names, plain, plain_key
 
 FORMAT = 1
 MAX_MOVES, MAX_BET = 10_000, 10**12

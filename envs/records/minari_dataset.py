@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 import gymnasium
 
-from cardhall.envs import spaces
-from cardhall.envs.errors import InputError, brief, needs_extra
+from cardhall.envs.core import spaces
 from cardhall.envs.records.episodes import Episode, episodes
 from cardhall.envs.records.format import Records
-from cardhall.envs.scene import printable
+from cardhall.envs.render.scene import printable
+from cardhall.support.errors import InputError, brief, needs_extra
 
 if TYPE_CHECKING:
     from minari import MinariDataset

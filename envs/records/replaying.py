@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from cardhall.envs.arrays import Ints, where_true
-from cardhall.envs.engine import Engine
-from cardhall.envs.errors import IllegalMoveError, InputError, brief, whole_number
-from cardhall.envs.recording import Fields
+from cardhall.envs.core.arrays import Ints, where_true
+from cardhall.envs.core.engine import Engine
+from cardhall.envs.core.registry import Fields
+from cardhall.envs.core.view import View
 from cardhall.envs.records.format import OneRecord, Record, Records, read, recording_of
-from cardhall.envs.view import View
+from cardhall.support.errors import IllegalMoveError, InputError, brief, whole_number
 
 _BATCH = 1024
 _BATCH_CHARACTERS = 2**23

@@ -5,9 +5,9 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from cardhall.envs.errors import InputError
-from cardhall.envs.json_lines import MAX_LENGTH
-from cardhall.envs.paths import user_path
+from cardhall.support.errors import InputError
+from cardhall.support.files import user_path
+from cardhall.support.json_lines import MAX_LENGTH
 
 
 class Writer:

@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given
 
 from cardhall import agents
-from cardhall.envs.aec import AECEnv
-from cardhall.envs.players import play_on
-from cardhall.envs.registry import find_game
+from cardhall.envs.adapters.aec import AECEnv
+from cardhall.envs.core.players import play_on
+from cardhall.envs.core.registry import find_game
 from tests.games import ROOT, seeds, variants
 
 BASELINES = {

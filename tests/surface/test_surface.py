@@ -78,8 +78,9 @@ def test_the_manual_the_notebooks_and_the_examples_use_only_public_names():
 
 def test_an_internal_name_is_noticed_however_it_is_reached():
     code = (
-        "from cardhall.envs import bits, big2\nfrom cardhall.envs.seeds import derive_seed\n"
+        "from cardhall.envs import big2\nfrom cardhall.envs.core import bits\n"
+        "from cardhall.envs.core.seeds import derive_seed\n"
         "bits.count(big2.Engine.imagine, cardhall.agents.catalog.shelf, cardhall.records.read)"
     )
-    expected = {"envs.bits.count", "envs.seeds.derive_seed", "agents.catalog.shelf"}
+    expected = {"envs.core.bits.count", "envs.core.seeds.derive_seed", "agents.catalog.shelf"}
     assert internals_in(code) == {f"cardhall.{name}" for name in expected}

@@ -3,7 +3,7 @@ import torch
 from sb3_contrib import MaskablePPO
 
 import cardhall
-from cardhall.envs.seeds import derive_seed
+from cardhall.envs.core.seeds import derive_seed
 from cardhall.train import arena
 from cardhall.train.callback import ArenaCallback
 

@@ -3,8 +3,8 @@ import io
 import pytest
 
 from cardhall import InputError
-from cardhall.train.csv_text import write_csv
 from cardhall.train.curve import Curve, read_curve
+from cardhall.train.report.csv_text import write_csv
 
 HEAD = "steps,seconds,against,games,mean,low,high\n"
 

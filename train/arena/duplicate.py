@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cardhall.agents import Agent
-from cardhall.envs.engine import Engine, Outcome
-from cardhall.envs.players import play_on
+from cardhall.envs.core.engine import Engine, Outcome
+from cardhall.envs.core.players import play_on
+from cardhall.envs.core.registry import Game
+from cardhall.envs.core.seeds import derive_seed
 from cardhall.envs.records import records_of
 from cardhall.envs.records.writer import as_line
-from cardhall.envs.registry import Game
-from cardhall.envs.seeds import derive_seed
 from cardhall.train.arena.tally import Tally
 
 Pairing = tuple[int, ...]  # an agent for every seat; the first is the one being scored

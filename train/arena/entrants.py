@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from cardhall.agents import Agent, load
-from cardhall.envs.errors import whole_number
-from cardhall.envs.registry import Game
+from cardhall.envs.core.registry import Game
+from cardhall.support.errors import whole_number
 from cardhall.train.workers import Workers, own_code
 from cardhall.train.workers.tasks import opened
 

@@ -7,8 +7,8 @@ from contextlib import suppress
 from functools import partial
 from itertools import chain
 
-from cardhall.envs.errors import InputError
-from cardhall.envs.registry import add_game
+from cardhall.envs.core.registry import add_game
+from cardhall.support.errors import InputError
 from cardhall.train.arena.duplicate import Contest, Leg, Played, legs_of, play_leg
 from cardhall.train.arena.entrants import Entrant, fetch, packed
 from cardhall.train.workers import Workers

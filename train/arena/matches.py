@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from cardhall.agents.loading import label
-from cardhall.envs.lineups import as_list, one_for_each
-from cardhall.envs.registry import Game, find_game
+from cardhall.envs.core.players import as_list, one_for_each
+from cardhall.envs.core.registry import Game, find_game
 from cardhall.train.arena.duplicate import Contest
 from cardhall.train.arena.results import Comparison, Score
 from cardhall.train.arena.schedule import Schedule

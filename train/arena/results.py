@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from cardhall.envs.arrays import Bools, Floats, Ints
-from cardhall.envs.tables import Table, Tabular
-from cardhall.train import plots
+from cardhall.envs.core.arrays import Bools, Floats, Ints
+from cardhall.support.tables import Table, Tabular
+from cardhall.train.report import plots
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from cardhall.agents.loading import label
-from cardhall.envs.errors import InputError, listed
-from cardhall.envs.registry import Game, find_game
+from cardhall.envs.core.registry import Game, find_game
+from cardhall.support.errors import InputError, listed
 from cardhall.train.arena.duplicate import Contest
 from cardhall.train.arena.matches import score_of
 from cardhall.train.arena.results import Estimate, Tournament

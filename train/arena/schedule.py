@@ -8,15 +8,15 @@ from numbers import Real
 from os import PathLike
 from typing import Any
 
-from cardhall.envs.errors import InputError, brief, whole_number
-from cardhall.envs.players import AgentError
+from cardhall.envs.core.players import AgentError
+from cardhall.envs.core.seeds import checked_seed
 from cardhall.envs.records import Writer
-from cardhall.envs.seeds import checked_seed
+from cardhall.support.errors import InputError, brief, whole_number
+from cardhall.support.progress import Report, progress_bar
 from cardhall.train.arena.duplicate import Contest, Played, tally_of
 from cardhall.train.arena.entrants import Entrant
 from cardhall.train.arena.legs import play_legs
 from cardhall.train.arena.tally import Tally
-from cardhall.train.progress import Report, progress_bar
 from cardhall.train.workers.pool import Workers, using
 
 DEFAULT_GAMES = 10_000

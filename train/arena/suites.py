@@ -5,8 +5,8 @@ from functools import partial
 from typing import Any
 
 from cardhall.agents.loading import label
-from cardhall.envs.errors import InputError, unknown
-from cardhall.envs.registry import Game, find_game
+from cardhall.envs.core.registry import Game, find_game
+from cardhall.support.errors import InputError, unknown
 from cardhall.train.arena.matches import evaluate
 from cardhall.train.arena.results import Scores
 from cardhall.train.workers.pool import Workers, using

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from cardhall.envs.arrays import Floats
+from cardhall.envs.core.arrays import Floats
 from cardhall.train.arena.results import Estimate
 
 

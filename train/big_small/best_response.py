@@ -18,10 +18,10 @@ from cardhall.agents.big_small.solver.positions import (
 from cardhall.agents.big_small.solver.replies import best_replies, reachable
 from cardhall.agents.big_small.solver.rounds import before_turning, games_of
 from cardhall.agents.big_small.solver.successors import successors
-from cardhall.envs.arrays import Floats
 from cardhall.envs.big_small import Position, Rules
 from cardhall.envs.big_small.position import read_position
-from cardhall.envs.errors import InputError
+from cardhall.envs.core.arrays import Floats
+from cardhall.support.errors import InputError
 from cardhall.train.big_small.opponent import Opponent
 
 __all__ = ["Exploitability", "exploitability"]

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cardhall.agents.big_small.solver.fitted import SHIPPED
-from cardhall.envs.arrays import Bools, Floats, Ints
 from cardhall.envs.big_small import QUICK_ROUNDS, Rules, ladder
-from cardhall.envs.tables import Table
+from cardhall.envs.core.arrays import Bools, Floats, Ints
+from cardhall.support.tables import Table
 from cardhall.train.arena.results import Estimate
 from cardhall.train.big_small.study import WAYS, Rounds, opening_values, self_play
-from cardhall.train.markdown import markdown_table
-from cardhall.train.plots import new_plot
+from cardhall.train.report.markdown import markdown_table
+from cardhall.train.report.plots import new_plot
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -19,14 +19,14 @@ from cardhall.agents.big_small.solver.fitted import FittedValues
 from cardhall.agents.big_small.solver.network import Network
 from cardhall.agents.big_small.solver.positions import CONTESTER, Positions
 from cardhall.agents.big_small.solver.rounds import backed_up
-from cardhall.envs import bits
-from cardhall.envs.arrays import Floats
 from cardhall.envs.big_small import Rules
-from cardhall.envs.errors import InputError, brief, whole_number
-from cardhall.envs.seeds import checked_seed
+from cardhall.envs.core import bits
+from cardhall.envs.core.arrays import Floats
+from cardhall.envs.core.seeds import checked_seed
+from cardhall.support.errors import InputError, brief, whole_number
+from cardhall.support.progress import Report
 from cardhall.train.big_small.regression import Examples, new_network, regress, typical_error
 from cardhall.train.big_small.sampling import PAIRS, careless, neighbours, visited
-from cardhall.train.progress import Report
 
 _FORMAT = 1
 _MOST_EFFORT = 10

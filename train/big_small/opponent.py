@@ -8,15 +8,15 @@ import numpy as np
 
 from cardhall.agents import load
 from cardhall.agents.big_small.solver.positions import Mix, Turns
-from cardhall.envs import bits
-from cardhall.envs.arrays import Ints
 from cardhall.envs.big_small import Rules, View, bet
 from cardhall.envs.big_small.moves import allows
 from cardhall.envs.big_small.rules import MAX_CARDS
 from cardhall.envs.big_small.view import BET, CARD, DEALER_CARD
-from cardhall.envs.errors import whole_number
-from cardhall.envs.players import AgentError, TurnError
-from cardhall.envs.seeds import checked_seed, derive_seed
+from cardhall.envs.core import bits
+from cardhall.envs.core.arrays import Ints
+from cardhall.envs.core.players import AgentError, TurnError
+from cardhall.envs.core.seeds import checked_seed, derive_seed
+from cardhall.support.errors import whole_number
 
 _VIEWS_AT_ONCE = 20_000
 

@@ -11,7 +11,7 @@ from cardhall.agents.big_small.solver import network as model
 from cardhall.agents.big_small.solver.features import FEATURES, card_features
 from cardhall.agents.big_small.solver.network import Network
 from cardhall.agents.big_small.solver.positions import BETTOR, CONTESTER, Positions
-from cardhall.envs.arrays import Floats
+from cardhall.envs.core.arrays import Floats
 from cardhall.train.soap import Soap
 
 _HIDDEN = (160, 128, 128)

@@ -18,13 +18,13 @@ from cardhall.agents.big_small.solver.fitted import FittedValues, shipped_values
 from cardhall.agents.big_small.solver.positions import BETTOR, CONTESTER, Mix, Positions, Turns
 from cardhall.agents.big_small.solver.replies import best_replies
 from cardhall.agents.big_small.solver.rounds import before_turning, round_games
-from cardhall.envs.arrays import Floats, Ints
 from cardhall.envs.big_small import NO_CARD, Rules, View
-from cardhall.envs.errors import InputError, brief
+from cardhall.envs.core.arrays import Floats, Ints
+from cardhall.support.errors import InputError, brief
+from cardhall.support.progress import Report
 from cardhall.train.big_small.fit import affordable_exact_rounds, fit_round, games_for
 from cardhall.train.big_small.opponent import Opponent
 from cardhall.train.big_small.sampling import visited
-from cardhall.train.progress import Report
 
 _PASS_SHARES = (0.2, 0.8)  # of the time; the second pass sees where the first one's play leads
 _FIRST_EFFORT, _MOST_EFFORT = 0.003, 4

@@ -6,8 +6,8 @@ import numpy as np
 
 from cardhall.agents import Policy
 from cardhall.agents.big_small.solver.positions import BETTOR, CONTESTER, Positions, Turns
-from cardhall.envs.arrays import Floats, Ints
 from cardhall.envs.big_small import SMALL, Engine, Rules, View, bet
+from cardhall.envs.core.arrays import Floats, Ints
 
 # Positions share most of their work if they have the same cards and the same Contester's stack.
 _CONTESTER_STACKS, _BETTOR_STACKS = 3, 4

@@ -18,7 +18,6 @@ from cardhall.agents.big_small.solver.fitted import FittedValues, shipped_values
 from cardhall.agents.big_small.solver.positions import BETTOR, CONTESTER, Mix, Turns
 from cardhall.agents.big_small.solver.replies import best_replies
 from cardhall.agents.big_small.solver.rounds import round_games, solutions
-from cardhall.envs.arrays import Bools, Floats, Ints, join_rows
 from cardhall.envs.big_small import (
     BIG,
     SMALL,
@@ -30,7 +29,8 @@ from cardhall.envs.big_small import (
     ladder,
     stake_of,
 )
-from cardhall.envs.errors import whole_number
+from cardhall.envs.core.arrays import Bools, Floats, Ints, join_rows
+from cardhall.support.errors import whole_number
 from cardhall.train.big_small.opponent import Opponent
 
 __all__ = ["Rounds", "self_play"]

@@ -10,9 +10,9 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepR
 
 from cardhall.agents import load
 from cardhall.agents.network import NetworkPolicy
-from cardhall.envs.memory import require_memory
-from cardhall.envs.registry import Game
-from cardhall.envs.sb3 import SB3Env
+from cardhall.envs.adapters.sb3 import SB3Env
+from cardhall.envs.core.registry import Game
+from cardhall.support.memory import require_memory
 from cardhall.train.ppo.policy import MoveScoringPolicy
 from cardhall.train.runs.settings import PPOSettings
 from cardhall.train.runs.trainer import Update

@@ -14,8 +14,8 @@ from torch import Tensor, nn
 
 from cardhall.agents import network
 from cardhall.agents.features import features_of, legal_actions
-from cardhall.envs.legal import LegalMoves
-from cardhall.envs.registry import Game, find_game
+from cardhall.envs.core.legal import LegalMoves
+from cardhall.envs.core.registry import Game, find_game
 from cardhall.train.runs.torch_network import Choice, Layers
 
 __all__ = ["MoveScoringPolicy"]

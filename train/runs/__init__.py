@@ -6,8 +6,8 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from cardhall.envs.errors import InputError, needs_extra
-from cardhall.envs.options import build
+from cardhall.support.errors import InputError, needs_extra
+from cardhall.support.options import build
 from cardhall.train.runs.folder import RunFolder
 from cardhall.train.runs.settings import HARDWARE, LENGTHS, RunSettings
 

@@ -9,7 +9,7 @@ from torch import nn
 from torch.optim import Optimizer
 
 from cardhall.agents.tensor_file import read_tensors, write_tensors
-from cardhall.envs.errors import InputError
+from cardhall.support.errors import InputError
 from cardhall.train.runs.folder import CurvePoint
 
 _KIND, _FORMAT = "checkpoint", 1

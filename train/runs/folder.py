@@ -7,12 +7,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
-from cardhall.agents.tensor_file import write_atomically
-from cardhall.envs.errors import InputError, brief, one_of
-from cardhall.envs.json_lines import read_objects
-from cardhall.envs.options import build
-from cardhall.train.csv_text import write_csv
+from cardhall.support.errors import InputError, brief, one_of
+from cardhall.support.files import write_atomically
+from cardhall.support.json_lines import read_objects
+from cardhall.support.options import build
 from cardhall.train.curve import Curve
+from cardhall.train.report.csv_text import write_csv
 from cardhall.train.runs.settings import ALGORITHMS, RunSettings
 
 _FORMAT = 1

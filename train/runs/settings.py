@@ -8,9 +8,9 @@ from typing import Any, ClassVar, Self
 from cardhall.agents import load
 from cardhall.agents.catalog import shelf
 from cardhall.agents.network import NetworkPolicy
-from cardhall.envs.errors import InputError, brief, listed, one_of, whole_number
-from cardhall.envs.registry import find_game
-from cardhall.envs.seeds import MAX_SEED
+from cardhall.envs.core.registry import find_game
+from cardhall.envs.core.seeds import MAX_SEED
+from cardhall.support.errors import InputError, brief, listed, one_of, whole_number
 
 
 def _setting(default: Any, meaning: str, kind: type, low: float, high: float) -> Any:

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 
 from cardhall.agents import network
 from cardhall.agents.network import Relu
-from cardhall.envs.arrays import Floats
-from cardhall.envs.errors import InputError, brief
+from cardhall.envs.core.arrays import Floats
+from cardhall.support.errors import InputError, brief
 
 # Of He's initial weights. Small ones leave less noise to unlearn.
 _GAIN, _OUTPUT_GAIN = 0.4, 0.02

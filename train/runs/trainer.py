@@ -14,11 +14,11 @@ from torch.utils.tensorboard import SummaryWriter
 from cardhall.agents import Agent
 from cardhall.agents.network import NetworkPolicy
 from cardhall.agents.saved import AGENT_FILE, save_policy
-from cardhall.envs.registry import Game, find_game
-from cardhall.envs.seeds import derive_seed
+from cardhall.envs.core.registry import Game, find_game
+from cardhall.envs.core.seeds import derive_seed
+from cardhall.support.interrupts import deferred_interrupt
+from cardhall.support.progress import progress_bar
 from cardhall.train.arena import evaluate
-from cardhall.train.interrupts import deferred_interrupt
-from cardhall.train.progress import progress_bar
 from cardhall.train.runs.checkpoint import load_checkpoint, save_checkpoint
 from cardhall.train.runs.folder import RunFolder
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from cardhall.envs.arrays import Floats, Ints
+from cardhall.envs.core.arrays import Floats, Ints
 
 Halves = NDArray[np.int16]  # the bits of bfloat16 numbers, which NumPy lacks
 # Even a decision with no surprise in it, or no doubt, keeps some chance.

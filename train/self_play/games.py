@@ -8,12 +8,12 @@ import numpy as np
 
 from cardhall.agents import Agent
 from cardhall.agents.network import NetworkPolicy
-from cardhall.envs.arrays import Bools, Floats, Ints, join_rows, where_true
-from cardhall.envs.engine import Engine
-from cardhall.envs.legal import LegalMoves
-from cardhall.envs.players import take_turns
-from cardhall.envs.registry import Game
-from cardhall.envs.view import View
+from cardhall.envs.core.arrays import Bools, Floats, Ints, join_rows, where_true
+from cardhall.envs.core.engine import Engine
+from cardhall.envs.core.legal import LegalMoves
+from cardhall.envs.core.players import take_turns
+from cardhall.envs.core.registry import Game
+from cardhall.envs.core.view import View
 from cardhall.train.self_play.experience import (
     Experience,
     Halves,

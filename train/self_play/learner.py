@@ -12,9 +12,9 @@ from cardhall.agents import Agent, load
 from cardhall.agents.catalog import shelf
 from cardhall.agents.features import features_of
 from cardhall.agents.network import NetworkPolicy, Shape
-from cardhall.envs.arrays import join_rows
-from cardhall.envs.memory import require_memory
-from cardhall.envs.registry import Game
+from cardhall.envs.core.arrays import join_rows
+from cardhall.envs.core.registry import Game
+from cardhall.support.memory import require_memory
 from cardhall.train.runs.settings import SelfPlaySettings
 from cardhall.train.runs.torch_network import Layers, device_named
 from cardhall.train.runs.trainer import Update

@@ -5,8 +5,8 @@ import torch
 from torch import Tensor, nn
 
 from cardhall.agents import network
-from cardhall.envs.arrays import Ints
-from cardhall.envs.legal import LegalMoves
+from cardhall.envs.core.arrays import Ints
+from cardhall.envs.core.legal import LegalMoves
 from cardhall.train.runs.torch_network import Layers
 from cardhall.train.self_play.experience import Experience
 

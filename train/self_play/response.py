@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from cardhall.envs.registry import Game, find_game
+from cardhall.envs.core.registry import Game, find_game
 from cardhall.train import runs
 from cardhall.train.runs.settings import SelfPlaySettings
 

@@ -5,7 +5,7 @@ import socket
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from cardhall.envs.errors import brief
+from cardhall.support.errors import brief
 from cardhall.train.workers.tasks import WorkerError
 
 PATIENCE = 3  # seconds

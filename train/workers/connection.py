@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from unittest.mock import patch
 
-from cardhall.envs.errors import needs_extra
+from cardhall.support.errors import needs_extra
 from cardhall.train.workers.address import NO_HEAD, PATIENCE, discovered, reachable_host
 from cardhall.train.workers.tasks import WorkerError
 

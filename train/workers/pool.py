@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import cache, partial
 from typing import Any, Protocol, Self
 
-from cardhall.envs.errors import InputError, brief, whole_number
+from cardhall.support.errors import InputError, brief, whole_number
 from cardhall.train.workers.cluster import RayProcesses
 from cardhall.train.workers.local import LocalProcesses
 from cardhall.train.workers.own_code import dumps_with, own_modules

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import cloudpickle
 
-from cardhall.envs.errors import InputError
+from cardhall.support.errors import InputError
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

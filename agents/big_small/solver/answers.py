@@ -7,12 +7,12 @@ from cardhall.agents.big_small.solver import exact
 from cardhall.agents.big_small.solver.fitted import SHIPPED, shipped_values
 from cardhall.agents.big_small.solver.positions import Mix, Positions, Sweep, Turns
 from cardhall.agents.big_small.solver.rounds import game_values, round_games, solutions
-from cardhall.envs import bits
 from cardhall.envs.big_small import Position, Rules, move_text
 from cardhall.envs.big_small.position import read_position
 from cardhall.envs.big_small.rules import MAX_STARTING_CHIPS
-from cardhall.envs.errors import InputError
-from cardhall.envs.tables import Table, Tabular
+from cardhall.envs.core import bits
+from cardhall.support.errors import InputError
+from cardhall.support.tables import Table, Tabular
 
 _ANY_GAME = Rules(chips=MAX_STARTING_CHIPS)
 _DIGITS = 12

@@ -12,8 +12,8 @@ from cardhall.agents.big_small.solver.positions import (
     starts,
 )
 from cardhall.agents.big_small.solver.rounds import backed_up
-from cardhall.envs import bits
-from cardhall.envs.arrays import Floats, Ints
+from cardhall.envs.core import bits
+from cardhall.envs.core.arrays import Floats, Ints
 
 MAX_SIZE = 20_000_000
 _CHIPS_AT_ONCE = 200_000

@@ -4,8 +4,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from cardhall.envs.arrays import Ints
 from cardhall.envs.big_small.rules import MAX_CARDS, MAX_DEALER_CARDS
+from cardhall.envs.core.arrays import Ints
 
 Singles = NDArray[np.float32]
 

@@ -13,11 +13,11 @@ from cardhall.agents.big_small.solver.features import FEATURES
 from cardhall.agents.big_small.solver.network import OUTPUTS, Network
 from cardhall.agents.big_small.solver.positions import Positions
 from cardhall.agents.tensor_file import read_tensors, write_tensors
-from cardhall.envs.arrays import Floats
 from cardhall.envs.big_small import QUICK_ROUNDS, Rules
-from cardhall.envs.errors import InputError
-from cardhall.envs.options import build
-from cardhall.envs.paths import user_path
+from cardhall.envs.core.arrays import Floats
+from cardhall.support.errors import InputError
+from cardhall.support.files import user_path
+from cardhall.support.options import build
 
 SHIPPED = {"full": Rules(), "quick": Rules(rounds=QUICK_ROUNDS)}
 _KIND, _FORMAT = "value function", 1

@@ -7,8 +7,8 @@ is the best one above it, and the Bettor needs only the stakes that just draw or
 import numpy as np
 from numba import njit
 
-from cardhall.envs.arrays import Floats, Ints
 from cardhall.envs.big_small.rules import MAX_DEALER_CARDS
+from cardhall.envs.core.arrays import Floats, Ints
 
 _Column = tuple[int, int]  # a bet's result for the Contester: with a low card, with a high card
 

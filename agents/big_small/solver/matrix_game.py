@@ -11,8 +11,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike
 
-from cardhall.envs.arrays import Floats, Ints
-from cardhall.envs.errors import InputError
+from cardhall.envs.core.arrays import Floats, Ints
+from cardhall.support.errors import InputError
 
 _SHIFT = 2.0  # makes payoffs from -1 to 1 positive
 # Payoffs that differ by little more than rounding can make a basis all but singular. So every

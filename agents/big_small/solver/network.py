@@ -15,7 +15,7 @@ from numba import njit
 
 from cardhall.agents.big_small.solver.features import Singles, card_features
 from cardhall.agents.big_small.solver.positions import Positions
-from cardhall.envs.arrays import Floats, Ints
+from cardhall.envs.core.arrays import Floats, Ints
 
 _Array = TypeVar("_Array", bound=Any)  # NumPy's in play, and torch's in training
 

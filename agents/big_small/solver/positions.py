@@ -7,10 +7,10 @@ from typing import Self
 
 import numpy as np
 
-from cardhall.envs import bits
-from cardhall.envs.arrays import Bools, Floats, Ints
 from cardhall.envs.big_small import NO_CARD, Position, Rules, View
 from cardhall.envs.big_small.rules import MAX_CARDS
+from cardhall.envs.core import bits
+from cardhall.envs.core.arrays import Bools, Floats, Ints
 
 CONTESTER, BETTOR = 0, 1
 

@@ -5,10 +5,10 @@ from numba import njit
 
 from cardhall.agents.big_small.solver.positions import CONTESTER, Mix
 from cardhall.agents.big_small.solver.rounds import RoundGames, call_result, list_cards
-from cardhall.envs.arrays import Bools, Floats, Ints
 from cardhall.envs.big_small import BIG, SMALL
 from cardhall.envs.big_small.moves import FIRST_BET
 from cardhall.envs.big_small.rules import MAX_CARDS
+from cardhall.envs.core.arrays import Bools, Floats, Ints
 
 _BETTER = 1e-14  # so that rounding does not turn a tie into a needless stake
 

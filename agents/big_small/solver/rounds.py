@@ -20,10 +20,10 @@ from cardhall.agents.big_small.solver.positions import (
     Turns,
 )
 from cardhall.agents.big_small.solver.successors import successors
-from cardhall.envs import bits
-from cardhall.envs.arrays import Floats, Ints
 from cardhall.envs.big_small.moves import BIG, FIRST_BET, SMALL
 from cardhall.envs.big_small.rules import MAX_CARDS
+from cardhall.envs.core import bits
+from cardhall.envs.core.arrays import Floats, Ints
 
 # Of equally good moves, this prefers those that gain most from an opponent's slip.
 _TREMBLE = 1e-8

@@ -4,8 +4,8 @@ import numpy as np
 from numba import njit
 
 from cardhall.agents.big_small.solver.positions import Positions, Turns, starts
-from cardhall.envs.arrays import Ints
 from cardhall.envs.big_small.rules import MAX_CARDS, MAX_ROUNDS
+from cardhall.envs.core.arrays import Ints
 
 _HAND_BITS, _DECK_BITS, _CHIP_BITS = MAX_CARDS, MAX_CARDS - 1, 21
 _PLAYER_BITS = _HAND_BITS + _DECK_BITS

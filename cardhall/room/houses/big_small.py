@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from cardhall.envs import big_small, bits
+from cardhall.envs import big_small
 from cardhall.envs.big_small import BIG, NO_CARD, QUICK_ROUNDS, SMALL, side_of, stake_of
 from cardhall.envs.big_small.rules import settle
+from cardhall.envs.core import bits
 from cardhall.room.houses.house import House, Json, Mode
 
 

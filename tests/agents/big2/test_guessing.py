@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from cardhall import agents
 from cardhall.agents.big2.champion import champion
 from cardhall.agents.big2.guessing import _thinned, guess_hands
-from cardhall.envs import big2, bits
+from cardhall.envs import big2
 from cardhall.envs.big2.hidden import checked_hands, sample_hands
+from cardhall.envs.core import bits
 from tests.games import play_randomly, seeds
 
 

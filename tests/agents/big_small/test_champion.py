@@ -9,7 +9,7 @@ from cardhall.agents.big_small.champion import Champion
 from cardhall.agents.big_small.solver import FittedValues
 from cardhall.envs import big_small
 from cardhall.envs.big_small import Encoding, Engine, Position, Rules, ladder
-from cardhall.envs.errors import InputError
+from cardhall.support.errors import InputError
 from cardhall.train.arena import evaluate
 from cardhall.train.big_small.best_response import exploitability
 

@@ -8,7 +8,7 @@ import pytest
 from minari.namespace import list_local_namespaces
 
 from cardhall import InputError, records
-from cardhall.envs import aec
+from cardhall.envs.adapters import aec
 from cardhall.envs.records import decisions, minari_dataset
 from tests.games import cases
 

@@ -9,9 +9,9 @@ import pytest
 
 from cardhall import AgentError, InputError, agents
 from cardhall.envs import big2
-from cardhall.envs.arrays import arrays_of
-from cardhall.envs.players import play_on
-from cardhall.envs.seeds import derive_seed
+from cardhall.envs.core.arrays import arrays_of
+from cardhall.envs.core.players import play_on
+from cardhall.envs.core.seeds import derive_seed
 from cardhall.train import arena
 from cardhall.train.workers import Workers
 from tests.games import GAMES, as_bytes, play_randomly, snapshot

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from cardhall.agents import load
 from cardhall.agents.big_small.solver import Mix, solve
 from cardhall.envs.big_small import Position, Rules
-from cardhall.envs.errors import InputError
-from cardhall.envs.players import AgentError
+from cardhall.envs.core.players import AgentError
+from cardhall.support.errors import InputError
 from cardhall.train.big_small.best_response import exploitability
 from tests.agents.big_small.solver.reference import ROOMY, engine_at, engine_payoffs, positions
 

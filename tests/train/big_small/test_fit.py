@@ -5,7 +5,7 @@ from cardhall.agents.big_small.champion import Champion
 from cardhall.agents.big_small.solver.fitted import shipped_values
 from cardhall.agents.big_small.solver.positions import starts
 from cardhall.envs.big_small import Rules
-from cardhall.envs.errors import InputError
+from cardhall.support.errors import InputError
 from cardhall.train.big_small.best_response import exploitability
 from cardhall.train.big_small.fit import FitSettings, fit
 from cardhall.train.big_small.regression import Examples, typical_error

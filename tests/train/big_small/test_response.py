@@ -3,7 +3,7 @@ import pytest
 
 from cardhall.agents.big_small.solver.fitted import shipped_values
 from cardhall.envs.big_small import Engine, Rules
-from cardhall.envs.errors import InputError
+from cardhall.support.errors import InputError
 from cardhall.train.arena import evaluate
 from cardhall.train.big_small.response import train_response
 from cardhall.train.big_small.sampling import careless, visited

@@ -13,7 +13,7 @@ from sb3_contrib import MaskablePPO
 
 import cardhall
 from cardhall import InputError
-from cardhall.envs.seeds import derive_seed
+from cardhall.envs.core.seeds import derive_seed
 from cardhall.train import arena, ppo
 from cardhall.train.ppo.policy import MoveScoringPolicy
 from tests.games import GAMES, ROOT

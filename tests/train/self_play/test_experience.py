@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from cardhall.envs import big2
-from cardhall.envs.seeds import derive_seed
+from cardhall.envs.core.seeds import derive_seed
 from cardhall.train import self_play
 from cardhall.train.self_play.experience import chances_to_keep, lambda_returns
 from cardhall.train.self_play.games import play

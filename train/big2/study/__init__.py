@@ -8,7 +8,7 @@ from cardhall.train.big2.study.assistant import assistant_bill, guard_worth, gua
 from cardhall.train.big2.study.cards import lead_worth, rank_worth, swap_worth
 from cardhall.train.big2.study.games import Games
 from cardhall.train.big2.study.passing import pass_worth, passes_by_rank, passes_by_set
-from cardhall.train.findings import Findings
+from cardhall.train.report.findings import Findings
 
 __all__ = [
     "Findings",

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from cardhall.envs import bits
-from cardhall.envs.arrays import Bools
 from cardhall.envs.big2 import PASS, Rules, View, payment
 from cardhall.envs.big2.sets import FIRST_PAIR
-from cardhall.envs.engine import NOBODY
-from cardhall.envs.errors import InputError
+from cardhall.envs.core import bits
+from cardhall.envs.core.arrays import Bools
+from cardhall.envs.core.engine import NOBODY
+from cardhall.support.errors import InputError
 from cardhall.train.big2.study.games import Games
-from cardhall.train.findings import Findings
+from cardhall.train.report.findings import Findings
 
 
 def assistant_bill(games: Games) -> Findings:

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from cardhall.envs import bits
-from cardhall.envs.arrays import Floats
 from cardhall.envs.big2 import cards_text, parse_cards
 from cardhall.envs.big2.notation import RANKS
 from cardhall.envs.big2.rules import DECK_SIZE, HAND_SIZE
-from cardhall.envs.errors import InputError, brief
-from cardhall.envs.seeds import derive_seed, game_seeds, shuffled
+from cardhall.envs.core import bits
+from cardhall.envs.core.arrays import Floats
+from cardhall.envs.core.seeds import derive_seed, game_seeds, shuffled
+from cardhall.support.errors import InputError, brief
 from cardhall.train.arena.results import Estimate
 from cardhall.train.big2.study.games import Games
-from cardhall.train.findings import Findings
+from cardhall.train.report.findings import Findings
 
 _PLACES = ("leads", "second", "third", "fourth")
 

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from cardhall.agents import load
-from cardhall.envs.arrays import Bools, Floats, Ints, join_rows, take_rows, where_true
 from cardhall.envs.big2 import GAME, Engine, Rules, View
-from cardhall.envs.errors import InputError, whole_number
-from cardhall.envs.legal import NO_MOVE
-from cardhall.envs.players import play_on
-from cardhall.envs.seeds import checked_seed, derive_seed
+from cardhall.envs.core.arrays import Bools, Floats, Ints, join_rows, take_rows, where_true
+from cardhall.envs.core.legal import NO_MOVE
+from cardhall.envs.core.players import play_on
+from cardhall.envs.core.seeds import checked_seed, derive_seed
+from cardhall.support.errors import InputError, whole_number
 from cardhall.train.arena.results import Estimate
-from cardhall.train.findings import Findings
+from cardhall.train.report.findings import Findings
 
 Cases = Mapping[str, Estimate | None]
 _FEWEST_DEALS = 30  # a rarer case is left out, as its interval could not be trusted

@@ -1,11 +1,11 @@
 """When an agent passes though it could play, and what that gains."""
 
-from cardhall.envs.arrays import Bools
 from cardhall.envs.big2 import PASS, View, all_sets
 from cardhall.envs.big2.notation import RANKS
 from cardhall.envs.big2.sets import FIRST_PAIR
+from cardhall.envs.core.arrays import Bools
 from cardhall.train.big2.study.games import Games, Turns
-from cardhall.train.findings import Findings
+from cardhall.train.report.findings import Findings
 
 _NEARLY_OUT = 3  # cards
 _SIZES = {"single": 1, "pair": 2, "triple": 3, "five cards": 5}

@@ -6,8 +6,8 @@ import numpy as np
 from hypothesis import strategies as st
 from scipy.optimize import linprog
 
-from cardhall.envs import bits
 from cardhall.envs.big_small import Engine, Position, Rules
+from cardhall.envs.core import bits
 
 ROOMY = Rules(chips=1000)
 

@@ -10,7 +10,7 @@ from cardhall.agents.big_small.solver.positions import Positions
 from cardhall.agents.big_small.solver.rounds import backed_up
 from cardhall.envs.big_small import Position, move_text
 from cardhall.envs.big_small.position import position_from
-from cardhall.envs.errors import InputError
+from cardhall.support.errors import InputError
 from tests.agents.big_small.solver.reference import engine_payoffs, engine_value, positions
 
 CASES = Path(__file__).parents[3] / "cases" / "big_small_values.jsonl"

@@ -7,7 +7,7 @@ from cardhall.agents.big_small.solver import FittedValues, fitted
 from cardhall.agents.big_small.solver.exact import exact_sweep
 from cardhall.agents.big_small.solver.network import Network
 from cardhall.envs.big_small import Rules
-from cardhall.envs.errors import InputError
+from cardhall.support.errors import InputError
 from cardhall.train.big_small.sampling import careless, visited
 
 

@@ -1,0 +1,1 @@
+"""Plumbing with no game in it: errors, files, options, memory, progress and compiling."""

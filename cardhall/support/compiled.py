@@ -1,0 +1,109 @@
+"""Marks the functions that numba compiles. numba itself loads when the first one is called.
+
+With `NUMBA_DISABLE_JIT=1` they all run as plain Python, and a debugger can step through them.
+"""
+
+import hashlib
+import sys
+from collections.abc import Callable
+from functools import cached_property, update_wrapper
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_PACKAGE = Path(__file__).parent.parent
+_LAYERS = ("support", "envs", "agents", "train")  # each imports only from those before it
+
+
+def compiled(function: _Function) -> _Function:
+    """For a function whose callers vouch for every index: it checks no bounds."""
+    return cast(_Function, _Compiled(function))
+
+
+def inlined(function: _Function) -> _Function:
+    """As `compiled`, for a function that costs less than a call to it."""
+    return cast(_Function, _Compiled(function, forceinline=True))
+
+
+def bounds_checked(function: _Function) -> _Function:
+    """For a loop over arrays that a user may have made: a wrong index raises `IndexError`."""
+    return cast(_Function, _Compiled(function, boundscheck=True))
+
+
+def fast_math(function: _Function) -> _Function:
+    """As `compiled`, but sums of floats may be reordered, so that they can use vectors."""
+    return cast(_Function, _Compiled(function, fastmath=True))
+
+
+def record_type(**fields: Any) -> np.dtype[Any]:
+    """A structured type whose fields read as attributes, in compiled code and in Python alike."""
+    return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
+
+
+class _Compiled:
+    def __init__(self, function: Callable[..., Any], **options: bool) -> None:
+        update_wrapper(self, function)
+        self._function = function
+        self._options = options
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self._machine_code(*arguments)
+
+    def __reduce__(self) -> str:
+        return self._function.__qualname__
+
+    @property
+    def _numba_type_(self) -> Any:
+        """What numba asks of an object that another compiled function calls."""
+        return self._machine_code._numba_type_
+
+    @cached_property
+    def _machine_code(self) -> Any:
+        from cardhall.support.machine_code import translate
+
+        return translate(self._function, self._options, _cache_key(self._function.__module__))
+
+
+@inlined
+def write_eight_flags(out: Any, start: int, flags: int) -> None:
+    """Writes the lowest eight bits of `flags` as floats 0 and 1, from `out[start]` on.
+
+    Compiled, it is one vector store into a contiguous float32 row, and checks no bounds.
+    """
+    out[start + np.arange(8)] = flags >> np.arange(8) & 1
+
+
+def _cache_key(module: str) -> str | None:
+    """A hash of all the source that a module can reach, or None if its code must not be cached.
+
+    Machine code has its callees and constants built in, so the module's own file is not enough.
+    """
+    package, _, inner = module.partition(".")
+    layer = inner.partition(".")[0]
+    if package != "cardhall" or layer not in _LAYERS:
+        return None
+    if module not in _keys:
+        layers = _LAYERS[: _LAYERS.index(layer) + 1]
+        # Once a file has changed under a running program, its source and its code may differ.
+        unchanged = all(_hash_of(each) == _HASHES_AT_IMPORT[each] for each in layers)
+        _keys[module] = "".join(_HASHES_AT_IMPORT[each] for each in layers) if unchanged else None
+    return _keys[module]
+
+
+def _hash_of(layer: str) -> str:
+    digest = hashlib.sha256(sys.version.encode())
+    for path in sorted(_folder_of(layer).rglob("[!.]*.py")):
+        digest.update(path.name.encode() + path.read_bytes())
+    return digest.hexdigest()
+
+
+def _folder_of(layer: str) -> Path:
+    """Inside the package when it is installed, and beside it in a checkout."""
+    inside = _PACKAGE / layer
+    return inside if inside.is_dir() else _PACKAGE.parent / layer
+
+
+_HASHES_AT_IMPORT = {layer: _hash_of(layer) for layer in _LAYERS}
+_keys: dict[str, str | None] = {}

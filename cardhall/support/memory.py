@@ -1,0 +1,37 @@
+"""Memory for large batches."""
+
+from pathlib import Path
+
+import numpy as np
+
+from cardhall.support.errors import InputError
+
+_SURELY_FITS = 2**26
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+def require_memory(games: int, bytes_per_game: int) -> None:
+    """Refuse a batch that cannot fit, before any of it is allocated."""
+    needed = games * bytes_per_game
+    if needed > _SURELY_FITS and needed > (available := _available_bytes()):
+        raise InputError(
+            f"a batch of {games:,} games needs {needed / 1e9:,.1f} GB of memory, "
+            f"but {available / 1e9:,.1f} GB is available"
+        )
+
+
+def keep_temporaries_mapped() -> None:
+    """Stops glibc from returning a large batch's temporaries to the system after every step.
+
+    Faulting them back in costs a fifth of the time. glibc keeps blocks up to the size of the
+    largest that it has seen freed, to a limit of 32 MB; this one is never touched, so it is free.
+    """
+    np.empty(31 * 2**20, np.uint8)
+
+
+def _available_bytes() -> int:
+    import psutil
+
+    available = int(psutil.virtual_memory().available)
+    limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else ""
+    return min(available, int(limit)) if limit.isdigit() else available

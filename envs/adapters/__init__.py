@@ -1,0 +1,1 @@
+"""Any game as the learning libraries expect it: PettingZoo, Gymnasium and SB3."""

@@ -1,0 +1,120 @@
+"""The PettingZoo env of any game."""
+
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pettingzoo
+from gymnasium.spaces import Box, Space
+
+from cardhall.envs.adapters.one_game import OneGame
+from cardhall.envs.adapters.rendering import RENDER_METADATA, Frame, Renderer
+from cardhall.envs.core import spaces
+from cardhall.envs.core.registry import Game
+from cardhall.envs.core.view import View
+from cardhall.envs.records import Writer
+from cardhall.support.errors import InputError, unknown
+
+
+class AECEnv(OneGame, pettingzoo.AECEnv):  # type: ignore[misc]
+    """One game, turn by turn. An illegal action raises `IllegalMoveError` and changes nothing."""
+
+    def __init__(
+        self,
+        game: Game,
+        render_mode: str | None = None,
+        reveal: bool = False,
+        record: str | PathLike[str] | None = None,
+        **options: Any,
+    ) -> None:
+        self.game, self.encoding = game, game.configure(**options)
+        self.engine = game.engine(1, self.encoding.rules)
+        self.render_mode = render_mode
+        self._render = Renderer(game, self.encoding, render_mode, reveal)
+        name = game.aec_id.removeprefix("cardhall/").replace("-v", "_v")
+        self.metadata = {**RENDER_METADATA, "name": name, "is_parallelizable": False}
+        self.possible_agents = [f"player_{seat}" for seat in range(self.encoding.rules.players)]
+        self.observation_spaces = {
+            agent: spaces.observation_dict(self.encoding) for agent in self.possible_agents
+        }
+        self.action_spaces = {
+            agent: spaces.action_space(self.encoding) for agent in self.possible_agents
+        }
+        layout = self.encoding.layout
+        low, high = min(layout.low.min(), 0), max(layout.high.max(), 1)
+        self.state_space = Box(low, high, self.state().shape, np.float32)
+        self.agents: list[str] = []
+        self._view: View | None = None
+        self._writer = None if record is None else Writer(record)
+
+    def observation_space(self, agent: str) -> Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        self.engine.reset(seed, options)
+        self.agents = self.possible_agents.copy()
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
+        self._skip_agent_selection = None
+        self._next_turn()
+
+    def step(self, action: Any) -> None:
+        if not self.agents:
+            raise InputError("no game is running; call reset()")
+        if self.terminations[self.agent_selection] or self.truncations[self.agent_selection]:
+            self._was_dead_step(action)
+            return
+        view = self._current_view()
+        actions = 0 * view.seat + self.encoding.checked_action(action)  # shaped like the view
+        if not self.engine._play_alone(self.encoding.to_moves(view, actions)):
+            self.engine.check([self.encoding.action_to_move(self.view(), action)])  # says why not
+        self._next_turn()
+        if not self._current_view().to_move:
+            self._settle()
+
+    def observe(self, agent: str) -> dict[str, Any]:
+        view = self._current_view()
+        if agent != self._viewer:
+            if agent not in self.possible_agents:
+                raise unknown("agent", agent, self.possible_agents)
+            view = self.engine.view(seats=self.possible_agents.index(agent), history=False)
+        observation, mask = self.encoding.observe(view), self.encoding.mask(view)
+        return {"observation": observation.ravel(), "action_mask": mask.ravel()}
+
+    def view(self) -> View:
+        self._current_view()
+        view: View = self.engine.view()
+        return view
+
+    def render(self) -> Frame:
+        return self._render(self.engine, int(self.engine.seat[0]))
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def _current_view(self) -> View:
+        if self._view is None:
+            raise InputError("no game is running; call reset()")
+        return self._view
+
+    def _settle(self) -> None:
+        outcome = self.engine.outcome()
+        rewards = self.encoding.rewards(outcome)[0].tolist()
+        for seat, agent in enumerate(self.possible_agents):
+            self.rewards[agent] = self._cumulative_rewards[agent] = rewards[seat]
+            self.terminations[agent] = True
+            self.infos[agent] = outcome.summary(0, seat)
+        if self._writer:
+            self._writer.write(self.record())
+
+    def _next_turn(self) -> None:
+        self._view = view = self.engine._view_alone()
+        self.agent_selection = self._viewer = self.possible_agents[view.seat.item()]
+        if self.render_mode == "human":
+            self.render()

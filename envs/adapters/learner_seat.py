@@ -1,0 +1,189 @@
+"""A batch of games from one learner's seat: the core of the Gymnasium and SB3 adapters.
+
+The opponents move inside, so that a trajectory holds one seat's decisions and its own return.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cardhall.envs.adapters.rendering import Frame, Renderer
+from cardhall.envs.core.arrays import Bools, Floats, Ints
+from cardhall.envs.core.engine import Engine, Outcome, ResetOptions
+from cardhall.envs.core.players import EMPTY_SEAT, Player, as_list, one_for_each, play_on, reseed
+from cardhall.envs.core.registry import Game
+from cardhall.envs.core.seeds import SeedLike, Seeds, derive_seed, random_below
+from cardhall.envs.core.view import View
+from cardhall.envs.records import Writer, records_of
+from cardhall.support.errors import IllegalMoveError, InputError, brief, one_of, whole_number
+from cardhall.support.memory import require_memory
+
+Lineup: TypeAlias = Player | Sequence[Player]  # one for all the other seats, or one for each
+
+
+@dataclass(frozen=True, eq=False)
+class Transition:
+    rewards: Floats  # (all games,)
+    ended: Bools  # (all games,)
+    illegal: Bools  # (all games,) ended by an illegal action
+    outcome: Outcome  # of the games that ended by the rules
+
+
+class LearnerSeat:
+    """Each new game draws its opponents from `pool`, uniformly."""
+
+    def __init__(
+        self,
+        game: Game,
+        games: int,
+        pool: Sequence[Lineup],
+        seat: int = 0,
+        illegal: str = "forfeit",
+        render_mode: str | None = None,
+        reveal: bool = False,
+        record: str | PathLike[str] | None = None,
+        **options: Any,
+    ) -> None:
+        one_of("illegal", illegal, ["forfeit", "raise"])
+        self.game, self.encoding = game, game.configure(**options)
+        self.seat = whole_number("seat", seat, 0, self.encoding.rules.players - 1)
+        self.render_mode = render_mode
+        self._render = Renderer(game, self.encoding, render_mode, reveal)
+        self._raises = illegal == "raise"
+        self._players: list[Player] = []
+        self._lineups = np.array([self._seated(lineup) for lineup in pool])
+        games = whole_number("num_envs", games, 1, 2**62)
+        # The caller still holds the last observations and masks while the next are written.
+        require_memory(games, 3 * (4 * self.encoding.layout.size + self.encoding.action_count))
+        self.engine = game.engine(games, self.encoding.rules)
+        self.all: Ints = np.arange(games)
+        self.over = np.ones(games, np.bool_)  # by the rules, by forfeit, or not yet reset
+        self._seating = self._lineups[np.zeros(games, np.int64)]
+        self._view: View | None = None
+        self._writer = None if record is None else Writer(record)
+
+    def reset(
+        self, games: Ints, seed: SeedLike | None = None, options: ResetOptions = None
+    ) -> None:
+        """Start `games` anew, and play up to the learner's first turn in each."""
+        if not len(games):
+            return
+        # The opponents' first moves can end a chosen position, so it all happens on a copy.
+        fresh = self.engine.copy(games)
+        fresh.reset(seed, options)
+        if seed is not None:
+            for index, player in enumerate(self._players):
+                reseed(player, derive_seed(int(fresh.seeds[0]), "opponent", index))
+        seating = self._drawn_lineups(fresh.seeds)
+        play_on(fresh, self._players, seating, np.arange(len(games)))
+        self._require_a_turn(fresh.done)
+        self.engine.paste(fresh, games)
+        self._seating[games], self.over[games], self._view = seating, False, None
+
+    def step(self, actions: Any, games: Ints, restart: Ints | None = None) -> Transition:
+        """Play the actions of `games`, out of one action for every game, and the replies.
+
+        The games in `restart` begin anew, and share the opponents' calls with the others.
+        """
+        if self.over[games].any():
+            raise InputError("no game is running; call reset()")
+        moving = playing = self._play(self._checked(actions, games), games)
+        if restart is not None and len(restart):
+            self.engine.reset(games=restart)
+            self._seating[restart] = self._drawn_lineups(self.engine.seeds[restart])
+            self.over[restart], moving = False, np.sort(np.concatenate((playing, restart)))
+        play_on(self.engine, self._players, self._seating, moving)
+        if restart is not None:
+            self._require_a_turn(self.engine.done[restart])
+        outcome = self.engine.outcome(playing)
+        rewards, illegal = np.zeros(len(self.all), np.float32), np.zeros(len(self.all), np.bool_)
+        illegal[games], illegal[playing] = True, False
+        rewards[illegal] = self.encoding.worst_reward
+        rewards[outcome.games] = self.encoding.rewards(outcome)[:, self.seat]
+        ended = illegal.copy()
+        ended[outcome.games] = True
+        self.over |= ended
+        if self._writer and ended.any():
+            self._writer.write(*records_of(self.game, self.engine, ended))
+        return Transition(rewards, ended, illegal, outcome)
+
+    def view(self) -> View:
+        if self._view is None:
+            self._view = self.view_of(None)
+        return self._view
+
+    def view_of(self, games: Ints | None, history: bool = False) -> View:
+        view: View = self.engine.view(games, self.seat, history)
+        # The engine knows nothing of a forfeit.
+        view.to_move &= ~(self.over if games is None else self.over[games])
+        return view
+
+    def observe(self, games: Ints | None = None) -> Floats:
+        return self.encoding.observe(self.view() if games is None else self.view_of(games))
+
+    def masks(self) -> NDArray[np.int8]:
+        return self.encoding.mask(self.view())
+
+    def render(self, game: int) -> Frame:
+        return self._render(self.engine, self.seat, game)
+
+    def _play(self, actions: Ints, games: Ints) -> Ints:
+        """Play the actions that are legal, and say in which games they were."""
+        moves = self.encoding.to_moves(self.view(), actions)[games]
+        self._view = None
+        try:
+            self.engine.advance(moves, games)
+        except IllegalMoveError as error:  # then the engine has played none of them
+            if self._raises:
+                self._refuse(error.game, actions)
+            allowed = self.engine.allows(moves, games)
+            games = games[allowed]
+            self.engine.advance(moves[allowed], games)
+        return games
+
+    def _drawn_lineups(self, seeds: Seeds) -> Ints:
+        if len(self._lineups) == 1:
+            return self._lineups.repeat(len(seeds), axis=0)
+        # Flipping the seed's bits makes the draw independent of the deal.
+        return self._lineups[random_below(~seeds, len(self._lineups))]
+
+    def _require_a_turn(self, ended: Bools) -> None:
+        if ended.any():
+            raise InputError(f"the game ends before seat {self.seat} has a turn")
+
+    def _seated(self, lineup: Lineup) -> Ints:
+        """A lineup as indices into the players, by seat. It starts at the learner's left."""
+        others = self.encoding.rules.players - 1
+        indices = []
+        for player in one_for_each("opponents", as_list(lineup), others):
+            if not isinstance(player, Player):
+                raise InputError(
+                    f"an opponent needs a method choose(view); {brief(player)} has none"
+                )
+            if not any(player is known for known in self._players):
+                self._players.append(player)
+            indices.append([player is known for known in self._players].index(True))
+        return np.roll([EMPTY_SEAT, *indices], self.seat)
+
+    def _checked(self, actions: Any, games: Ints) -> Ints:
+        given, last = np.asarray(actions), self.encoding.action_count - 1
+        if given.size != len(self.all) or given.dtype.kind not in "iu":
+            wanted = "a whole number" if len(self.all) == 1 else f"{len(self.all)} whole numbers"
+            raise IllegalMoveError(f"the action must be {wanted}, not {brief(actions)}")
+        checked = np.zeros(len(self.all), np.int64)
+        checked[games] = given.ravel()[games]
+        outside = (checked < 0) | (checked > last)
+        if outside.any():
+            self._refuse(int(outside.argmax()), checked)
+        return checked
+
+    def _refuse(self, game: int, actions: Ints) -> None:
+        trial: Engine[Any, Any] = self.engine.copy(game)
+        try:
+            trial.step([self.encoding.action_to_move(trial.view(), int(actions[game]))])
+        except IllegalMoveError as error:
+            raise IllegalMoveError(error.reason, game, len(self.all)) from None

@@ -1,0 +1,63 @@
+"""The Gymnasium env of any game: one learner, with the opponents inside."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from cardhall.envs.adapters.learner_seat import LearnerSeat, Lineup
+from cardhall.envs.adapters.one_game import OneGame
+from cardhall.envs.adapters.rendering import RENDER_METADATA
+from cardhall.envs.core import spaces
+from cardhall.envs.core.arrays import Bools
+from cardhall.envs.core.registry import Game
+from cardhall.envs.core.seeds import checked_seed
+from cardhall.envs.core.view import View
+
+
+class SingleEnv(OneGame, gymnasium.Env[Any, Any]):
+    """An illegal action forfeits the game at the worst reward, unless `illegal="raise"`."""
+
+    metadata = RENDER_METADATA
+
+    def __init__(
+        self, game: Game, pool: Sequence[Lineup], observation: str = "flat", **options: Any
+    ) -> None:
+        self._form = spaces.ObservationForm(observation)
+        self._learner = learner = LearnerSeat(game, 1, pool, **options)
+        self.game, self.encoding, self.engine = game, learner.encoding, learner.engine
+        self.render_mode = learner.render_mode
+        self.observation_space = self._form.space(self.encoding)
+        self.action_space = spaces.action_space(self.encoding)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        seed = None if seed is None else checked_seed(seed)
+        self._learner.reset(self._learner.all, seed, options)
+        super().reset(seed=seed)
+        return self._observe(illegal=False)
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        result = self._learner.step(action, self._learner.all)
+        observation, info = self._observe(bool(result.illegal[0]))
+        if len(result.outcome.games):
+            info |= result.outcome.summary(0, self._learner.seat)
+        return observation, float(result.rewards[0]), bool(result.ended[0]), False, info
+
+    def action_masks(self) -> Bools:
+        mask: Bools = self._learner.masks().view(np.bool_)[0]
+        return mask
+
+    def view(self) -> View:
+        return self._learner.view_of(None, history=True)
+
+    def render(self) -> Any:
+        return self._learner.render(0)
+
+    def _observe(self, illegal: bool) -> tuple[Any, dict[str, Any]]:
+        if self.render_mode == "human":
+            self.render()
+        observation, info = self._form.pack(self._learner.observe()[0], self._learner.masks()[0])
+        return observation, info | {"illegal_action": illegal}

@@ -1,0 +1,118 @@
+"""The native Gymnasium vector env of any game."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import vector
+from gymnasium.vector import AutoresetMode
+from gymnasium.vector.utils import batch_space
+
+from cardhall.envs.adapters.learner_seat import LearnerSeat, Lineup, Transition
+from cardhall.envs.adapters.rendering import RENDER_METADATA
+from cardhall.envs.core import spaces
+from cardhall.envs.core.arrays import Bools, Floats, Ints, where_true
+from cardhall.envs.core.registry import Game
+from cardhall.envs.core.seeds import checked_seed, game_seeds
+from cardhall.support.errors import InputError, one_of
+
+Info = dict[str, Any]
+
+
+class VectorEnv(vector.VectorEnv[Any, Any, Any]):
+    """Steps all its games in one engine. Game `i` is seeded with `seed + i`, or `seed[i]`."""
+
+    def __init__(
+        self,
+        game: Game,
+        num_envs: int,
+        pool: Sequence[Lineup],
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        observation: str = "flat",
+        **options: Any,
+    ) -> None:
+        if not isinstance(autoreset_mode, AutoresetMode):
+            one_of("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
+        self.autoreset_mode = AutoresetMode(autoreset_mode)  # TorchRL reads this, not the metadata
+        self._form = spaces.ObservationForm(observation)
+        self._learner = learner = LearnerSeat(game, num_envs, pool, **options)
+        self.game, self.encoding, self.engine = game, learner.encoding, learner.engine
+        self.metadata = {**RENDER_METADATA, "autoreset_mode": self.autoreset_mode}
+        self.num_envs, self.render_mode = len(learner.all), learner.render_mode
+        self.single_observation_space = self._form.space(self.encoding)
+        self.single_action_space = spaces.action_space(self.encoding)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._started = False
+
+    def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Any, Info]:
+        games = self._learner.all
+        if isinstance(options, dict) and "reset_mask" in options:
+            options = dict(options)
+            games = self._masked(options.pop("reset_mask"))
+        seeds = None if seed is None else game_seeds(seed, self.num_envs)[games]
+        self._learner.reset(games, seeds, options)
+        super().reset(seed=checked_seed(seed) if np.isscalar(seed) else None)
+        self._started = True
+        return self._observe()
+
+    def step(self, actions: Any) -> tuple[Any, Floats, Bools, Bools, Info]:
+        learner = self._learner
+        if self.autoreset_mode == AutoresetMode.NEXT_STEP and self._started:
+            result = learner.step(actions, where_true(~learner.over), where_true(learner.over))
+        else:
+            result = learner.step(actions, learner.all)
+        info = self._results(result)
+        if self.autoreset_mode == AutoresetMode.SAME_STEP and result.ended.any():
+            info = {"illegal_action": result.illegal, "_illegal_action": result.ended.copy()}
+            info |= self._final(result)
+            learner.reset(where_true(result.ended))
+        observations, masks = self._observe()
+        truncated = np.zeros(self.num_envs, np.bool_)
+        return observations, result.rewards, result.ended, truncated, masks | info
+
+    def action_masks(self) -> Bools:
+        """A finished game's mask is all zero, and `step` ignores its action."""
+        return self._learner.masks().view(np.bool_)
+
+    def state(self) -> Floats:
+        """Every whole game, hidden cards included, for centralised critics."""
+        return self.encoding.state(self.engine)
+
+    def render(self) -> tuple[Any, ...] | None:
+        frames = tuple(self._learner.render(game) for game in range(self.num_envs))
+        return None if frames[0] is None else frames
+
+    def _observe(self) -> tuple[Any, Info]:
+        if self.render_mode == "human":
+            self.render()
+        observations, info = self._form.pack(self._learner.observe(), self._learner.masks())
+        return observations, info | {f"_{key}": np.ones(self.num_envs, np.bool_) for key in info}
+
+    def _results(self, result: Transition) -> Info:
+        """Gymnasium pairs each key with a mask `_key` of the games that have a value."""
+        info: Info = {"illegal_action": result.illegal, "_illegal_action": result.ended.copy()}
+        outcome, settled = result.outcome, result.ended & ~result.illegal
+        for name, values in {"payoff": outcome.payoffs, **outcome.details}.items():
+            info[name], info[f"_{name}"] = np.zeros(self.num_envs, np.int64), settled.copy()
+            info[name][outcome.games] = values[:, self._learner.seat]
+        return info
+
+    def _final(self, result: Transition) -> Info:
+        ended = where_true(result.ended)
+        final_obs = np.full(self.num_envs, None, object)
+        for game, observation in zip(ended, self._learner.observe(ended), strict=True):
+            no_moves = np.zeros(self.encoding.action_count, np.int8)
+            final_obs[game], _ = self._form.pack(observation, no_moves)
+        return {
+            "final_obs": final_obs,
+            "_final_obs": result.ended.copy(),
+            "final_info": self._results(result),
+            "_final_info": result.ended.copy(),
+        }
+
+    def _masked(self, mask: Any) -> Ints:
+        mask = np.asarray(mask)
+        if mask.dtype != np.bool_ or mask.shape != (self.num_envs,):
+            raise InputError(f"reset_mask must be {self.num_envs} booleans")
+        return where_true(mask)

@@ -1,0 +1,121 @@
+"""How a game looks to a learning library: flat observations, action ids, masks and rewards."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cardhall.envs.core.arrays import Floats, Ints
+from cardhall.envs.core.engine import Engine, Outcome, ViewT
+from cardhall.envs.core.layout import Layout
+from cardhall.envs.core.legal import NO_MOVE, LegalMoves
+from cardhall.support.errors import IllegalMoveError, InputError, brief, whole_number
+
+
+@dataclass(frozen=True)
+class Encoding(ABC, Generic[ViewT]):
+    """Works from views alone, so that no observation can hold what its seat may not know.
+
+    Unless a game says otherwise, its action ids are its engine's moves and rewards are payoffs.
+    """
+
+    rules: Any
+    layout: ClassVar[Layout]
+
+    @property
+    @abstractmethod
+    def action_count(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def worst_reward(self) -> float:
+        """What an illegal action costs in the Gymnasium envs."""
+
+    @abstractmethod
+    def _write(self, view: ViewT, out: Floats) -> None:
+        """Fill all of `out` (games, layout.size)."""
+
+    @property
+    def reward_scale(self) -> float:
+        """About the size of a typical reward. Trainers divide by it, for values near 1."""
+        return max(1, -self.worst_reward / 4)
+
+    def action_spaces(self) -> list[Self]:
+        """This encoding with each action space that the game has, the smallest first."""
+        return [self]
+
+    def observe(self, view: ViewT, out: Floats | None = None) -> Floats:
+        """(games, layout.size) float32 observations. Reusing `out` spares a large allocation."""
+        out = _buffer(out, (*view.seat.shape, self.layout.size), np.float32)
+        self._write(view, out)
+        return out
+
+    def mask(self, view: ViewT, out: NDArray[np.int8] | None = None) -> NDArray[np.int8]:
+        """(games, action_count) int8, with 1 for each legal action."""
+        out = _buffer(out, (*view.seat.shape, self.action_count), np.int8)
+        self._write_mask(view, out)
+        return out
+
+    def to_actions(self, view: ViewT, moves: Ints) -> Ints:
+        """The action id for one legal move per game."""
+        return moves
+
+    def to_moves(self, view: ViewT, actions: Ints) -> Ints:
+        """The move for one action id per game; `NO_MOVE` where the id names none just now."""
+        return actions
+
+    def rewards(self, outcome: Outcome) -> Floats:
+        return outcome.payoffs.astype(np.float32)
+
+    def state(self, engine: Engine[Any, ViewT]) -> Floats:
+        """Everything about each game, hidden cards included, for centralised critics."""
+        seats = range(self.rules.players)
+        return np.hstack([self.observe(engine.view(seats=seat)) for seat in seats])
+
+    def checked_action(self, action: object) -> int:
+        if isinstance(action, np.ndarray) and action.size == 1:
+            action = action.item()
+        return whole_number("an action", action, 0, self.action_count - 1, IllegalMoveError)
+
+    def action_to_move(self, view: ViewT, action: object) -> int:
+        """The move that an action id names in a view of one game, or an error that says why not."""
+        checked = self.checked_action(action)
+        move = int(self.to_moves(view, np.array([checked]))[0])
+        if move == NO_MOVE:
+            raise IllegalMoveError(self._why_no_move(view, checked))
+        return move
+
+    def text_to_action(self, view: ViewT, text: str) -> int:
+        """The action id that names exactly the typed move, in a view of one game."""
+        move = view.parse_move(str(text))
+        action = int(self.to_actions(view, np.array([move]))[0])
+        in_space = 0 <= action < self.action_count
+        if not in_space or self.to_moves(view, np.array([action]))[0] != move:
+            raise InputError(self._why_no_action(view, move))
+        return action
+
+    def _write_mask(self, view: ViewT, out: NDArray[np.int8]) -> None:
+        self._mark(view.legal, view.legal.moves, out)
+
+    @staticmethod
+    def _mark(legal: LegalMoves, actions: Ints, out: NDArray[np.int8]) -> None:
+        """Write a mask from the action id of each legal move."""
+        out.fill(0)
+        out.ravel()[actions if out.ndim == 1 else legal.rows * out.shape[1] + actions] = 1
+
+    def _why_no_move(self, view: ViewT, action: int) -> str:
+        return f"action {action} names no move now"
+
+    def _why_no_action(self, view: ViewT, move: int) -> str:
+        return f"no action plays {view.move_text(move)} now"
+
+
+def _buffer(out: NDArray[Any] | None, shape: tuple[int, ...], dtype: type) -> NDArray[Any]:
+    if out is None:
+        return np.empty(shape, dtype)
+    if out.shape != shape or out.dtype != dtype or not out.flags.c_contiguous:
+        wanted = f"a contiguous {np.dtype(dtype)} array of shape {shape}"
+        raise InputError(f"out must be {wanted}, not {out.dtype} of shape {brief(out.shape)}")
+    return out

@@ -1,0 +1,56 @@
+"""What a seat may know: the only thing that an agent is ever handed."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from types import SimpleNamespace
+from typing import Any, Self
+
+import numpy as np
+
+from cardhall.envs.core.arrays import Bools, Ints, arrays_of, take_rows
+from cardhall.envs.core.legal import LegalMoves
+from cardhall.support.errors import InputError, brief
+
+NO_HISTORY = "this view was made with history=False"
+
+
+@dataclass(eq=False)
+class View(ABC):
+    """One row per game, copied out of the engine. Per-seat columns start with the observer."""
+
+    rules: Any
+    seat: Ints  # (games,) the observer
+    to_move: Bools  # (games,) whether it is the observer's turn
+
+    def __len__(self) -> int:
+        return len(self.seat)
+
+    def __getitem__(self, rows: int | slice | Ints | Bools) -> Self:
+        return take_rows(self, np.atleast_1d(np.arange(len(self))[rows]))
+
+    @cached_property
+    def legal(self) -> LegalMoves:
+        """The observer's legal moves: none off turn."""
+        return self._legal_moves()
+
+    @abstractmethod
+    def _legal_moves(self) -> LegalMoves:
+        """In ascending order, and none where it is not the observer's turn."""
+
+    def move_text(self, move: int) -> str:
+        return str(move)
+
+    def parse_move(self, text: str, row: int = 0) -> int:
+        """The move that `text` names in one game, whether or not it is legal."""
+        if not (text.strip().isdecimal() and len(text) < 19):
+            raise InputError(f"{brief(text)} is no move")
+        return int(text)
+
+    def readable(self, row: int = 0) -> Any:
+        """One game in plain Python values, with its legal moves as text in `.legal`."""
+        values = {name: array[row].tolist() for name, array in arrays_of(self).items()}
+        return SimpleNamespace(**values, legal=self.legal_texts(row))
+
+    def legal_texts(self, row: int = 0) -> list[str]:
+        return [self.move_text(move) for move in self.legal[row].tolist()]

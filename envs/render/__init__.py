@@ -1,0 +1,1 @@
+"""A card table described once, and drawn as text or as a picture."""

@@ -1,0 +1,1 @@
+"""Results for people: plots, Markdown and CSV."""

@@ -1,0 +1,59 @@
+"""Keeps generated tables up to date inside a Markdown page."""
+
+import codecs
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from cardhall.support.errors import InputError
+from cardhall.support.files import write_atomically
+
+_LARGEST_PAGE = 2**24
+
+
+def markdown_table(rows: Sequence[Mapping[str, str]]) -> str:
+    lines = [list(rows[0]), ["---"] * len(rows[0]), *(list(row.values()) for row in rows)]
+    return "\n".join(f"| {' | '.join(map(_as_text, cells))} |" for cells in lines)
+
+
+@dataclass(frozen=True)
+class Section:
+    """What lies between the lines `<!-- name -->` and `<!-- end -->` of a page."""
+
+    page: Path
+    name: str
+
+    @classmethod
+    def find(cls, page: Path, name: str) -> Self:
+        section = cls(page, name)
+        section._locate()
+        return section
+
+    def replace(self, content: str) -> None:
+        text, encoding, (start, stop) = self._locate()
+        newline = "\r\n" if "\r\n" in text else "\n"
+        lines = newline.join(["", *content.splitlines(), ""])
+        write_atomically(self.page, (text[:start] + lines + text[stop:]).encode(encoding))
+
+    def _locate(self) -> tuple[str, str, tuple[int, int]]:
+        if self.page.stat().st_size > _LARGEST_PAGE:
+            raise InputError(f"{self.page} is larger than the limit of {_LARGEST_PAGE:,} bytes")
+        data = self.page.read_bytes()
+        boms = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+        encoding = boms.get(data[:2], "utf-8")
+        try:
+            text = data.decode(encoding)
+        except UnicodeDecodeError:
+            raise InputError(f"{self.page} is neither UTF-8 nor UTF-16") from None
+        opening = re.search(rf"<!--\s*{re.escape(self.name)}\s*-->", text, re.IGNORECASE)
+        # The very next comment must close it, or the text up to a later section would be lost.
+        stop = text.find("<!--", opening.end()) if opening else -1
+        if not opening or stop < 0 or not re.match(r"(?i)<!--\s*end\s*-->", text[stop : stop + 40]):
+            raise InputError(f"{self.page} lacks the lines <!-- {self.name} --> and <!-- end -->")
+        return text, encoding, (opening.end(), stop)
+
+
+def _as_text(cell: str) -> str:
+    return re.sub(r"([\\|<>*_`\[\]])", r"\\\1", " ".join(cell.split()))
