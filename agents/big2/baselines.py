@@ -3,26 +3,28 @@
 import numpy as np
 
 from cardhall.envs.big2 import PASS, View, all_sets
-from cardhall.envs.big2.moves import larger_sets
-from cardhall.envs.big2.sets import FIRST_PAIR, MOVE_COUNT
-from cardhall.envs.core import bits
-from cardhall.envs.core.arrays import Ints, where_true
+from cardhall.envs.core.arrays import Ints
+from cardhall.support.compiled import bounds_checked
 
 
 def lowest(view: View, rng: np.random.Generator) -> Ints:
     """Leads its lowest single, and otherwise plays the weakest set that beats the table."""
-    # Single number n is card n - 1, so shifting by the table leaves the cards that beat it.
-    higher = view.hand >> view.table << view.table  # none, if it is a larger set
-    moves: Ints = bits.count(bits.lowest_bit(higher) - 1) + 1
-    moves[higher == 0] = PASS
-    if len(rows := where_true(view.table >= FIRST_PAIR)):
-        holders, sets = larger_sets(view.hand[rows], view.table[rows])
-        weakest = np.full(len(rows), MOVE_COUNT)
-        np.minimum.at(weakest, holders, sets.astype(np.int64))
-        moves[rows] = np.where(weakest == MOVE_COUNT, PASS, weakest)
-    return moves
+    return _first_sets(view.legal.moves, view.legal.offsets)
 
 
 def greedy(view: View, rng: np.random.Generator) -> Ints:
     """Leads the weakest of its largest sets, and otherwise plays as `lowest`."""
-    return view.legal.best(all_sets().size[view.legal.moves])
+    legal = view.legal
+    # Only on a lead does size count for more than a pass: a bomb is a last resort.
+    sizes = all_sets(view.rules).size[legal.moves]
+    return legal.best(np.where(view.table[legal.rows] == PASS, sizes, sizes > 0))
+
+
+@bounds_checked
+def _first_sets(moves: Ints, offsets: Ints) -> Ints:
+    """Legal moves ascend, with the pass first."""
+    chosen = np.full(len(offsets) - 1, PASS)
+    for row in range(len(chosen)):
+        for place in range(offsets[row], min(offsets[row] + 2, offsets[row + 1])):
+            chosen[row] = chosen[row] or moves[place]
+    return chosen

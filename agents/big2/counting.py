@@ -3,7 +3,7 @@
 import numpy as np
 
 from cardhall.envs.big2 import Kind, all_sets
-from cardhall.envs.big2.sets import DIAMONDS
+from cardhall.envs.big2.cards import DIAMONDS
 from cardhall.envs.core.arrays import Floats, Ints
 from cardhall.support.compiled import compiled
 

@@ -9,9 +9,10 @@ from cardhall.agents.big2.counting import rivals
 from cardhall.agents.big2.splitting import cheapest_splits, sets_in
 from cardhall.agents.big2.tells import TELLS, tells
 from cardhall.agents.features import Inputs, one_hot, side_by_side
-from cardhall.envs.big2 import PASS, Engine, View, all_sets, compact, fields
-from cardhall.envs.big2.rules import FULL_DECK, HAND_SIZE, MAX_PLAYERS
-from cardhall.envs.big2.sets import DIAMONDS, FIRST_FIVE, FIRST_PAIR, FIRST_TRIPLE, MOVE_COUNT
+from cardhall.envs.big2 import PASS, Engine, Rules, View, all_sets, compact, fields
+from cardhall.envs.big2.cards import DIAMONDS, FULL_DECK, HAND_SIZE, MAX_PLAYERS
+from cardhall.envs.big2.sets import FIRST_FIVE, FIRST_PAIR, FIRST_TRIPLE, MOVE_COUNT
+from cardhall.envs.big2.state import rule_book
 from cardhall.envs.core import bits
 from cardhall.envs.core.arrays import Bools, Floats, Ints
 from cardhall.envs.core.registry import Game
@@ -22,6 +23,7 @@ _FIRST_ACE = 44
 _RISKS = 3  # columns, with which each hand's hidden features begin
 _FIRST_OF_SIZE = np.array([1, FIRST_PAIR, FIRST_TRIPLE, FIRST_FIVE, MOVE_COUNT])
 _SIZE_INDEX = np.maximum(_FIRST_OF_SIZE.searchsorted(np.arange(MOVE_COUNT), "right") - 1, 0)
+_FIRST_BEATING = all_sets().strength.searchsorted(all_sets().strength, side="right")
 _HALF = np.float32(0.5)
 
 
@@ -53,7 +55,7 @@ class Features(features.Features):
         )
         owner, passed = flags.owner.argmax(axis=1), flags.passed != 0
         seen = _Seen(hand, all_sets().find(table), played, bits.count(tally), owner, passed)
-        return _describe(seen, rows, compact.to_moves(hand[rows], actions))
+        return _describe(seen, rows, compact.to_moves(hand[rows], actions, rule_book(Rules())))
 
     def of_view(self, view: View) -> Inputs:
         played, cards_left, passed = map(_all_seats, (view.played, view.cards_left, view.passed))
@@ -74,13 +76,13 @@ class Features(features.Features):
     def hidden(self, view: View, secrets: Ints) -> Floats:
         """The other hands, and how all of them fare against each other."""
         hands = _all_seats(secrets).T.ravel()
-        held, sets = sets_in(hands), all_sets()
+        held = sets_in(hands)
         rows, sizes = held.rows, _SIZE_INDEX[held.moves]
         best = np.zeros((4, len(hands)), np.int64)  # by size; a hand's sets come weakest first
         best[sizes, rows] = held.moves
         by_seat = best.reshape(4, MAX_PLAYERS, -1)
         rivals_best = np.maximum.reduce([np.roll(by_seat, k, 1) for k in range(1, MAX_PLAYERS)])
-        beaten = rivals_best.reshape(4, -1)[sizes, rows] >= sets.first_beating[held.moves]
+        beaten = rivals_best.reshape(4, -1)[sizes, rows] >= _FIRST_BEATING[held.moves]
         plays, risks = cheapest_splits(held, (1, beaten), hands, np.arange(len(hands)))
         table = np.tile(view.table, MAX_PLAYERS)
         each = side_by_side(
@@ -94,7 +96,7 @@ class Features(features.Features):
             (np.maximum(best.T - _FIRST_OF_SIZE[:-1] + 1, 0) / np.diff(_FIRST_OF_SIZE))[:, [1, 3]],
             best[2] > 0,
             best[3] > 0,
-            best[_SIZE_INDEX[table], np.arange(len(hands))] >= sets.first_beating[table],
+            best[_SIZE_INDEX[table], np.arange(len(hands))] >= _FIRST_BEATING[table],
         )
         own, *others = np.split(each, MAX_PLAYERS)
         return side_by_side(own[:, :_RISKS], *others)

@@ -7,8 +7,8 @@ import numpy as np
 from cardhall.agents.big2.features import rank_tastes
 from cardhall.agents.network import NetworkPolicy
 from cardhall.envs.big2 import View
+from cardhall.envs.big2.cards import DECK_SIZE, MAX_PLAYERS
 from cardhall.envs.big2.hidden import may_be_held, sample_hands
-from cardhall.envs.big2.rules import DECK_SIZE, MAX_PLAYERS
 from cardhall.envs.core.arrays import Floats, Ints
 from cardhall.support.compiled import compiled, inlined
 

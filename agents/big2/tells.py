@@ -3,7 +3,7 @@
 import numpy as np
 
 from cardhall.envs.big2 import PASS, View, all_sets
-from cardhall.envs.big2.rules import MAX_PLAYERS
+from cardhall.envs.big2.cards import MAX_PLAYERS
 from cardhall.envs.big2.sets import FIRST_FIVE, MOVE_COUNT, top_card
 from cardhall.envs.core.arrays import Floats, Ints
 from cardhall.support.compiled import compiled

@@ -8,7 +8,7 @@ import numpy as np
 
 from cardhall.cli.arguments import add_words, numbers
 from cardhall.envs import big2
-from cardhall.envs.big2.rules import FULL_DECK, HAND_SIZE
+from cardhall.envs.big2.cards import FULL_DECK, HAND_SIZE
 from cardhall.envs.core import bits
 from cardhall.support.errors import InputError, whole_number
 

@@ -68,11 +68,11 @@ class _Compiled:
 
 @inlined
 def write_eight_flags(out: Any, start: int, flags: int) -> None:
-    """Writes the lowest eight bits of `flags` as floats 0 and 1, from `out[start]` on.
+    """Writes the lowest eight bits of `flags` as floats 0 and 1, from `out.flat[start]` on.
 
-    Compiled, it is one vector store into a contiguous float32 row, and checks no bounds.
+    Compiled, it is one vector store into a contiguous float32 array, and checks no bounds.
     """
-    out[start + np.arange(8)] = flags >> np.arange(8) & 1
+    out.flat[start + np.arange(8)] = flags >> np.arange(8) & 1
 
 
 def _cache_key(module: str) -> str | None:

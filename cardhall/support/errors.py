@@ -61,8 +61,8 @@ def nearest(name: object, known: Iterable[str], closeness: float = 0.7) -> str |
 
 def unknown(kind: str, name: object, known: Collection[str]) -> InputError:
     guess = nearest(name, known)
-    hint = f"did you mean {guess!r}?" if guess else f"choose from {', '.join(known)}"
-    return InputError(f"unknown {kind} {brief(name)}; {hint}")
+    hint = f"did you mean {guess!r}? Choose" if guess else "choose"
+    return InputError(f"unknown {kind} {brief(name)}; {hint} from {', '.join(known)}")
 
 
 @contextmanager

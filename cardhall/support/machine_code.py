@@ -41,7 +41,8 @@ def translate(function: Callable[..., Any], options: dict[str, bool], key: str |
         return np.errstate(over="ignore")(function)  # hashes wrap around on purpose
     if function.__name__ == "write_eight_flags":
         function = _write_eight_flags
-    dispatcher = numba.njit(function, **_OPTIONS | options)
+    jit: Any = numba.njit
+    dispatcher = jit(function, **_OPTIONS | options)
     if key is not None:
         dispatcher._cache = _DiskCache(f"{function.__module__}.{function.__qualname__}", key)
     return dispatcher

@@ -70,12 +70,10 @@ class AECEnv(OneGame, pettingzoo.AECEnv):  # type: ignore[misc]
         if self.terminations[self.agent_selection] or self.truncations[self.agent_selection]:
             self._was_dead_step(action)
             return
-        view = self._current_view()
-        actions = 0 * view.seat + self.encoding.checked_action(action)  # shaped like the view
-        if not self.engine._play_alone(self.encoding.to_moves(view, actions)):
-            self.engine.check([self.encoding.action_to_move(self.view(), action)])  # says why not
+        move = self.encoding.action_to_move(self._current_view(), action)
+        self.engine.advance(np.array([move]))
         self._next_turn()
-        if not self._current_view().to_move:
+        if not self._current_view().to_move[0]:
             self._settle()
 
     def observe(self, agent: str) -> dict[str, Any]:
@@ -114,7 +112,7 @@ class AECEnv(OneGame, pettingzoo.AECEnv):  # type: ignore[misc]
             self._writer.write(self.record())
 
     def _next_turn(self) -> None:
-        self._view = view = self.engine._view_alone()
+        self._view = view = self.engine.view(history=False)
         self.agent_selection = self._viewer = self.possible_agents[view.seat.item()]
         if self.render_mode == "human":
             self.render()

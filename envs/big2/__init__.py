@@ -9,9 +9,9 @@ from cardhall.envs.big2.moves import legal_moves, move_text, parse_move
 from cardhall.envs.big2.notation import cards_text, parse_cards
 from cardhall.envs.big2.position import Position
 from cardhall.envs.big2.recording import RECORDING as _RECORDING
-from cardhall.envs.big2.rules import Rules
 from cardhall.envs.big2.scene import scene as _scene
 from cardhall.envs.big2.sets import PASS, Kind, Sets, all_sets
+from cardhall.envs.big2.switches import Rules
 from cardhall.envs.big2.view import Turn, View
 from cardhall.envs.core.registry import Game
 

@@ -1,71 +1,103 @@
-"""The compact action space: small sets keep their moves, and fives go by position in the hand."""
+"""The compact action space. An id means the same under all rules.
 
-from functools import cache
+The pass, singles, pairs and triples have their moves' numbers under the default rules. A set of
+five cards goes by their positions in the hand, and after those so does a set of four.
+"""
+
 from itertools import combinations
 
 import numpy as np
 
-from cardhall.envs.big2.rules import HAND_SIZE
-from cardhall.envs.big2.sets import FIRST_FIVE, all_sets
-from cardhall.envs.core import bits
-from cardhall.envs.core.arrays import Ints, any_true, where_true
+from cardhall.envs.big2.cards import FULL_DECK, HAND_SIZE
+from cardhall.envs.big2.moves import checked_move
+from cardhall.envs.big2.sets import FIRST_FIVE, PASS
+from cardhall.envs.big2.state import Records, RuleBook, move_of
+from cardhall.envs.big2.switches import Rules
+from cardhall.envs.core.arrays import Ints
+from cardhall.envs.core.bits import lowest_member, mask_of
 from cardhall.envs.core.legal import NO_MOVE
+from cardhall.support.compiled import bounds_checked, compiled, inlined
 
-ACTION_COUNT = FIRST_FIVE + 1287
+_FIRST_FOUR = FIRST_FIVE + 1287
 
 
-def to_actions(hands: Ints, moves: Ints) -> Ints:
-    """The id of each move, which its hand must hold. One hand may stand for all."""
-    fives = where_true(moves >= FIRST_FIVE)
-    if not len(fives):
-        return moves
-    # A card's position is the number of cards below it in the hand.
-    held = hands[fives, None] if hands.ndim else hands
-    positions = np.bitwise_count(held & _below_each_card().take(moves[fives], axis=0))
-    actions = moves.copy()
-    actions[fives] = _action_by_positions()[_POSITION_BITS[positions].dot(_FIVE_ONES)]
+def _small_sets() -> list[int]:
+    by_size = ([suits for suits in range(16) if suits.bit_count() == size] for size in (1, 2, 3))
+    return [suits << 4 * rank for own in by_size for rank in range(13) for suits in own]
+
+
+# By action: the cards of a small set, or the positions of a large one.
+_CHOSEN = np.array(
+    [0, *_small_sets()]
+    + [mask_of(places) for size in (5, 4) for places in combinations(range(HAND_SIZE), size)]
+)
+_BY_POSITIONS = np.full(1 << HAND_SIZE, NO_MOVE, np.int16)
+_BY_POSITIONS[_CHOSEN[FIRST_FIVE:]] = np.arange(FIRST_FIVE, len(_CHOSEN))
+_BY_RANK_AND_SUITS = np.zeros(13 * 16, np.int16)
+for _action, _cards in enumerate(_small_sets(), 1):
+    _rank = (_cards.bit_length() - 1) // 4
+    _BY_RANK_AND_SUITS[16 * _rank + (_cards >> 4 * _rank)] = _action
+
+
+def action_count(rules: Rules) -> int:
+    return len(_CHOSEN) if rules.fours else _FIRST_FOUR
+
+
+@bounds_checked
+def to_actions(hands: Ints, moves: Ints, books: Records) -> Ints:
+    """The id of each move: `NO_MOVE` for a large set that its hand does not hold."""
+    actions = np.empty(len(moves), np.int64)
+    for row in range(len(moves)):
+        actions[row] = action_of(hands[row], checked_move(moves[row], books[0]), books[0])
     return actions
 
 
-def to_moves(hands: Ints, actions: Ints) -> Ints:
-    if not any_true(actions >= FIRST_FIVE):
-        return actions
-    moves, fives = np.array(actions), actions >= FIRST_FIVE
-    cards = chosen_cards(hands[fives], moves[fives])
-    moves[fives] = np.where(np.bitwise_count(cards) == 5, all_sets().find(cards), NO_MOVE)
-    return moves[()]  # a scalar again, if it was one
+@bounds_checked
+def to_moves(hands: Ints, actions: Ints, books: Records) -> Ints:
+    moves = np.empty(len(actions), np.int64)
+    for row in range(len(actions)):
+        action = actions[row]
+        cards = chosen_cards(hands[row], action) if 0 <= action < len(_CHOSEN) else 0
+        move = move_of(cards, books[0])
+        complete = move != PASS and cards.bit_count() == _CHOSEN[action].bit_count()
+        moves[row] = move if complete or action == PASS else NO_MOVE
+    return moves
 
 
-def chosen_cards(hands: Ints, five_actions: Ints) -> Ints:
-    """The cards at an action's five positions: fewer if it reaches past the end of the hand."""
-    held = bits.unpack(hands, 52)
-    wanted = _positions()[five_actions - FIRST_FIVE, None] << 1 >> held.cumsum(axis=1) & 1
-    return bits.pack(held & (wanted == 1))
+@bounds_checked
+def write_mask(hands: Ints, moves: Ints, offsets: Ints, books: Records, out: Ints) -> None:
+    for row in range(len(out)):
+        for place in range(offsets[row], offsets[row + 1]):
+            out[row, action_of(hands[row], checked_move(moves[place], books[0]), books[0])] = 1
 
 
-_POSITION_BITS = 1 << np.arange(HAND_SIZE + 1)
-_FIVE_ONES = np.ones(5, np.int64)
-
-
-@cache
-def _positions() -> Ints:
-    return np.array([bits.mask_of(chosen) for chosen in combinations(range(HAND_SIZE), 5)])
-
-
-@cache
-def _action_by_positions() -> Ints:
-    # Longer than 2**13, as the positions of cards that a hand lacks may repeat and so carry.
-    actions = np.full(5 * _POSITION_BITS[-1] + 1, NO_MOVE, np.int16)
-    actions[_positions()] = np.arange(FIRST_FIVE, ACTION_COUNT)
-    return actions
-
-
-@cache
-def _below_each_card() -> Ints:
-    """(moves, 5): for each card of a five-card set, the mask of all lower cards."""
-    cards = all_sets().cards.copy()
-    below = np.zeros((len(cards), 5), np.int64)
-    for column in below.T:
-        column[:] = bits.lowest_bit(cards) - 1
+@inlined
+def action_of(hand: int, move: int, rules: RuleBook) -> int:
+    cards = rules.cards[move]
+    if cards.bit_count() <= 3:
+        rank = rules.rank[move]
+        return int(_BY_RANK_AND_SUITS[16 * int(rank) + (cards >> 4 * int(rank))])
+    if cards & ~hand or hand.bit_count() > HAND_SIZE:
+        return NO_MOVE
+    positions = 0
+    while cards:  # a card's position is the number of cards below it in the hand
+        positions |= 1 << (hand & (1 << lowest_member(cards)) - 1).bit_count()
         cards &= cards - 1
-    return below
+    return int(_BY_POSITIONS[positions])
+
+
+@compiled
+def chosen_cards(hand: int, action: int) -> int:
+    """The cards that an action picks: too few, if it reaches past the end of the hand."""
+    if action < FIRST_FIVE:
+        return int(_CHOSEN[action])
+    cards, hand = 0, hand & FULL_DECK
+    for position in range(HAND_SIZE):
+        cards |= (hand & -hand) * (_CHOSEN[action] >> position & 1)
+        hand &= hand - 1
+    return cards
+
+
+def picks(action: int) -> int:
+    """How many cards an action picks."""
+    return int(_CHOSEN[action]).bit_count()

@@ -1,21 +1,24 @@
 """Big2 for learning libraries: the observation, the two action spaces and the rewards."""
 
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cardhall.envs.big2 import compact
+from cardhall.envs.big2.cards import DECK_SIZE, FULL_DECK, HAND_SIZE, MAX_PLAYERS
+from cardhall.envs.big2.moves import checked_move
 from cardhall.envs.big2.notation import cards_text
-from cardhall.envs.big2.rules import DECK_SIZE, HAND_SIZE, MAX_PLAYERS, Rules
-from cardhall.envs.big2.sets import MOVE_COUNT, all_sets
-from cardhall.envs.big2.turns import Round
+from cardhall.envs.big2.sets import Kind, all_sets
+from cardhall.envs.big2.state import Records, rule_book
+from cardhall.envs.big2.switches import Rules
 from cardhall.envs.big2.view import View
 from cardhall.envs.core import bits, encoding, engine
-from cardhall.envs.core.arrays import Floats, Ints
+from cardhall.envs.core.arrays import Bools, Floats, Ints, whole_numbers
+from cardhall.envs.core.bits import write_flags
 from cardhall.envs.core.layout import Field, Layout
+from cardhall.support.compiled import bounds_checked
 from cardhall.support.errors import one_of
 
 fields = Layout(
@@ -34,10 +37,10 @@ fields = Layout(
         "Single, pair, triple, straight, flush, full house, quadro, straight flush.",
     ),
 )
-# The five small fields at the end share one mask.
-_BITS = bits.BitString([DECK_SIZE] * 7 + [HAND_SIZE] * MAX_PLAYERS + [24])
-_TALLY = (1 << np.arange(HAND_SIZE + 1)) - 1
-_KIND_FLAGS = (1 << np.arange(9) >> 1) << 16
+_SIZE = fields.size
+# Sets of four cards show as the kinds that they are made of; `table` tells them apart.
+_SHOWN_AS = {Kind.TWO_PAIRS: Kind.PAIR, Kind.FOUR_OF_A_KIND: Kind.QUADRO}
+_KIND_FLAGS = np.array([1 << _SHOWN_AS.get(kind, kind) >> 1 for kind in Kind])
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,9 @@ class Encoding(encoding.Encoding[View]):
 
     @property
     def action_count(self) -> int:
-        return compact.ACTION_COUNT if self.actions == "compact" else MOVE_COUNT
+        if self.actions == "full":
+            return len(all_sets(self.rules).cards)
+        return compact.action_count(self.rules)
 
     @property
     def worst_reward(self) -> float:
@@ -70,10 +75,16 @@ class Encoding(encoding.Encoding[View]):
         return [replace(self, actions=space) for space in ("compact", "full")]
 
     def to_actions(self, view: View, moves: Ints) -> Ints:
-        return compact.to_actions(view.hand, moves) if self.actions == "compact" else moves
+        if self.actions == "full":
+            return moves
+        moves = whole_numbers("moves", moves, len(view))
+        return compact.to_actions(view.hand, moves, rule_book(view.rules))
 
     def to_moves(self, view: View, actions: Ints) -> Ints:
-        return compact.to_moves(view.hand, actions) if self.actions == "compact" else actions
+        if self.actions == "full":
+            return actions
+        actions = whole_numbers("actions", actions, len(view))
+        return compact.to_moves(view.hand, actions, rule_book(view.rules))
 
     def rewards(self, outcome: engine.Outcome) -> Floats:
         if self.reward == "payoff":
@@ -88,37 +99,68 @@ class Encoding(encoding.Encoding[View]):
         return np.hstack((self.observe(engine.view(seats=0)), cards))
 
     def _write(self, view: View, out: Floats) -> None:
-        sets, players = all_sets(), view.rules.players
-        cards = [view.hand, sets.cards[view.table], view.unseen]
-        empty_seats = [0] * (MAX_PLAYERS - players)
-        flags = _round_flags(players)[view._round] | _KIND_FLAGS[sets.kind[view.table]]
-        by_seat = [*view.played.T, *empty_seats, *_TALLY[view.cards_left].T, *empty_seats]
-        _BITS.write([*cards, *by_seat, flags], out)
+        _observe(
+            view.hand,
+            view.table,
+            view.played,
+            view.cards_left,
+            view.mover,
+            view.owner,
+            view.passed,
+            rule_book(view.rules),
+            out,
+        )
 
     def _write_mask(self, view: View, out: NDArray[np.int8]) -> None:
-        actions = view.legal.moves
-        if self.actions == "compact":
-            hands = view.hand.repeat(view.legal.counts) if view.hand.ndim else view.hand
-            actions = compact.to_actions(hands, actions)
-        self._mark(view.legal, actions, out)
+        if self.actions == "full":
+            super()._write_mask(view, out)
+            return
+        out.fill(0)
+        legal = view.legal
+        compact.write_mask(view.hand, legal.moves, legal.offsets, rule_book(view.rules), out)
 
     def _why_no_move(self, view: View, action: int) -> str:
-        cards = int(compact.chosen_cards(view.hand, np.array([action]))[0])
-        if cards.bit_count() < 5:
+        cards = int(compact.chosen_cards(int(view.hand[0]), action))
+        if cards.bit_count() < compact.picks(action):
             return f"action {action} picks a card beyond the {view.cards_left[0, 0]} in the hand"
         return f"action {action} picks {cards_text(cards)}, which is no set"
 
     def _why_no_action(self, view: View, move: int) -> str:
-        return f"the hand does not hold {cards_text(all_sets().cards[move] & ~view.hand[0])}"
+        missing = all_sets(view.rules).cards[move] & ~view.hand[0]
+        return f"the hand does not hold {cards_text(missing)}"
 
 
-@cache
-def _round_flags(players: int) -> Ints:
-    """By round code: the fields seated, mover, owner and passed, four bits each."""
-    seated = (1 << players) - 1
-    return np.array(
-        [
-            seated | 1 << seat << 4 | (seat != owner) << owner << 8 | passed << 12
-            for seat, owner, passed in map(Round.decode, range(256))
-        ]
-    )
+@bounds_checked
+def _observe(
+    hands: Ints,
+    tables: Ints,
+    played: Ints,
+    cards_left: Ints,
+    movers: Ints,
+    owners: Ints,
+    passed: Bools,
+    books: Records,
+    out: Floats,
+) -> None:
+    """Writes `fields`, in their order."""
+    rules = books[0]
+    if out.shape[1] != _SIZE:
+        raise IndexError("the observation has another size")
+    for row in range(len(out)):
+        table = checked_move(tables[row], rules)
+        seen, passes, tallies = hands[row], 0, 0
+        for seat in range(rules.players):
+            seen |= played[row, seat]
+            passes |= int(passed[row, seat]) << seat
+            tallies |= (1 << cards_left[row, seat]) - 1 << HAND_SIZE * seat
+        at = write_flags(out, row * _SIZE, hands[row], DECK_SIZE)
+        at = write_flags(out, at, rules.cards[table], DECK_SIZE)
+        at = write_flags(out, at, FULL_DECK ^ seen, DECK_SIZE)
+        for seat in range(MAX_PLAYERS):
+            at = write_flags(out, at, played[row, seat] if seat < rules.players else 0, DECK_SIZE)
+        at = write_flags(out, at, tallies, MAX_PLAYERS * HAND_SIZE)
+        at = write_flags(out, at, (1 << rules.players) - 1, MAX_PLAYERS)
+        at = write_flags(out, at, 1 << movers[row], MAX_PLAYERS)
+        at = write_flags(out, at, int(owners[row] != movers[row]) << owners[row], MAX_PLAYERS)
+        at = write_flags(out, at, passes, MAX_PLAYERS)
+        write_flags(out, at, _KIND_FLAGS[rules.kind[table]], 8)

@@ -1,121 +1,79 @@
-"""Big2 for a whole batch of games at once."""
+"""Big2 for a whole batch of games at once: the rules of one game, mapped over the batch."""
 
-from dataclasses import dataclass
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
-from cardhall.envs.big2 import hidden, payment
-from cardhall.envs.big2.moves import allows, refusal
+from cardhall.envs.big2 import hidden
+from cardhall.envs.big2.cards import DECK_SIZE, HAND_SIZE
+from cardhall.envs.big2.moves import refusal
 from cardhall.envs.big2.position import read_deal, read_position, read_seat
-from cardhall.envs.big2.rules import DECK_SIZE, HAND_SIZE, MAX_PLAYERS, MAX_TURNS, Rules
-from cardhall.envs.big2.sets import FIRST_PAIR, MOVE_COUNT, PASS, all_sets
-from cardhall.envs.big2.turns import Rounds, lead_codes, rounds
-from cardhall.envs.big2.view import View, required_cards
-from cardhall.envs.core import bits, engine
-from cardhall.envs.core.arrays import (
-    Bools,
-    Ints,
-    any_true,
-    choose,
-    rows_where,
-    where_true,
-    zero_rows,
+from cardhall.envs.big2.rules import (
+    Objection,
+    assistant_of,
+    objection,
+    play,
+    settle,
+    situation,
+    start_game,
 )
-from cardhall.envs.core.engine import NOBODY, Games, Outcome
+from cardhall.envs.big2.sets import PASS
+from cardhall.envs.big2.state import GAME, MAX_MOVES, MAX_TURNS, Records, rule_book
+from cardhall.envs.big2.switches import Rules
+from cardhall.envs.big2.view import FACED, NOTES, View
+from cardhall.envs.core import engine
+from cardhall.envs.core.arrays import Bools, Ints
+from cardhall.envs.core.engine import NOBODY, Games, Outcome, RecordState
 from cardhall.envs.core.legal import NO_MOVE
-from cardhall.envs.core.seeds import SeedLike, Seeds, random_below, shuffled
+from cardhall.envs.core.seeds import SeedLike, Seeds, draw_below, shuffled
+from cardhall.support.compiled import compiled
 from cardhall.support.errors import InputError
 
-_IS_PASS = (np.arange(MOVE_COUNT) == PASS).astype(np.int64)  # a number, as booleans mix slowly
 
-
-@dataclass(eq=False)
-class _State(engine.State):
-    hands: Ints  # (games, players) masks
-    played: Ints  # (games, players) masks
-    table: Ints  # (games,) the move to beat; PASS on a lead
-    round: Ints  # (games,) the code of a `Round`
-    opening: Ints  # (games,) 256 * table + round, when the history began
-    # (games,) the table that the seat just before the one to move last faced; NO_MOVE if it was
-    # skipped or has not moved. Its liability is worked out from this and its cards at the end.
-    faced: Ints
-    history: Ints  # (games, MAX_TURNS)
-    turns: Ints  # (games,)
-    opens_lowest: Bools  # (games,)
-
-
-class Engine(engine.Engine[_State, View]):
-    """Moves are indices into `all_sets()`. A finished game's `seat` is its winner."""
+class Engine(engine.Engine[RecordState, View]):
+    """Moves are indices into `all_sets(rules)`. A finished game's `seat` is its winner."""
 
     rules: Rules
     rules_type = Rules
     reset_options = ("hands", "leader", "position")
-    _takes_scalars = True
 
     @classmethod
     def imagine(cls, view: View, seed: SeedLike | None = None, hands: Ints | None = None) -> Self:
         """The viewed games with other hidden cards: at random, or `hands` (observer's first)."""
-        view.require_history()
-        games = cls(len(view), view.rules, seed=seed)
-        state, table = games._state, games._rounds
+        hidden.check_view(view)
+        batch = cls(len(view), view.rules, seed=seed)
+        games, players = batch._state.records, view.rules.players
         if hands is None:
-            hands = hidden.sample_hands(view, state.seeds)
-        places = games._all[:, None], table.seat_order[view.seat]
-        state.hands[places], state.played[places] = hidden.checked_hands(view, hands), view.played
-        state.round[:] = table.seen_from[
-            MAX_PLAYERS * view._round + -view.seat % view.rules.players
-        ]
-        state.seat[:] = table.seat[state.round]
-        state.done[:] = (view.cards_left == 0).any(axis=1)
-        state.table[:], state.faced[:] = view.table, view._faced
-        state.history[:], state.turns[:] = view.history, view.turns
-        state.opening[:], state.opens_lowest[:] = view._opening, view.opens_lowest
-        return games
+            hands = hidden.sample_hands(view, batch.seeds)
+        seats = (view.seat[:, None] + np.arange(players)) % players
+        games["hands"][batch._all[:, None], seats] = hidden.checked_hands(view, hands)
+        games["played"][batch._all[:, None], seats] = view.played
+        games["seat"] = (view.seat + view.mover) % players
+        games["owner"] = (view.seat + view.owner) % players
+        games["passed"] = (view.passed << seats).sum(axis=1)
+        games["done"] = (view.cards_left == 0).any(axis=1)
+        games["start"], games["faced"] = view.notes[:, :FACED], view.notes[:, FACED]
+        for name in ("table", "turns", "history", "opens_lowest"):
+            games[name] = getattr(view, name)
+        return batch
 
     def hands(self, games: Games = None) -> Ints:
         """(games, players) masks of every seat's cards: for critics and referees, not agents."""
-        return self._state.hands[self._select(games)]
+        hands: Ints = self._state.records["hands"][self._select(games), : self.rules.players]
+        return hands
 
-    @property
-    def _rounds(self) -> Rounds:
-        return rounds(self.rules.players, self.rules.pass_locks)
+    def debts(self, games: Games = None, assistant: bool = True) -> Ints:
+        """(finished games, payer, payee) in bets: as paid, or as if nobody were the assistant."""
+        chosen = self._select(games)
+        over = chosen[self._state.done[chosen]]
+        return _settle(self._state.records, over, assistant, rule_book(self.rules))[0]
 
-    def _blank(self, games: int) -> _State:
-        zeros = partial(zero_rows, games)
-        return _State(
-            seeds=zeros(dtype=np.uint64),
-            seat=zeros(),
-            done=zeros(dtype=np.bool_),
-            hands=zeros(self.rules.players),
-            played=zeros(self.rules.players),
-            table=zeros(),
-            round=zeros(),
-            opening=zeros(),
-            faced=zeros(),
-            history=zeros(MAX_TURNS, dtype=np.int16),
-            turns=zeros(),
-            opens_lowest=zeros(dtype=np.bool_),
-        )
+    def _blank(self, games: int) -> RecordState:
+        return RecordState(np.zeros(games, GAME))
 
     def _deal(self, games: Ints, seeds: Seeds, last_winner: Ints) -> None:
-        players = self.rules.players
-        dealt = shuffled(seeds, (DECK_SIZE,))[:, : players * HAND_SIZE]
-        hands = (1 << dealt).reshape(-1, players, HAND_SIZE) @ np.ones(HAND_SIZE, np.int64)
-        leaders = np.where(last_winner == NOBODY, random_below(seeds, players), last_winner)
-        self._open(games, hands, leaders)
-
-    def _open(self, games: Ints, hands: Ints, leaders: Ints) -> None:
-        state, lowest = self._state, self.rules.opening == "lowest"
-        if lowest:
-            leaders = bits.lowest_bit(hands).argmin(axis=1)
-        state.hands[games], state.played[games] = hands, 0
-        state.seat[games] = leaders
-        state.round[games] = state.opening[games] = lead_codes(leaders)
-        state.table[games], state.faced[games] = PASS, NO_MOVE
-        state.history[games], state.turns[games] = NO_MOVE, 0
-        state.opens_lowest[games] = lowest
+        decks = shuffled(seeds, (DECK_SIZE,))
+        _deal(self._state.records, games, decks, last_winner, rule_book(self.rules))
 
     def _arrange(self, games: Ints, options: dict[str, Any]) -> None:
         state = self._state
@@ -124,104 +82,169 @@ class Engine(engine.Engine[_State, View]):
                 raise InputError("give either 'position', or 'hands' and 'leader'")
             self._place(games, options["position"])
             return
-        hands, leaders = state.hands[games], state.seat[games]
+        leaders = state.seat[games]
         if "hands" in options:
-            hands[:] = read_deal(options["hands"], self.rules)
+            hands = read_deal(options["hands"], self.rules)
+            state.records["hands"][games, : len(hands)] = hands
         if "leader" in options:
             leaders[:] = read_seat("leader", options["leader"], self.rules)
-        self._open(games, hands, leaders)
-        if "leader" in options and any_true(state.seat[games] != leaders):
+        _start(state.records, games, leaders, rule_book(self.rules))
+        if "leader" in options and (state.seat[games] != leaders).any():
             raise InputError(f"seat {leaders[0]} cannot lead: it lacks the lowest card dealt")
 
     def _place(self, games: Ints, position: object) -> None:
-        state, setup = self._state, read_position(position, self.rules)
-        state.hands[games], state.played[games] = setup.hands, setup.played
-        state.table[games], state.round[games] = setup.table, setup.round.code
-        state.opening[games] = 256 * setup.table + setup.round.code
-        state.seat[games], state.opens_lowest[games] = setup.round.seat, False
+        records, setup = self._state.records, read_position(position, self.rules)
+        for name in ("hands", "played"):
+            records[name][games, : self.rules.players] = getattr(setup, name)
+        for name in ("table", "seat", "owner", "passed"):
+            records[name][games] = getattr(setup, name)
+        records["start"][games] = setup.table, setup.seat, setup.owner, setup.passed
+        records["opens_lowest"][games] = False
         # The seat before is answerable only for what the position shows: that it faced this table.
-        before = (setup.round.seat - 1) % self.rules.players
-        maybe_skipped = self.rules.pass_locks and before != setup.round.owner
-        state.faced[games] = NO_MOVE if setup.table == PASS or maybe_skipped else setup.table
+        before = (setup.seat - 1) % self.rules.players
+        maybe_skipped = self.rules.pass_locks and before != setup.owner
+        records["faced"][games] = NO_MOVE if setup.table == PASS or maybe_skipped else setup.table
 
     def _view(self, games: Ints, seats: Ints, to_move: Bools) -> View:
-        state, table = self._state, self._rounds
-        places = (table.seat_order.take(seats, axis=1) + games * self.rules.players).T
-        return View(
-            rules=self.rules,
-            seat=seats,
-            to_move=to_move,
-            hand=state.hands.ravel()[games * self.rules.players + seats],
-            table=state.table[games],
-            played=state.played.ravel()[places],
-            cards_left=bits.count(state.hands.ravel()[places]),
-            history=np.empty((*seats.shape, 0), np.int16),
-            turns=state.turns[games],
-            opens_lowest=state.opens_lowest[games],
-            _round=table.seen_from[MAX_PLAYERS * state.round[games] + seats],
-            _opening=state.opening[games],
-            _faced=state.faced[games],
+        count, by_seat = len(games), (len(games), self.rules.players)
+        filled: tuple[Any, ...] = (
+            np.empty(count, np.int64),  # hand
+            np.empty(count, np.int64),  # table
+            np.empty(count, np.int64),  # turns
+            np.empty(count, np.int64),  # mover
+            np.empty(count, np.int64),  # owner
+            np.empty(by_seat, np.int64),  # played
+            np.empty(by_seat, np.int64),  # cards_left
+            np.empty(by_seat, np.bool_),  # passed
+            np.empty(count, np.bool_),  # opens_lowest
         )
+        _look(self._state.records, games, seats, *filled)
+        no_history = np.empty((count, 0), np.int16)
+        return View(self.rules, seats, to_move, *(*filled, no_history, no_history))
 
     def _add_history(self, view: View, games: Ints) -> None:
-        view.history = self._state.history.take(games, axis=0)
+        view.history = np.empty((len(games), MAX_TURNS), np.int16)
+        view.notes = np.empty((len(games), NOTES), np.int16)
+        _recall(self._state.records, games, view.history, view.notes)
 
     def _allows(self, games: Ints, moves: Ints) -> Bools:
-        state = self._state
-        hands = state.hands.ravel()[games * self.rules.players + state.seat[games]]
-        required = self._required(games, hands) if self.rules.opening == "lowest" else None
-        return allows(hands, state.table[games], moves, required)
+        allowed = np.empty(len(games), np.bool_)
+        _allows(self._state.records, games, moves, rule_book(self.rules), allowed)
+        return allowed
 
     def _refusal(self, game: int, move: int) -> str:
-        view = self.view(game)
-        required = self._required(np.array([game]), view.hand)
-        return refusal(int(view.hand[0]), int(view.table[0]), move, int(required[0]))
-
-    def _required(self, games: Ints, hands: Ints) -> Ints:
-        return required_cards(hands, self._state.opens_lowest[games], self._state.turns[games])
+        now = situation(self._state.records[game], rule_book(self.rules)[0])
+        return refusal(move, now, self.rules)
 
     def _play(self, games: Ints, moves: Ints) -> None:
-        state, cards = self._state, all_sets().cards[moves]
-        seats, turns = state.seat[games], state.turns[games]
-        places = games * self.rules.players + seats
-        state.hands.ravel()[places] = hands = state.hands.ravel()[places] ^ cards
-        state.played.ravel()[places] |= cards
-        state.history.ravel()[games * MAX_TURNS + turns] = moves
-        state.turns[games] = turns + 1
-        if won := rows_where(hands == 0, games, moves):
-            state.done[won[0]], state.table[won[0]] = True, won[1]
-        if going_on := rows_where(hands != 0, games, moves, seats):
-            self._pass_turn(*going_on)
-
-    def _pass_turn(self, games: Ints, moves: Ints, seats: Ints) -> None:
-        state, table = self._state, self._rounds
-        faced, passes = state.table[games], _IS_PASS[moves]
-        code = table.after[2 * state.round[games] + passes]
-        state.round[games], state.seat[games] = code, table.seat[code]
-        state.table[games] = (moves + faced * passes) * table.goes_on[code]  # PASS is 0
-        if self.rules.pass_locks:
-            faced = choose(table.seat[code] == (seats + 1) % self.rules.players, faced, NO_MOVE)
-        state.faced[games] = faced
+        _play(self._state.records, games, moves, rule_book(self.rules))
 
     def _winner(self, games: Ints) -> Ints:
         return self._state.seat[games]
 
     def _outcome(self, games: Ints) -> Outcome:
-        cards_left, assistant = bits.count(self._state.hands[games]), self._assistant(games)
-        is_assistant = assistant[:, None] == np.arange(self.rules.players)
-        payoffs = payment.payoffs(cards_left, assistant, self.rules)
-        details = {"cards_left": cards_left, "assistant": is_assistant}
+        _, payoffs, cards_left, assistant = _settle(
+            self._state.records, games, True, rule_book(self.rules)
+        )
+        details: dict[str, Ints | Bools] = {"cards_left": cards_left, "assistant": assistant}
         return Outcome(games, payoffs, self._winner(games), details)
 
-    def _assistant(self, games: Ints) -> Ints:
-        state, assistant = self._state, np.full(len(games), NOBODY)
-        rows = where_true(state.table[games] < FIRST_PAIR)
-        if not self.rules.has_assistant or not len(rows):
-            return assistant
-        games = games[rows]
-        before, turns = (state.seat[games] - 1) % self.rules.players, state.turns[games]
-        its_move = np.where(turns > 1, state.history[games, turns - 2], PASS)
-        its_hand = state.hands[games, before] | all_sets().cards[its_move]
-        liable = payment.could_have_prevented(its_hand, state.faced[games], state.table[games])
-        assistant[rows[liable]] = before[liable]
-        return assistant
+
+@compiled
+def _deal(records: Records, games: Ints, decks: Ints, last_winner: Ints, books: Records) -> None:
+    rules = books[0]
+    for row in range(len(games)):
+        game, leader = records[games[row]], last_winner[row]
+        for seat in range(rules.players):
+            hand = 0
+            for place in range(HAND_SIZE * seat, HAND_SIZE * (seat + 1)):
+                hand |= 1 << decks[row, place]
+            game.hands[seat] = hand
+        start_game(
+            game, draw_below(game.seeds, rules.players) if leader == NOBODY else leader, rules
+        )
+
+
+@compiled
+def _start(records: Records, games: Ints, leaders: Ints, books: Records) -> None:
+    for row in range(len(games)):
+        start_game(records[games[row]], leaders[row], books[0])
+
+
+@compiled
+def _look(
+    records: Records,
+    games: Ints,
+    observers: Ints,
+    hands: Ints,
+    tables: Ints,
+    turns: Ints,
+    movers: Ints,
+    owners: Ints,
+    played: Ints,
+    cards_left: Ints,
+    passed: Bools,
+    opens_lowest: Bools,
+) -> None:
+    """Fills a view's fields, in their order. No other hand leaves here but as a count."""
+    players = passed.shape[1]
+    for row in range(len(games)):
+        game, observer = records[games[row]], observers[row]
+        hands[row] = game.hands[observer]
+        tables[row] = game.table
+        turns[row] = game.turns
+        movers[row] = game.seat - observer + players * (game.seat < observer)
+        owners[row] = game.owner - observer + players * (game.owner < observer)
+        opens_lowest[row] = game.opens_lowest
+        for place in range(players):
+            seat = observer + place - players * (observer + place >= players)
+            played[row, place] = game.played[seat]
+            cards_left[row, place] = game.hands[seat].bit_count()
+            passed[row, place] = game.passed >> seat & 1
+
+
+@compiled
+def _recall(records: Records, games: Ints, history: Ints, notes: Ints) -> None:
+    for row in range(len(games)):
+        game = records[games[row]]
+        for turn in range(MAX_TURNS):
+            history[row, turn] = game.history[turn]
+        for column in range(FACED):
+            notes[row, column] = game.start[column]
+        notes[row, FACED] = game.faced
+
+
+@compiled
+def _allows(records: Records, games: Ints, moves: Ints, books: Records, allowed: Bools) -> None:
+    rules = books[0]
+    for row in range(len(games)):
+        now, move = situation(records[games[row]], rules), moves[row]
+        allowed[row] = 0 <= move < rules.moves and objection(move, now, rules) == Objection.NONE
+
+
+@compiled
+def _play(records: Records, games: Ints, moves: Ints, books: Records) -> None:
+    for row in range(len(games)):
+        play(records[games[row]], moves[row], books[0])
+
+
+@compiled
+def _settle(
+    records: Records, games: Ints, assisted: bool, books: Records
+) -> tuple[Ints, Ints, Ints, Bools]:
+    """Each game's debts, and by seat its payoffs, its cards left and who is the assistant."""
+    rules, moves = books[0], np.empty(MAX_MOVES, np.int64)
+    shape = len(games), rules.players
+    debts = np.zeros((len(games), rules.players, rules.players), np.int64)
+    payoffs, cards_left = np.zeros(shape, np.int64), np.zeros(shape, np.int64)
+    is_assistant = np.zeros(shape, np.bool_)
+    for row in range(len(games)):
+        game = records[games[row]]
+        assistant = assistant_of(game, rules, moves) if assisted else NOBODY
+        settle(game, assistant, rules, debts[row])
+        for seat in range(rules.players):
+            cards_left[row, seat] = game.hands[seat].bit_count()
+            is_assistant[row, seat] = seat == assistant
+            for other in range(rules.players):
+                payoffs[row, seat] += debts[row, other, seat] - debts[row, seat, other]
+    return debts, payoffs, cards_left, is_assistant

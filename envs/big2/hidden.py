@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from cardhall.envs.big2.rules import DECK_SIZE
+from cardhall.envs.big2.cards import DECK_SIZE, FULL_DECK
 from cardhall.envs.big2.sets import all_sets
-from cardhall.envs.big2.view import View
+from cardhall.envs.big2.state import MAX_TURNS, rule_book
+from cardhall.envs.big2.view import FACED, START_TABLE, View
 from cardhall.envs.core import bits
 from cardhall.envs.core.arrays import Bools, Ints
+from cardhall.envs.core.legal import NO_MOVE
 from cardhall.envs.core.seeds import Seeds, next_seeds, shuffled
 from cardhall.support.errors import InputError
 
@@ -45,15 +47,37 @@ def checked_hands(view: View, hands: Ints) -> Ints:
     return hands
 
 
+def check_view(view: View) -> None:
+    """Refuses a view whose numbers were changed to ones that no game has."""
+    view.require_history()
+    moves = len(all_sets(view.rules).cards)
+    ranges = {
+        "hand": (view.hand, 0, FULL_DECK + 1),
+        "table": (view.table, 0, moves),
+        "turns": (view.turns, 0, MAX_TURNS + 1),
+        "history": (view.history, NO_MOVE, moves),
+        "notes": (view.notes[:, [START_TABLE, FACED]], NO_MOVE, moves),
+    }
+    for name, (values, low, stop) in ranges.items():
+        if values.size and (values.min() < low or values.max() >= stop):
+            raise InputError(f"the view's {name} holds a number that no game can have")
+
+
 def may_be_held(view: View) -> Ints:
     """The unseen cards, less any that a lowest opening has shown to be undealt."""
-    first_set = all_sets().cards[np.maximum(view.history[:, 0], 0)]
-    opening = np.where(view.turns > 0, first_set, np.where(view.mover == 0, view.hand, 1))
-    # The negative of one bit is that bit and all above it.
-    return view.unseen & np.where(view.opens_lowest, -bits.lowest_bit(opening), -1)
+    if not view.opens_lowest.any():
+        return view.unseen
+    sets = all_sets(view.rules)
+    first_set = sets.cards[np.maximum(view.history[:, 0], 0)]
+    opening = np.where(view.turns > 0, first_set, np.where(view.mover == 0, view.hand, FULL_DECK))
+    below_lowest = np.where(view.opens_lowest, sets.lowest_single(opening) - 1, 0)
+    held: Ints = view.unseen & rule_book(view.rules)[0].higher_cards[below_lowest]
+    return held
 
 
 def _opening_fits(view: View, hands: Ints) -> Bools:
-    waiting = view.opens_lowest & (view.turns == 0)
-    fits: Bools = ~waiting | (bits.lowest_bit(hands).argmin(axis=1) == view.mover)
+    fits: Bools = ~view.opens_lowest | (view.turns > 0)
+    if fits.all():
+        return fits
+    fits |= all_sets(view.rules).lowest_single(hands).argmin(axis=1) == view.mover
     return fits

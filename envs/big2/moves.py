@@ -1,132 +1,137 @@
-"""Which moves a hand may make against a table."""
+"""Moves for users: as text, listed for a batch of hands, and why one is refused."""
 
-from functools import cache, lru_cache
-from typing import NamedTuple
+from functools import lru_cache
 
 import numpy as np
 
+from cardhall.envs.big2 import rules as rulebook
+from cardhall.envs.big2.cards import FULL_DECK
 from cardhall.envs.big2.notation import cards_text, is_pass, parse_cards
-from cardhall.envs.big2.sets import FIRST_FIVE, FIRST_PAIR, MOVE_COUNT, PASS, Kind, all_sets
-from cardhall.envs.big2.subsets import fives_within, pairs_and_triples_within
-from cardhall.envs.core import bits
-from cardhall.envs.core.arrays import Bools, Ints, where_true
+from cardhall.envs.big2.rules import Objection, Situation
+from cardhall.envs.big2.sets import PASS, Kind, Sets, all_sets, checked_rules
+from cardhall.envs.big2.state import MAX_MOVES, Records, RuleBook, rule_book
+from cardhall.envs.big2.switches import Rules
+from cardhall.envs.core.arrays import Bools, Ints, whole_numbers
 from cardhall.envs.core.legal import NO_MOVE, LegalMoves
+from cardhall.support.compiled import bounds_checked, inlined
 from cardhall.support.errors import InputError, brief
 
 
-def legal_moves(hands: Ints, tables: Ints, required: Ints | None = None) -> LegalMoves:
-    """Each hand's moves against its table: PASS for a lead, or `NO_MOVE` for no turn at all.
-
-    `required` holds cards that the move must contain.
-    """
-    answers, hands = _answers(), hands.astype(np.int64, copy=False)
-    # Single number n is card n - 1, so a hand shifted up is its singles, with the pass below them.
-    positions = bits.set_positions((hands << 1 | 1) & answers.singles[tables])
-    rows: Ints = positions >> 6
-    moves: Ints = positions & 63
-    if len(open_rows := where_true(answers.admits_more[tables])):
-        holders, sets = larger_sets(hands[open_rows], tables[open_rows])
-        keys = np.concatenate((rows << 15 | moves, open_rows[holders] << 15 | sets))
-        keys.sort(kind="stable")  # the stable sort is quick on keys that are mostly in order
-        rows, moves = keys >> 15, keys & 0x7FFF
-    if required is not None:
-        keep = all_sets().cards[moves] & required[rows] == required[rows]
-        rows, moves = rows[keep], moves[keep]
-    return LegalMoves.from_rows(rows, moves, len(hands))
+def move_text(move: int, rules: Rules | None = None) -> str:
+    """The cards of a move, or "pass". A move's number depends on the rules."""
+    return text_among(all_sets(rules), move)
 
 
-def legal_in_one_game(hand: Ints, played: Ints, table: Ints, required: Ints | None) -> LegalMoves:
-    """`legal_moves` for scalars, where it is quicker to sift the sets that the seat was dealt."""
-    if table == NO_MOVE:
-        return LegalMoves.of_one_game(np.zeros(0, np.int64))
-    sets, gone, needed = all_sets(), int(played), int(required or 0)
-    beating = range(sets.first_beating[table], sets.last_beating[table])
-    moves = [
-        move
-        for move, cards in _sets_dealt(int(hand) | gone)
-        if not cards & gone and move in beating and cards & needed == needed
-    ]
-    return LegalMoves.of_one_game(np.array(moves if table == PASS else [PASS, *moves]))
+@lru_cache(maxsize=2**16)
+def text_among(sets: Sets, move: int) -> str:
+    return "pass" if move == PASS else cards_text(sets.cards[move])
 
 
-def allows(hands: Ints, tables: Ints, moves: Ints, required: Ints | None = None) -> Bools:
-    """Whether each move, which may be any number, is one of `legal_moves`."""
-    sets = all_sets()
-    cards = sets.cards.take(moves, mode="clip")
-    allowed = (moves >= sets.first_beating[tables]) & (moves < sets.last_beating[tables])
-    allowed &= cards & hands == cards
-    if required is not None:
-        allowed &= cards & required == required
-    allowed |= (moves == PASS) & (tables != PASS)
-    return allowed
-
-
-def refusal(hand: int, table: int, move: int, required: int) -> str:
-    """Why `allows` turns a move down."""
-    sets = all_sets()
-    if not 0 <= move < MOVE_COUNT:
-        return f"{move} is no move; moves run from 0 to {MOVE_COUNT - 1}"
-    if move == PASS:
-        return "the leader may not pass"
-    if missing := int(sets.cards[move]) & ~hand:
-        return f"the hand does not hold {cards_text(missing)}"
-    if required & ~int(sets.cards[move]):
-        return f"the opening must contain {cards_text(required)}, the lowest card dealt"
-    if sets.size[move] != sets.size[table] or sets.kind[move] < sets.kind[table]:
-        return f"a {Kind(sets.kind[move]).text} cannot beat a {Kind(sets.kind[table]).text}"
-    return f"{move_text(move)} does not beat {move_text(table)}"
-
-
-@cache
-def move_text(move: int) -> str:
-    """The cards of a move, or "pass"."""
-    return "pass" if move == PASS else cards_text(all_sets().cards[move])
-
-
-def parse_move(typed: object) -> int:
-    """The move for "pass", or for cards that make a set."""
+def parse_move(typed: object, rules: Rules | None = None) -> int:
+    """The move for "pass", or for cards that make a set under `rules`."""
     if is_pass(typed):
         return PASS
     cards = parse_cards(typed)
     if not cards:
         raise InputError(f"{brief(typed)} names no cards; to pass, say 'pass'")
-    move = int(all_sets().find(np.array([cards]))[0])
+    move = int(all_sets(rules).find(np.array([cards]))[0])
     if move == NO_MOVE:
         raise InputError(f"{cards_text(cards)} is no set")
     return move
 
 
-@lru_cache(maxsize=1024)
-def _sets_dealt(cards: int) -> list[tuple[int, int]]:
-    moves = where_true(all_sets().cards & ~cards == 0)[1:]
-    return list(zip(moves.tolist(), all_sets().cards[moves].tolist(), strict=True))
+def legal_moves(
+    hands: Ints, tables: Ints, required: Ints | None = None, rules: Rules | None = None
+) -> LegalMoves:
+    """Each hand's moves against its table: PASS for a lead, or `NO_MOVE` for no turn at all.
+
+    `required` holds cards that the move must contain. Only a view can apply `last_card`, which
+    depends on the next seat.
+    """
+    hands = whole_numbers("hands", hands)
+    tables = whole_numbers("tables", tables, len(hands))
+    required = np.zeros_like(hands) if required is None else required
+    required = whole_numbers("required", required, len(hands))
+    unguarded = np.zeros(len(hands), np.bool_)
+    books = rule_book(checked_rules(rules))
+    return LegalMoves(*list_moves(hands, tables, required, unguarded, books))
 
 
-def larger_sets(hands: Ints, tables: Ints) -> tuple[Ints, Ints]:
-    """The sets of several cards that answer the tables, unordered: each one's hand and move."""
-    sets, small = all_sets(), where_true(tables < FIRST_FIVE)
-    holders, moves = pairs_and_triples_within(hands[small])
-    holders = small[holders]
-    big = where_true((sets.last_beating[tables] == MOVE_COUNT) & (np.bitwise_count(hands) >= 5))
-    if len(big):
-        five_holders, fives = fives_within(hands[big])
-        holders = np.concatenate((holders, big[five_holders]))
-        moves = np.concatenate((moves, fives))
-    faced = tables[holders]
-    beating = where_true((moves >= sets.first_beating[faced]) & (moves < sets.last_beating[faced]))
-    return holders[beating], moves[beating]
+@bounds_checked
+def list_moves(
+    hands: Ints, tables: Ints, required: Ints, before_last_card: Bools, books: Records
+) -> tuple[Ints, Ints]:
+    """The `moves` and `offsets` of `LegalMoves`, from the fields of each `Situation`."""
+    rules, found = books[0], np.empty(MAX_MOVES, np.int64)
+    moves, offsets = np.empty(8 * len(hands) + 32, np.int64), np.zeros(len(hands) + 1, np.int64)
+    row = 0
+    while row < len(hands):
+        row = _list_while_they_fit(
+            row, hands, tables, required, before_last_card, rules, found, moves, offsets
+        )
+        if row < len(hands):
+            larger = np.empty(2 * len(moves), np.int64)
+            for place in range(offsets[row]):
+                larger[place] = moves[place]
+            moves = larger
+    return moves[: offsets[-1]], offsets
 
 
-class _Answers(NamedTuple):
-    """By table. The extra last entry, which `NO_MOVE` indexes, admits nothing."""
+@bounds_checked
+def _list_while_they_fit(
+    first: int,
+    hands: Ints,
+    tables: Ints,
+    required: Ints,
+    before_last_card: Bools,
+    rules: RuleBook,
+    found: Ints,
+    moves: Ints,
+    offsets: Ints,
+) -> int:
+    end = offsets[first]
+    for row in range(first, len(hands)):
+        if tables[row] != NO_MOVE:
+            table = checked_move(tables[row], rules)
+            now = Situation(hands[row] & FULL_DECK, table, required[row], before_last_card[row])
+            count = rulebook.legal_moves(now, rules, found)
+            if end + count > len(moves):
+                return row
+            for place in range(count):
+                moves[end + place] = found[place]
+            end += count
+        offsets[row + 1] = end
+    return len(hands)
 
-    singles: Ints  # a bit for the pass and for each single that answers it
-    admits_more: Bools  # whether sets of several cards may
+
+@inlined
+def checked_move(move: int, rules: RuleBook) -> int:
+    if not 0 <= move < rules.moves:
+        raise InputError("a table or a move is not in these rules' table of sets")
+    return move
 
 
-@cache
-def _answers() -> _Answers:
-    sets = all_sets()
-    singles = (1 << FIRST_PAIR) - (1 << np.minimum(sets.first_beating, FIRST_PAIR))
-    singles[1:] |= 1 << PASS
-    return _Answers(np.append(singles, 0), np.append(sets.size != 1, False))
+def refusal(move: int, now: Situation, rules: Rules) -> str:
+    """An objection to a move, in words."""
+    sets = all_sets(rules)
+    if not 0 <= move < len(sets.cards):
+        return f"{move} is no move; moves run from 0 to {len(sets.cards) - 1}"
+    match rulebook.objection(move, now, rule_book(rules)[0]):
+        case Objection.LEADER_PASSES:
+            return "the leader may not pass"
+        case Objection.NOT_HELD:
+            return f"the hand does not hold {cards_text(sets.cards[move] & ~now.hand)}"
+        case Objection.LOWEST_CARD_MISSING:
+            return f"the opening must contain {cards_text(now.required)}, the lowest card dealt"
+        case Objection.LOWEST_CARD_NOT_ALONE:
+            return f"the opening is {cards_text(now.required)} alone, the lowest card dealt"
+        case Objection.NOT_THE_HIGHEST_CARD:
+            return "the next seat holds one card, so a single must be the highest card in the hand"
+    if sets.family[move] != sets.family[now.table] or sets.kind[move] < sets.kind[now.table]:
+        return f"{_a_set_like(move, sets)} cannot beat {_a_set_like(now.table, sets)}"
+    return f"{text_among(sets, move)} does not beat {text_among(sets, now.table)}"
+
+
+def _a_set_like(move: int, sets: Sets) -> str:
+    kind = Kind(sets.kind[move])
+    return kind.text if kind in (Kind.TWO_PAIRS, Kind.FOUR_OF_A_KIND) else f"a {kind.text}"

@@ -1,4 +1,4 @@
-"""Cards as people write them. Card `4 * rank + suit` is bit `4 * rank + suit` of a mask."""
+"""Cards as people write them."""
 
 import re
 import unicodedata
@@ -6,11 +6,10 @@ from collections.abc import Collection
 
 import numpy as np
 
+from cardhall.envs.big2.cards import RANKS, SUITS
 from cardhall.envs.core import bits
 from cardhall.support.errors import InputError, brief
 
-RANKS = "3456789TJQKA2"
-SUITS = "DCHS"
 CARD_NAMES = [rank + suit for rank in RANKS for suit in SUITS]
 
 _CARDS = {way: 1 << card for card, name in enumerate(CARD_NAMES) for way in (name, name[::-1])}
@@ -20,8 +19,12 @@ _SUIT_SYMBOLS = str.maketrans("♦♢♣♧♥♡❤♠♤", "DDCCHHHSS")
 _FILLER = re.compile(r"""[\s,;/|+_.'"()\[\]\u2010-\u2015\u200b\u3001\ufe0e\ufe0f\ufeff-]""")
 
 
-def card_names(cards: int | np.integer) -> list[str]:
-    return [CARD_NAMES[card] for card in bits.members(cards)]
+def card_names(cards: int | np.integer, suits: str = SUITS) -> list[str]:
+    """Lowest first, where the suits climb in the order `suits`."""
+    names = [CARD_NAMES[card] for card in bits.members(cards)]
+    if suits != SUITS:
+        names.sort(key=lambda name: (RANKS.index(name[0]), suits.index(name[1])))
+    return names
 
 
 def cards_text(cards: int | np.integer) -> str:

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from cardhall.envs.big2.cards import HAND_SIZE
 from cardhall.envs.big2.moves import parse_move
 from cardhall.envs.big2.notation import cards_text, parse_cards
-from cardhall.envs.big2.rules import HAND_SIZE, Rules
 from cardhall.envs.big2.sets import PASS, all_sets
-from cardhall.envs.big2.turns import Round
+from cardhall.envs.big2.switches import Rules
 from cardhall.envs.core import bits
 from cardhall.support.errors import InputError, listed, whole_number
 from cardhall.support.options import build
@@ -33,7 +33,9 @@ class Setup:
     hands: list[int]
     played: list[int]
     table: int
-    round: Round
+    seat: int
+    owner: int
+    passed: int  # a bit for each seat
 
 
 def read_deal(hands: object, rules: Rules) -> list[int]:
@@ -59,29 +61,29 @@ def read_position(position: object, rules: Rules) -> Setup:
     no_table = position.table is None or (
         isinstance(position.table, Sequence) and not position.table
     )
-    table = PASS if no_table else parse_move(position.table)
-    standing = _read_round(position, table, rules)
-    played[standing.owner] |= int(all_sets().cards[table])
+    table = PASS if no_table else parse_move(position.table, rules)
+    mover, owner, passed = _read_round(position, table, rules)
+    played[owner] |= int(all_sets(rules).cards[table])
     _check_distinct(hands + played)
     for seat, (hand, gone) in enumerate(zip(hands, played, strict=True)):
         if not hand:
             raise InputError(f"hand {seat} is empty, so the game would be over")
         if (total := (hand | gone).bit_count()) > HAND_SIZE:
             raise InputError(f"seat {seat} holds or has played {total} cards, over {HAND_SIZE}")
-    return Setup(hands, played, table, standing)
+    return Setup(hands, played, table, mover, owner, passed)
 
 
 def read_seat(name: str, seat: object, rules: Rules) -> int:
     return whole_number(name, seat, 0, rules.players - 1)
 
 
-def _read_round(position: Position, table: int, rules: Rules) -> Round:
+def _read_round(position: Position, table: int, rules: Rules) -> tuple[int, int, int]:
     seat = read_seat("seat", position.seat, rules)
     passed = {read_seat("passed", each, rules) for each in listed("passed", position.passed)}
     if table == PASS:
         if passed or position.owner not in (None, seat):
             raise InputError("with no set on the table, nobody owns it and nobody has passed")
-        return Round(seat, seat, 0)
+        return seat, seat, 0
     owner = (seat - 1) % rules.players
     if position.owner is not None:
         owner = read_seat("owner", position.owner, rules)
@@ -92,7 +94,7 @@ def _read_round(position: Position, table: int, rules: Rules) -> Round:
     if rules.pass_locks and seat in passed:
         raise InputError(f"seat {seat} has passed, so with pass_locks it cannot be to move")
     passed |= {(owner + k) % rules.players for k in range(1, (seat - owner) % rules.players)}
-    return Round(seat, owner, bits.mask_of(passed))
+    return seat, owner, bits.mask_of(passed)
 
 
 def _cards_by_seat(name: str, typed: object, rules: Rules) -> list[int]:

@@ -5,13 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from cardhall.envs.big2.cards import HAND_SIZE
 from cardhall.envs.big2.engine import Engine
-from cardhall.envs.big2.moves import move_text
 from cardhall.envs.big2.notation import cards_text
-from cardhall.envs.big2.rules import HAND_SIZE
 from cardhall.envs.big2.sets import PASS, all_sets
-from cardhall.envs.big2.turns import Round
-from cardhall.envs.big2.view import View
+from cardhall.envs.big2.view import FACED, View
 from cardhall.envs.core import bits
 from cardhall.envs.core.engine import Outcome
 from cardhall.envs.core.registry import Fields, Recording
@@ -20,28 +18,28 @@ from cardhall.support.errors import InputError, listed
 
 def _describe(engine: Engine) -> list[Fields]:
     view, players = engine.view(seats=0), range(engine.rules.players)
-    cards = all_sets().cards[np.maximum(view.history, PASS)]
+    cards = all_sets(engine.rules).cards[np.maximum(view.history, PASS)]
     spent = np.column_stack(
         [(cards * (view.history_seats == seat)).sum(axis=1) for seat in players]
     )
     hands, earlier = (engine.hands() | spent).tolist(), (view.played ^ spent).tolist()
     return [
         _opening(view, row, hands[row], earlier[row])
-        | {"moves": list(map(move_text, view.history[row, : view.turns[row]].tolist()))}
+        | {"moves": list(map(view.move_text, view.history[row, : view.turns[row]].tolist()))}
         for row in range(len(view))
     ]
 
 
 def _opening(view: View, row: int, hands: list[int], played: list[int]) -> Fields:
-    table, code = divmod(int(view._opening[row]), 256)
-    first, texts = Round.decode(code), list(map(cards_text, hands))
-    usual_opening = view.opens_lowest[row] == (view.rules.opening == "lowest")
+    table, seat, owner, passed = view.notes[row, :FACED].tolist()
+    texts = list(map(cards_text, hands))
+    usual_opening = view.opens_lowest[row] == (view.rules.opening != "any")
     if usual_opening and all(hand.bit_count() == HAND_SIZE for hand in hands):
-        return {"hands": texts, "leader": first.seat}
-    position = {"hands": texts, "seat": first.seat, "played": list(map(cards_text, played))}
+        return {"hands": texts, "leader": seat}
+    position = {"hands": texts, "seat": seat, "played": list(map(cards_text, played))}
     if table != PASS:
-        position |= {"table": move_text(table), "owner": first.owner}
-        position |= {"passed": bits.members(first.passed)}
+        position |= {"table": view.move_text(table), "owner": owner}
+        position |= {"passed": bits.members(passed)}
     return {"position": position}
 
 

@@ -1,42 +1,197 @@
-"""The rules in force at a Big2 table."""
+"""The rules of Big2, for one game. Cards are masks, and a move is a row of the table of sets."""
 
-from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple
 
-from cardhall.support.errors import one_of, whole_number
+from cardhall.envs.big2.cards import HAND_SIZE, TWO, TWOS
+from cardhall.envs.big2.sets import PASS, Kind
+from cardhall.envs.big2.state import PAIRWISE, TAIWAN, TIERED, Game, RuleBook
+from cardhall.envs.big2.subsets import holds_straight_flush, ranks_held, sets_within, sort_moves
+from cardhall.envs.core.arrays import Ints
+from cardhall.envs.core.engine import NOBODY
+from cardhall.envs.core.legal import NO_MOVE
+from cardhall.support.compiled import bounds_checked, compiled, inlined
 
-HAND_SIZE = 13
-DECK_SIZE = 52
-MAX_PLAYERS = 4
-FULL_DECK = (1 << DECK_SIZE) - 1
 DOUBLING_CARDS = 10
-# At most 48 plays leave everyone a card, up to 3 passes follow each, and one more play ends it.
-MAX_TURNS = 193
+_KINDS = len(Kind)
 
 
-@dataclass(frozen=True)
-class Rules:
-    """The rules in force. Every env and every match takes these as options."""
+class Situation(NamedTuple):
+    """All that decides what a seat may play."""
 
-    players: int = 4
-    assistant: bool = True
-    opening: str = "any"  # or "lowest": the lowest card dealt leads, and must be played
-    payment: str = "pairwise"  # or "winner": one bet a card to the winner, and nothing else
-    pass_locks: bool = False  # whether a pass holds until the next fresh lead
+    hand: int
+    table: int  # PASS on a lead
+    required: int  # the card that the opening must contain, or 0
+    before_last_card: bool  # whether the seat that would move next holds one card
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "players", whole_number("players", self.players, 2, MAX_PLAYERS))
-        one_of("assistant", self.assistant, [True, False])
-        one_of("opening", self.opening, ["any", "lowest"])
-        one_of("payment", self.payment, ["pairwise", "winner"])
-        one_of("pass_locks", self.pass_locks, [True, False])
-        # NumPy's booleans would not go into a record.
-        self.__dict__.update(assistant=bool(self.assistant), pass_locks=bool(self.pass_locks))
 
-    @property
-    def has_assistant(self) -> bool:
-        return self.assistant and self.payment == "pairwise"
+class Objection(IntEnum):
+    NONE = 0
+    LEADER_PASSES = 1
+    NOT_HELD = 2
+    LOWEST_CARD_MISSING = 3
+    LOWEST_CARD_NOT_ALONE = 4
+    DOES_NOT_BEAT = 5
+    NOT_THE_HIGHEST_CARD = 6
 
-    @property
-    def worst_loss(self) -> int:
-        """In bets."""
-        return HAND_SIZE if self.payment == "winner" else 2 * HAND_SIZE * (self.players - 1)
+
+@compiled
+def start_game(game: Game, leader: int, rules: RuleBook) -> None:
+    """Begins play with the hands that the game holds."""
+    if rules.opens_lowest:
+        lowest = lowest_card(game.hands.sum(), rules)
+        for seat in range(rules.players):
+            if game.hands[seat] & lowest:
+                leader = seat
+    game.opens_lowest = rules.opens_lowest
+    game.seat = game.owner = leader
+    game.table = PASS
+    game.faced = NO_MOVE
+    game.passed = game.turns = 0
+    game.start[0], game.start[1], game.start[2], game.start[3] = PASS, leader, leader, 0
+    game.played[:] = 0
+    game.history[:] = NO_MOVE
+
+
+@compiled
+def lowest_card(cards: int, rules: RuleBook) -> int:
+    single = 1
+    while cards and not cards & rules.cards[single]:
+        single += 1
+    return int(cards & rules.cards[single])
+
+
+@inlined
+def beats(move: int, table: int, rules: RuleBook) -> bool:
+    stronger = (rules.family[move] == rules.family[table]) & (
+        rules.strength[move] > rules.strength[table]
+    )
+    return bool((table == PASS) | stronger | (rules.bomb[move] > rules.bomb[table]))
+
+
+@inlined
+def objection(move: int, now: Situation, rules: RuleBook) -> Objection:
+    """Why a move is not allowed, if it is not."""
+    cards = rules.cards[move]
+    if move == PASS:
+        return Objection.LEADER_PASSES if now.table == PASS else Objection.NONE
+    if cards & ~now.hand:
+        return Objection.NOT_HELD
+    if now.required & ~cards:
+        return Objection.LOWEST_CARD_MISSING
+    if now.required and rules.opens_alone and cards != now.required:
+        return Objection.LOWEST_CARD_NOT_ALONE
+    guarding = rules.last_card and now.before_last_card and not now.required
+    if guarding and rules.kind[move] == Kind.SINGLE and now.hand & rules.higher_cards[move]:
+        return Objection.NOT_THE_HIGHEST_CARD
+    return Objection.NONE if beats(move, now.table, rules) else Objection.DOES_NOT_BEAT
+
+
+@compiled
+def legal_moves(now: Situation, rules: RuleBook, moves: Ints) -> int:
+    """Fills the start of `moves`, which has room for all, in ascending order. Returns how many."""
+    kinds = 0  # only a kind whose strongest set beats the table is worth a search
+    for kind in range(Kind.SINGLE.value, _KINDS):
+        strongest = rules.strongest[kind]
+        kinds |= int((strongest != PASS) & beats(strongest, now.table, rules)) << kind
+    moves[0] = PASS
+    count = 0
+    for place in range(sets_within(now.hand, kinds, rules, moves, 1)):
+        moves[count] = moves[place]
+        count += objection(moves[place], now, rules) == Objection.NONE
+    sort_moves(moves, count)
+    return count
+
+
+@inlined
+def next_seat(seat: int, passed: int, rules: RuleBook) -> int:
+    """`passed` has a bit for each seat whose latest turn in this round was a pass."""
+    for _ in range(rules.players):
+        seat = seat + 1 if seat + 1 < rules.players else 0
+        if not (rules.pass_locks and passed >> seat & 1):
+            break
+    return seat
+
+
+@inlined
+def after_turn(
+    move: int, seat: int, owner: int, passed: int, rules: RuleBook
+) -> tuple[int, int, int]:
+    """Who is to move next, who owns the table and who has passed. The owner leads afresh."""
+    owner = owner if move == PASS else seat
+    passed = passed | 1 << seat if move == PASS else passed & ~(1 << seat)
+    seat = next_seat(seat, passed, rules)
+    return seat, owner, 0 if seat == owner else passed
+
+
+@inlined
+def situation(game: Game, rules: RuleBook) -> Situation:
+    hand = game.hands[game.seat]
+    required = lowest_card(hand, rules) if game.opens_lowest and game.turns == 0 else 0
+    following = game.hands[next_seat(game.seat, game.passed, rules)]
+    return Situation(hand, int(game.table), required, following.bit_count() == 1)
+
+
+@bounds_checked
+def play(game: Game, move: int, rules: RuleBook) -> None:
+    """Makes a legal move."""
+    seat, table = game.seat, game.table
+    game.hands[seat] ^= rules.cards[move]
+    game.played[seat] |= rules.cards[move]
+    game.history[game.turns] = move
+    game.turns += 1
+    game.table = table if move == PASS else move
+    if game.hands[seat] == 0:
+        game.done = True
+        return
+    game.seat, game.owner, game.passed = after_turn(move, seat, game.owner, game.passed, rules)
+    game.table = PASS if game.seat == game.owner else game.table
+    game.faced = table if game.seat == next_seat(seat, 0, rules) else NO_MOVE
+
+
+@compiled
+def assistant_of(game: Game, rules: RuleBook, moves: Ints) -> int:
+    """The seat before the winner, if it could have kept the winner from playing a last single."""
+    if not rules.assistant or rules.kind[game.table] != Kind.SINGLE or game.faced == NO_MOVE:
+        return NOBODY
+    before = (game.seat - 1) % rules.players
+    its_move = game.history[game.turns - 2] if game.turns > 1 else PASS
+    hand = game.hands[before] | rules.cards[its_move]
+    for place in range(legal_moves(Situation(hand, int(game.faced), 0, True), rules, moves)):
+        move = moves[place]
+        if move != PASS and (rules.cards[move] == hand or not beats(game.table, move, rules)):
+            return int(before)
+    return NOBODY
+
+
+@compiled
+def bets_a_card(hand: int, last_set: int, rules: RuleBook) -> int:
+    """What a loser pays for each card, when the winner went out with `last_set`."""
+    many = hand.bit_count() >= DOUBLING_CARDS
+    if rules.payment == PAIRWISE:
+        return 2 if many else 1
+    if rules.payment == TIERED:
+        return 3 if hand.bit_count() == HAND_SIZE else 2 if many else 1
+    if rules.payment == TAIWAN:
+        kind = rules.kind[last_set]
+        doublings = (hand & TWOS).bit_count() + int(many)
+        doublings += ranks_held(hand, 4) != 0
+        doublings += holds_straight_flush(hand, rules)
+        doublings += kind == Kind.QUADRO or kind == Kind.STRAIGHT_FLUSH
+        doublings += rules.rank[last_set] == TWO
+        return 1 << int(doublings)
+    return 1
+
+
+@compiled
+def settle(game: Game, assistant: int, rules: RuleBook, debts: Ints) -> None:
+    """Adds what each seat pays each other, in bets, to `debts` (payer, payee)."""
+    winner = game.seat
+    for payer in range(rules.players):
+        rate = bets_a_card(game.hands[payer], game.table, rules)
+        for payee in range(rules.players):
+            owed = rate * max(game.hands[payer].bit_count() - game.hands[payee].bit_count(), 0)
+            if payee == winner:
+                debts[payer if assistant == NOBODY else assistant, winner] += owed
+            elif rules.payment == PAIRWISE and payee != assistant:
+                debts[payer, payee] += owed

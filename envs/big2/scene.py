@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from cardhall.envs.big2.cards import SUITS
 from cardhall.envs.big2.encoding import Encoding
 from cardhall.envs.big2.engine import Engine
 from cardhall.envs.big2.notation import card_names
@@ -13,7 +14,7 @@ from cardhall.envs.render.tableau import FACE_DOWN, Card, Row
 def scene(game: Engine, encoding: Encoding, seat: int, reveal: bool) -> Scene:
     view, outcome, players = game.view(seats=seat), game.outcome(), game.rules.players
     over, mover, table = bool(game.done[0]), int(game.seat[0]), int(view.table[0])
-    seats = []
+    sets, suits, seats = all_sets(game.rules), game.rules.suits, []
     for offset in range(players):
         other, count = (seat + offset) % players, int(view.cards_left[0, offset])
         notes = [f"{count} card{'' if count == 1 else 's'}"]
@@ -23,11 +24,11 @@ def scene(game: Engine, encoding: Encoding, seat: int, reveal: bool) -> Scene:
         elif view.passed[0, offset]:
             notes += ["passed"]
         face_up = reveal or over or other == seat
-        cards = _faces(int(game.hands()[0, other])) if face_up else [FACE_DOWN] * count
+        cards = _faces(int(game.hands()[0, other]), suits) if face_up else [FACE_DOWN] * count
         seats.append(Row(f"player_{other}", cards, " · ".join(notes), other == mover))
     owner = mover if over else (seat + view.owner[0]) % players
-    note = f"{Kind(all_sets().kind[table]).text} from player_{owner}" if table else ""
-    pile = Row("table", _faces(int(all_sets().cards[table])), note)
+    note = f"{Kind(sets.kind[table]).text} from player_{owner}" if table else ""
+    pile = Row("table", _faces(int(sets.cards[table]), suits), note)
     doing = "wins" if over else "to beat the table or pass" if table else "leads"
     log = [f"player_{(seat + k) % players}: {move}" for k, move in view.readable().history]
     return Scene(
@@ -40,5 +41,5 @@ def _tracker(unseen: int) -> str:
     return "Unseen: " + "  ".join(f"{rank}x{count}" for rank, count in counts.items())
 
 
-def _faces(cards: int) -> list[Card]:
-    return [Card(name[0].replace("T", "10"), name[1]) for name in card_names(cards)]
+def _faces(cards: int, suits: str = SUITS) -> list[Card]:
+    return [Card(name[0].replace("T", "10"), name[1]) for name in card_names(cards, suits)]

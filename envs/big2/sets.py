@@ -1,23 +1,36 @@
-"""Every set that can be played, and which beats which.
+"""Every set that can be played under some rules, and how strong it is.
 
-A move is an index into this table: 0 is the pass, and the 18,878 sets follow by size and then from
-the weakest to the strongest. Equally strong sets are ordered by their cards, lowest first.
+A move is an index into this table: 0 is the pass, and the sets follow by size and then from the
+weakest to the strongest. Equally strong sets are ordered by their cards, lowest first.
 """
 
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import cache
+from functools import lru_cache
 from itertools import combinations, product
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from cardhall.envs.big2.cards import DIAMONDS, RANKS, SUITS
+from cardhall.envs.big2.switches import Rules
 from cardhall.envs.core import bits
-from cardhall.envs.core.arrays import Ints
+from cardhall.envs.core.arrays import Bools, Ints
 from cardhall.envs.core.legal import NO_MOVE
+from cardhall.support.errors import InputError, brief
 
 PASS = 0
-FIRST_PAIR, FIRST_TRIPLE, FIRST_FIVE, MOVE_COUNT = 53, 131, 183, 18_879
-DIAMONDS = 0x1111111111111  # the lowest card of every rank
+FIRST_PAIR, FIRST_TRIPLE = 53, 131  # under all rules
+FIRST_FIVE, MOVE_COUNT = 183, 18_879  # under the default rules
+
+# The runs of ranks that make straights, weakest first. The suit of the last rank breaks a tie.
+_TO_ACE = ("34567", "45678", "56789", "6789T", "789TJ", "89TJQ", "9TJQK", "TJQKA")
+RUNS = {
+    "to-2": (*_TO_ACE, "JQKA2"),
+    "to-ace": _TO_ACE,
+    "hong-kong": (*_TO_ACE, "34562", "A3452"),
+    "taiwan": ("A2345", *_TO_ACE, "34562"),
+}
 
 
 class Kind(IntEnum):
@@ -30,6 +43,8 @@ class Kind(IntEnum):
     FULL_HOUSE = 6
     QUADRO = 7
     STRAIGHT_FLUSH = 8
+    TWO_PAIRS = 9
+    FOUR_OF_A_KIND = 10
 
     @property
     def text(self) -> str:
@@ -42,10 +57,9 @@ class Sets:
     size: Ints  # (moves,)
     kind: Ints  # (moves,)
     strength: Ints  # (moves,) comparable within a size
-    # The moves that beat a table are a range: first_beating[table] <= move < last_beating[table].
-    # An empty table is written as PASS, and every set beats it.
-    first_beating: Ints
-    last_beating: Ints
+    rank: Ints  # (moves,) the rank that decides its strength, from 0 for the 3 to 12 for the 2
+    family: Ints  # (moves,) but for bombs, a set is beaten only within its family
+    bomb: Bools  # (moves,)
     _by_cards: Ints  # the moves, ordered by their masks
     _sorted_cards: Ints
 
@@ -54,44 +68,96 @@ class Sets:
         moves = self._by_cards.take(self._sorted_cards.searchsorted(cards), mode="clip")
         return np.where(self.cards[moves] == cards, moves, NO_MOVE)
 
-
-@cache
-def all_sets() -> Sets:
-    straights, flushes = _straights(), _flushes()
-    straight_flushes = np.intersect1d(straights, flushes)
-    straights, flushes = (np.setdiff1d(each, straight_flushes) for each in (straights, flushes))
-    singles, pairs, triples, fours = map(_of_one_rank, (1, 2, 3, 4))
-    full_houses, their_triples = _joined(triples, pairs)
-    quadros, their_fours = _joined(fours, singles)
-    nothing = np.zeros(1, np.int64)
-    # Each kind with the number that decides between two sets of that kind.
-    table = {
-        Kind.PASS: (nothing, nothing),
-        Kind.SINGLE: (singles, top_card(singles)),
-        Kind.PAIR: (pairs, top_card(pairs)),
-        Kind.TRIPLE: (triples, top_card(triples)),
-        Kind.STRAIGHT: (straights, top_card(straights)),
-        Kind.FLUSH: (flushes, _ranks_then_suit(flushes)),
-        Kind.FULL_HOUSE: (full_houses, top_card(their_triples)),
-        Kind.QUADRO: (quadros, top_card(their_fours)),
-        Kind.STRAIGHT_FLUSH: (straight_flushes, top_card(straight_flushes)),
-    }
-    cards = np.concatenate([cards for cards, _ in table.values()])
-    strength = np.concatenate([kind << 16 | decider for kind, (_, decider) in table.items()])
-    order = np.lexsort((cards, strength))
-    return _indexed(cards[order], strength[order])
+    def lowest_single(self, cards: Ints) -> Ints:
+        """The move that plays the lowest card of each mask."""
+        singles: Ints = 1 + (cards[..., None] & self.cards[1:FIRST_PAIR] != 0).argmax(axis=-1)
+        return singles
 
 
-def _indexed(cards: Ints, strength: Ints) -> Sets:
-    size = bits.count(cards)
-    first_beating = strength.searchsorted(strength, side="right")
-    last_beating = size.searchsorted(size, side="right")
-    last_beating[PASS] = MOVE_COUNT
-    by_cards = cards.argsort()
-    arrays = (cards, size, strength >> 16, strength, first_beating, last_beating)
+def all_sets(rules: Rules | None = None) -> Sets:
+    """The table of moves under `rules`, or under the default rules."""
+    rules = checked_rules(rules)
+    return _sets(
+        rules.suits, rules.straights, rules.flushes, rules.triples, rules.fours, rules.bombs
+    )
+
+
+def checked_rules(rules: object) -> Rules:
+    if not isinstance(rules, Rules | None):
+        raise InputError(f"expected big2.Rules, not {brief(rules)}")
+    return rules or _DEFAULT_RULES
+
+
+def top_card(cards: Ints) -> Ints:
+    # A float64 holds 52 bits exactly, so its exponent is the position of the highest one.
+    return np.frexp(cards)[1].astype(np.int64) - 1
+
+
+_DEFAULT_RULES = Rules()
+
+
+class _OfAKind(NamedTuple):
+    """The sets of one kind, as if the suits climbed in the default order."""
+
+    cards: Ints
+    order: Ints  # of two sets of this kind, the one with the higher number wins
+    rank: Ints
+
+    @classmethod
+    def by_top_card(cls, cards: Ints, of: Ints | None = None) -> "_OfAKind":
+        top = top_card(cards if of is None else of)
+        return cls(cards, top, top // 4)
+
+    def where(self, kept: Bools) -> "_OfAKind":
+        return _OfAKind(*(array[kept] for array in self))
+
+
+@lru_cache(maxsize=32)
+def _sets(
+    suits: str, straights: str, flushes: str, triples: bool, fours: bool, bombs: bool
+) -> Sets:
+    kinds = _kinds(straights, flushes, triples, fours)
+    cards, order, rank = (np.concatenate(column) for column in zip(*kinds.values(), strict=True))
+    kind = np.repeat(list(kinds), [len(each.cards) for each in kinds.values()])
+    size, strength = bits.count(cards), kind << 16 | order
+    bomb = bombs & np.isin(kind, (Kind.QUADRO, Kind.STRAIGHT_FLUSH))
+    # With bombs, a five-card set answers only its own kind, and the bombs form one family.
+    family = np.where(bombs & (size == 5), 1 + np.minimum(kind, Kind.QUADRO), size)
+    moves = np.lexsort((cards, strength, size))
+    cards = _with_suits(cards, suits)
+    arrays: list[Any] = [each[moves] for each in (cards, size, kind, strength, rank, family, bomb)]
     for array in arrays:
         array.flags.writeable = False
-    return Sets(*arrays, by_cards, cards[by_cards])
+    by_cards = arrays[0].argsort()
+    return Sets(*(*arrays, by_cards, arrays[0][by_cards]))
+
+
+def _kinds(straights: str, flushes: str, triples: bool, fours: bool) -> dict[Kind, _OfAKind]:
+    singles, pairs, threes, whole_ranks = map(_of_one_rank, (1, 2, 3, 4))
+    runs, suited = _runs(RUNS[straights]), _suited(flushes)
+    in_one_suit = np.isin(runs.cards, suited.cards)
+    straight_flushes = runs.where(in_one_suit)
+    if flushes == "suit":
+        straight_flushes.order[:] |= top_card(straight_flushes.cards) % 4 << 8
+    nothing = np.zeros(1, np.int64)
+    kinds = {
+        Kind.PASS: _OfAKind(nothing, nothing, nothing),
+        Kind.SINGLE: _OfAKind.by_top_card(singles),
+        Kind.PAIR: _OfAKind.by_top_card(pairs),
+        Kind.STRAIGHT: runs.where(~in_one_suit),
+        Kind.FULL_HOUSE: _OfAKind.by_top_card(*_joined(threes, pairs)),
+        Kind.STRAIGHT_FLUSH: straight_flushes,
+    }
+    if triples:
+        kinds[Kind.TRIPLE] = _OfAKind.by_top_card(threes)
+    if flushes != "none":
+        kinds[Kind.FLUSH] = suited.where(~np.isin(suited.cards, runs.cards))
+    if fours:
+        kinds[Kind.TWO_PAIRS] = _OfAKind.by_top_card(np.unique(_joined(pairs, pairs)[0]))
+        kinds[Kind.FOUR_OF_A_KIND] = _OfAKind.by_top_card(whole_ranks)
+    else:
+        kinds[Kind.QUADRO] = _OfAKind.by_top_card(*_joined(whole_ranks, singles))
+    return kinds
 
 
 def _of_one_rank(size: int) -> Ints:
@@ -100,15 +166,25 @@ def _of_one_rank(size: int) -> Ints:
     return sets
 
 
-def _straights() -> Ints:
-    cards = np.array(list(product(range(4), repeat=5))) + 4 * np.arange(5)
-    lowest_straights: Ints = (1 << cards).sum(axis=1)
-    return (lowest_straights << 4 * np.arange(9)[:, None]).ravel()
+def _runs(runs: tuple[str, ...]) -> _OfAKind:
+    ranks = np.array([[RANKS.index(rank) for rank in run] for run in runs])
+    suits = np.array(list(product(range(4), repeat=5)))
+    cards = (1 << 4 * ranks[:, None] + suits).sum(axis=2)
+    # Counting from the 7's place makes the order of a plain straight its top card.
+    order = 4 * (RANKS.index("7") + np.arange(len(runs)))[:, None] + suits[:, -1]
+    # A2345 is never the 2's straight, even where the 2's suit breaks its ties.
+    rank = [RANKS.index("5" if run.startswith("A") else run[-1]) for run in runs]
+    return _OfAKind(cards.ravel(), order.ravel(), np.repeat(rank, len(suits)))
 
 
-def _flushes() -> Ints:
-    diamonds: Ints = (1 << 4 * np.array(list(combinations(range(13), 5)))).sum(axis=1)
-    return (diamonds << np.arange(4)[:, None]).ravel()
+def _suited(flushes: str) -> _OfAKind:
+    chosen = np.array(list(combinations(range(13), 5)))
+    suit = np.arange(4)[:, None]
+    cards = (1 << 4 * chosen).sum(axis=1) << suit
+    ranks = (1 << chosen).sum(axis=1)  # as numbers, two masks compare from the top rank down
+    orders = {"top": top_card(cards), "suit": suit << 13 | ranks}
+    order = orders.get(flushes, ranks << 2 | suit)
+    return _OfAKind(cards.ravel(), order.ravel(), top_card(cards).ravel() // 4)
 
 
 def _joined(mains: Ints, extras: Ints) -> tuple[Ints, Ints]:
@@ -117,12 +193,8 @@ def _joined(mains: Ints, extras: Ints) -> tuple[Ints, Ints]:
     return mains[main] | extras[extra], mains[main]
 
 
-def top_card(cards: Ints) -> Ints:
-    # A float64 holds 52 bits exactly, so its exponent is the position of the highest one.
-    return np.frexp(cards)[1].astype(np.int64) - 1
-
-
-def _ranks_then_suit(flushes: Ints) -> Ints:
-    # As numbers, two masks of ranks compare from the top rank down.
-    ranks = bits.pack(flushes[:, None] >> 4 * np.arange(13) & 15 != 0)
-    return ranks << 2 | top_card(flushes) % 4
+def _with_suits(cards: Ints, suits: str) -> Ints:
+    """The same sets, with the lowest suit renamed to the first of `suits`, and so on."""
+    renamed = [(cards >> place & DIAMONDS) << SUITS.index(suit) for place, suit in enumerate(suits)]
+    joined: Ints = np.bitwise_or.reduce(renamed)
+    return joined

@@ -1,112 +1,183 @@
 """Finds the sets that a hand contains, without looking at the other 18,850 or so.
 
-For five-card sets, a hand is seven bytes. For each byte and each of its values, a table holds a bit
-string of the sets that need no card which that byte lacks. The AND of the seven is the hand's sets.
+These are bit tricks, and no rules: each search proposes cards of the right shape, and the table of
+sets says whether they are one.
 """
 
-from functools import cache
+from cardhall.envs.big2.cards import DIAMONDS
+from cardhall.envs.big2.sets import Kind
+from cardhall.envs.big2.state import RuleBook, move_of
+from cardhall.envs.core.arrays import Ints
+from cardhall.envs.core.bits import lowest_member
+from cardhall.support.compiled import compiled, inlined
 
-import numpy as np
-
-from cardhall.envs.big2.sets import DIAMONDS, FIRST_FIVE, all_sets
-from cardhall.envs.core import bits
-from cardhall.envs.core.arrays import Ints, where_true
-
-_BYTE_SHIFTS, _BYTE_ROWS = 8 * np.arange(7)[:, None], 256 * np.arange(7)[:, None]
-_BLOCK_WORDS = 4096
-
-# Five-card sets fall into 26 families: 9 runs of five ranks, 4 suits, and 13 ranks held at least
-# three times. A hand is searched only for the families of which it has enough cards.
-_RUNS = (DIAMONDS & 0xFFFFF) << 4 * np.arange(9)[:, None]
-_GROUPS = np.concatenate((DIAMONDS << np.arange(4), 15 << 4 * np.arange(13)))[:, None]
-_NEEDED = np.repeat([5, 3], [13, 13]).astype(np.uint8)[:, None]
-_FAMILY_BITS = 21 * 64  # room for the largest family, a suit's 1,287 flushes
+_LARGE = -1 << Kind.STRAIGHT
 
 
-def pairs_and_triples_within(hands: Ints) -> tuple[Ints, Ints]:
-    """Each pair's and triple's hand, and its move."""
+@inlined
+def sets_within(hand: int, kinds: int, rules: RuleBook, found: Ints, count: int) -> int:
+    """Appends to `found[:count]` the hand's sets of the `kinds`, a mask. Returns the new count."""
+    cards = hand if kinds >> Kind.SINGLE & 1 else 0
+    while cards:
+        found[count] = rules.singles[lowest_member(cards)]
+        count += 1
+        cards &= cards - 1
+    if kinds >> Kind.PAIR & 1:
+        count = _of_one_rank(hand, 2, 0, rules, found, count)
+    if kinds >> Kind.TRIPLE & 1:
+        count = _of_one_rank(hand, 3, 0, rules, found, count)
+    if kinds & _LARGE and hand.bit_count() >= 4:
+        count = _large_sets(hand, kinds, rules, found, count)
+    return count
+
+
+@inlined
+def ranks_held(hand: int, times: int) -> int:
+    """The diamond of each rank that the hand holds at least so many times."""
     # Adding neighbouring bits twice leaves each rank's count in its own four bits.
-    counts = hands - (hands >> 1 & 5 * DIAMONDS)
+    counts = hand - (hand >> 1 & 5 * DIAMONDS)
     counts = (counts & 3 * DIAMONDS) + (counts >> 2 & 3 * DIAMONDS)
-    places = bits.set_positions((counts >> 1 | counts >> 2) & DIAMONDS)
-    holders, shifts = places >> 6, places & 63
-    moves = _sets_of_one_rank().take(4 * shifts + (hands[holders] >> shifts & 15), axis=0).ravel()
-    found = where_true(moves != 0)
-    return holders[found >> 4], moves[found]
+    return counts + (4 - times) * DIAMONDS >> 2 & DIAMONDS
 
 
-def fives_within(hands: Ints) -> tuple[Ints, Ints]:
-    """The five-card sets in the hands, in no order: each one's hand, and its move."""
-    families, holders = _families_held(hands)
-    if not len(holders):
-        return holders, holders
-    table, members = _family_tables()
-    rows = _rows(hands[holders]) + 7 * 256 * families
-    places = bits.set_positions(_within(table, rows), very_sparse=True)
-    search = places // _FAMILY_BITS
-    return holders[search], members.take(places + (families[search] - search) * _FAMILY_BITS)
+@inlined
+def holds_straight_flush(hand: int, rules: RuleBook) -> bool:
+    held = False
+    for suit in range(4):
+        if (hand >> suit & DIAMONDS).bit_count() >= 5:
+            for run in rules.runs:
+                held |= run != 0 and hand >> suit & run == run
+    return held
 
 
-def _families_held(hands: Ints) -> tuple[Ints, Ints]:
-    # Folding each rank's four bits onto its diamond leaves one bit for every rank held.
-    ranks = hands | hands >> 2
-    ranks |= ranks >> 1
-    held = np.bitwise_count(np.concatenate((ranks & _RUNS, hands & _GROUPS)))
-    places = where_true(held >= _NEEDED)
-    families = places // max(len(hands), 1)  # several times quicker than `divmod`
-    return families, places - families * len(hands)
+@inlined
+def sort_moves(moves: Ints, count: int) -> None:
+    """Shell's sort: a hand's few sets come nearly in order, but a whole deck's are thousands."""
+    gap = 1 if count < 64 else count // 4
+    while gap:
+        for place in range(gap, count):
+            move = moves[place]
+            while place >= gap and moves[place - gap] > move:
+                moves[place] = moves[place - gap]
+                place -= gap
+            moves[place] = move
+        gap = (gap + 1) // 3
 
 
-def _rows(hands: Ints) -> Ints:
-    """(7, hands): where each byte of each hand is found in a table."""
-    rows: Ints = hands >> _BYTE_SHIFTS
-    rows &= 255
-    rows += _BYTE_ROWS
-    return rows
+@compiled
+def _large_sets(hand: int, kinds: int, rules: RuleBook, found: Ints, count: int) -> int:
+    pairs = ranks_held(hand, 2) if kinds >> Kind.TWO_PAIRS & 1 else 0
+    while pairs:
+        rank = 15 * (pairs & -pairs)
+        count = _with_a_pair(hand & rank, 2, hand & (pairs & -pairs) - 1, rules, found, count)
+        pairs &= pairs - 1
+    if kinds >> Kind.STRAIGHT & 1:
+        count = _straights(hand, rules, found, count)
+    for suit in range(4 if kinds >> Kind.FLUSH & 1 else 0):
+        count = _flushes(hand & DIAMONDS << suit, rules, found, count)
+    triples = ranks_held(hand, 3) if kinds >> Kind.FULL_HOUSE & 1 else 0
+    while triples:
+        rank = 15 * (triples & -triples)
+        count = _with_a_pair(hand & rank, 3, hand & ~rank, rules, found, count)
+        triples &= triples - 1
+    fours = ranks_held(hand, 4)
+    while fours:
+        rank = 15 * (fours & -fours)
+        if kinds >> Kind.FOUR_OF_A_KIND & 1:
+            found[count] = move_of(rank, rules)
+            count += 1
+        spare = hand & ~rank if kinds >> Kind.QUADRO & 1 else 0
+        while spare:
+            found[count] = move_of(rank | spare & -spare, rules)
+            count += 1
+            spare &= spare - 1
+        fours &= fours - 1
+    if kinds >> Kind.STRAIGHT_FLUSH & 1 and holds_straight_flush(hand, rules):
+        for run in rules.runs:
+            for suit in range(4):
+                if run and hand >> suit & run == run:
+                    found[count] = move_of(run << suit, rules)
+                    count += 1
+    return count
 
 
-def _within(table: Ints, rows: Ints) -> Ints:
-    # In blocks, so that the seven strings are still in the cache when they are combined.
-    found = np.empty((rows.shape[1], table.shape[1]), np.int64)
-    block = _BLOCK_WORDS // table.shape[1]
-    for start in range(0, len(found), block):
-        strings = table.take(rows[:, start : start + block], axis=0, mode="wrap")
-        np.bitwise_and.reduce(strings, out=found[start : start + block])
-    return found
+@inlined
+def _of_one_rank(
+    hand: int, size: int, beside: int, rules: RuleBook, found: Ints, count: int
+) -> int:
+    """Every `size` cards of one rank, together with the cards `beside`."""
+    ranks = ranks_held(hand, size)
+    while ranks:
+        pool = hand & 15 * (ranks & -ranks)
+        cards = _filled(0, pool, size)
+        while cards:
+            found[count] = move_of(cards | beside, rules)
+            count += 1
+            cards = _next_subset(cards, pool)
+        ranks &= ranks - 1
+    return count
 
 
-def _byte_table(sets: Ints, width: int) -> Ints:
-    """(7 * 256, width / 64) words: by byte and value, the `sets` that it does not rule out."""
-    does_without = np.zeros((57, width), np.bool_)  # by card; the last row is all real sets
-    does_without[:, : len(sets)] = ~bits.unpack(sets, 57).T
-    words = np.packbits(does_without, axis=1, bitorder="little").view(np.int64)
-    table = np.broadcast_to(words[-1], (7, 1, width // 64))
-    for bit in range(8):
-        table = np.concatenate((table & words[bit:56:8, None], table), axis=1)
-    return table.reshape(7 * 256, -1)
+@compiled
+def _with_a_pair(pool: int, size: int, rest: int, rules: RuleBook, found: Ints, count: int) -> int:
+    cards = _filled(0, pool, size)
+    while cards:
+        count = _of_one_rank(rest, 2, cards, rules, found, count)
+        cards = _next_subset(cards, pool)
+    return count
 
 
-@cache
-def _sets_of_one_rank() -> Ints:
-    """(16 * rank + suits, 16): the pairs and triples among those cards, padded with zeros."""
-    rank, suits = np.divmod(np.arange(13 * 16)[:, None], 16)
-    parts = np.arange(16)
-    is_set = (parts & suits == parts) & np.isin(np.bitwise_count(parts), (2, 3))
-    moves: Ints = (all_sets().find(parts << 4 * rank) * is_set).astype(np.uint8)
-    return moves
+@inlined
+def _flushes(suited: int, rules: RuleBook, found: Ints, count: int) -> int:
+    cards = _filled(0, suited, 5) if suited.bit_count() >= 5 else 0
+    while cards:
+        found[count] = move = move_of(cards, rules)
+        count += rules.kind[move] == Kind.FLUSH
+        cards = _next_subset(cards, suited)
+    return count
 
 
-@cache
-def _family_tables() -> tuple[Ints, Ints]:
-    """The byte tables of all families end to end, and each family's moves."""
-    fives = all_sets().cards[FIRST_FIVE:]
-    families, holders = _families_held(fives)
-    # A straight flush is in a run and in a suit. Keeping its first family lists it once.
-    family_of = families[np.unique(holders, return_index=True)[1]]
-    members = np.zeros((len(_NEEDED), _FAMILY_BITS), np.int64)
-    tables = []
-    for family, row in enumerate(members):
-        own = np.flatnonzero(family_of == family)
-        row[: len(own)] = FIRST_FIVE + own
-        tables.append(_byte_table(fives[own], _FAMILY_BITS))
-    return np.concatenate(tables), members
+@inlined
+def _straights(hand: int, rules: RuleBook, found: Ints, count: int) -> int:
+    ranks = ranks_held(hand, 1)
+    for run in rules.runs:
+        # Taking 1 from a rank's four bits clears its lowest card, so this is the lowest of each.
+        pool = hand & 15 * run
+        cards = pool & ~(pool - run) if ranks & run == run else 0
+        while cards:
+            found[count] = move = move_of(cards, rules)
+            count += rules.kind[move] == Kind.STRAIGHT
+            cards = _next_of_each_rank(cards, pool)
+    return count
+
+
+@inlined
+def _next_of_each_rank(cards: int, pool: int) -> int:
+    """The next choice of one card from each rank of the pool, as on an odometer, or 0."""
+    turning = cards
+    while turning:
+        card = turning & -turning
+        of_its_rank = pool & 15 << (lowest_member(card) & ~3)
+        higher = of_its_rank & -2 * card
+        if higher:
+            return cards ^ card | higher & -higher
+        cards = cards ^ card | of_its_rank & -of_its_rank
+        turning ^= card
+    return 0
+
+
+@inlined
+def _next_subset(cards: int, pool: int) -> int:
+    """The next larger mask of as many cards of the pool, or 0."""
+    # With the bits outside the pool set, a carry runs straight through them.
+    carried = (cards | ~pool) + (cards & -cards) & pool
+    return _filled(carried, pool, cards.bit_count()) if carried else 0
+
+
+@inlined
+def _filled(cards: int, pool: int, size: int) -> int:
+    """`cards`, with the lowest of the pool added until there are `size`."""
+    for _ in range(size - cards.bit_count()):
+        cards |= pool & -pool
+        pool &= pool - 1
+    return cards

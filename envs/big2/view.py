@@ -1,21 +1,27 @@
 """What a Big2 seat may know."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, reduce
-from operator import or_
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from cardhall.envs.big2 import moves
+from cardhall.envs.big2.cards import FULL_DECK
 from cardhall.envs.big2.notation import card_names
-from cardhall.envs.big2.rules import FULL_DECK, MAX_TURNS, Rules
-from cardhall.envs.big2.sets import PASS, Kind, all_sets
-from cardhall.envs.big2.turns import Rounds, rounds
-from cardhall.envs.core import bits, view
-from cardhall.envs.core.arrays import Bools, Ints, choose
+from cardhall.envs.big2.rules import after_turn, lowest_card, next_seat
+from cardhall.envs.big2.sets import Kind, all_sets
+from cardhall.envs.big2.state import Records, rule_book
+from cardhall.envs.big2.switches import Rules
+from cardhall.envs.core import view
+from cardhall.envs.core.arrays import Bools, Ints
 from cardhall.envs.core.legal import NO_MOVE, LegalMoves
+from cardhall.support.compiled import bounds_checked
 from cardhall.support.errors import InputError
 
+# The columns of a view's `notes`: how the round stood when the history began, and what the seat
+# just before the one to move last faced. Their seats are absolute.
+START_TABLE, START_SEAT, START_OWNER, START_PASSED, FACED = range(5)
+NOTES = 5
 _parsed = lru_cache(maxsize=2**15)(moves.parse_move)  # records repeat the same few texts
 
 
@@ -40,92 +46,106 @@ class View(view.View):
     rules: Rules
     hand: Ints  # (games,)
     table: Ints  # (games,) the move to beat; PASS on a lead
+    turns: Ints  # (games,) the length of the history
+    mover: Ints  # (games,)
+    owner: Ints  # (games,) who played the set on the table; on a lead, the leader
     played: Ints  # (games, players)
     cards_left: Ints  # (games, players)
-    history: Ints  # (games, MAX_TURNS) every move so far, then NO_MOVE
-    turns: Ints  # (games,) the length of the history
+    passed: Bools  # (games, players) whose latest turn in this round was a pass
     opens_lowest: Bools  # (games,) whether the game began with the lowest card dealt
-    # How the round stands now, how it stood when the history began, and the table that the seat
-    # just before the one to move last faced. `Engine.imagine` needs them; agents have properties.
-    _round: Ints
-    _opening: Ints
-    _faced: Ints
+    history: Ints  # (games, MAX_TURNS) every move so far, then NO_MOVE
+    notes: Ints  # (games, NOTES) what `Engine.imagine` and records need beside the history
 
     @property
     def unseen(self) -> Ints:
         """The cards that the observer has not seen, the undealt ones included."""
-        return FULL_DECK ^ reduce(or_, self.played.T, self.hand)
-
-    @property
-    def mover(self) -> Ints:
-        return self._rounds.seat[self._round]
-
-    @property
-    def owner(self) -> Ints:
-        """Who played the set on the table; on a lead, the leader."""
-        return self._rounds.owner[self._round]
-
-    @property
-    def passed(self) -> Bools:
-        """(games, players): whose latest turn in this round was a pass."""
-        return self._rounds.passed[self._round]
+        unseen: Ints = FULL_DECK ^ (self.hand | self.played @ np.ones(self.rules.players, np.int64))
+        return unseen
 
     @cached_property
     def history_seats(self) -> Ints:
         """(games, MAX_TURNS): who made each move of the history, then -1."""
         self.require_history()
-        table, players = self._rounds, self.rules.players
-        code = self._opening % 256
-        # Unless a pass locks, the turn simply goes round.
-        going_round = ((np.arange(players)[:, None] + np.arange(MAX_TURNS)) % players).astype(
-            np.int8
-        )
-        seats = going_round.take((table.seat[code] - self.seat) % players, axis=0)
-        if self.rules.pass_locks:
-            for turn in range(self.turns.max(initial=0)):
-                seats[:, turn] = (table.seat[code] - self.seat) % players
-                code = table.after[2 * code + (self.history[:, turn] == PASS)]
-        seats[self.history == NO_MOVE] = -1
-        return seats
+        return _history_seats(self.history, self.notes, self.seat, rule_book(self.rules))
 
     def require_history(self) -> None:
         if not self.history.shape[-1]:
             raise InputError(view.NO_HISTORY)
 
     def move_text(self, move: int) -> str:
-        return moves.move_text(move)
+        return moves.move_text(move, self.rules)
 
     def parse_move(self, text: str, row: int = 0) -> int:
-        return _parsed(text)
+        return _parsed(text, self.rules)
+
+    def legal_texts(self, row: int = 0) -> list[str]:
+        sets = all_sets(self.rules)
+        return [moves.text_among(sets, move) for move in self.legal[row].tolist()]
 
     def readable(self, row: int = 0) -> Turn:
-        table, turns = self.table[row], self.turns[row]
-        history = map(moves.move_text, self.history[row, :turns].tolist())
+        sets, table, turns = all_sets(self.rules), self.table[row], self.turns[row]
+        history = (moves.text_among(sets, move) for move in self.history[row, :turns].tolist())
+        suits = self.rules.suits
         return Turn(
-            hand=card_names(self.hand[row]),
-            table=card_names(all_sets().cards[table]),
-            table_kind=Kind(all_sets().kind[table]).text if table else None,
+            hand=card_names(self.hand[row], suits),
+            table=card_names(sets.cards[table], suits),
+            table_kind=Kind(sets.kind[table]).text if table else None,
             legal=self.legal_texts(row),
             cards_left=self.cards_left[row].tolist(),
-            played=[card_names(cards) for cards in self.played[row]],
+            played=[card_names(cards, suits) for cards in self.played[row]],
             history=list(zip(self.history_seats[row, :turns].tolist(), history, strict=True)),
             rules=self.rules,
         )
 
-    @property
-    def _rounds(self) -> Rounds:
-        return rounds(self.rules.players, self.rules.pass_locks)
-
     def _legal_moves(self) -> LegalMoves:
-        tables, required = choose(self.to_move, self.table, NO_MOVE), None
-        if self.rules.opening == "lowest":
-            required = required_cards(self.hand, self.opens_lowest, self.turns)
-        if self.hand.ndim:
-            return moves.legal_moves(self.hand, tables, required)
-        return moves.legal_in_one_game(self.hand, self.played[0], tables, required)
+        listed = _list(
+            self.hand,
+            self.table,
+            self.opens_lowest,
+            self.turns,
+            self.to_move,
+            self.cards_left,
+            self.passed,
+            rule_book(self.rules),
+        )
+        return LegalMoves(*listed)
 
 
-def required_cards(hands: Ints, opens_lowest: Bools, turns: Ints) -> Ints:
-    """What the mover's set must contain: at a lowest opening, its lowest card."""
-    required: Ints = bits.lowest_bit(hands) * (opens_lowest & (turns == 0))
-    return required
+@bounds_checked
+def _list(
+    hands: Ints,
+    tables: Ints,
+    opens_lowest: Bools,
+    turns: Ints,
+    to_move: Bools,
+    cards_left: Ints,
+    passed: Bools,
+    books: Records,
+) -> tuple[Ints, Ints]:
+    rules, games = books[0], len(to_move)
+    faced, required = np.empty(games, np.int64), np.zeros(games, np.int64)
+    before_last_card = np.zeros(games, np.bool_)
+    for row in range(games):
+        faced[row] = tables[row] if to_move[row] else NO_MOVE
+        if opens_lowest[row] and turns[row] == 0:
+            required[row] = lowest_card(hands[row] & FULL_DECK, rules)
+        if rules.last_card:
+            passes = 0
+            for seat in range(rules.players):
+                passes |= int(passed[row, seat]) << seat
+            before_last_card[row] = cards_left[row, next_seat(0, passes, rules)] == 1
+    return moves.list_moves(hands, faced, required, before_last_card, books)
+
+
+@bounds_checked
+def _history_seats(history: Ints, notes: Ints, observers: Ints, books: Records) -> Ints:
+    rules, seats = books[0], np.full(history.shape, -1, np.int8)
+    for row in range(len(history)):
+        seat, owner = int(notes[row, START_SEAT]), int(notes[row, START_OWNER])
+        passed, turn = int(notes[row, START_PASSED]), 0
+        while turn < history.shape[1] and history[row, turn] != NO_MOVE:
+            ahead = seat - observers[row]
+            seats[row, turn] = ahead if ahead >= 0 else ahead + rules.players
+            seat, owner, passed = after_turn(history[row, turn], seat, owner, passed, rules)
+            turn += 1
+    return seats

@@ -42,7 +42,6 @@ class Engine(engine.Engine[_State, View]):
     rules: Rules
     rules_type = Rules
     reset_options = ("dealer", "first", "position")
-    _takes_scalars = True
 
     @classmethod
     def imagine(

@@ -1,10 +1,4 @@
-"""Array types, records whose arrays have one row per game, and code that runs on one row too.
-
-A NumPy call costs about a microsecond however small its arrays are, while arithmetic on a NumPy
-scalar costs a tenth of that. So the engines' hot paths use little but operators and indexing, and
-the very same lines run on a batch or, given a scalar index, on one game. `choose`, `any_true` and
-`rows_where` stand in for the few NumPy calls that would spoil that.
-"""
+"""Array types, and dataclasses whose arrays have one row per game."""
 
 from collections.abc import Sequence
 from dataclasses import fields, replace
@@ -12,6 +6,8 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
+from cardhall.support.errors import InputError, brief
 
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
@@ -22,7 +18,7 @@ _Record = TypeVar("_Record", bound=Any)
 
 def arrays_of(record: Any) -> dict[str, NDArray[Any]]:
     """The array fields of a dataclass, by name."""
-    values = {field.name: getattr(record, field.name) for field in fields(record)}
+    values = {field.name: getattr(record, field.name) for field in fields(record) if field.init}
     return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
 
 
@@ -37,6 +33,16 @@ def join_rows(records: Sequence[_Record]) -> _Record:
     names = arrays_of(records[0])
     joined = {name: np.concatenate([getattr(each, name) for each in records]) for name in names}
     return replace(records[0], **joined)
+
+
+def whole_numbers(name: str, given: object, length: int | None = None) -> Ints:
+    """A user's vector in the one form that compiled loops take: contiguous, and of int64."""
+    array = np.asarray(given)
+    fits = array.ndim == 1 and (length is None or len(array) == length)
+    if not fits or (array.dtype.kind not in "iu" and array.size):
+        count = "" if length is None else f"{length} "
+        raise InputError(f"{name} must be a list of {count}whole numbers, not {brief(given)}")
+    return np.ascontiguousarray(array, np.int64)
 
 
 def zero_rows(games: int, *shape: int, dtype: type = np.int64) -> Any:

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from cardhall.envs.core.arrays import Bools, Floats, Ints, where_true
+from cardhall.envs.core.arrays import Bools, Floats, Ints
+from cardhall.support.compiled import inlined, write_eight_flags
 
 _BLOCK_FLOATS = 2**16  # written at a time, so that they and their indices stay in the cache
 _BYTE_AS_FLOATS = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(np.float32)
@@ -33,15 +34,27 @@ def lowest_bit(masks: Ints) -> Ints:
     return masks & -masks
 
 
+@inlined
+def lowest_member(mask: int) -> int:
+    """The place of the lowest set bit of one mask, which is not empty."""
+    return ((mask & -mask) - 1).bit_count()
+
+
+@inlined
+def write_flags(out: Floats, start: int, mask: int, width: int) -> int:
+    """Writes a mask as `width` floats into the contiguous `out`, and returns where they end.
+
+    It writes eight at a time, so up to seven more after them must be in `out` and be written later.
+    """
+    for first in range(0, width, 8):
+        write_eight_flags(out, start + first, mask >> first)
+    return start + width
+
+
 def unpack(masks: Ints, width: int) -> Bools:
     """Each mask as `width` flags along a new last axis."""
     as_bytes = np.ascontiguousarray(masks, np.int64)[..., None].view(np.uint8)
     return np.unpackbits(as_bytes, axis=-1, count=width, bitorder="little").view(np.bool_)
-
-
-def unpack_all(words: Ints) -> Bools:
-    """A contiguous array as one long string of flags."""
-    return np.unpackbits(words.view(np.uint8), bitorder="little").view(np.bool_)
 
 
 def pack(flags: Bools | Floats) -> Ints:
@@ -50,18 +63,6 @@ def pack(flags: Bools | Floats) -> Ints:
     as_bytes = np.zeros((*packed.shape[:-1], 8), np.uint8)
     as_bytes[..., : packed.shape[-1]] = packed
     return as_bytes.view(np.int64)[..., 0]
-
-
-def set_positions(words: Ints, very_sparse: bool = False) -> Ints:
-    """Where the set bits lie in a sparse, contiguous array read as one long string of bits."""
-    if words.nbytes < 2048:
-        return where_true(unpack_all(words.ravel()))
-    # Most pieces are empty, so in a long array it pays to find the others before unpacking.
-    pieces, shift = (words.view(np.uint16), 4) if very_sparse else (words.view(np.uint8), 3)
-    busy = where_true(pieces != 0)
-    found = where_true(unpack_all(pieces.ravel()[busy]))
-    positions: Ints = busy[found >> shift] << shift | found & (1 << shift) - 1
-    return positions
 
 
 class BitString:

@@ -115,7 +115,7 @@ class Encoding(ABC, Generic[ViewT]):
 def _buffer(out: NDArray[Any] | None, shape: tuple[int, ...], dtype: type) -> NDArray[Any]:
     if out is None:
         return np.empty(shape, dtype)
-    if out.shape != shape or out.dtype != dtype or not out.flags.c_contiguous:
-        wanted = f"a contiguous {np.dtype(dtype)} array of shape {shape}"
+    if out.shape != shape or out.dtype != dtype or not out.flags.carray:
+        wanted = f"a writable, contiguous {np.dtype(dtype)} array of shape {shape}"
         raise InputError(f"out must be {wanted}, not {out.dtype} of shape {brief(out.shape)}")
     return out

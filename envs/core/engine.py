@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cardhall.envs.core.arrays import Bools, Ints, arrays_of, take_rows
 from cardhall.envs.core.engine_input import (
@@ -44,6 +45,27 @@ class State:
     done: Bools  # (games,)
 
 
+@dataclass(eq=False)
+class RecordState(State):
+    """A state in one structured array, which has at least the fields `seeds`, `seat` and `done`.
+
+    A compiled loop then takes one argument for all of it, and finds a game in one piece of memory.
+    """
+
+    seeds: Seeds = field(init=False)
+    seat: Ints = field(init=False)
+    done: Bools = field(init=False)
+    records: NDArray[Any]  # (games,)
+
+    def __post_init__(self) -> None:
+        self.seeds = self.records["seeds"]
+        self.seat = self.records["seat"]
+        self.done = self.records["done"]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.records,)  # a copy's three views must be of its own records
+
+
 @dataclass(frozen=True, eq=False)
 class Outcome:
     """How some games ended. Seats are absolute."""
@@ -72,8 +94,6 @@ class Engine(ABC, Generic[StateT, ViewT]):
 
     rules_type: ClassVar[type[Any]]
     reset_options: ClassVar[tuple[str, ...]] = ()
-    # Whether `_view`, `_allows`, `_play` and the game's encoding also take one game as scalars.
-    _takes_scalars: ClassVar[bool] = False
 
     def __init__(
         self,
@@ -214,19 +234,6 @@ class Engine(ABC, Generic[StateT, ViewT]):
             raise InputError(f"paste needs {len(chosen)} games under the same rules")
         for name, array in arrays_of(source._state).items():
             getattr(self._state, name)[chosen] = array
-
-    def _view_alone(self) -> ViewT:
-        """`view(history=False)` for an engine of one game, in scalars where the game allows."""
-        game: Any = 0 if self._takes_scalars else self._all
-        return self._view(game, self._state.seat[game], ~self._state.done[game])
-
-    def _play_alone(self, move: Any) -> bool:
-        """Play a move shaped like `_view_alone().seat` if it is legal, and say whether it was."""
-        game: Any = 0 if self._takes_scalars else self._all
-        if self._state.done[0] or not self._allows(game, move):
-            return False
-        self._play(game, move)
-        return True
 
     @abstractmethod
     def _blank(self, games: int) -> StateT:

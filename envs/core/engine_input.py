@@ -20,7 +20,7 @@ def checked_games(games: object, batch: int, distinct: bool) -> Ints:
     ascending = _check_indices("games", chosen, batch)
     if distinct and not ascending and len(np.unique(chosen)) < len(chosen):
         raise InputError("games names a game twice")
-    return chosen.astype(np.int64, copy=False)
+    return np.ascontiguousarray(chosen, np.int64)
 
 
 def checked_seats(seats: int | Ints, games: Ints, players: int) -> Ints:
@@ -42,7 +42,7 @@ def checked_moves(moves: Sequence[int] | Ints, games: Ints) -> Ints:
         raise InputError(
             f"expected one whole-number move for each of {len(games)} games, not {brief(moves)}"
         )
-    return array.astype(np.int64, copy=False)
+    return np.ascontiguousarray(array, np.int64)
 
 
 def known_options(options: object, known: tuple[str, ...]) -> dict[str, Any]:

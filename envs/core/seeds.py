@@ -15,7 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cardhall.envs.core.arrays import Ints
-from cardhall.support.errors import listed, whole_number
+from cardhall.support.compiled import compiled, inlined
+from cardhall.support.errors import InputError, brief, listed, whole_number
 
 Seeds: TypeAlias = NDArray[np.uint64]
 SeedLike: TypeAlias = int | Sequence[int] | Ints
@@ -49,13 +50,19 @@ def derive_seed(seed: int, *purpose: str | int) -> int:
 
 def next_seeds(seeds: Seeds) -> Seeds:
     """The seed of the game that follows each game at its table."""
-    return _draws(seeds, _NEXT_GAME_DRAW, 1)[:, 0]
+    return _draws(np.ascontiguousarray(seeds), _NEXT_GAME_DRAW)
 
 
 def random_below(seeds: Seeds, bound: int | Ints) -> Ints:
     """One number per game from 0 to `bound` - 1, independent of its shuffle."""
-    draws: Ints = (_draws(seeds, _SEAT_DRAW, 1)[:, 0] >> np.uint64(1)).astype(np.int64)
+    draws: Ints = (_draws(np.ascontiguousarray(seeds), _SEAT_DRAW) >> np.uint64(1)).view(np.int64)
     return draws % bound
+
+
+@inlined
+def draw_below(seed: np.uint64, bound: int) -> int:
+    """`random_below` for one game."""
+    return int(np.int64(_draw(seed, _SEAT_DRAW) >> np.uint64(1))) % bound
 
 
 def shuffled(seeds: Seeds, shape: tuple[int, ...], keep: Ints | None = None) -> Ints:
@@ -63,27 +70,44 @@ def shuffled(seeds: Seeds, shape: tuple[int, ...], keep: Ints | None = None) -> 
 
     Numbers whose bits are not in the mask `keep` come last.
     """
-    numbers = np.arange(shape[-1])
-    keys = (_draws(seeds, 0, prod(shape)) >> np.uint64(2)).view(np.int64).reshape(-1, *shape)
-    # Sorting keys that carry their number in the low bits is several times faster than `argsort`.
-    keys &= ~63
-    keys |= numbers
+    seeds = np.ascontiguousarray(seeds, np.uint64)
+    if seeds.ndim != 1 or not 0 < shape[-1] <= 64:
+        raise InputError(f"cannot shuffle {brief(shape)} with seeds of shape {seeds.shape}")
+    keys = np.empty((len(seeds), *shape), np.int64)
+    _write_keys(seeds, keys.reshape(len(seeds), prod(shape[:-1]), shape[-1]))
     if keep is not None:
-        keys |= (~keep[..., None] >> numbers & 1) << 62
-    keys.sort(axis=-1)
+        keys |= (~keep[..., None] >> np.arange(shape[-1]) & 1) << 62
+    keys.sort()
     keys &= 63
     return keys
 
 
-def _draws(seeds: Seeds, first: int, count: int) -> Seeds:
-    counters = np.arange(first + 1, first + count + 1, dtype=np.uint64) * _GOLDEN_GAMMA
-    return _mix(_mix(seeds + _GOLDEN_GAMMA)[:, None] + counters)
+@compiled
+def _write_keys(seeds: Seeds, keys: Ints) -> None:
+    """Sorting keys that carry their number in the low bits is several times faster than argsort."""
+    games, piles, size = keys.shape
+    for game in range(games):
+        for pile in range(piles):
+            for number in range(size):
+                draw = _draw(seeds[game], pile * size + number)
+                keys[game, pile, number] = np.int64(draw >> np.uint64(2)) & ~63 | number
 
 
-def _mix(values: Seeds) -> Seeds:
-    values ^= values >> np.uint64(30)
-    values *= np.uint64(0xBF58476D1CE4E5B9)
-    values ^= values >> np.uint64(27)
-    values *= np.uint64(0x94D049BB133111EB)
-    values ^= values >> np.uint64(31)
-    return values
+@compiled
+def _draws(seeds: Seeds, counter: int) -> Seeds:
+    draws = np.empty(len(seeds), np.uint64)
+    for game in range(len(seeds)):
+        draws[game] = _draw(seeds[game], counter)
+    return draws
+
+
+@inlined
+def _draw(seed: np.uint64, counter: int) -> np.uint64:
+    return _mix(_mix(seed + _GOLDEN_GAMMA) + np.uint64(counter + 1) * _GOLDEN_GAMMA)
+
+
+@inlined
+def _mix(value: np.uint64) -> np.uint64:
+    value = (value ^ value >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    value = (value ^ value >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return value ^ value >> np.uint64(31)

@@ -118,7 +118,7 @@ def test_importing_cardhall_loads_nothing_heavy_and_builds_no_table():
     code = (
         "import sys, cardhall;"
         "print({'torch', 'numba', 'scipy', 'matplotlib', 'PIL'} & sys.modules.keys() or None,"
-        "cardhall.envs.big2.all_sets.cache_info().currsize)"
+        "cardhall.envs.big2.sets._sets.cache_info().currsize)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "None 0\n"
 

@@ -20,13 +20,14 @@ INTERNAL = {
     "Champion": "sweeps",
     "Encoding": "checked_action",
     "FittedValues": "__init__ networks sweep",
-    "Games": "estimate findings gains payoffs_after payoffs_with sample shares turns",
+    "Games": "estimate findings gains payoffs_after payoffs_with sample shares turns "
+    "unassisted_payoffs",
     "MoveScoringPolicy": "evaluate_actions export forward get_distribution predict_values",
-    "Sets": "first_beating last_beating",
+    "Sets": "bomb family lowest_single",
     "Settings": "completed keeps_latest learner starting_policy",
     "SingleEnv": "__init__",
     "VectorEnv": "__init__",
-    "View": "require_history with_history",
+    "View": "notes require_history with_history",
     "Workers": "in_this_process optional pickler",
     "Writer": "write_lines",
 }
@@ -112,7 +113,9 @@ def _constructor(kind):
     if not inspect.isfunction(kind.__init__):
         return ""
     _, *parameters = inspect.signature(kind.__init__).parameters.values()
-    return "" if any(each.name.startswith("_") for each in parameters) else _parameters(parameters)
+    hidden = INTERNAL.get(kind.__name__, "").split()
+    internal = any(each.name.startswith("_") or each.name in hidden for each in parameters)
+    return "" if internal else _parameters(parameters)
 
 
 def _members(kind):

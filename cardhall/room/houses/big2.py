@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from cardhall.envs import NOBODY, big2
+from cardhall.envs import big2
 from cardhall.envs.big2.notation import card_names
-from cardhall.envs.big2.payment import debts
 from cardhall.envs.big2.rules import DOUBLING_CARDS
 from cardhall.room.houses.house import House, Json, Mode
 
@@ -53,12 +52,8 @@ class Big2(House):
 
 def _explained_debts(engine: big2.Engine, assistant: int | None, bet: int) -> list[Json]:
     """What each pair would settle without an assistant, and who pays it in fact, if anybody."""
-    cards_left = engine.outcome().details["cards_left"].astype(np.int64)
-    plain, actual = (
-        debts(cards_left, np.array([seat]), engine.rules)[0]
-        for seat in (NOBODY, NOBODY if assistant is None else assistant)
-    )
-    cards = cards_left[0].tolist()
+    plain, actual = engine.debts(assistant=False)[0], engine.debts()[0]
+    cards = engine.outcome().details["cards_left"][0].tolist()
     return [
         {
             "debtor": debtor,

@@ -4,7 +4,6 @@ from hypothesis import given, settings
 
 from cardhall import IllegalMoveError, InputError
 from cardhall.envs import big2
-from cardhall.envs.big2.payment import payoffs
 from tests.envs.big2.referee import DECK, Referee
 from tests.games import big2_rules, cases, play_randomly, seeds, snapshot
 
@@ -65,16 +64,20 @@ def test_games_follow_the_rule_book_under_every_switch(rules, seed):
 
 
 @pytest.mark.parametrize(
-    ("assistant", "rules", "expected"),
+    ("kept", "rules", "expected"),
     [
-        (-1, {}, [33, 23, -12, -44]),
-        (1, {}, [33, -33, 4, -4]),
-        (-1, {"payment": "winner"}, [22, -2, -9, -11]),
+        ("3H 4H", {}, [33, 23, -12, -44]),
+        ("3H 2S", {}, [33, -33, 4, -4]),  # the 2 could have stopped the ace
+        ("3H 2S", {"payment": "winner"}, [22, -2, -9, -11]),
+        ("3H 2S", {"payment": "tiered"}, [33, -2, -9, -22]),
+        # A 2; a straight flush; a straight flush and ten cards.
+        ("3H 2S", {"payment": "taiwan"}, [66, -4, -18, -44]),
     ],
 )
-def test_the_rule_books_payments(assistant, rules, expected):
-    left = np.array([[0, 2, 9, 11]])
-    assert payoffs(left, np.array([assistant]), big2.Rules(**rules)).tolist() == [expected]
+def test_the_rule_books_payments(kept, rules, expected):
+    hands = ["AS", DECK[1::4][:11], DECK[0::4][:9], f"{kept} 5H"]
+    payoffs = at({"hands": hands, "seat": 3}, ["5H", "AS"], **rules).outcome().payoffs[0]
+    assert payoffs[[0, 3, 2, 1]].tolist() == expected
 
 
 @pytest.mark.parametrize(

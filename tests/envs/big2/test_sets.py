@@ -25,7 +25,7 @@ def legal_texts(hand, table):
 
 def test_the_sets_of_each_kind_number_what_the_rules_say():
     counts = Counter(all_sets().kind.tolist())
-    assert [counts[kind] for kind in Kind] == [1, 52, 78, 52, 9180, 5112, 3744, 624, 36]
+    assert [counts[kind] for kind in Kind] == [1, 52, 78, 52, 9180, 5112, 3744, 624, 36, 0, 0]
     assert len(set(all_sets().cards.tolist())) == 18_879
 
 

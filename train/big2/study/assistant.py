@@ -4,11 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from cardhall.envs.big2 import PASS, Rules, View, payment
+from cardhall.envs.big2 import PASS, View
 from cardhall.envs.big2.sets import FIRST_PAIR
 from cardhall.envs.core import bits
 from cardhall.envs.core.arrays import Bools
-from cardhall.envs.core.engine import NOBODY
 from cardhall.support.errors import InputError
 from cardhall.train.big2.study.games import Games
 from cardhall.train.report.findings import Findings
@@ -21,7 +20,8 @@ def assistant_bill(games: Games) -> Findings:
     assisted = np.count_nonzero(liable, axis=1) > 0
     others = assisted[:, None] & ~liable & (cards_left > 0)
     seats = {"the assistant": liable, "each other loser": others}
-    plain = payment.payoffs(cards_left, np.full(len(games), NOBODY), _without_the_rule(games))
+    _require_the_rule(games)
+    plain = games.unassisted_payoffs
     series = {
         name: {seat: games.estimate(paid[own], own.nonzero()[0]) for seat, own in seats.items()}
         for name, paid in {"with the rule": games.outcome.payoffs, "without": plain}.items()
@@ -53,7 +53,8 @@ def guarding(games: Games) -> Findings:
 
 def guard_worth(games: Games) -> Findings:
     """What its move gains over its lowest single, when the next seat has one card left."""
-    without = _without_the_rule(games)
+    _require_the_rule(games)
+    without = replace(games.rules, assistant=False)
     turns = games.turns(lambda view: _has_two_singles(view) & (view.cards_left[:, 1] == 1))
     turns = games.sample(turns[turns.move != turns.weakest()])
     ruled = games.gains(turns)
@@ -73,7 +74,6 @@ def _has_two_singles(view: View) -> Bools:
     return two
 
 
-def _without_the_rule(games: Games) -> Rules:
+def _require_the_rule(games: Games) -> None:
     if not games.rules.has_assistant:
         raise InputError("these games were played without the assistant rule")
-    return replace(games.rules, assistant=False)

@@ -3,8 +3,7 @@
 import numpy as np
 
 from cardhall.envs.big2 import cards_text, parse_cards
-from cardhall.envs.big2.notation import RANKS
-from cardhall.envs.big2.rules import DECK_SIZE, HAND_SIZE
+from cardhall.envs.big2.cards import DECK_SIZE, HAND_SIZE, RANKS
 from cardhall.envs.core import bits
 from cardhall.envs.core.arrays import Floats
 from cardhall.envs.core.seeds import derive_seed, game_seeds, shuffled

@@ -50,6 +50,8 @@ class Games:
     def __init__(self, agent: Any, games: int = 10_000, seed: int = 0, **rules: Any) -> None:
         self.seed = checked_seed(seed)
         self.rules: Rules = GAME.rules(**rules)
+        if self.rules.has_house_rules:
+            raise InputError("a study asks about the usual sets, so it takes no house rules")
         if self.rules.opening != "any":
             raise InputError("a study chooses who leads, so it needs the rule opening='any'")
         players, self.agent = self.rules.players, load(GAME, agent, seed)
@@ -59,6 +61,8 @@ class Games:
         self.hands = dealt[:, (seats[:, None] + seats) % players].reshape(-1, players)
         played = self._finished(_dealt(self.hands, self.rules))
         self.outcome = played.outcome()
+        debts = played.debts(assistant=False)
+        self.unassisted_payoffs = debts.sum(axis=1) - debts.sum(axis=2)
         self._moves = played.view().history  # (games, turns)
 
     def __len__(self) -> int:

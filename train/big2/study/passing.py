@@ -1,7 +1,7 @@
 """When an agent passes though it could play, and what that gains."""
 
 from cardhall.envs.big2 import PASS, View, all_sets
-from cardhall.envs.big2.notation import RANKS
+from cardhall.envs.big2.cards import RANKS
 from cardhall.envs.big2.sets import FIRST_PAIR
 from cardhall.envs.core.arrays import Bools
 from cardhall.train.big2.study.games import Games, Turns
