@@ -12,7 +12,8 @@ from cardhall.envs.big2.recording import RECORDING as _RECORDING
 from cardhall.envs.big2.scene import scene as _scene
 from cardhall.envs.big2.sets import PASS, Kind, Sets, all_sets
 from cardhall.envs.big2.switches import Rules
-from cardhall.envs.big2.view import Turn, View
+from cardhall.envs.big2.turn import Turn
+from cardhall.envs.big2.view import View
 from cardhall.envs.core.registry import Game
 
 __all__ = [

@@ -12,6 +12,7 @@ from cardhall.envs.big2.rules import after_turn, lowest_card, next_seat
 from cardhall.envs.big2.sets import Kind, all_sets
 from cardhall.envs.big2.state import Records, rule_book
 from cardhall.envs.big2.switches import Rules
+from cardhall.envs.big2.turn import Turn
 from cardhall.envs.core import view
 from cardhall.envs.core.arrays import Bools, Ints
 from cardhall.envs.core.legal import NO_MOVE, LegalMoves
@@ -23,20 +24,6 @@ from cardhall.support.errors import InputError
 START_TABLE, START_SEAT, START_OWNER, START_PASSED, FACED = range(5)
 NOTES = 5
 _parsed = lru_cache(maxsize=2**15)(moves.parse_move)  # records repeat the same few texts
-
-
-@dataclass(frozen=True)
-class Turn:
-    """One game's view in words. Seats count from the observer, who is 0."""
-
-    hand: list[str]  # lowest first
-    table: list[str]  # empty on a lead
-    table_kind: str | None
-    legal: list[str]  # "pass" first, then by size and from the weakest to the strongest
-    cards_left: list[int]
-    played: list[list[str]]
-    history: list[tuple[int, str]]  # (seat, move), passes included
-    rules: Rules
 
 
 @dataclass(eq=False)

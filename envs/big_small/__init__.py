@@ -11,7 +11,8 @@ from cardhall.envs.big_small.position import Position
 from cardhall.envs.big_small.recording import RECORDING as _RECORDING
 from cardhall.envs.big_small.rules import QUICK_ROUNDS, Rules
 from cardhall.envs.big_small.scene import scene as _scene
-from cardhall.envs.big_small.view import NO_CARD, Turn, View
+from cardhall.envs.big_small.turn import Turn
+from cardhall.envs.big_small.view import NO_CARD, View
 from cardhall.envs.core.registry import Game
 
 __all__ = [

@@ -8,6 +8,7 @@ import numpy as np
 
 from cardhall.envs.big_small import moves, notation
 from cardhall.envs.big_small.rules import Rules
+from cardhall.envs.big_small.turn import Turn
 from cardhall.envs.core import bits, view
 from cardhall.envs.core.arrays import Bools, Ints
 from cardhall.envs.core.legal import LegalMoves
@@ -16,22 +17,6 @@ from cardhall.support.errors import InputError
 NO_CARD = -1
 # The last axis of the history.
 DEALER_CARD, CARD, BET = range(3)
-
-
-@dataclass(frozen=True)
-class Turn:
-    """One game's view in plain values. Pairs give the observer first."""
-
-    role: str  # "contester" or "bettor"
-    hand: list[int]
-    opponent_hand: list[int]  # what it has not shown, a face-down card included
-    dealer_card: int
-    dealer_left: list[list[int]]
-    chips: list[int]
-    rounds_left: int  # this one included
-    legal: list[str]
-    history: list[tuple[int, int, str]]  # (dealer's card, Contester's card, call) by round
-    rules: Rules
 
 
 @dataclass(eq=False)
