@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cardhall.agents.catalog import shelf
+from cardhall.agents.catalog import catalog_of
 from cardhall.envs.core.arrays import Floats
 from cardhall.envs.core.registry import Game, find_game
 from cardhall.envs.core.view import View
@@ -60,7 +60,7 @@ def advise(game: str | Game, view: View) -> Ranking:
 
     If the view has several rows, they are guesses at one position, and the advice is their mean.
     """
-    source = shelf(game).advisor
+    source = catalog_of(game).advisor
     if source is None:
         raise InputError(f"{find_game(game).name} has no champion to give advice")
     if not len(view) or not view.to_move.all():

@@ -1,6 +1,6 @@
 """Names the agents that ship with cardhall. None is imported before it is loaded."""
 
-from cardhall.agents.catalog import register, shelf
+from cardhall.agents.catalog import catalog_of, register
 from cardhall.envs import big2, big_small
 
 _BIG2 = {
@@ -27,7 +27,7 @@ def register_builtin_agents() -> None:
     ):
         for name, (source, description) in agents.items():
             register(game, name, f"{package}.{source}", description)
-        shelf(game).baselines = baselines
-        shelf(game).features = f"{package}.features:Features"
-        shelf(game).advisor = f"{package}.advisor:assess"
-    shelf(big2.GAME).variants = tuple({"players": players} for players in (4, 4, 4, 4, 3, 2))
+        catalog_of(game).baselines = baselines
+        catalog_of(game).features = f"{package}.features:Features"
+        catalog_of(game).advisor = f"{package}.advisor:assess"
+    catalog_of(big2.GAME).variants = tuple({"players": players} for players in (4, 4, 4, 4, 3, 2))

@@ -27,7 +27,7 @@ def _only_random() -> dict[str, Entry]:
 
 
 @dataclass
-class Shelf:
+class Catalog:
     """What the agents' side knows of one game. Every game has `random` and plain features."""
 
     entries: dict[str, Entry] = field(default_factory=_only_random)
@@ -37,28 +37,28 @@ class Shelf:
     features: str = "cardhall.agents.features:Features"
 
 
-_SHELVES: defaultdict[str, Shelf] = defaultdict(Shelf)
+_CATALOGS: defaultdict[str, Catalog] = defaultdict(Catalog)
 
 
-def shelf(game: str | Game) -> Shelf:
-    return _SHELVES[find_game(game).name]
+def catalog_of(game: str | Game) -> Catalog:
+    return _CATALOGS[find_game(game).name]
 
 
 def register(game: str | Game, name: str, agent: Any, description: str = "") -> None:
     """Give an agent a name. Names such as `mine-v1` and `mine-v2` make `mine` mean the newest."""
     entry = Entry(agent, description)
-    if shelf(game).entries.setdefault(name.lower(), entry) != entry:
+    if catalog_of(game).entries.setdefault(name.lower(), entry) != entry:
         raise InputError(f"{find_game(game).name} already has an agent named {name!r}")
 
 
 def descriptions(game: str | Game) -> dict[str, str]:
     """Every agent of a game under its exact name, with a line on how it plays."""
-    return {name: entry.description for name, entry in shelf(game).entries.items()}
+    return {name: entry.description for name, entry in catalog_of(game).entries.items()}
 
 
 def names(game: str | Game) -> dict[str, str]:
     """Every name that a game's agents answer to, with the exact name that it stands for."""
-    exact = shelf(game).entries
+    exact = catalog_of(game).entries
     versions = [match for name in exact if (match := _VERSIONED.fullmatch(name))]
     versions.sort(key=lambda match: int(match["version"]))
     return {match["family"]: match.string for match in versions} | {name: name for name in exact}

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cardhall.agents.catalog import shelf
+from cardhall.agents.catalog import catalog_of
 from cardhall.envs.core.arrays import Bools, Floats, Ints, where_true
 from cardhall.envs.core.legal import LegalMoves
 from cardhall.envs.core.registry import Game
@@ -63,7 +63,7 @@ class Features:
 
 
 def features_of(game: Game) -> Features:
-    features: Features = resolve_name(shelf(game).features)(game)
+    features: Features = resolve_name(catalog_of(game).features)(game)
     return features
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from cardhall.agents.adapters import as_policy
 from cardhall.agents.agent import Agent
-from cardhall.agents.catalog import names, shelf
+from cardhall.agents.catalog import catalog_of, names
 from cardhall.agents.user_code import import_attribute
 from cardhall.envs.core.players import name_of
 from cardhall.envs.core.registry import Game, find_game
@@ -45,7 +45,7 @@ def label(agent: Any) -> str:
 def _find(game: Game, text: str, may_be_name: bool) -> Any:
     known, name = names(game), text.strip().lower()
     if may_be_name and name in known:
-        return shelf(game).entries[known[name]].resolve()
+        return catalog_of(game).entries[known[name]].resolve()
     path = user_path(text)
     if text.strip() and os.path.exists(path):  # noqa: PTH110 (Path.exists raises on odd names)
         from cardhall.agents.saved import load_policy

@@ -7,7 +7,7 @@ from functools import partial
 from typing import TypeVar
 
 from cardhall.agents import load
-from cardhall.agents.catalog import shelf
+from cardhall.agents.catalog import catalog_of
 from cardhall.cli import arguments, output
 from cardhall.train import arena
 
@@ -36,7 +36,7 @@ def add_parser(commands: arguments.Commands) -> None:
 
 def run(given: argparse.Namespace) -> None:
     options = arguments.schedule_from(given) | arguments.rules_from(given)
-    tables = [arguments.lineup(text) for text in given.against or shelf(given.game).baselines]
+    tables = [arguments.lineup(text) for text in given.against or catalog_of(given.game).baselines]
     for name in (name for table in tables for name in table):
         load(given.game, name)  # a slip in the last name should not wait for the first match
     if given.compare is None:

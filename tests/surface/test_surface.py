@@ -80,7 +80,7 @@ def test_an_internal_name_is_noticed_however_it_is_reached():
     code = (
         "from cardhall.envs import big2\nfrom cardhall.envs.core import bits\n"
         "from cardhall.envs.core.seeds import derive_seed\n"
-        "bits.count(big2.Engine.imagine, cardhall.agents.catalog.shelf, cardhall.records.read)"
+        "bits.count(big2.Engine.imagine, cardhall.agents.catalog.catalog_of, cardhall.records.read)"
     )
-    expected = {"envs.core.bits.count", "envs.core.seeds.derive_seed", "agents.catalog.shelf"}
+    expected = {"envs.core.bits.count", "envs.core.seeds.derive_seed", "agents.catalog.catalog_of"}
     assert internals_in(code) == {f"cardhall.{name}" for name in expected}

@@ -6,7 +6,7 @@ from os import PathLike
 from typing import Any, ClassVar, Self
 
 from cardhall.agents import load
-from cardhall.agents.catalog import shelf
+from cardhall.agents.catalog import catalog_of
 from cardhall.agents.network import NetworkPolicy
 from cardhall.envs.core.registry import find_game
 from cardhall.envs.core.seeds import MAX_SEED
@@ -74,7 +74,7 @@ class RunSettings:
             raise InputError(
                 "a run saves its opponents, so give each as a name, folder or file.py:attr"
             )
-        names = tuple(map(str, against)) or shelf(game).baselines
+        names = tuple(map(str, against)) or catalog_of(game).baselines
         rules = {name: getattr(in_force, name) for name in self.rules}
         return replace(self, game=game.name, against=names, rules=rules)
 

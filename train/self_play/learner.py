@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from cardhall.agents import Agent, load
-from cardhall.agents.catalog import shelf
+from cardhall.agents.catalog import catalog_of
 from cardhall.agents.features import features_of
 from cardhall.agents.network import NetworkPolicy, Shape
 from cardhall.envs.core.arrays import join_rows
@@ -37,7 +37,7 @@ class Learner:
         self._game, self._settings, self._features = game, settings, features_of(game)
         self._baselines = [load(game, name) for name in settings.against]
         # The chosen rules win over the game's own mix, such as its mix of table sizes.
-        self._variants = [game.rules(**each | settings.rules) for each in shelf(game).variants]
+        self._variants = [game.rules(**each | settings.rules) for each in catalog_of(game).variants]
         guesses = bool(settings.guess and self._features.hidden_size)
         shape = Shape(settings.width, settings.history, critic=True, guess=guesses)
         self._layers = Layers(shape.layers(self._features))
