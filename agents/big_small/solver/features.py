@@ -1,11 +1,11 @@
 """What a value network is told about the cards, in training and in play alike."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from cardhall.envs.big_small.rules import MAX_CARDS, MAX_DEALER_CARDS
 from cardhall.envs.core.arrays import Ints
+from cardhall.support.compiled import compiled, inlined
 
 Singles = NDArray[np.float32]
 
@@ -15,7 +15,7 @@ _PER_PLAYER = MAX_CARDS + MAX_DEALER_CARDS + MAX_DEALER_CARDS * _PER_DEALER_CARD
 FEATURES = 2 * _PER_PLAYER
 
 
-@njit(cache=True)
+@compiled
 def card_features(hands: Ints, decks: Ints) -> Singles:
     """(positions, FEATURES): the next Contester's cards, then the next Bettor's."""
     features = np.zeros((len(hands), FEATURES), np.float32)
@@ -25,7 +25,7 @@ def card_features(hands: Ints, decks: Ints) -> Singles:
     return features
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _describe(hand: int, deck: int, out: Singles) -> None:
     held = to_come = 0
     for card in range(MAX_CARDS):
@@ -53,7 +53,7 @@ def _describe(hand: int, deck: int, out: Singles) -> None:
     out[totals + 3] = _greatest_gain(hand, deck) / (to_come + 2)
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _greatest_gain(hand: int, deck: int) -> int:
     """The chips that the highest cards would gain on the lowest dealer cards."""
     gain, card = 0, MAX_CARDS - 1

@@ -5,15 +5,15 @@ is the best one above it, and the Bettor needs only the stakes that just draw or
 """
 
 import numpy as np
-from numba import njit
 
 from cardhall.envs.big_small.rules import MAX_DEALER_CARDS
 from cardhall.envs.core.arrays import Floats, Ints
+from cardhall.support.compiled import compiled, inlined
 
 _Column = tuple[int, int]  # a bet's result for the Contester: with a low card, with a high card
 
 
-@njit(cache=True)
+@compiled
 def sweep_last_round(hands: Ints, decks: Ints, chips: Ints) -> Floats:
     """The values of each position at every stack of the Contester, from 0 to the one given."""
     values = np.zeros(chips[:, 0].sum() + len(chips))
@@ -35,7 +35,7 @@ def sweep_last_round(hands: Ints, decks: Ints, chips: Ints) -> Floats:
     return values
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _add_rises(rises: Floats, hand: int, dealer: int, bettor: int) -> None:
     """Add how much the value rises at each stack of the Contester, from -1 at no chips."""
     has_low, has_equal = hand & (1 << dealer) - 1 != 0, hand >> dealer & 1
@@ -55,7 +55,7 @@ def _add_rises(rises: Floats, hand: int, dealer: int, bettor: int) -> None:
             before, stack = value, stack + 1
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _guessing_value(lead: int, gain: int, bettor: int) -> float:
     if lead + gain < 0:
         return -1.0
@@ -68,7 +68,7 @@ def _guessing_value(lead: int, gain: int, bettor: int) -> float:
     return min(_mixed(small, big_draw), _mixed(small, big_win), _mixed(big_draw, big_win))
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _mixed(one: _Column, other: _Column) -> float:
     """The value of the game with two bets. Against two rows, no mix needs more."""
     slope, other_slope = one[1] - one[0], other[1] - other[0]
@@ -78,6 +78,6 @@ def _mixed(one: _Column, other: _Column) -> float:
     return min(pure, (one[1] * other[0] - one[0] * other[1]) / (slope - other_slope))
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _sign(number: int) -> int:
     return int(number > 0) - int(number < 0)

@@ -8,10 +8,10 @@ tiny, and its prices are the row player's strategy.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
 from cardhall.envs.core.arrays import Floats, Ints
+from cardhall.support.compiled import compiled, inlined
 from cardhall.support.errors import InputError
 
 _SHIFT = 2.0  # makes payoffs from -1 to 1 positive
@@ -51,7 +51,7 @@ def solve_matrix_game(payoffs: ArrayLike) -> tuple[float, Floats, Floats]:
     return float(middle + reach * value), simplex.row_mix, column_mix
 
 
-@njit(cache=True)
+@compiled
 def new_simplex(rows: int, columns: int) -> Simplex:
     return Simplex(
         np.empty((rows, columns)),
@@ -64,7 +64,7 @@ def new_simplex(rows: int, columns: int) -> Simplex:
     )
 
 
-@njit(cache=True, error_model="numpy")
+@compiled
 def solve(simplex: Simplex, rows: int, columns: int) -> float:
     """The value of the game in the top left corner of `payoffs`. The mixes stay in `simplex`."""
     for tolerance in _TOLERANCES:
@@ -75,7 +75,7 @@ def solve(simplex: Simplex, rows: int, columns: int) -> float:
     raise ArithmeticError("the simplex method did not converge")
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _optimise(simplex: Simplex, rows: int, columns: int, tolerance: float) -> bool:
     payoffs, gains, inverse, entering, basis, prices, levels = simplex
     for row in range(rows):
@@ -99,7 +99,7 @@ def _optimise(simplex: Simplex, rows: int, columns: int, tolerance: float) -> bo
     return False
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _best_column(
     payoffs: Floats, gains: Floats, prices: Floats, rows: int, columns: int, enough: float
 ) -> tuple[int, float]:
@@ -123,7 +123,7 @@ def _best_column(
     return best, most
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _express(payoffs: Floats, inverse: Floats, entering: Floats, rows: int, column: int) -> None:
     """Write a column in terms of the basis."""
     for row in range(rows):
@@ -136,7 +136,7 @@ def _express(payoffs: Floats, inverse: Floats, entering: Floats, rows: int, colu
             entering[row] = total
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _tightest_row(
     entering: Floats, levels: Floats, basis: Ints, rows: int, tolerance: float, lowest: bool
 ) -> int:
@@ -155,7 +155,7 @@ def _tightest_row(
     return best
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _pivot(inverse: Floats, entering: Floats, levels: Floats, rows: int, leaving: int) -> None:
     scale = 1 / entering[leaving]
     levels[leaving] *= scale
@@ -169,7 +169,7 @@ def _pivot(inverse: Floats, entering: Floats, levels: Floats, rows: int, leaving
                 inverse[row, other] -= factor * inverse[leaving, other]
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _normalise(simplex: Simplex, rows: int, tolerance: float) -> float:
     """Turn both solutions into chances, and return the least that the rows' mix gets."""
     basis, prices, levels = simplex.basis, simplex.row_mix, simplex.basis_mix
@@ -185,7 +185,7 @@ def _normalise(simplex: Simplex, rows: int, tolerance: float) -> float:
     return 1 / priced - _SHIFT
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _ceiling(simplex: Simplex, rows: int) -> float:
     """The most that the columns' mix gives away."""
     payoffs, basis, chances = simplex.payoffs, simplex.basis, simplex.basis_mix

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
 import numpy as np
-from numba import njit
 
 from cardhall.agents.big_small.solver.features import Singles, card_features
 from cardhall.agents.big_small.solver.positions import Positions
 from cardhall.envs.core.arrays import Floats, Ints
+from cardhall.support.compiled import fast_math, inlined
 
 _Array = TypeVar("_Array", bound=Any)  # NumPy's in play, and torch's in training
 
@@ -72,14 +72,14 @@ def lines(
     return steepness, -steepness * tilt, -steepness * place, height / height.sum(1)[:, None]
 
 
-@njit(cache=True, inline="always")
+@inlined
 def coordinates(contester: Any, bettor: Any) -> tuple[Any, Any]:
     """The Contester's lead as a share of all chips, and how few they are. Lines stay straight."""
     scale = 1 / (contester + bettor + _FEW_CHIPS)
     return (contester - bettor) * scale, _FEW_CHIPS * scale
 
 
-@njit(cache=True, inline="always")
+@inlined
 def table_places(contester: Any, bettor: Any) -> tuple[Any, Any, Any, Any]:
     """The corrections that apply: by lead, by lead after either doubles, and for tiny stacks."""
     tiny = (contester <= _CORNER) & (bettor <= _CORNER)
@@ -91,12 +91,12 @@ def table_places(contester: Any, bettor: Any) -> tuple[Any, Any, Any, Any]:
     )
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _on_ridge(lead: Any) -> Any:
     return np.minimum(np.maximum(lead, -_REACH), _REACH) + _REACH
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@fast_math
 def _sweep(steps: tuple[Singles, ...], tables: Singles, which: Ints, chips: Ints) -> Floats:
     values = np.empty(chips[:, 0].sum() + len(chips))
     room = chips[:, 0].max() + 32

@@ -1,7 +1,6 @@
 """The best reply in one round, to an opponent whose mix is known."""
 
 import numpy as np
-from numba import njit
 
 from cardhall.agents.big_small.solver.positions import CONTESTER, Mix
 from cardhall.agents.big_small.solver.rounds import RoundGames, call_result, list_cards
@@ -9,6 +8,7 @@ from cardhall.envs.big_small import BIG, SMALL
 from cardhall.envs.big_small.moves import FIRST_BET
 from cardhall.envs.big_small.rules import MAX_CARDS
 from cardhall.envs.core.arrays import Bools, Floats, Ints
+from cardhall.support.compiled import compiled, inlined
 
 _BETTER = 1e-14  # so that rounding does not turn a tie into a needless stake
 
@@ -19,7 +19,7 @@ def best_replies(games: RoundGames, role: int, mix: Mix) -> tuple[Floats, Ints]:
     return best(games, mix.moves, mix.chances)
 
 
-@njit(cache=True)
+@compiled
 def reachable(games: RoundGames, moves: Ints, chances: Floats) -> Bools:
     """Which of the following positions some reply to a mix can lead to."""
     reached = np.zeros(len(games.following), np.bool_)
@@ -39,13 +39,13 @@ def reachable(games: RoundGames, moves: Ints, chances: Floats) -> Bools:
     return reached
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _winnings(card: int, dealer: int, bet: int) -> int:
     stake, side = divmod(bet - FIRST_BET, 2)
     return stake * call_result(card, dealer, side)
 
 
-@njit(cache=True)
+@compiled
 def _best_cards(games: RoundGames, bets: Ints, chances: Floats) -> tuple[Floats, Ints]:
     values, replies = np.full(len(bets), -np.inf), np.empty(len(bets), np.int64)
     cards, place = np.empty(MAX_CARDS, np.int64), 0
@@ -62,7 +62,7 @@ def _best_cards(games: RoundGames, bets: Ints, chances: Floats) -> tuple[Floats,
     return values, replies
 
 
-@njit(cache=True)
+@compiled
 def _best_bets(games: RoundGames, played: Ints, chances: Floats) -> tuple[Floats, Ints]:
     values, replies = np.full(len(played), np.inf), np.empty(len(played), np.int64)
     cards, by_card, first = np.empty(MAX_CARDS, np.int64), np.empty(MAX_CARDS), 0

@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from cardhall.agents.big_small.solver.matrix_game import Simplex, new_simplex, solve
 from cardhall.agents.big_small.solver.positions import (
@@ -24,6 +23,7 @@ from cardhall.envs.big_small.moves import BIG, FIRST_BET, SMALL
 from cardhall.envs.big_small.rules import MAX_CARDS
 from cardhall.envs.core import bits
 from cardhall.envs.core.arrays import Floats, Ints
+from cardhall.support.compiled import compiled, inlined
 
 # Of equally good moves, this prefers those that gain most from an opponent's slip.
 _TREMBLE = 1e-8
@@ -85,7 +85,7 @@ def _trimmed(turns: Turns) -> Turns:
     return Turns(replace(turns.positions, hands=hands), turns.dealer)
 
 
-@njit(cache=True)
+@compiled
 def game_values(games: RoundGames) -> Floats:
     simplex, bets, cards = _room(games)
     values = np.empty(len(games.hands))
@@ -98,7 +98,7 @@ def game_values(games: RoundGames) -> Floats:
     return values
 
 
-@njit(cache=True)
+@compiled
 def _solutions(games: RoundGames, rungs: Ints | None) -> tuple[Floats, Floats, Ints, Floats]:
     simplex, bets, cards = _room(games)
     shape = len(games.hands), MAX_CARDS
@@ -119,7 +119,7 @@ def _solutions(games: RoundGames, rungs: Ints | None) -> tuple[Floats, Floats, I
     return values, card_chances, chosen, bet_chances
 
 
-@njit(cache=True)
+@compiled
 def _room(games: RoundGames) -> tuple[Simplex, Ints, Ints]:
     columns = 2 * games.stacks.max() + 2
     return (
@@ -129,7 +129,7 @@ def _room(games: RoundGames) -> tuple[Simplex, Ints, Ints]:
     )
 
 
-@njit(cache=True, inline="always")
+@inlined
 def list_cards(hand: int, cards: Ints) -> int:
     """Write a hand's cards into `cards`, and count them."""
     count = 0
@@ -140,14 +140,14 @@ def list_cards(hand: int, cards: Ints) -> int:
     return count
 
 
-@njit(cache=True, inline="always")
+@inlined
 def call_result(card: int, dealer: int, side: int) -> int:
     """What a call wins for each chip staked."""
     above = int(card > dealer) - int(card < dealer)
     return above if side == BIG else -above
 
 
-@njit(cache=True)
+@compiled
 def _write_payoffs(
     games: RoundGames,
     turn: int,
@@ -182,7 +182,7 @@ def _write_payoffs(
     return columns
 
 
-@njit(cache=True)
+@compiled
 def _tremble(simplex: Simplex, rows: int, columns: int) -> None:
     payoffs, row_means = simplex.payoffs, simplex.entering
     for row in range(rows):

@@ -1,11 +1,11 @@
 """Where a round can lead: one sweep over the Bettor's next stack for each card played."""
 
 import numpy as np
-from numba import njit
 
 from cardhall.agents.big_small.solver.positions import Positions, Turns, starts
 from cardhall.envs.big_small.rules import MAX_CARDS, MAX_ROUNDS
 from cardhall.envs.core.arrays import Ints
+from cardhall.support.compiled import compiled
 
 _HAND_BITS, _DECK_BITS, _CHIP_BITS = MAX_CARDS, MAX_CARDS - 1, 21
 _PLAYER_BITS = _HAND_BITS + _DECK_BITS
@@ -27,7 +27,7 @@ def successors(turns: Turns, keep_all: bool = False) -> tuple[Positions, Ints]:
     return _unpacked(distinct, longest, now.rounds_left - 1), starts(longest + 1)[which]
 
 
-@njit(cache=True)
+@compiled
 def _keys(
     hands: Ints, decks: Ints, chips: Ints, dealer: Ints, rounds_left: int
 ) -> tuple[Ints, Ints]:
