@@ -48,7 +48,7 @@ pins: .venv/installed
 	{ head -n 1 constraints.txt; $(BIN)/pip freeze --exclude-editable | sed 's/+.*//'; } > pins.new
 	mv pins.new constraints.txt
 
-.venv/installed: EXTRAS := train,room,ray,minari,notebooks,dev
+.venv/installed: EXTRAS := train,room,ray,minari,openspiel,notebooks,dev
 .venv-peers/installed: EXTRAS := train,peers
 .venv-examples/installed: EXTRAS := examples
 .venv/installed .venv-peers/installed: constraints.txt
