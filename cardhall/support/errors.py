@@ -21,6 +21,13 @@ class IllegalMoveError(InputError):
         self.game = game
 
 
+class WriteError(OSError, InputError):
+    """A file could not be written, as on a full disk."""
+
+    def __str__(self) -> str:
+        return f"cannot write {self.filename}: {self.strerror}"
+
+
 def brief(value: object, limit: int = 60) -> str:
     """A value as an error quotes it: on one line, and short however large it is."""
     text = " ".join(repr(value).split())

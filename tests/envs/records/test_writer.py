@@ -1,13 +1,15 @@
+import errno
+import io
 import json
-import resource
 import subprocess
 import sys
 import time
-from resource import RLIMIT_FSIZE
+from pathlib import Path
 
 import pytest
 
 from cardhall import InputError, records
+from tests.full_disk import largest_file
 from tests.games import cases
 
 CASE = cases("big_small_games.jsonl")[0]
@@ -52,11 +54,32 @@ def test_a_file_that_could_not_be_read_back_is_left_alone(tmp_path, content):
     assert path.read_bytes() == content
 
 
-def test_a_record_that_only_half_fits_on_the_disk_is_an_error(tmp_path):
-    writer, limits = records.Writer(tmp_path / "games.jsonl"), resource.getrlimit(RLIMIT_FSIZE)
-    resource.setrlimit(RLIMIT_FSIZE, (50, limits[1]))
-    try:
-        with pytest.raises(OSError, match="too large"):
+def test_a_record_that_only_half_fits_on_the_disk_costs_no_other_record(tmp_path):
+    path = tmp_path / "games.jsonl"
+    writer = records.Writer(path)
+    writer.write(CASE)
+    one = path.read_bytes()
+    with largest_file(len(one) * 5 // 2), pytest.raises(OSError, match=r"games\.jsonl.*too large"):
+        writer.write(CASE, CASE)
+    assert path.read_bytes() == one * 2
+    writer.write(CASE)
+    assert len(list(records.replay(path))) == 3
+
+
+def test_taking_back_a_cut_record_spares_one_that_another_writer_has_added(tmp_path, monkeypatch):
+    path = tmp_path / "games.jsonl"
+    writer = records.Writer(path)
+
+    class CutShort(io.FileIO):
+        def write(self, line):
+            if len(line) == 1:
+                raise OSError(errno.ENOSPC, "No space left on device")
+            written = super().write(line[:20])
+            monkeypatch.undo()
             writer.write(CASE)
-    finally:
-        resource.setrlimit(RLIMIT_FSIZE, limits)
+            return written
+
+    monkeypatch.setattr(Path, "open", lambda path, mode, **_: CutShort(path, mode))
+    with pytest.raises(OSError, match="No space"):
+        writer.write(CASE)
+    assert len(list(records.replay(path))) == 1
