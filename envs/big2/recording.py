@@ -1,6 +1,9 @@
 """Big2 games as records."""
 
 from collections.abc import Mapping
+from dataclasses import astuple
+from functools import lru_cache
+from operator import ne
 from typing import Any
 
 import numpy as np
@@ -9,11 +12,22 @@ from cardhall.envs.big2.cards import HAND_SIZE
 from cardhall.envs.big2.engine import Engine
 from cardhall.envs.big2.notation import cards_text
 from cardhall.envs.big2.sets import PASS, all_sets
+from cardhall.envs.big2.switches import PRESETS, Rules
 from cardhall.envs.big2.view import FACED, View
 from cardhall.envs.core import bits
 from cardhall.envs.core.engine import Outcome
 from cardhall.envs.core.registry import Fields, Recording
 from cardhall.support.errors import InputError, listed
+
+
+@lru_cache
+def nearest_preset(rules: Rules) -> str | None:
+    """The preset that spells house rules with the fewest switches beside it, if one saves any."""
+
+    def words(preset: str | None) -> int:
+        return bool(preset) + sum(map(ne, astuple(rules), astuple(Rules(preset=preset))))
+
+    return min([None, *PRESETS], key=words) if rules.has_house_rules else None
 
 
 def _describe(engine: Engine) -> list[Fields]:
@@ -23,8 +37,10 @@ def _describe(engine: Engine) -> list[Fields]:
         [(cards * (view.history_seats == seat)).sum(axis=1) for seat in players]
     )
     hands, earlier = (engine.hands() | spent).tolist(), (view.played ^ spent).tolist()
+    preset = nearest_preset(engine.rules)
     return [
-        _opening(view, row, hands[row], earlier[row])
+        ({"preset": preset} if preset else {})
+        | _opening(view, row, hands[row], earlier[row])
         | {"moves": list(map(view.move_text, view.history[row, : view.turns[row]].tolist()))}
         for row in range(len(view))
     ]

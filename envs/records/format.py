@@ -1,20 +1,21 @@
 """The record format: a game's rules, its deal and its moves, as one JSON object."""
 
 import os
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Self, TypeAlias
 
 from cardhall.envs.core.engine import Engine, Games
-from cardhall.envs.core.registry import Fields, Game, Recording, find_game
+from cardhall.envs.core.registry import Fields, Game, Recording, find_game, format_of
 from cardhall.support.errors import InputError, brief, listed, nearest, unknown, whole_number
 from cardhall.support.json_lines import read_objects
-from cardhall.support.options import option_names, plain, plain_key
+from cardhall.support.options import option_names, plain, plain_key, stored_fields
 
-FORMAT = 1
+FORMATS = (1, 2)  # 2 adds the house rules
 MAX_MOVES, MAX_BET = 10_000, 10**12
-_OWN_KEYS = ("format", "game", "bet", "moves", "names", "expect", "rules", "switches")
+_OWN_KEYS = ("format", "game", "bet", "moves", "names", "expect", "deal", "rules", "switches")
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Record:
     names: Sequence[str] = ()  # by seat
     expect: Any = None
     source: str = "the record"  # where it came from, for errors
+    deal: Any = None  # an id that the games of one duplicate deal share
 
     @classmethod
     def of(cls, fields: Mapping[str, Any], source: str = "the record") -> Self:
@@ -41,16 +43,21 @@ class Record:
     def _read(cls, fields: Mapping[str, Any], source: str) -> Self:
         if not isinstance(fields, Mapping):
             raise InputError(f"expected a dict, not {brief(fields)}")
-        if plain(fields.get("format", FORMAT)) != FORMAT:
+        version = plain(fields.get("format"))
+        if "format" in fields and version not in FORMATS:
             found = brief(fields["format"])
-            raise InputError(f"it has format version {found}, and this cardhall reads {FORMAT}")
+            raise InputError(f"it has format version {found}, and this cardhall reads 1 and 2")
         for name in ("game", "moves"):
             if name not in fields:
                 raise InputError(f"the record has no {name!r}")
         game = find_game(fields["game"])
         given = {
-            _known_key(str(key), game): value for key, value in fields.items() if value is not None
+            _known_key(str(key), game, version == 2): value
+            for key, value in fields.items()
+            if value is not None
         }
+        if version == 1:
+            _drop_house_rules(game, given)
         opening = {name: plain(given[name]) for name in game.engine.reset_options if name in given}
         moves = listed("moves", fields["moves"])
         if len(moves) > MAX_MOVES:
@@ -64,6 +71,7 @@ class Record:
             [str(name) for name in listed("names", given.get("names", []))],
             given.get("expect"),
             source,
+            given.get("deal"),
         )
 
 
@@ -92,7 +100,9 @@ def records_of(
     records, outcome = recording.describe(chosen), chosen.outcome()
     for row, index in enumerate(outcome.games.tolist()):
         records[index]["expect"] = recording.result(outcome, row, bet)
-    head = {"format": FORMAT, "game": game.name, **_changed_rules(game, engine.rules)}
+    preset = {"preset": records[0]["preset"]} if records and "preset" in records[0] else {}
+    head = {"format": format_of(engine.rules), "game": game.name}
+    head |= preset | _changed_rules(game, engine.rules, preset)
     return [head | ({"bet": bet} if recording.has_bet else {}) | record for record in records]
 
 
@@ -113,11 +123,21 @@ def recording_of(game: Game) -> Recording:
     return game.recording
 
 
-def _changed_rules(game: Game, rules: Any) -> Fields:
-    """Those that differ from the defaults, or from what the other changes make the default."""
-    whole, defaults = asdict(rules), asdict(game.rules())
-    changed = {name: value for name, value in whole.items() if value != defaults[name]}
-    return changed if game.rules(**changed) == rules else whole
+def _changed_rules(game: Game, rules: Any, preset: Fields) -> Fields:
+    """Those that differ from the preset's, or all if a change would alter another's default."""
+    usual = game.rules(**preset)
+    whole = {name: getattr(rules, name) for name in stored_fields(usual) | stored_fields(rules)}
+    changed = {name: value for name, value in whole.items() if value != getattr(usual, name)}
+    return changed if game.rules(**preset, **changed) == rules else whole
+
+
+def _drop_house_rules(game: Game, given: Fields) -> None:
+    """In format 1, a key with the name of a house rule is the user's note."""
+    for name in _rule_names(game):
+        if name in given and name not in _first_rule_names(game):
+            del given[name]
+            note = f"{name!r} is ignored in a record of format 1; a house rule needs format 2"
+            warnings.warn(note, stacklevel=1)
 
 
 def _rules(game: Game, given: Fields, opening: Fields) -> Any:
@@ -133,11 +153,18 @@ def _rule_names(game: Game) -> list[str]:
     return option_names(game.engine.rules_type)
 
 
+@lru_cache
+def _first_rule_names(game: Game) -> list[str]:
+    """Those that format 1 has."""
+    return list(stored_fields(game.rules()))
+
+
 @lru_cache(maxsize=256)
-def _known_key(key: str, game: Game) -> str:
+def _known_key(key: str, game: Game, house_rules: bool) -> str:
     """Other keys are the user's notes, but a misspelt rule must not pass for one."""
     key = plain_key(key)
     known = (*_OWN_KEYS, *game.engine.reset_options, *_rule_names(game))
-    if key not in known and nearest(key, _rule_names(game), closeness=0.85):
+    rules = _rule_names(game) if house_rules else _first_rule_names(game)
+    if key not in known and nearest(key, rules, closeness=0.85):
         raise unknown("key", key, known)
     return key

@@ -107,7 +107,7 @@ def test_a_record_reads_the_same_as_people_type_it():
         ({"moves": ["3D 3D"]}, r"move 1 \('3D 3D'\): 3D appears twice"),
         ({"moves": [*BIG2[0]["moves"], "pass"]}, r"move 69 \('pass'\): the game is over"),
         ({"hands": [BIG2[0]["hands"][0]] * 4}, "appears twice"),
-        ({"format": 2}, "format version 2, and this cardhall reads 1"),
+        ({"format": 3}, "format version 3, and this cardhall reads 1 and 2"),
         ({"leader": None}, "the record has no 'leader'"),
         ({"pass_lock": True}, "did you mean 'pass_locks'"),
         ({"bet": -1}, "bet must be"),
