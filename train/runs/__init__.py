@@ -4,12 +4,17 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cardhall.support.errors import InputError, needs_extra
+from cardhall.support.files import user_path
 from cardhall.support.options import build
 from cardhall.train.runs.folder import RunFolder
 from cardhall.train.runs.settings import HARDWARE, LENGTHS, RunSettings
+from cardhall.train.runs.settings_file import SETTINGS_FILE, locked
+
+if TYPE_CHECKING:
+    from cardhall.train.runs.trainer import Trainer
 
 
 def train(settings: RunSettings, out: str | Path, progress: bool = False) -> Path:
@@ -18,9 +23,14 @@ def train(settings: RunSettings, out: str | Path, progress: bool = False) -> Pat
     if start := settings.starting_policy():
         shape: dict[str, Any] = {"width": start.shape.width, "history": start.shape.history}
         settings = replace(settings, **shape)
-    folder = RunFolder(Path(out), settings)
+    folder = RunFolder(user_path(out), settings)
     folder.require_unused()
-    return _run(folder, progress)
+    with ExitStack() as stack:
+        trainer = _trainer(folder, stack)  # first, so that bad settings leave no folder behind
+        with locked(folder.path):
+            folder.require_unused()  # another run may have been quicker
+            trainer.run(progress)
+    return folder.path
 
 
 def resume(out: str | Path, progress: bool = False, **changes: Any) -> Path:
@@ -29,27 +39,36 @@ def resume(out: str | Path, progress: bool = False, **changes: Any) -> Path:
     `changes` may give a new length in all, as `minutes`, `core_minutes` or `steps`, and other
     `threads`, `workers`, `ray` or `device`. A cluster is used only if it is given again.
     """
-    saved = RunFolder.open(Path(out)).settings
-    for name, value in changes.items():
-        if name not in LENGTHS + HARDWARE and value != getattr(saved, name, None):
-            raise InputError(
-                f"the run in {out} has {name} {getattr(saved, name, None)!r}; resuming can change "
-                f"only {', '.join(LENGTHS + HARDWARE)}"
-            )
+    path = user_path(out)
+    if not (path / SETTINGS_FILE).is_file():
+        raise InputError(f"there is no run to resume in {path}")
+    with locked(path), ExitStack() as stack:
+        settings = _changed(RunFolder.open(path), changes)
+        _trainer(RunFolder(path, settings), stack).run(progress)
+    return path
+
+
+def _changed(folder: RunFolder, changes: dict[str, Any]) -> RunSettings:
+    saved = folder.settings
     given = {name: value for name, value in changes.items() if name in LENGTHS + HARDWARE}
+    for name, value in changes.items():
+        if name in ("rules", "against"):  # each has several spellings
+            value = getattr(replace(saved, **{name: value}).completed(), name)
+        if name not in given and value != getattr(saved, name, None):
+            raise InputError(
+                f"the run in {folder.path} has {name} {getattr(saved, name, None)!r}; resuming can "
+                f"change only {', '.join(LENGTHS + HARDWARE)}"
+            )
     if given.keys() & LENGTHS:
         given = {"steps": None, "core_minutes": None} | given
     if hasattr(saved, "ray"):  # a folder that someone sent must not choose where to connect
         given.setdefault("ray", None)
-    settings = build(type(saved), given, base=saved, what=f"{saved.algo} setting")
-    return _run(RunFolder(Path(out), settings), progress)
+    return build(type(saved), given, base=saved, what=f"{saved.algo} setting")
 
 
-def _run(folder: RunFolder, progress: bool) -> Path:
+def _trainer(folder: RunFolder, stack: ExitStack) -> "Trainer":
     with needs_extra("train", "training"):  # torch loads only now
         from cardhall.train.runs.trainer import Trainer
 
         learner_type = resolve_name(folder.settings.learner)
-    with ExitStack() as stack:
-        Trainer(folder, learner_type, stack).run(progress)
-    return folder.path
+    return Trainer(folder, learner_type, stack)

@@ -2,18 +2,27 @@
 
 import sys
 from dataclasses import asdict, dataclass, field
+from math import inf, isfinite
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import torch
 from torch import nn
 from torch.optim import Optimizer
 
+from cardhall.agents.saved import AGENT_FILE
 from cardhall.agents.tensor_file import read_tensors, write_tensors
-from cardhall.support.errors import InputError
-from cardhall.train.runs.folder import CurvePoint
+from cardhall.support.errors import InputError, whole_number
+from cardhall.support.options import build
+from cardhall.train.runs.charts import CURVE_FILE, CurvePoint
+from cardhall.train.runs.folder import RunFolder
 
-_KIND, _FORMAT = "checkpoint", 1
-_LATEST, _PREVIOUS = "checkpoint.safetensors", "checkpoint-previous.safetensors"
+_KIND = "checkpoint"
+_NEWEST_FORMAT = 2
+_LATEST = "checkpoint.safetensors"
+_PREVIOUS = "checkpoint-previous.safetensors"
+_NEXT = "checkpoint-next.safetensors"
 
 
 @dataclass
@@ -28,37 +37,61 @@ class Standing:
 
 
 def save_checkpoint(
-    folder: Path, module: nn.Module, optimizer: Optimizer, standing: Standing
+    folder: RunFolder, module: nn.Module, optimizer: Optimizer, standing: Standing
 ) -> None:
     tensors = {f"module/{name}": each for name, each in module.state_dict().items()}
     for index, state in optimizer.state_dict()["state"].items():
         tensors |= {f"optimizer/{index}/{name}": each for name, each in state.items()}
     arrays = {name: each.cpu().numpy() for name, each in tensors.items()}
-    if (folder / _LATEST).exists():
-        (folder / _LATEST).replace(folder / _PREVIOUS)
-    header = {"kind": _KIND, "format": _FORMAT, "standing": asdict(standing)}
-    write_tensors(folder / _LATEST, arrays, header)
+    header = {"kind": _KIND, "format": folder.version, "standing": asdict(standing)}
+    latest, previous, following = (folder.path / name for name in (_LATEST, _PREVIOUS, _NEXT))
+    write_tensors(following, arrays, header)  # if the disk is full, both older ones stay
+    if latest.exists():
+        latest.replace(previous)
+    following.replace(latest)
 
 
 def load_checkpoint(folder: Path, module: nn.Module, optimizer: Optimizer) -> Standing:
     """From the latest checkpoint, or the one before if that is damaged; with none, a new start."""
     latest, previous = folder / _LATEST, folder / _PREVIOUS
-    if not previous.exists():
-        return _load(latest, module, optimizer) if latest.exists() else Standing()
+    if not (latest.exists() or previous.exists()):
+        _require_nothing_trained(folder)
+        return Standing()
     try:
         return _load(latest, module, optimizer)
     except InputError as error:
-        standing = _load(previous, module, optimizer)
+        if not previous.exists():
+            raise
+        try:
+            standing = _load(previous, module, optimizer)
+        except InputError as second:
+            raise InputError(f"{error}; and {second}") from None
         print(f"{error}. Carrying on from {previous}.", file=sys.stderr)
         if latest.exists():  # so that the next save does not put it in the good one's place
             latest.replace(latest.with_suffix(".unreadable"))
         return standing
 
 
+def _require_nothing_trained(folder: Path) -> None:
+    for name in (AGENT_FILE, CURVE_FILE):
+        if (folder / name).exists():
+            raise InputError(
+                f"{folder} has no {_LATEST} to resume from, and a fresh start would overwrite its "
+                f"{name}; train into another folder, where self-play can --start from the agent"
+            )
+
+
 def _load(path: Path, module: nn.Module, optimizer: Optimizer) -> Standing:
-    arrays, header = read_tensors(path, _KIND, _FORMAT)
-    weights, moments = {}, optimizer.state_dict()
-    moments["state"] = {}
+    arrays, header = read_tensors(path, _KIND, _NEWEST_FORMAT)
+    for name, array in arrays.items():
+        if not np.isfinite(array).all():
+            raise InputError(f"{path} is damaged: {name!r} holds numbers that are not finite")
+    try:
+        standing = _standing(header["standing"])
+    except (LookupError, OverflowError, TypeError, ValueError):
+        raise InputError(f"{path} is damaged: it does not say how far the run had come") from None
+    weights = {}
+    moments = optimizer.state_dict() | {"state": {}}
     try:
         for key, array in arrays.items():
             part, *place, name = key.split("/")
@@ -68,6 +101,25 @@ def _load(path: Path, module: nn.Module, optimizer: Optimizer) -> Standing:
                 moments["state"].setdefault(int(place[0]), {})[name] = torch.tensor(array)
         module.load_state_dict(weights)
         optimizer.load_state_dict(moments)
-        return Standing(**header["standing"])
     except (LookupError, RuntimeError, TypeError, ValueError):
         raise InputError(f"{path} does not fit the network in the run's settings") from None
+    return standing
+
+
+def _standing(saved: Any) -> Standing:
+    standing = build(Standing, saved)
+    whole_number("steps", standing.steps, 0, 2**62)
+    scores = [point[key] for point in standing.curve for key in ("mean", "low", "high")]
+    for point in standing.curve:
+        whole_number("steps", point["steps"], 0, standing.steps)
+        whole_number("games", point["games"], 1, 2**62)
+    if not (
+        saved.keys() >= {"steps", "seconds", "best"}
+        and all(0 <= seconds < inf for seconds in (standing.seconds, standing.core_seconds))
+        and isfinite(saved["best"])
+        and scores
+        and all(isinstance(score, int | float) for score in scores)
+        and all(isinstance(point["against"], str) for point in standing.curve)
+    ):
+        raise ValueError
+    return standing

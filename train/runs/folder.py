@@ -1,22 +1,15 @@
-"""The files of a training run."""
+"""A run's folder, and the settings that it holds."""
 
-import io
-import json
-from dataclasses import asdict, dataclass
-from itertools import islice
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
-from cardhall.support.errors import InputError, brief, one_of
-from cardhall.support.files import write_atomically
-from cardhall.support.json_lines import read_objects
-from cardhall.support.options import build
-from cardhall.train.curve import Curve
-from cardhall.train.report.csv_text import write_csv
+from cardhall.envs.core.registry import find_game, format_of
+from cardhall.support.errors import InputError, one_of
+from cardhall.support.options import build, stored_fields
 from cardhall.train.runs.settings import ALGORITHMS, RunSettings
+from cardhall.train.runs.settings_file import LOCK_FILE, saved_settings, write_settings
 
-_FORMAT = 1
-CurvePoint = dict[str, Any]  # how far the run was, and a `Score.as_dict()` less the agent's name
 
 
 @dataclass(frozen=True)
@@ -26,33 +19,21 @@ class RunFolder:
 
     @classmethod
     def open(cls, path: Path) -> Self:
-        file = path / "settings.json"
-        if not file.is_file():
-            raise InputError(f"there is no run to resume in {path}")
-        entries = list(islice(read_objects(file), 2))
-        if len(entries) != 1:
-            raise InputError(f"{file} must hold one JSON object")
-        with entries[0].blamed() as saved:
-            version, algo = saved.pop("format", None), str(saved.pop("algo", None)).strip().lower()
-            if str(version) != str(_FORMAT):
-                raise InputError(f"it has format {brief(version)}; this cardhall reads {_FORMAT}")
+        with saved_settings(path) as saved:
+            algo = str(saved.pop("algo", None)).strip().lower()
             one_of("algo", algo, ALGORITHMS)
             return cls(path, build(ALGORITHMS[algo], saved, what="setting").completed())
 
+    @property
+    def version(self) -> int:
+        """The format of its settings and checkpoints."""
+        return format_of(find_game(self.settings.game).rules(**self.settings.rules))
+
     def require_unused(self) -> None:
-        if self.path.exists() and (not self.path.is_dir() or any(self.path.iterdir())):
-            raise InputError(f"{self.path} is not empty: choose another folder, or resume its run")
+        path = self.path
+        if path.exists() and (not path.is_dir() or set(path.iterdir()) - {path / LOCK_FILE}):
+            raise InputError(f"{path} is not empty: choose another folder, or resume its run")
 
     def write_settings(self) -> None:
-        self.path.mkdir(parents=True, exist_ok=True)
-        saved = {"format": _FORMAT, "algo": self.settings.algo, **asdict(self.settings)}
-        write_atomically(self.path / "settings.json", f"{json.dumps(saved, indent=2)}\n".encode())
-
-    def write_curve(self, curve: list[CurvePoint]) -> None:
-        table = io.StringIO()
-        write_csv(table, curve)
-        write_atomically(self.path / "curve.csv", table.getvalue().encode())
-        figure = Curve(f"{self.settings.game}, trained by {self.settings.algo}", curve).plot()
-        picture = io.BytesIO()
-        figure.savefig(picture, format="png")
-        write_atomically(self.path / "curve.png", picture.getvalue())
+        saved = {"algo": self.settings.algo, **stored_fields(self.settings)}
+        write_settings(self.path, saved, self.version)

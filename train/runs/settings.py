@@ -11,6 +11,7 @@ from cardhall.agents.network import NetworkPolicy
 from cardhall.envs.core.registry import find_game
 from cardhall.envs.core.seeds import MAX_SEED
 from cardhall.support.errors import InputError, brief, listed, one_of, whole_number
+from cardhall.support.options import stored_fields
 
 
 def _setting(default: Any, meaning: str, kind: type, low: float, high: float) -> Any:
@@ -41,7 +42,7 @@ class RunSettings:
         None, "train for this much CPU time instead, summed over the cores", float, 1e-3, 1e8
     )
     steps: int | None = _setting(
-        None, "train for this many steps instead, which repeats exactly", int, 1, 10**13
+        None, "train for this many steps instead; on the CPU that repeats exactly", int, 1, 10**13
     )
     seed: int = _setting(0, "seeds the deals, the opponents and the network", int, 0, MAX_SEED)
     width: int = _setting(192, "units in the network's widest layer", int, 6, 4096)
@@ -67,6 +68,7 @@ class RunSettings:
         if not isinstance(self.rules, dict):
             raise InputError(f"rules must be a dict, not {brief(self.rules)}")
         in_force = game.rules(**self.rules)
+        default = game.rules()
         against = (
             [self.against] if isinstance(self.against, str) else listed("against", self.against)
         )
@@ -75,7 +77,11 @@ class RunSettings:
                 "a run saves its opponents, so give each as a name, folder or file.py:attr"
             )
         names = tuple(map(str, against)) or catalog_of(game).baselines
-        rules = {name: getattr(in_force, name) for name in self.rules}
+        rules = {  # a preset becomes its switches
+            name: getattr(in_force, name)
+            for name in stored_fields(in_force)
+            if name in self.rules or getattr(in_force, name) != getattr(default, name)
+        }
         return replace(self, game=game.name, against=names, rules=rules)
 
     def starting_policy(self) -> NetworkPolicy | None:
@@ -88,7 +94,8 @@ def _like(name: str, default: float) -> Any:
 
 
 def _checked(setting: Field[Any], value: Any) -> Any:
-    name, kind = setting.name, setting.metadata["type"]
+    name = setting.name
+    kind = setting.metadata["type"]
     if kind is int:
         return whole_number(name, value, *setting.metadata["range"])
     if kind is bool:
@@ -106,7 +113,8 @@ def _checked(setting: Field[Any], value: Any) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class PPOSettings(RunSettings):
-    algo, learner = "ppo", "cardhall.train.ppo.learner:Learner"
+    algo = "ppo"
+    learner = "cardhall.train.ppo.learner:Learner"
 
     envs: int = _setting(512, "games played side by side", int, 2, 2**20)
     rollout: int = _setting(32, "steps in each game between updates", int, 1, 4096)
@@ -115,7 +123,8 @@ class PPOSettings(RunSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class SelfPlaySettings(RunSettings):
-    algo, learner = "self-play", "cardhall.train.self_play.learner:Learner"
+    algo = "self-play"
+    learner = "cardhall.train.self_play.learner:Learner"
     keeps_latest = True  # a score against the baselines says little of play against strong agents
 
     width: int = _like("width", 256)

@@ -9,17 +9,18 @@ import numpy as np
 import torch
 from torch import nn
 from torch.optim import Optimizer
-from torch.utils.tensorboard import SummaryWriter
 
 from cardhall.agents import Agent
 from cardhall.agents.network import NetworkPolicy
-from cardhall.agents.saved import AGENT_FILE, save_policy
+from cardhall.agents.saved import AGENT_FILE, load_policy, save_policy
 from cardhall.envs.core.registry import Game, find_game
 from cardhall.envs.core.seeds import derive_seed
+from cardhall.support.errors import InputError
 from cardhall.support.interrupts import deferred_interrupt
 from cardhall.support.progress import progress_bar
-from cardhall.train.arena import evaluate
-from cardhall.train.runs.checkpoint import load_checkpoint, save_checkpoint
+from cardhall.train.arena import Score, evaluate
+from cardhall.train.runs.charts import Charts
+from cardhall.train.runs.checkpoint import Standing, load_checkpoint, save_checkpoint
 from cardhall.train.runs.folder import RunFolder
 
 
@@ -54,27 +55,33 @@ class Trainer:
         learner_type: Callable[[Game, Any, ExitStack], Learner],
         stack: ExitStack,  # closes what the run opens
     ) -> None:
-        self._folder, self._settings = folder, folder.settings
-        self._game = find_game(folder.settings.game)
-        if folder.settings.threads:
+        """Writes nothing, so that settings which the learner refuses leave no trace."""
+        self._folder = folder
+        self._settings = settings = folder.settings
+        self._game = find_game(settings.game)
+        if settings.threads:
             stack.callback(torch.set_num_threads, torch.get_num_threads())
-            torch.set_num_threads(folder.settings.threads)
-        torch.manual_seed(derive_seed(folder.settings.seed, "network"))
-        self._learner = learner = learner_type(self._game, folder.settings, stack)
-        self._standing = load_checkpoint(folder.path, learner.module, learner.optimizer)
-        if not self._standing.curve:
-            learner.begin()
-        folder.write_settings()
-        # The purge hides what a killed run had logged after its last checkpoint.
-        purge = self._standing.steps + 1 if self._standing.curve else None
-        board = SummaryWriter(folder.path / "tensorboard", purge_step=purge)
-        self._board = stack.enter_context(board)
+            torch.set_num_threads(settings.threads)
+        torch.manual_seed(derive_seed(settings.seed, "network"))
+        self._learner = learner_type(self._game, settings, stack)
+        self._charts = Charts(folder.path, f"{settings.game}, trained by {settings.algo}")
+        self._standing = Standing()
 
     def run(self, progress: bool) -> None:
-        standing, checks = self._standing, self._settings.checks
+        """The caller holds the folder's lock."""
+        learner = self._learner
+        self._standing = load_checkpoint(self._folder.path, learner.module, learner.optimizer)
+        standing = self._standing
+        if not standing.curve:
+            learner.begin()
+        self._folder.write_settings()
+        self._charts.begin(standing.steps if standing.curve else None)
+        checks = self._settings.checks
         title = f"training {self._game.name}"
         with deferred_interrupt() as interrupt, progress_bar(title, progress) as report:
-            if not standing.curve:
+            if standing.curve:
+                self._take_stock()
+            else:
                 self._check()
             started = time.monotonic() - standing.seconds
             while self._done < 1 and not interrupt.is_set():
@@ -96,7 +103,8 @@ class Trainer:
         return min(self._standing.seconds / (60 * self._settings.minutes), 1)
 
     def _learn(self) -> None:
-        settings, standing = self._settings, self._standing
+        settings = self._settings
+        standing = self._standing
         # A seed for each update leaves no random state to save.
         update = self._learner.learn(
             derive_seed(settings.seed, "training", standing.steps),
@@ -105,29 +113,55 @@ class Trainer:
         )
         standing.steps += update.steps
         standing.core_seconds += update.core_seconds
-        for name, value in update.figures.items():
-            self._board.add_scalar(f"update/{name}", value, standing.steps)
+        self._charts.log("update", update.figures, standing.steps)
+        if not all(weights.isfinite().all() for weights in self._learner.module.parameters()):
+            raise InputError(
+                f"the network's weights are no longer finite after {standing.steps:,} steps, as "
+                f"happens when the learning rate is too high; {self._folder.path} keeps the agent "
+                "and the checkpoint of its last check"
+            )
 
     def _check(self) -> None:
         """Score the agent on deals of its own, keep it if it is the best so far, and save."""
-        settings, standing, learner = self._settings, self._standing, self._learner
-        policy, seed = learner.export(), derive_seed(settings.seed, "checks")
-        games, agent = settings.check_games, Agent(policy)
-        scores = [
-            evaluate(self._game, agent, name, games, seed, workers=1, **settings.rules)
-            for name in settings.against
-        ]
+        standing = self._standing
+        learner = self._learner
+        policy = learner.export()
+        scores = self._scores(policy)
+        point = {"steps": standing.steps, "seconds": round(standing.seconds, 1)}
+        point["core_seconds"] = round(standing.core_seconds, 1)
         for score in scores:
-            point = {"steps": standing.steps, "seconds": round(standing.seconds, 1)}
-            point["core_seconds"] = round(standing.core_seconds, 1)
-            self._board.add_scalar(f"against/{score.against}", score.mean, standing.steps)
             standing.curve.append(
                 point | {k: v for k, v in score.as_dict().items() if k != "agent"}
             )
-        mean = float(np.mean([score.mean for score in scores]))
-        if standing.best is None or mean >= standing.best or settings.keeps_latest:
-            save_policy(self._game, policy, self._folder.path / AGENT_FILE)
+        mean = _mean(scores)
+        if standing.best is None or mean >= standing.best or self._settings.keeps_latest:
+            self._save_agent(policy)
         standing.best = mean if standing.best is None else max(standing.best, mean)
-        save_checkpoint(self._folder.path, learner.module, learner.optimizer, standing)
-        self._folder.write_curve(standing.curve)
-        self._board.flush()
+        save_checkpoint(self._folder, learner.module, learner.optimizer, standing)
+        self._charts.log("against", {each.against: each.mean for each in scores}, standing.steps)
+        self._charts.write_curve(standing.curve)
+
+    def _take_stock(self) -> None:
+        """On resuming. The saved agent may be missing, or newer and better than the checkpoint."""
+        path = self._folder.path / AGENT_FILE
+        if not path.exists():
+            self._save_agent(self._learner.export())
+        if not self._settings.keeps_latest:
+            self._standing.best = _mean(self._scores(load_policy(self._game, path)))
+        self._charts.write_curve(self._standing.curve)
+
+    def _save_agent(self, policy: NetworkPolicy) -> None:
+        save_policy(self._game, policy, self._folder.path / AGENT_FILE)
+
+    def _scores(self, policy: NetworkPolicy) -> list[Score]:
+        settings = self._settings
+        match = settings.check_games, derive_seed(settings.seed, "checks")
+        agent = Agent(policy)
+        return [
+            evaluate(self._game, agent, name, *match, workers=1, **settings.rules)
+            for name in settings.against
+        ]
+
+
+def _mean(scores: list[Score]) -> float:
+    return float(np.mean([score.mean for score in scores]))
