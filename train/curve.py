@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from cardhall.support.errors import InputError, brief
 from cardhall.support.files import user_path
 from cardhall.support.tables import Table, Tabular
-from cardhall.train.arena.results import with_margin
 from cardhall.train.report import plots
 from cardhall.train.report.csv_text import read_csv
+from cardhall.train.report.estimate import with_margin
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -2,63 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from cardhall.envs.core.arrays import Bools, Floats, Ints
 from cardhall.support.tables import Table, Tabular
 from cardhall.train.report import plots
+from cardhall.train.report.estimate import Estimate as Estimate
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Row = dict[str, Any]
 _NOTE = "Payoffs are a game, with 95% intervals over duplicate deals."
-
-
-def with_margin(mean: float, margin: float) -> str:
-    decimals = 2 if margin >= 0.05 else 3
-    return f"{mean:+.{decimals}f} ± {margin:.{decimals}f}"
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A mean, with its standard error over deals."""
-
-    mean: float
-    stderr: float
-    deals: int
-
-    @classmethod
-    def of(cls, samples: Floats | Ints | Bools, deals: Ints) -> Self:
-        """The mean of samples from at least two deals. Those of one deal may hang together."""
-        mean, (distinct, deal) = samples.mean(), np.unique(deals, return_inverse=True)
-        squares = np.square(np.bincount(deal, samples - mean)).sum()
-        stderr = np.sqrt(squares * len(distinct) / (len(distinct) - 1)) / len(samples)
-        return cls(float(mean), float(stderr), len(distinct))
-
-    @property
-    def margin(self) -> float:
-        """How far Student's 95% interval reaches either way."""
-        from scipy.special import stdtrit
-
-        return float(stdtrit(self.deals - 1, 0.975)) * self.stderr
-
-    @property
-    def interval(self) -> tuple[float, float]:
-        return self.mean - self.margin, self.mean + self.margin
-
-    def __str__(self) -> str:
-        return with_margin(self.mean, self.margin)
-
-    def as_percent(self) -> str:
-        decimals = 2 if 0 < self.margin < 0.001 else 1
-        return f"{self.mean:.{decimals}%} ± {self.margin:.{decimals}%}"
-
-    def as_dict(self) -> Row:
-        low, high = self.interval
-        return {"mean": self.mean, "stderr": self.stderr, "low": low, "high": high}
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from cardhall.envs.core.arrays import Floats
-from cardhall.train.arena.results import Estimate
+from cardhall.train.report.estimate import Estimate
 
 
 @dataclass(frozen=True, eq=False)

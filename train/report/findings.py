@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from cardhall.support.tables import Table, Tabular
-from cardhall.train.arena.results import Estimate
 from cardhall.train.report import plots
+from cardhall.train.report.estimate import Estimate
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
