@@ -4,14 +4,17 @@ import numpy as np
 
 from cardhall.envs.big2 import PASS, View, all_sets
 from cardhall.envs.core.arrays import Ints
+from cardhall.envs.core.players import without_history
 from cardhall.support.compiled import bounds_checked
 
 
+@without_history
 def lowest(view: View, rng: np.random.Generator) -> Ints:
     """Leads its lowest single, and otherwise plays the weakest set that beats the table."""
     return _first_sets(view.legal.moves, view.legal.offsets)
 
 
+@without_history
 def greedy(view: View, rng: np.random.Generator) -> Ints:
     """Leads the weakest of its largest sets, and otherwise plays as `lowest`."""
     legal = view.legal

@@ -11,8 +11,8 @@ from cardhall.agents.big2.tells import TELLS, tells
 from cardhall.agents.features import Inputs, one_hot, side_by_side
 from cardhall.envs.big2 import PASS, Engine, Rules, View, all_sets, compact, fields
 from cardhall.envs.big2.cards import DIAMONDS, FULL_DECK, HAND_SIZE, MAX_PLAYERS
+from cardhall.envs.big2.rulebook import rule_book
 from cardhall.envs.big2.sets import FIRST_FIVE, FIRST_PAIR, FIRST_TRIPLE, MOVE_COUNT
-from cardhall.envs.big2.state import rule_book
 from cardhall.envs.core import bits
 from cardhall.envs.core.arrays import Bools, Floats, Ints
 from cardhall.envs.core.registry import Game

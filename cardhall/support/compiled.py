@@ -7,6 +7,7 @@ import hashlib
 import sys
 from collections.abc import Callable
 from functools import cached_property, update_wrapper
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -25,6 +26,11 @@ def compiled(function: _Function) -> _Function:
 def inlined(function: _Function) -> _Function:
     """As `compiled`, for a function that costs less than a call to it."""
     return cast(_Function, _Compiled(function, forceinline=True))
+
+
+def elementwise(function: _Function) -> _Function:
+    """For arithmetic that Python calls as it is, on arrays too, and compiled code inlines."""
+    return cast(_Function, _Elementwise(function, forceinline=True))
 
 
 def bounds_checked(function: _Function) -> _Function:
@@ -48,22 +54,30 @@ class _Compiled:
         self._function = function
         self._options = options
 
-    def __call__(self, *arguments: Any) -> Any:
-        return self._machine_code(*arguments)
+    # As a property, it leads straight to the machine code, with no Python call in between.
+    __call__ = property(attrgetter("_machine_code"))
 
     def __reduce__(self) -> str:
         return self._function.__qualname__
 
-    @property
+    @cached_property
     def _numba_type_(self) -> Any:
-        """What numba asks of an object that another compiled function calls."""
-        return self._machine_code._numba_type_
+        """What numba asks of a function that compiled code calls, and builds into the caller."""
+        from cardhall.support.machine_code import translate
+
+        options = self._options | {"no_cpython_wrapper": True}  # which takes as long as the rest
+        self._callee = translate(self._function, options, None)  # the type holds it only weakly
+        return self._callee._numba_type_
 
     @cached_property
     def _machine_code(self) -> Any:
         from cardhall.support.machine_code import translate
 
         return translate(self._function, self._options, _cache_key(self._function.__module__))
+
+
+class _Elementwise(_Compiled):
+    __call__ = property(attrgetter("_function"))
 
 
 @inlined

@@ -10,6 +10,7 @@ from gymnasium.spaces import Box, Space
 from cardhall.envs.adapters.one_game import OneGame
 from cardhall.envs.adapters.rendering import RENDER_METADATA, Frame, Renderer
 from cardhall.envs.core import spaces
+from cardhall.envs.core.legal import NO_MOVE
 from cardhall.envs.core.registry import Game
 from cardhall.envs.core.view import View
 from cardhall.envs.records import Writer
@@ -44,7 +45,9 @@ class AECEnv(OneGame, pettingzoo.AECEnv):  # type: ignore[misc]
         low, high = min(layout.low.min(), 0), max(layout.high.max(), 1)
         self.state_space = Box(low, high, self.state().shape, np.float32)
         self.agents: list[str] = []
-        self._view: View | None = None
+        self._stepper = self.encoding.stepper(self.engine)
+        self._games = np.arange(1)
+        self._started = False
         self._writer = None if record is None else Writer(record)
 
     def observation_space(self, agent: str) -> Space[Any]:
@@ -62,6 +65,7 @@ class AECEnv(OneGame, pettingzoo.AECEnv):  # type: ignore[misc]
         self.truncations = dict.fromkeys(self.agents, False)
         self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
         self._skip_agent_selection = None
+        self._started = True
         self._next_turn()
 
     def step(self, action: Any) -> None:
@@ -70,23 +74,25 @@ class AECEnv(OneGame, pettingzoo.AECEnv):  # type: ignore[misc]
         if self.terminations[self.agent_selection] or self.truncations[self.agent_selection]:
             self._was_dead_step(action)
             return
-        move = self.encoding.action_to_move(self._current_view(), action)
-        self.engine.advance(np.array([move]))
+        actions = np.array([self.encoding.checked_action(action)])
+        moves = self._stepper.to_moves(self._games, actions)
+        if moves[0] == NO_MOVE:
+            self.encoding.action_to_move(self.view(), action)  # says why it names none
+        ended = self.engine.advance(moves)
         self._next_turn()
-        if not self._current_view().to_move[0]:
+        if len(ended):
             self._settle()
 
     def observe(self, agent: str) -> dict[str, Any]:
-        view = self._current_view()
-        if agent != self._viewer:
-            if agent not in self.possible_agents:
-                raise unknown("agent", agent, self.possible_agents)
-            view = self.engine.view(seats=self.possible_agents.index(agent), history=False)
-        observation, mask = self.encoding.observe(view), self.encoding.mask(view)
-        return {"observation": observation.ravel(), "action_mask": mask.ravel()}
+        self._require_a_game()
+        if agent not in self.possible_agents:
+            raise unknown("agent", agent, self.possible_agents)
+        seat = self.possible_agents.index(agent)
+        observations, masks = self._stepper.observe_with_masks(self._games, seat)
+        return {"observation": observations[0], "action_mask": masks[0]}
 
     def view(self) -> View:
-        self._current_view()
+        self._require_a_game()
         view: View = self.engine.view()
         return view
 
@@ -96,10 +102,9 @@ class AECEnv(OneGame, pettingzoo.AECEnv):  # type: ignore[misc]
     def close(self) -> None:
         """There is nothing to release."""
 
-    def _current_view(self) -> View:
-        if self._view is None:
+    def _require_a_game(self) -> None:
+        if not self._started:
             raise InputError("no game is running; call reset()")
-        return self._view
 
     def _settle(self) -> None:
         outcome = self.engine.outcome()
@@ -112,7 +117,6 @@ class AECEnv(OneGame, pettingzoo.AECEnv):  # type: ignore[misc]
             self._writer.write(self.record())
 
     def _next_turn(self) -> None:
-        self._view = view = self.engine.view(history=False)
-        self.agent_selection = self._viewer = self.possible_agents[view.seat.item()]
+        self.agent_selection = self.possible_agents[self.engine.seat[0]]
         if self.render_mode == "human":
             self.render()

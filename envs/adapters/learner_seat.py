@@ -9,7 +9,6 @@ from os import PathLike
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cardhall.envs.adapters.rendering import Frame, Renderer
 from cardhall.envs.core.arrays import Bools, Floats, Ints
@@ -17,6 +16,7 @@ from cardhall.envs.core.engine import Engine, Outcome, ResetOptions
 from cardhall.envs.core.players import EMPTY_SEAT, Player, as_list, one_for_each, play_on, reseed
 from cardhall.envs.core.registry import Game
 from cardhall.envs.core.seeds import SeedLike, Seeds, derive_seed, random_below
+from cardhall.envs.core.stepper import Masks
 from cardhall.envs.core.view import View
 from cardhall.envs.records import Writer, records_of
 from cardhall.support.errors import IllegalMoveError, InputError, brief, one_of, whole_number
@@ -61,9 +61,11 @@ class LearnerSeat:
         require_memory(games, 3 * (4 * self.encoding.layout.size + self.encoding.action_count))
         self.engine = game.engine(games, self.encoding.rules)
         self.all: Ints = np.arange(games)
-        self.over = np.ones(games, np.bool_)  # by the rules, by forfeit, or not yet reset
+        self._stepper = self.encoding.stepper(self.engine)
+        self.over = self._stepper.halted  # by the rules, by forfeit, or not yet reset
+        self.over[:] = True
         self._seating = self._lineups[np.zeros(games, np.int64)]
-        self._view: View | None = None
+        self._no_outcome = self.engine.outcome()
         self._writer = None if record is None else Writer(record)
 
     def reset(
@@ -82,25 +84,30 @@ class LearnerSeat:
         play_on(fresh, self._players, seating, np.arange(len(games)))
         self._require_a_turn(fresh.done)
         self.engine.paste(fresh, games)
-        self._seating[games], self.over[games], self._view = seating, False, None
+        self._seating[games] = seating
+        self.over[games] = False
 
     def step(self, actions: Any, games: Ints, restart: Ints | None = None) -> Transition:
         """Play the actions of `games`, out of one action for every game, and the replies.
 
         The games in `restart` begin anew, and share the opponents' calls with the others.
         """
-        if self.over[games].any():
+        if np.count_nonzero(self.over[games]):
             raise InputError("no game is running; call reset()")
         moving = playing = self._play(self._checked(actions, games), games)
-        if restart is not None and len(restart):
+        if restarting := restart is not None and len(restart):
             self.engine.reset(games=restart)
             self._seating[restart] = self._drawn_lineups(self.engine.seeds[restart])
-            self.over[restart], moving = False, np.sort(np.concatenate((playing, restart)))
+            self.over[restart] = False
+            moving = np.sort(np.concatenate((playing, restart)), kind="stable")
         play_on(self.engine, self._players, self._seating, moving)
-        if restart is not None:
-            self._require_a_turn(self.engine.done[restart])
-        outcome = self.engine.outcome(playing)
+        ended = self.engine.done
+        if restarting:
+            self._require_a_turn(ended[restart])
         rewards, illegal = np.zeros(len(self.all), np.float32), np.zeros(len(self.all), np.bool_)
+        if len(playing) == len(games) and not np.count_nonzero(ended):
+            return Transition(rewards, ended, illegal, self._no_outcome)
+        outcome = self.engine.outcome(playing)
         illegal[games], illegal[playing] = True, False
         rewards[illegal] = self.encoding.worst_reward
         rewards[outcome.games] = self.encoding.rewards(outcome)[:, self.seat]
@@ -112,29 +119,23 @@ class LearnerSeat:
         return Transition(rewards, ended, illegal, outcome)
 
     def view(self) -> View:
-        if self._view is None:
-            self._view = self.view_of(None)
-        return self._view
-
-    def view_of(self, games: Ints | None, history: bool = False) -> View:
-        view: View = self.engine.view(games, self.seat, history)
-        # The engine knows nothing of a forfeit.
-        view.to_move &= ~(self.over if games is None else self.over[games])
-        return view
+        return self._stepper.view(self.all, self.seat)
 
     def observe(self, games: Ints | None = None) -> Floats:
-        return self.encoding.observe(self.view() if games is None else self.view_of(games))
+        return self._stepper.observe(self.all if games is None else games, self.seat)
 
-    def masks(self) -> NDArray[np.int8]:
-        return self.encoding.mask(self.view())
+    def observe_with_masks(self) -> tuple[Floats, Masks]:
+        return self._stepper.observe_with_masks(self.all, self.seat)
+
+    def masks(self) -> Masks:
+        return self.observe_with_masks()[1]
 
     def render(self, game: int) -> Frame:
         return self._render(self.engine, self.seat, game)
 
     def _play(self, actions: Ints, games: Ints) -> Ints:
         """Play the actions that are legal, and say in which games they were."""
-        moves = self.encoding.to_moves(self.view(), actions)[games]
-        self._view = None
+        moves = self._stepper.to_moves(games, actions[games])
         try:
             self.engine.advance(moves, games)
         except IllegalMoveError as error:  # then the engine has played none of them
@@ -152,7 +153,7 @@ class LearnerSeat:
         return self._lineups[random_below(~seeds, len(self._lineups))]
 
     def _require_a_turn(self, ended: Bools) -> None:
-        if ended.any():
+        if np.count_nonzero(ended):
             raise InputError(f"the game ends before seat {self.seat} has a turn")
 
     def _seated(self, lineup: Lineup) -> Ints:
@@ -174,11 +175,11 @@ class LearnerSeat:
         if given.size != len(self.all) or given.dtype.kind not in "iu":
             wanted = "a whole number" if len(self.all) == 1 else f"{len(self.all)} whole numbers"
             raise IllegalMoveError(f"the action must be {wanted}, not {brief(actions)}")
-        checked = np.zeros(len(self.all), np.int64)
-        checked[games] = given.ravel()[games]
-        outside = (checked < 0) | (checked > last)
-        if outside.any():
-            self._refuse(int(outside.argmax()), checked)
+        checked = given.astype(np.int64).ravel()
+        # Read as unsigned, a negative number is too large.
+        outside = checked.view(np.uint64)[games] > last
+        if np.count_nonzero(outside):
+            self._refuse(int(games[outside.argmax()]), checked)
         return checked
 
     def _refuse(self, game: int, actions: Ints) -> None:

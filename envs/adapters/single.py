@@ -51,7 +51,7 @@ class SingleEnv(OneGame, gymnasium.Env[Any, Any]):
         return mask
 
     def view(self) -> View:
-        return self._learner.view_of(None, history=True)
+        return self._learner.view()
 
     def render(self) -> Any:
         return self._learner.render(0)
@@ -59,5 +59,6 @@ class SingleEnv(OneGame, gymnasium.Env[Any, Any]):
     def _observe(self, illegal: bool) -> tuple[Any, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        observation, info = self._form.pack(self._learner.observe()[0], self._learner.masks()[0])
+        observations, masks = self._learner.observe_with_masks()
+        observation, info = self._form.pack(observations[0], masks[0])
         return observation, info | {"illegal_action": illegal}

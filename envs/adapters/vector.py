@@ -86,7 +86,7 @@ class VectorEnv(vector.VectorEnv[Any, Any, Any]):
     def _observe(self) -> tuple[Any, Info]:
         if self.render_mode == "human":
             self.render()
-        observations, info = self._form.pack(self._learner.observe(), self._learner.masks())
+        observations, info = self._form.pack(*self._learner.observe_with_masks())
         return observations, info | {f"_{key}": np.ones(self.num_envs, np.bool_) for key in info}
 
     def _results(self, result: Transition) -> Info:

@@ -3,10 +3,11 @@
 from typing import Any
 
 from cardhall.envs.adapters.aec import AECEnv
-from cardhall.envs.big2.encoding import Encoding, fields
+from cardhall.envs.big2.encoding import Encoding
 from cardhall.envs.big2.engine import Engine
 from cardhall.envs.big2.moves import legal_moves, move_text, parse_move
 from cardhall.envs.big2.notation import cards_text, parse_cards
+from cardhall.envs.big2.observation import fields
 from cardhall.envs.big2.position import Position
 from cardhall.envs.big2.recording import RECORDING as _RECORDING
 from cardhall.envs.big2.scene import scene as _scene

@@ -11,12 +11,12 @@ import numpy as np
 from cardhall.envs.big2.cards import FULL_DECK, HAND_SIZE
 from cardhall.envs.big2.moves import checked_move
 from cardhall.envs.big2.sets import FIRST_FIVE, PASS
-from cardhall.envs.big2.state import Records, RuleBook, move_of
+from cardhall.envs.big2.state import RuleBook, move_of
 from cardhall.envs.big2.switches import Rules
-from cardhall.envs.core.arrays import Ints
+from cardhall.envs.core.arrays import Ints, Records
 from cardhall.envs.core.bits import lowest_member, mask_of
 from cardhall.envs.core.legal import NO_MOVE
-from cardhall.support.compiled import bounds_checked, compiled, inlined
+from cardhall.support.compiled import bounds_checked, inlined
 
 _FIRST_FOUR = FIRST_FIVE + 1287
 
@@ -56,11 +56,7 @@ def to_actions(hands: Ints, moves: Ints, books: Records) -> Ints:
 def to_moves(hands: Ints, actions: Ints, books: Records) -> Ints:
     moves = np.empty(len(actions), np.int64)
     for row in range(len(actions)):
-        action = actions[row]
-        cards = chosen_cards(hands[row], action) if 0 <= action < len(_CHOSEN) else 0
-        move = move_of(cards, books[0])
-        complete = move != PASS and cards.bit_count() == _CHOSEN[action].bit_count()
-        moves[row] = move if complete or action == PASS else NO_MOVE
+        moves[row] = move_for(hands[row], actions[row], books[0])
     return moves
 
 
@@ -69,6 +65,14 @@ def write_mask(hands: Ints, moves: Ints, offsets: Ints, books: Records, out: Int
     for row in range(len(out)):
         for place in range(offsets[row], offsets[row + 1]):
             out[row, action_of(hands[row], checked_move(moves[place], books[0]), books[0])] = 1
+
+
+@inlined
+def move_for(hand: int, action: int, rules: RuleBook) -> int:
+    cards = chosen_cards(hand, action) if 0 <= action < len(_CHOSEN) else 0
+    move = move_of(cards, rules)
+    complete = move != PASS and cards.bit_count() == _CHOSEN[action].bit_count()
+    return move if complete or action == PASS else NO_MOVE
 
 
 @inlined
@@ -86,7 +90,7 @@ def action_of(hand: int, move: int, rules: RuleBook) -> int:
     return int(_BY_POSITIONS[positions])
 
 
-@compiled
+@inlined
 def chosen_cards(hand: int, action: int) -> int:
     """The cards that an action picks: too few, if it reaches past the end of the hand."""
     if action < FIRST_FIVE:

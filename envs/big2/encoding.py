@@ -1,46 +1,25 @@
 """Big2 for learning libraries: the observation, the two action spaces and the rewards."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cardhall.envs.big2 import compact
-from cardhall.envs.big2.cards import DECK_SIZE, FULL_DECK, HAND_SIZE, MAX_PLAYERS
-from cardhall.envs.big2.moves import checked_move
+from cardhall.envs.big2.cards import DECK_SIZE, MAX_PLAYERS
+from cardhall.envs.big2.engine import Engine
 from cardhall.envs.big2.notation import cards_text
-from cardhall.envs.big2.sets import Kind, all_sets
-from cardhall.envs.big2.state import Records, rule_book
+from cardhall.envs.big2.observation import fields, observe_view
+from cardhall.envs.big2.rulebook import rule_book
+from cardhall.envs.big2.sets import all_sets
+from cardhall.envs.big2.stepper import Stepper
 from cardhall.envs.big2.switches import Rules
 from cardhall.envs.big2.view import View
-from cardhall.envs.core import bits, encoding, engine
-from cardhall.envs.core.arrays import Bools, Floats, Ints, whole_numbers
-from cardhall.envs.core.bits import write_flags
-from cardhall.envs.core.layout import Field, Layout
-from cardhall.support.compiled import bounds_checked
+from cardhall.envs.core import bits, encoding, engine, stepper
+from cardhall.envs.core.arrays import Floats, Ints, whole_numbers
 from cardhall.support.errors import one_of
-
-fields = Layout(
-    Field("hand", (52,), "The observer's cards."),
-    Field("table", (52,), "The set to beat; all zero on a lead."),
-    Field("unseen", (52,), "Cards neither in the hand nor played, the undealt ones included."),
-    Field("played", (4, 52), "By seat, the cards that it has played."),
-    Field("cards_left", (4, 13), "By seat, a 1 for each card that it holds, from the left."),
-    Field("seated", (4,), "Which seats are in the game."),
-    Field("mover", (4,), "Who is to move; after the game, the winner."),
-    Field("owner", (4,), "Who played the set on the table; all zero on a lead."),
-    Field("passed", (4,), "Whose latest turn in this round was a pass."),
-    Field(
-        "table_kind",
-        (8,),
-        "Single, pair, triple, straight, flush, full house, quadro, straight flush.",
-    ),
-)
-_SIZE = fields.size
-# Sets of four cards show as the kinds that they are made of; `table` tells them apart.
-_SHOWN_AS = {Kind.TWO_PAIRS: Kind.PAIR, Kind.FOUR_OF_A_KIND: Kind.QUADRO}
-_KIND_FLAGS = np.array([1 << _SHOWN_AS.get(kind, kind) >> 1 for kind in Kind])
 
 
 @dataclass(frozen=True)
@@ -57,7 +36,7 @@ class Encoding(encoding.Encoding[View]):
         one_of("actions", self.actions, ["compact", "full"])
         one_of("reward", self.reward, ["payoff", "win"])
 
-    @property
+    @cached_property
     def action_count(self) -> int:
         if self.actions == "full":
             return len(all_sets(self.rules).cards)
@@ -98,15 +77,19 @@ class Encoding(encoding.Encoding[View]):
         cards = bits.unpack(hands, DECK_SIZE).reshape(len(hands), -1)
         return np.hstack((self.observe(engine.view(seats=0)), cards))
 
+    def stepper(self, engine: Any) -> stepper.Stepper:
+        unchanged = type(self) is Encoding and type(engine) is Engine
+        return Stepper(engine, self) if unchanged else super().stepper(engine)
+
     def _write(self, view: View, out: Floats) -> None:
-        _observe(
+        observe_view(
             view.hand,
             view.table,
-            view.played,
-            view.cards_left,
             view.mover,
             view.owner,
             view.passed,
+            view.played,
+            view.cards_left,
             rule_book(view.rules),
             out,
         )
@@ -128,39 +111,3 @@ class Encoding(encoding.Encoding[View]):
     def _why_no_action(self, view: View, move: int) -> str:
         missing = all_sets(view.rules).cards[move] & ~view.hand[0]
         return f"the hand does not hold {cards_text(missing)}"
-
-
-@bounds_checked
-def _observe(
-    hands: Ints,
-    tables: Ints,
-    played: Ints,
-    cards_left: Ints,
-    movers: Ints,
-    owners: Ints,
-    passed: Bools,
-    books: Records,
-    out: Floats,
-) -> None:
-    """Writes `fields`, in their order."""
-    rules = books[0]
-    if out.shape[1] != _SIZE:
-        raise IndexError("the observation has another size")
-    for row in range(len(out)):
-        table = checked_move(tables[row], rules)
-        seen, passes, tallies = hands[row], 0, 0
-        for seat in range(rules.players):
-            seen |= played[row, seat]
-            passes |= int(passed[row, seat]) << seat
-            tallies |= (1 << cards_left[row, seat]) - 1 << HAND_SIZE * seat
-        at = write_flags(out, row * _SIZE, hands[row], DECK_SIZE)
-        at = write_flags(out, at, rules.cards[table], DECK_SIZE)
-        at = write_flags(out, at, FULL_DECK ^ seen, DECK_SIZE)
-        for seat in range(MAX_PLAYERS):
-            at = write_flags(out, at, played[row, seat] if seat < rules.players else 0, DECK_SIZE)
-        at = write_flags(out, at, tallies, MAX_PLAYERS * HAND_SIZE)
-        at = write_flags(out, at, (1 << rules.players) - 1, MAX_PLAYERS)
-        at = write_flags(out, at, 1 << movers[row], MAX_PLAYERS)
-        at = write_flags(out, at, int(owners[row] != movers[row]) << owners[row], MAX_PLAYERS)
-        at = write_flags(out, at, passes, MAX_PLAYERS)
-        write_flags(out, at, _KIND_FLAGS[rules.kind[table]], 8)

@@ -5,9 +5,11 @@ from typing import Any, Self
 import numpy as np
 
 from cardhall.envs.big2 import hidden
-from cardhall.envs.big2.cards import DECK_SIZE, HAND_SIZE
+from cardhall.envs.big2.cards import DECK_SIZE, HAND_SIZE, MAX_PLAYERS
 from cardhall.envs.big2.moves import refusal
+from cardhall.envs.big2.observation import sight_of
 from cardhall.envs.big2.position import read_deal, read_position, read_seat
+from cardhall.envs.big2.rulebook import rule_book
 from cardhall.envs.big2.rules import (
     Objection,
     assistant_of,
@@ -18,19 +20,19 @@ from cardhall.envs.big2.rules import (
     start_game,
 )
 from cardhall.envs.big2.sets import PASS
-from cardhall.envs.big2.state import GAME, MAX_MOVES, MAX_TURNS, Records, rule_book
+from cardhall.envs.big2.state import GAME, MAX_TURNS, MOST_FOUND, Game, RuleBook
 from cardhall.envs.big2.switches import Rules
 from cardhall.envs.big2.view import FACED, NOTES, View
-from cardhall.envs.core import engine
-from cardhall.envs.core.arrays import Bools, Ints
-from cardhall.envs.core.engine import NOBODY, Games, Outcome, RecordState
+from cardhall.envs.core.arrays import Bools, Ints, Records
+from cardhall.envs.core.compiled_engine import REFUSED, CompiledEngine, RecordState
+from cardhall.envs.core.engine import NOBODY, Games, Outcome
 from cardhall.envs.core.legal import NO_MOVE
 from cardhall.envs.core.seeds import SeedLike, Seeds, draw_below, shuffled
-from cardhall.support.compiled import compiled
+from cardhall.support.compiled import compiled, inlined
 from cardhall.support.errors import InputError
 
 
-class Engine(engine.Engine[RecordState, View]):
+class Engine(CompiledEngine[View]):
     """Moves are indices into `all_sets(rules)`. A finished game's `seat` is its winner."""
 
     rules: Rules
@@ -42,7 +44,7 @@ class Engine(engine.Engine[RecordState, View]):
         """The viewed games with other hidden cards: at random, or `hands` (observer's first)."""
         hidden.check_view(view)
         batch = cls(len(view), view.rules, seed=seed)
-        games, players = batch._state.records, view.rules.players
+        games, players = batch.records, view.rules.players
         if hands is None:
             hands = hidden.sample_hands(view, batch.seeds)
         seats = (view.seat[:, None] + np.arange(players)) % players
@@ -59,21 +61,21 @@ class Engine(engine.Engine[RecordState, View]):
 
     def hands(self, games: Games = None) -> Ints:
         """(games, players) masks of every seat's cards: for critics and referees, not agents."""
-        hands: Ints = self._state.records["hands"][self._select(games), : self.rules.players]
+        hands: Ints = self.records["hands"][self._select(games), : self.rules.players]
         return hands
 
     def debts(self, games: Games = None, assistant: bool = True) -> Ints:
         """(finished games, payer, payee) in bets: as paid, or as if nobody were the assistant."""
         chosen = self._select(games)
         over = chosen[self._state.done[chosen]]
-        return _settle(self._state.records, over, assistant, rule_book(self.rules))[0]
+        return _settle(self.records, over, assistant, rule_book(self.rules))[0]
 
     def _blank(self, games: int) -> RecordState:
         return RecordState(np.zeros(games, GAME))
 
     def _deal(self, games: Ints, seeds: Seeds, last_winner: Ints) -> None:
         decks = shuffled(seeds, (DECK_SIZE,))
-        _deal(self._state.records, games, decks, last_winner, rule_book(self.rules))
+        _deal(self.records, games, decks, last_winner, rule_book(self.rules))
 
     def _arrange(self, games: Ints, options: dict[str, Any]) -> None:
         state = self._state
@@ -93,7 +95,7 @@ class Engine(engine.Engine[RecordState, View]):
             raise InputError(f"seat {leaders[0]} cannot lead: it lacks the lowest card dealt")
 
     def _place(self, games: Ints, position: object) -> None:
-        records, setup = self._state.records, read_position(position, self.rules)
+        records, setup = self.records, read_position(position, self.rules)
         for name in ("hands", "played"):
             records[name][games, : self.rules.players] = getattr(setup, name)
         for name in ("table", "seat", "owner", "passed"):
@@ -118,33 +120,33 @@ class Engine(engine.Engine[RecordState, View]):
             np.empty(by_seat, np.bool_),  # passed
             np.empty(count, np.bool_),  # opens_lowest
         )
-        _look(self._state.records, games, seats, *filled)
+        _look(self.records, games, seats, *filled)
         no_history = np.empty((count, 0), np.int16)
-        return View(self.rules, seats, to_move, *(*filled, no_history, no_history))
+        return View(self.rules, seats, to_move, *filled, history=no_history, notes=no_history)  # type: ignore[misc]
 
     def _add_history(self, view: View, games: Ints) -> None:
         view.history = np.empty((len(games), MAX_TURNS), np.int16)
         view.notes = np.empty((len(games), NOTES), np.int16)
-        _recall(self._state.records, games, view.history, view.notes)
+        _recall(self.records, games, view.history, view.notes)
 
     def _allows(self, games: Ints, moves: Ints) -> Bools:
         allowed = np.empty(len(games), np.bool_)
-        _allows(self._state.records, games, moves, rule_book(self.rules), allowed)
+        _allows(self.records, games, moves, rule_book(self.rules), allowed)
         return allowed
 
     def _refusal(self, game: int, move: int) -> str:
-        now = situation(self._state.records[game], rule_book(self.rules)[0])
+        now = situation(self.records[game], rule_book(self.rules)[0])
         return refusal(move, now, self.rules)
 
-    def _play(self, games: Ints, moves: Ints) -> None:
-        _play(self._state.records, games, moves, rule_book(self.rules))
+    def _play_if_legal(self, games: Ints, moves: Ints) -> int:
+        return _play_if_legal(self.records, games, moves, rule_book(self.rules))
 
     def _winner(self, games: Ints) -> Ints:
         return self._state.seat[games]
 
     def _outcome(self, games: Ints) -> Outcome:
         _, payoffs, cards_left, assistant = _settle(
-            self._state.records, games, True, rule_book(self.rules)
+            self.records, games, True, rule_book(self.rules)
         )
         details: dict[str, Ints | Bools] = {"cards_left": cards_left, "assistant": assistant}
         return Outcome(games, payoffs, self._winner(games), details)
@@ -186,21 +188,18 @@ def _look(
     passed: Bools,
     opens_lowest: Bools,
 ) -> None:
-    """Fills a view's fields, in their order. No other hand leaves here but as a count."""
     players = passed.shape[1]
     for row in range(len(games)):
-        game, observer = records[games[row]], observers[row]
-        hands[row] = game.hands[observer]
-        tables[row] = game.table
-        turns[row] = game.turns
-        movers[row] = game.seat - observer + players * (game.seat < observer)
-        owners[row] = game.owner - observer + players * (game.owner < observer)
-        opens_lowest[row] = game.opens_lowest
-        for place in range(players):
-            seat = observer + place - players * (observer + place >= players)
-            played[row, place] = game.played[seat]
-            cards_left[row, place] = game.hands[seat].bit_count()
-            passed[row, place] = game.passed >> seat & 1
+        game = records[games[row]]
+        seen = sight_of(game, observers[row], players)
+        hands[row], tables[row] = seen.hand, seen.table
+        movers[row], owners[row] = seen.mover, seen.owner
+        turns[row], opens_lowest[row] = game.turns, game.opens_lowest
+        for seat in range(MAX_PLAYERS):
+            if seat < players:
+                played[row, seat] = seen.played[seat]
+                cards_left[row, seat] = seen.cards_left[seat]
+                passed[row, seat] = seen.passed >> seat & 1
 
 
 @compiled
@@ -214,18 +213,30 @@ def _recall(records: Records, games: Ints, history: Ints, notes: Ints) -> None:
         notes[row, FACED] = game.faced
 
 
+@inlined
+def _is_legal(game: Game, move: int, rules: RuleBook) -> bool:
+    # Only a game imagined from an altered view could outgrow its history.
+    if game.done or game.turns >= MAX_TURNS or not 0 <= move < rules.moves:
+        return False
+    return objection(move, situation(game, rules), rules) == Objection.NONE
+
+
 @compiled
 def _allows(records: Records, games: Ints, moves: Ints, books: Records, allowed: Bools) -> None:
-    rules = books[0]
     for row in range(len(games)):
-        now, move = situation(records[games[row]], rules), moves[row]
-        allowed[row] = 0 <= move < rules.moves and objection(move, now, rules) == Objection.NONE
+        allowed[row] = _is_legal(records[games[row]], moves[row], books[0])
 
 
 @compiled
-def _play(records: Records, games: Ints, moves: Ints, books: Records) -> None:
+def _play_if_legal(records: Records, games: Ints, moves: Ints, books: Records) -> int:
+    rules, ended = books[0], 0
     for row in range(len(games)):
-        play(records[games[row]], moves[row], books[0])
+        if not _is_legal(records[games[row]], moves[row], rules):
+            return REFUSED
+    for row in range(len(games)):
+        play(records[games[row]], moves[row], rules)
+        ended += records[games[row]].done
+    return ended
 
 
 @compiled
@@ -233,7 +244,7 @@ def _settle(
     records: Records, games: Ints, assisted: bool, books: Records
 ) -> tuple[Ints, Ints, Ints, Bools]:
     """Each game's debts, and by seat its payoffs, its cards left and who is the assistant."""
-    rules, moves = books[0], np.empty(MAX_MOVES, np.int64)
+    rules, moves = books[0], np.empty(MOST_FOUND, np.int64)
     shape = len(games), rules.players
     debts = np.zeros((len(games), rules.players, rules.players), np.int64)
     payoffs, cards_left = np.zeros(shape, np.int64), np.zeros(shape, np.int64)

@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from cardhall.envs.big2.cards import DECK_SIZE, FULL_DECK
+from cardhall.envs.big2.cards import DECK_SIZE, FULL_DECK, HAND_SIZE
+from cardhall.envs.big2.rulebook import rule_book
 from cardhall.envs.big2.sets import all_sets
-from cardhall.envs.big2.state import MAX_TURNS, rule_book
+from cardhall.envs.big2.state import MAX_TURNS
 from cardhall.envs.big2.view import FACED, START_TABLE, View
 from cardhall.envs.core import bits
 from cardhall.envs.core.arrays import Bools, Ints
 from cardhall.envs.core.legal import NO_MOVE
 from cardhall.envs.core.seeds import Seeds, next_seeds, shuffled
+from cardhall.envs.core.view import require_within
 from cardhall.support.errors import InputError
 
 
@@ -52,15 +54,16 @@ def check_view(view: View) -> None:
     view.require_history()
     moves = len(all_sets(view.rules).cards)
     ranges = {
+        "seat": (view.seat, 0, view.rules.players),
+        "played": (view.played, 0, FULL_DECK + 1),
         "hand": (view.hand, 0, FULL_DECK + 1),
+        "cards_left": (view.cards_left, 0, HAND_SIZE + 1),
         "table": (view.table, 0, moves),
         "turns": (view.turns, 0, MAX_TURNS + 1),
         "history": (view.history, NO_MOVE, moves),
         "notes": (view.notes[:, [START_TABLE, FACED]], NO_MOVE, moves),
     }
-    for name, (values, low, stop) in ranges.items():
-        if values.size and (values.min() < low or values.max() >= stop):
-            raise InputError(f"the view's {name} holds a number that no game can have")
+    require_within(ranges)
 
 
 def may_be_held(view: View) -> Ints:

@@ -4,16 +4,17 @@ from functools import lru_cache
 
 import numpy as np
 
-from cardhall.envs.big2 import rules as rulebook
+from cardhall.envs.big2 import rules as one_game
 from cardhall.envs.big2.cards import FULL_DECK
 from cardhall.envs.big2.notation import cards_text, is_pass, parse_cards
+from cardhall.envs.big2.rulebook import rule_book
 from cardhall.envs.big2.rules import Objection, Situation
 from cardhall.envs.big2.sets import PASS, Kind, Sets, all_sets, checked_rules
-from cardhall.envs.big2.state import MAX_MOVES, Records, RuleBook, rule_book
+from cardhall.envs.big2.state import MAX_MOVES, RuleBook
 from cardhall.envs.big2.switches import Rules
-from cardhall.envs.core.arrays import Bools, Ints, whole_numbers
+from cardhall.envs.core.arrays import Bools, Ints, Records, whole_numbers
 from cardhall.envs.core.legal import NO_MOVE, LegalMoves
-from cardhall.support.compiled import bounds_checked, inlined
+from cardhall.support.compiled import compiled, inlined
 from cardhall.support.errors import InputError, brief
 
 
@@ -57,51 +58,34 @@ def legal_moves(
     return LegalMoves(*list_moves(hands, tables, required, unguarded, books))
 
 
-@bounds_checked
+@compiled
 def list_moves(
     hands: Ints, tables: Ints, required: Ints, before_last_card: Bools, books: Records
 ) -> tuple[Ints, Ints]:
-    """The `moves` and `offsets` of `LegalMoves`, from the fields of each `Situation`."""
+    """`LegalMoves`' two arrays, from equally long ones of the fields of `Situation`."""
     rules, found = books[0], np.empty(MAX_MOVES, np.int64)
-    moves, offsets = np.empty(8 * len(hands) + 32, np.int64), np.zeros(len(hands) + 1, np.int64)
-    row = 0
-    while row < len(hands):
-        row = _list_while_they_fit(
-            row, hands, tables, required, before_last_card, rules, found, moves, offsets
-        )
-        if row < len(hands):
-            larger = np.empty(2 * len(moves), np.int64)
-            for place in range(offsets[row]):
-                larger[place] = moves[place]
-            moves = larger
-    return moves[: offsets[-1]], offsets
-
-
-@bounds_checked
-def _list_while_they_fit(
-    first: int,
-    hands: Ints,
-    tables: Ints,
-    required: Ints,
-    before_last_card: Bools,
-    rules: RuleBook,
-    found: Ints,
-    moves: Ints,
-    offsets: Ints,
-) -> int:
-    end = offsets[first]
-    for row in range(first, len(hands)):
-        if tables[row] != NO_MOVE:
-            table = checked_move(tables[row], rules)
-            now = Situation(hands[row] & FULL_DECK, table, required[row], before_last_card[row])
-            count = rulebook.legal_moves(now, rules, found)
+    for table in tables:
+        checked_move(PASS if table == NO_MOVE else table, rules)
+    offsets, row, end = np.zeros(len(hands) + 1, np.int64), 0, 0
+    moves = np.empty(8 * len(hands) + 32, np.int64)
+    while True:
+        while row < len(hands):
+            now = Situation(
+                hands[row] & FULL_DECK, tables[row], required[row], before_last_card[row]
+            )
+            count = 0 if now.table == NO_MOVE else one_game.legal_moves(now, rules, found)
             if end + count > len(moves):
-                return row
+                break
             for place in range(count):
                 moves[end + place] = found[place]
-            end += count
-        offsets[row + 1] = end
-    return len(hands)
+            row += 1
+            offsets[row] = end = end + count
+        if row == len(hands):
+            return moves[:end], offsets
+        larger = np.empty(2 * len(moves), np.int64)
+        for place in range(end):
+            larger[place] = moves[place]
+        moves = larger
 
 
 @inlined
@@ -116,7 +100,7 @@ def refusal(move: int, now: Situation, rules: Rules) -> str:
     sets = all_sets(rules)
     if not 0 <= move < len(sets.cards):
         return f"{move} is no move; moves run from 0 to {len(sets.cards) - 1}"
-    match rulebook.objection(move, now, rule_book(rules)[0]):
+    match one_game.objection(move, now, rule_book(rules)[0]):
         case Objection.LEADER_PASSES:
             return "the leader may not pass"
         case Objection.NOT_HELD:

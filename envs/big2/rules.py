@@ -1,19 +1,18 @@
 """The rules of Big2, for one game. Cards are masks, and a move is a row of the table of sets."""
 
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cardhall.envs.big2.cards import HAND_SIZE, TWO, TWOS
 from cardhall.envs.big2.sets import PASS, Kind
 from cardhall.envs.big2.state import PAIRWISE, TAIWAN, TIERED, Game, RuleBook
-from cardhall.envs.big2.subsets import holds_straight_flush, ranks_held, sets_within, sort_moves
+from cardhall.envs.big2.subsets import candidates, holds_straight_flush, insert_in_order, ranks_held
 from cardhall.envs.core.arrays import Ints
 from cardhall.envs.core.engine import NOBODY
 from cardhall.envs.core.legal import NO_MOVE
-from cardhall.support.compiled import bounds_checked, compiled, inlined
+from cardhall.support.compiled import compiled, elementwise, inlined
 
 DOUBLING_CARDS = 10
-_KINDS = len(Kind)
 
 
 class Situation(NamedTuple):
@@ -61,12 +60,11 @@ def lowest_card(cards: int, rules: RuleBook) -> int:
     return int(cards & rules.cards[single])
 
 
-@inlined
-def beats(move: int, table: int, rules: RuleBook) -> bool:
-    stronger = (rules.family[move] == rules.family[table]) & (
-        rules.strength[move] > rules.strength[table]
-    )
-    return bool((table == PASS) | stronger | (rules.bomb[move] > rules.bomb[table]))
+@elementwise
+def beats(move: Any, table: Any, rules: RuleBook) -> Any:
+    same_family = rules.family[move] == rules.family[table]
+    stronger = same_family & (rules.strength[move] > rules.strength[table])
+    return (table == PASS) | stronger | (rules.bomb[move] > rules.bomb[table])
 
 
 @inlined
@@ -87,19 +85,14 @@ def objection(move: int, now: Situation, rules: RuleBook) -> Objection:
     return Objection.NONE if beats(move, now.table, rules) else Objection.DOES_NOT_BEAT
 
 
-@compiled
+@inlined
 def legal_moves(now: Situation, rules: RuleBook, moves: Ints) -> int:
     """Fills the start of `moves`, which has room for all, in ascending order. Returns how many."""
-    kinds = 0  # only a kind whose strongest set beats the table is worth a search
-    for kind in range(Kind.SINGLE.value, _KINDS):
-        strongest = rules.strongest[kind]
-        kinds |= int((strongest != PASS) & beats(strongest, now.table, rules)) << kind
     moves[0] = PASS
     count = 0
-    for place in range(sets_within(now.hand, kinds, rules, moves, 1)):
-        moves[count] = moves[place]
-        count += objection(moves[place], now, rules) == Objection.NONE
-    sort_moves(moves, count)
+    for place in range(candidates(now.hand, now.table, rules, moves, 1)):
+        if objection(moves[place], now, rules) == Objection.NONE:
+            count = insert_in_order(moves[place], moves, count)
     return count
 
 
@@ -129,10 +122,10 @@ def situation(game: Game, rules: RuleBook) -> Situation:
     hand = game.hands[game.seat]
     required = lowest_card(hand, rules) if game.opens_lowest and game.turns == 0 else 0
     following = game.hands[next_seat(game.seat, game.passed, rules)]
-    return Situation(hand, int(game.table), required, following.bit_count() == 1)
+    return Situation(hand, game.table, required, following.bit_count() == 1)
 
 
-@bounds_checked
+@inlined
 def play(game: Game, move: int, rules: RuleBook) -> None:
     """Makes a legal move."""
     seat, table = game.seat, game.table
@@ -157,7 +150,7 @@ def assistant_of(game: Game, rules: RuleBook, moves: Ints) -> int:
     before = (game.seat - 1) % rules.players
     its_move = game.history[game.turns - 2] if game.turns > 1 else PASS
     hand = game.hands[before] | rules.cards[its_move]
-    for place in range(legal_moves(Situation(hand, int(game.faced), 0, True), rules, moves)):
+    for place in range(legal_moves(Situation(hand, game.faced, 0, True), rules, moves)):
         move = moves[place]
         if move != PASS and (rules.cards[move] == hand or not beats(game.table, move, rules)):
             return int(before)

@@ -4,6 +4,10 @@ These are bit tricks, and no rules: each search proposes cards of the right shap
 sets says whether they are one.
 """
 
+from typing import Any
+
+import numpy as np
+
 from cardhall.envs.big2.cards import DIAMONDS
 from cardhall.envs.big2.sets import Kind
 from cardhall.envs.big2.state import RuleBook, move_of
@@ -15,9 +19,13 @@ _LARGE = -1 << Kind.STRAIGHT
 
 
 @inlined
-def sets_within(hand: int, kinds: int, rules: RuleBook, found: Ints, count: int) -> int:
-    """Appends to `found[:count]` the hand's sets of the `kinds`, a mask. Returns the new count."""
-    cards = hand if kinds >> Kind.SINGLE & 1 else 0
+def candidates(hand: int, table: int, rules: RuleBook, found: Ints, count: int) -> int:
+    """Appends the hand's sets to `found[:count]`, less some that cannot beat the table.
+
+    Returns the new count.
+    """
+    kinds: Any = np.int64(rules.answers[table])
+    cards = hand & rules.higher_cards[table] if kinds >> Kind.SINGLE & 1 else 0
     while cards:
         found[count] = rules.singles[lowest_member(cards)]
         count += 1
@@ -51,17 +59,14 @@ def holds_straight_flush(hand: int, rules: RuleBook) -> bool:
 
 
 @inlined
-def sort_moves(moves: Ints, count: int) -> None:
-    """Shell's sort: a hand's few sets come nearly in order, but a whole deck's are thousands."""
-    gap = 1 if count < 64 else count // 4
-    while gap:
-        for place in range(gap, count):
-            move = moves[place]
-            while place >= gap and moves[place - gap] > move:
-                moves[place] = moves[place - gap]
-                place -= gap
-            moves[place] = move
-        gap = (gap + 1) // 3
+def insert_in_order(move: int, moves: Ints, count: int) -> int:
+    """Into `moves[:count]`. Sets are found nearly in order, so it seldom has far to go."""
+    place = count
+    while place and moves[place - 1] > move:
+        moves[place] = moves[place - 1]
+        place -= 1
+    moves[place] = move
+    return count + 1
 
 
 @compiled

@@ -8,13 +8,13 @@ import numpy as np
 from cardhall.envs.big2 import moves
 from cardhall.envs.big2.cards import FULL_DECK
 from cardhall.envs.big2.notation import card_names
+from cardhall.envs.big2.rulebook import rule_book
 from cardhall.envs.big2.rules import after_turn, lowest_card, next_seat
 from cardhall.envs.big2.sets import Kind, all_sets
-from cardhall.envs.big2.state import Records, rule_book
 from cardhall.envs.big2.switches import Rules
 from cardhall.envs.big2.turn import Turn
 from cardhall.envs.core import view
-from cardhall.envs.core.arrays import Bools, Ints
+from cardhall.envs.core.arrays import Bools, Ints, Records
 from cardhall.envs.core.legal import NO_MOVE, LegalMoves
 from cardhall.support.compiled import bounds_checked
 from cardhall.support.errors import InputError
@@ -110,9 +110,11 @@ def _list(
     books: Records,
 ) -> tuple[Ints, Ints]:
     rules, games = books[0], len(to_move)
-    faced, required = np.empty(games, np.int64), np.zeros(games, np.int64)
+    held, faced = np.empty(games, np.int64), np.empty(games, np.int64)
+    required = np.zeros(games, np.int64)
     before_last_card = np.zeros(games, np.bool_)
     for row in range(games):
+        held[row] = hands[row]
         faced[row] = tables[row] if to_move[row] else NO_MOVE
         if opens_lowest[row] and turns[row] == 0:
             required[row] = lowest_card(hands[row] & FULL_DECK, rules)
@@ -121,7 +123,7 @@ def _list(
             for seat in range(rules.players):
                 passes |= int(passed[row, seat]) << seat
             before_last_card[row] = cards_left[row, next_seat(0, passes, rules)] == 1
-    return moves.list_moves(hands, faced, required, before_last_card, books)
+    return moves.list_moves(held, faced, required, before_last_card, books)
 
 
 @bounds_checked

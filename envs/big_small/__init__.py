@@ -3,16 +3,17 @@
 from typing import Any
 
 from cardhall.envs.adapters.aec import AECEnv
-from cardhall.envs.big_small.encoding import Encoding, fields
+from cardhall.envs.big_small.encoding import Encoding
 from cardhall.envs.big_small.engine import Engine
 from cardhall.envs.big_small.moves import BIG, SMALL, bet, side_of, stake_of
 from cardhall.envs.big_small.notation import move_text, parse_move
+from cardhall.envs.big_small.observation import fields
 from cardhall.envs.big_small.position import Position
 from cardhall.envs.big_small.recording import RECORDING as _RECORDING
-from cardhall.envs.big_small.rules import QUICK_ROUNDS, Rules
+from cardhall.envs.big_small.rules import NO_CARD, QUICK_ROUNDS, Rules
 from cardhall.envs.big_small.scene import scene as _scene
 from cardhall.envs.big_small.turn import Turn
-from cardhall.envs.big_small.view import NO_CARD, View
+from cardhall.envs.big_small.view import View
 from cardhall.envs.core.registry import Game
 
 __all__ = [

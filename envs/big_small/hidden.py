@@ -2,16 +2,13 @@
 
 import numpy as np
 
-from cardhall.envs.big_small.rules import MAX_CARDS, MAX_DEALER_CARDS
+from cardhall.envs.big_small.rules import MAX_CARDS, MAX_DEALER_CARDS, NO_CARD
+from cardhall.envs.big_small.view import View
 from cardhall.envs.core import bits
 from cardhall.envs.core.arrays import Ints
 from cardhall.envs.core.seeds import Seeds, random_below, shuffled
+from cardhall.envs.core.view import require_within
 from cardhall.support.errors import InputError
-
-
-def shuffled_decks(seeds: Seeds, size: int) -> Ints:
-    """(games, 2, size): two whole dealer decks."""
-    return shuffled(seeds, (2, size)) + 1
 
 
 def shuffled_rest(seeds: Seeds, dealer_left: Ints) -> Ints:
@@ -31,3 +28,16 @@ def checked_cards(cards: Ints, hands: Ints) -> Ints:
     if cards.dtype.kind not in "iu" or not (hands >> cards.astype(np.int64) & 1).all():
         raise InputError("face_down must be a card that the Contester has not shown")
     return cards
+
+
+def check_view(view: View) -> None:
+    """Refuses a view whose numbers were changed to ones that no game has."""
+    view.require_history()
+    ranges = {
+        "seat": (view.seat, 0, 2),
+        "hands": (view.hands, 0, 1 << MAX_CARDS),
+        "dealer_left": (view.dealer_left, 0, 2 << MAX_DEALER_CARDS),
+        "chips": (view.chips, 0, 2**22),
+        "round": (view.round + (view.dealer_card != NO_CARD), 1, view.rules.rounds + 1),
+    }
+    require_within(ranges)

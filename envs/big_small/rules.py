@@ -1,15 +1,41 @@
-"""The rules in force in a game of Big Small, and how a round is settled."""
+"""The rules of Big Small: the switches, and how one game is played and settled."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, TypeAlias
 
-from cardhall.envs.core.arrays import Bools, Ints
+import numpy as np
+
+from cardhall.envs.big_small.moves import BIG, FIRST_BET, bet, side_of, stake_of
+from cardhall.envs.core.arrays import Ints
+from cardhall.envs.core.engine import NOBODY
+from cardhall.support.compiled import elementwise, inlined, record_type
 from cardhall.support.errors import whole_number
 
-MAX_CARDS, MAX_DEALER_CARDS, MAX_ROUNDS = 11, 9, 18
+MAX_CARDS = FIRST_BET
+MAX_DEALER_CARDS = 9
+MAX_ROUNDS = 18
 MAX_STARTING_CHIPS = 1000
 QUICK_ROUNDS = 10
+NO_CARD = -1
+
+Game: TypeAlias = Any  # one record of GAME
+GAME = record_type(
+    seeds=np.uint64,
+    seat=np.int64,  # to move
+    contester=np.int64,
+    face_down=np.int64,
+    dealer_card=np.int64,
+    last_card=np.int64,  # shown in the round before
+    rounds_played=np.int64,
+    hands=(np.int32, 2),  # masks of the cards not yet shown
+    dealer_left=(np.int32, 2),  # masks
+    chips=(np.int32, 2),
+    done=np.bool_,
+    decks=(np.int8, (2, MAX_DEALER_CARDS)),  # bottom card first, so a deck's size locates its top
+    history=(np.int32, MAX_ROUNDS),  # `packed_round`s, then 0
+)
 
 
 @dataclass(frozen=True, init=False)
@@ -68,8 +94,90 @@ def ceiling(
     return stake, chips
 
 
-def settle(cards: Ints, dealer_cards: Ints, big: Bools, stakes: Ints) -> tuple[Ints, Ints]:
+@inlined
+def open_round(game: Game, contester: int) -> None:
+    """Turns the top card of the Contester's dealer deck."""
+    game.dealer_card = game.decks[contester, game.dealer_left[contester].bit_count() - 1]
+    game.dealer_left[contester] ^= 1 << game.dealer_card
+    game.face_down = NO_CARD
+    game.contester = game.seat = contester
+
+
+@elementwise
+def is_legal(move: Any, hand: Any, chips: Any, contesting: Any) -> Any:
+    """The Contester plays a card from hand. The Bettor stakes from 0 to all their chips."""
+    held = (move >= 0) & (move < MAX_CARDS) & (hand >> (move & 15) & 1 == 1)
+    affordable = (move >= FIRST_BET) & (move <= bet(BIG, chips))
+    return contesting & held | (contesting == 0) & affordable
+
+
+@inlined
+def legal_moves(hand: int, chips: int, contesting: bool, moves: Ints, end: int) -> int:
+    """Appends them to `moves[:end]`, in ascending order, and returns the new end."""
+    if contesting:
+        for card in range(MAX_CARDS):
+            moves[end] = card
+            end += is_legal(card, hand, chips, True)
+        return end
+    for place in range(most_moves(chips, False)):
+        moves[end + place] = FIRST_BET + place
+    return end + most_moves(chips, False)
+
+
+@inlined
+def most_moves(chips: int, contesting: bool) -> int:
+    return MAX_CARDS if contesting else max(bet(BIG, chips) + 1 - FIRST_BET, 0)
+
+
+def refusal(chips: int, contesting: bool, move: int) -> str:
+    """Why a move is not legal."""
+    if move < 0:
+        return f"{move} is no move"
+    if contesting:
+        if move >= FIRST_BET:
+            return "the Contester plays a card, and cannot bet"
+        return f"the hand does not hold the {move}"
+    if move < FIRST_BET:
+        return "the Bettor calls big or small, and cannot play a card"
+    return f"a stake of {stake_of(move)} is more than the Bettor's {chips} chips"
+
+
+@elementwise
+def settle(card: Any, dealer_card: Any, big: Any, stake: Any) -> tuple[Any, Any]:
     """What the Contester gains, and what the Bettor wins or loses."""
-    above = cards > dealer_cards
-    won = (2 * stakes * (above == big) - stakes) * (cards != dealer_cards)
-    return (cards - dealer_cards) * above, won
+    above = card > dealer_card
+    won = (2 * stake * (above == big) - stake) * (card != dealer_card)
+    return (card - dealer_card) * above, won
+
+
+@inlined
+def play(game: Game, move: int, rounds: int) -> None:
+    """Makes a legal move in a game of so many rounds."""
+    contester, bettor = game.contester, 1 - game.contester
+    if game.seat == contester:
+        game.face_down = move
+        game.seat = bettor
+        return
+    gain, won = settle(game.face_down, game.dealer_card, side_of(move) == BIG, stake_of(move))
+    game.chips[contester] += gain
+    game.chips[bettor] += won
+    game.hands[contester] ^= 1 << game.face_down
+    game.last_card = game.face_down
+    game.history[game.rounds_played] = packed_round(game.dealer_card, game.face_down, move)
+    game.rounds_played += 1
+    if game.chips[bettor] == 0 or game.rounds_played == rounds:
+        game.done = True
+        game.seat = contester
+        game.face_down = game.dealer_card = NO_CARD
+    else:
+        open_round(game, bettor)
+
+
+def winners(chips: Ints) -> Ints:
+    """From the final `chips` (games, 2): more chips wins, and equal chips is a draw."""
+    return np.where(chips[:, 0] == chips[:, 1], NOBODY, chips[:, 0] < chips[:, 1])
+
+
+@elementwise
+def packed_round(dealer_card: Any, card: Any, call: Any) -> Any:
+    return dealer_card | card << 4 | call << 8

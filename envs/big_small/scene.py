@@ -4,9 +4,8 @@ import numpy as np
 
 from cardhall.envs.big_small.encoding import Encoding
 from cardhall.envs.big_small.engine import Engine
-from cardhall.envs.big_small.rules import settle
+from cardhall.envs.big_small.rules import NO_CARD, settle
 from cardhall.envs.big_small.turn import Turn
-from cardhall.envs.big_small.view import NO_CARD
 from cardhall.envs.core import bits
 from cardhall.envs.core.engine import NOBODY
 from cardhall.envs.render.scene import Scene

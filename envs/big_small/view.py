@@ -6,15 +6,15 @@ from typing import Self
 
 import numpy as np
 
-from cardhall.envs.big_small import moves, notation
-from cardhall.envs.big_small.rules import Rules
+from cardhall.envs.big_small import notation
+from cardhall.envs.big_small.rules import NO_CARD, Rules, legal_moves, most_moves, packed_round
 from cardhall.envs.big_small.turn import Turn
 from cardhall.envs.core import bits, view
 from cardhall.envs.core.arrays import Bools, Ints
 from cardhall.envs.core.legal import LegalMoves
+from cardhall.support.compiled import bounds_checked
 from cardhall.support.errors import InputError
 
-NO_CARD = -1
 # The last axis of the history.
 DEALER_CARD, CARD, BET = range(3)
 
@@ -32,14 +32,15 @@ class View(view.View):
     chips: Ints  # (games, 2)
     round: Ints  # (games,) the number of rounds settled
     last_card: Ints  # (games,) the card shown in the round before, or NO_CARD
-    _rounds: Ints  # (games, rounds) the history, packed so that a view is quick to make
+    packed_history: Ints  # (games, rounds) so that a view is quick to make
 
     @cached_property
     def history(self) -> Ints:
         """(games, rounds, 3): the dealer's card, the card and the bet of settled rounds, or -1."""
         self.require_history()
-        rounds = np.stack((self._rounds & 15, self._rounds >> 4 & 15, self._rounds >> 8), axis=-1)
-        return np.where(self._rounds[..., None] == 0, -1, rounds)
+        packed = self.packed_history
+        rounds = np.stack((packed & 15, packed >> 4 & 15, packed >> 8), axis=-1)
+        return np.where(packed[..., None] == 0, -1, rounds)
 
     @property
     def rounds_left(self) -> Ints:
@@ -47,7 +48,7 @@ class View(view.View):
         return self.rules.rounds - self.round
 
     def require_history(self) -> None:
-        if not self._rounds.shape[-1]:
+        if not self.packed_history.shape[-1]:
             raise InputError(view.NO_HISTORY)
 
     def with_history(self, history: Ints) -> Self:
@@ -55,7 +56,7 @@ class View(view.View):
         cards = history[..., CARD]
         rounds = np.where(cards == NO_CARD, 0, packed_round(*np.moveaxis(history, -1, 0)))
         last_card = np.where(self.round > 0, cards[np.arange(len(self)), self.round - 1], NO_CARD)
-        return replace(self, last_card=last_card, _rounds=rounds.astype(np.int32))
+        return replace(self, last_card=last_card, packed_history=rounds.astype(np.int32))
 
     def move_text(self, move: int) -> str:
         return notation.move_text(move)
@@ -79,8 +80,20 @@ class View(view.View):
         )
 
     def _legal_moves(self) -> LegalMoves:
-        return moves.legal_moves(self.hands.T[0], self.chips.T[0], self.contesting, self.to_move)
+        return LegalMoves(*_list(self.hands, self.chips, self.contesting, self.to_move))
 
 
-def packed_round(dealer_cards: Ints, cards: Ints, bets: Ints) -> Ints:
-    return dealer_cards | cards << 4 | bets << 8
+@bounds_checked
+def _list(hands: Ints, chips: Ints, contesting: Bools, to_move: Bools) -> tuple[Ints, Ints]:
+    room = 0
+    for row in range(len(to_move)):
+        if not 0 <= chips[row, 0] < 2**30:
+            raise InputError("the view's chips hold a number that no game can have")
+        room += most_moves(chips[row, 0], contesting[row]) * to_move[row]
+    # Narrow numbers halve the traffic, as a long stack has thousands of bets.
+    moves, offsets, end = np.empty(room, np.int32), np.zeros(len(to_move) + 1, np.int64), 0
+    for row in range(len(to_move)):
+        if to_move[row]:
+            end = legal_moves(hands[row, 0], chips[row, 0], contesting[row], moves, end)
+        offsets[row + 1] = end
+    return moves[:end], offsets

@@ -12,6 +12,7 @@ from cardhall.support.errors import InputError, brief
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
 Floats: TypeAlias = NDArray[np.floating[Any]]
+Records: TypeAlias = NDArray[Any]  # of a `record_type`
 
 _Record = TypeVar("_Record", bound=Any)
 
@@ -45,30 +46,6 @@ def whole_numbers(name: str, given: object, length: int | None = None) -> Ints:
     return np.ascontiguousarray(array, np.int64)
 
 
-def zero_rows(games: int, *shape: int, dtype: type = np.int64) -> Any:
-    return np.zeros((games, *shape), dtype)
-
-
 def where_true(flags: Bools) -> Ints:
     """`np.flatnonzero` without its overhead, which shows in a small batch."""
     return flags.ravel().nonzero()[0]
-
-
-def choose(flags: Any, if_true: Any, if_false: Any) -> Any:
-    if isinstance(flags, np.ndarray):
-        return np.where(flags, if_true, if_false)
-    return if_true if flags else if_false
-
-
-def any_true(flags: Any) -> bool:
-    return bool(np.count_nonzero(flags) if isinstance(flags, np.ndarray) else flags)
-
-
-def rows_where(flags: Any, *arrays: Any) -> list[Any] | None:
-    """The flagged rows of each array, or None if there are none."""
-    if not isinstance(flags, np.ndarray):
-        return list(arrays) if flags else None
-    rows = where_true(flags)
-    if not len(rows):
-        return None
-    return [array if len(rows) == len(flags) else array[rows] for array in arrays]

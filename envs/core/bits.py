@@ -1,18 +1,11 @@
 """Sets of small numbers as bit masks, one by one and in bulk."""
 
-from collections.abc import Iterable, Sequence
-from functools import reduce
-from itertools import accumulate
-from operator import lshift, or_
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 
 from cardhall.envs.core.arrays import Bools, Floats, Ints
 from cardhall.support.compiled import inlined, write_eight_flags
-
-_BLOCK_FLOATS = 2**16  # written at a time, so that they and their indices stay in the cache
-_BYTE_AS_FLOATS = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(np.float32)
 
 
 def mask_of(members: Iterable[int]) -> int:
@@ -63,52 +56,3 @@ def pack(flags: Bools | Floats) -> Ints:
     as_bytes = np.zeros((*packed.shape[:-1], 8), np.uint8)
     as_bytes[..., : packed.shape[-1]] = packed
     return as_bytes.view(np.int64)[..., 0]
-
-
-class BitString:
-    """Lays masks of fixed widths end to end and writes every bit as a float 0 or 1.
-
-    Packing first lets one table lookup write eight floats, which comes close to the speed of
-    filling the array with a constant.
-    """
-
-    def __init__(self, widths: Sequence[int]) -> None:
-        *self._starts, bits = accumulate(widths, initial=0)
-        self._bytes, self._block = bits // 8, _BLOCK_FLOATS // bits
-        # For each 64-bit word: the masks that reach into it, and how far each must shift left.
-        self._words = [
-            [
-                (i, start - first)
-                for i, start in enumerate(self._starts)
-                if -widths[i] < start - first < 64
-            ]
-            for first in range(0, bits, 64)
-        ]
-
-    def write(self, masks: Sequence[Any], out: Floats, tail: Floats | None = None) -> None:
-        """Expand one array or scalar for each width into the contiguous `out` ([games,] bits).
-
-        `tail` (numbers, [games]) replaces the last columns, while they are still in the cache.
-        """
-        if out.ndim == 1:
-            whole = sum(map(lshift, map(int, masks), self._starts))
-            as_bytes = np.frombuffer(whole.to_bytes(self._bytes, "little"), np.uint8)
-            _expand(as_bytes, out)
-            if tail is not None:
-                out[-len(tail) :] = tail
-            return
-        words = np.empty((len(out), len(self._words)), np.int64)
-        for column, parts in zip(words.T, self._words, strict=True):
-            shifted = (masks[i] << by if by >= 0 else masks[i] >> -by for i, by in parts)
-            column[:] = reduce(or_, shifted)
-        as_bytes = words.view(np.uint8)[:, : self._bytes]
-        for start in range(0, len(out), self._block):
-            block = slice(start, start + self._block)
-            _expand(as_bytes[block], out[block])
-            if tail is not None:
-                out[block, -len(tail) :] = tail[:, block].T
-
-
-def _expand(as_bytes: Ints, out: Floats) -> None:
-    # "wrap" changes no index here, but the default mode would write through a buffer.
-    _BYTE_AS_FLOATS.take(as_bytes, 0, out.reshape(*as_bytes.shape, 8), "wrap")

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from cardhall.envs.core.arrays import Floats, Ints
 from cardhall.envs.core.engine import Engine, Outcome, ViewT
 from cardhall.envs.core.layout import Layout
-from cardhall.envs.core.legal import NO_MOVE, LegalMoves
+from cardhall.envs.core.legal import NO_MOVE
+from cardhall.envs.core.stepper import Stepper
 from cardhall.support.errors import IllegalMoveError, InputError, brief, whole_number
 
 
@@ -48,13 +49,13 @@ class Encoding(ABC, Generic[ViewT]):
 
     def observe(self, view: ViewT, out: Floats | None = None) -> Floats:
         """(games, layout.size) float32 observations. Reusing `out` spares a large allocation."""
-        out = _buffer(out, (*view.seat.shape, self.layout.size), np.float32)
+        out = _buffer(out, (len(view), self.layout.size), np.float32)
         self._write(view, out)
         return out
 
     def mask(self, view: ViewT, out: NDArray[np.int8] | None = None) -> NDArray[np.int8]:
         """(games, action_count) int8, with 1 for each legal action."""
-        out = _buffer(out, (*view.seat.shape, self.action_count), np.int8)
+        out = _buffer(out, (len(view), self.action_count), np.int8)
         self._write_mask(view, out)
         return out
 
@@ -74,7 +75,17 @@ class Encoding(ABC, Generic[ViewT]):
         seats = range(self.rules.players)
         return np.hstack([self.observe(engine.view(seats=seat)) for seat in seats])
 
+    @property
+    def reads_history(self) -> bool:
+        """Whether `observe` needs a view with its history."""
+        return False
+
+    def stepper(self, engine: Engine[Any, ViewT]) -> Stepper:
+        return Stepper(engine, self)
+
     def checked_action(self, action: object) -> int:
+        if type(action) is int and 0 <= action < self.action_count:
+            return action
         if isinstance(action, np.ndarray) and action.size == 1:
             action = action.item()
         return whole_number("an action", action, 0, self.action_count - 1, IllegalMoveError)
@@ -97,13 +108,8 @@ class Encoding(ABC, Generic[ViewT]):
         return action
 
     def _write_mask(self, view: ViewT, out: NDArray[np.int8]) -> None:
-        self._mark(view.legal, view.legal.moves, out)
-
-    @staticmethod
-    def _mark(legal: LegalMoves, actions: Ints, out: NDArray[np.int8]) -> None:
-        """Write a mask from the action id of each legal move."""
         out.fill(0)
-        out.ravel()[actions if out.ndim == 1 else legal.rows * out.shape[1] + actions] = 1
+        out.ravel()[view.legal.rows * out.shape[1] + view.legal.moves] = 1
 
     def _why_no_move(self, view: ViewT, action: int) -> str:
         return f"action {action} names no move now"

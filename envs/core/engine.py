@@ -1,13 +1,12 @@
 """What every batched engine does alike: seeding, resets, checked steps and copies."""
 
-import copy
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cardhall.envs.core.arrays import Bools, Ints, arrays_of, take_rows
 from cardhall.envs.core.engine_input import (
@@ -18,6 +17,7 @@ from cardhall.envs.core.engine_input import (
 )
 from cardhall.envs.core.seeds import SeedLike, Seeds, game_seeds, next_seeds
 from cardhall.envs.core.view import View
+from cardhall.support.compiled import bounds_checked
 from cardhall.support.errors import (
     IllegalMoveError,
     InputError,
@@ -43,27 +43,6 @@ class State:
     seeds: Seeds  # (games,)
     seat: Ints  # (games,) who is to move
     done: Bools  # (games,)
-
-
-@dataclass(eq=False)
-class RecordState(State):
-    """A state in one structured array, which has at least the fields `seeds`, `seat` and `done`.
-
-    A compiled loop then takes one argument for all of it, and finds a game in one piece of memory.
-    """
-
-    seeds: Seeds = field(init=False)
-    seat: Ints = field(init=False)
-    done: Bools = field(init=False)
-    records: NDArray[Any]  # (games,)
-
-    def __post_init__(self) -> None:
-        self.seeds = self.records["seeds"]
-        self.seat = self.records["seat"]
-        self.done = self.records["done"]
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.records,)  # a copy's three views must be of its own records
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +91,6 @@ class Engine(ABC, Generic[StateT, ViewT]):
             keep_temporaries_mapped()
         self._state = self._blank(games)
         self._all = np.arange(games)
-        self._nothing_ended = self._outcome(self._all[:0])
         self._start(self._all, game_seeds(seed, games))
 
     def __len__(self) -> int:
@@ -192,7 +170,8 @@ class Engine(ABC, Generic[StateT, ViewT]):
 
     def check(self, moves: Sequence[int] | Ints, games: Games = None) -> None:
         """Raise the error that `step` would, without playing."""
-        self._legal(self._select(games), moves)
+        chosen = self._select(games)
+        self._require_legal(chosen, checked_moves(moves, chosen))
 
     def step(self, moves: Sequence[int] | Ints, games: Games = None) -> Outcome:
         """Play one move in each game, and return the outcome of those that it ends.
@@ -210,18 +189,25 @@ class Engine(ABC, Generic[StateT, ViewT]):
     def advance(self, moves: Sequence[int] | Ints, games: Games = None) -> Ints:
         """`step` without settling or resetting: returns only which games have ended."""
         chosen = self._select(games, distinct=True)
-        self._play(chosen, self._legal(chosen, moves))
-        return chosen[self._state.done[chosen]]
+        return self._advance(chosen, checked_moves(moves, chosen))
 
     def outcome(self, games: Games = None) -> Outcome:
         """The outcome of those of `games` that are over."""
         chosen = self._select(games)
         return self._outcome(chosen[self._state.done[chosen]])
 
+    def players_to_move(self, seating: Ints, games: Ints) -> tuple[Ints, Ints]:
+        """Those of `games` whose turn is with a player, and who that is.
+
+        `seating` (all games, seats) holds a number for each player, or NOBODY.
+        """
+        return _players_to_move(self._state.seat, self._state.done, seating, games)
+
     def copy(self, games: Games = None) -> Self:
         """A new engine with copies of `games`, which may repeat. It never resets by itself."""
         chosen = self._select(games)
-        other = copy.copy(self)
+        other = object.__new__(type(self))
+        vars(other).update(vars(self))
         other._state = take_rows(self._state, chosen)
         other._all = np.arange(len(chosen))
         other.auto_reset = False
@@ -234,6 +220,10 @@ class Engine(ABC, Generic[StateT, ViewT]):
             raise InputError(f"paste needs {len(chosen)} games under the same rules")
         for name, array in arrays_of(source._state).items():
             getattr(self._state, name)[chosen] = array
+
+    @cached_property
+    def _nothing_ended(self) -> Outcome:
+        return self._outcome(self._all[:0])
 
     @abstractmethod
     def _blank(self, games: int) -> StateT:
@@ -299,14 +289,17 @@ class Engine(ABC, Generic[StateT, ViewT]):
             if self._state.done[games].any():
                 raise InputError(f"move {number}, {brief(text)}: it ends the game")
 
-    def _legal(self, games: Ints, moves: Sequence[int] | Ints) -> Ints:
-        played = checked_moves(moves, games)
-        allowed = self._allows(games, played) & ~self._state.done[games]
+    def _advance(self, games: Ints, moves: Ints) -> Ints:
+        self._require_legal(games, moves)
+        self._play(games, moves)
+        return games[self._state.done[games]]
+
+    def _require_legal(self, games: Ints, moves: Ints) -> None:
+        allowed = self._allows(games, moves) & ~self._state.done[games]
         if np.count_nonzero(allowed) < len(games):
-            game, move = int(games[allowed.argmin()]), int(played[allowed.argmin()])
+            game, move = int(games[allowed.argmin()]), int(moves[allowed.argmin()])
             reason = "the game is over" if self._state.done[game] else self._refusal(game, move)
             raise IllegalMoveError(reason, game, len(self))
-        return played
 
     def _select(self, games: Games, distinct: bool = False) -> Ints:
         return self._all if games is None else checked_games(games, len(self._all), distinct)
@@ -314,3 +307,12 @@ class Engine(ABC, Generic[StateT, ViewT]):
 
 def _size(state: State) -> int:
     return sum(array.nbytes for array in arrays_of(state).values())
+
+
+@bounds_checked
+def _players_to_move(seats: Ints, done: Bools, seating: Ints, games: Ints) -> tuple[Ints, Ints]:
+    waiting, players, count = np.empty(len(games), np.int64), np.empty(len(games), np.int64), 0
+    for game in games:
+        waiting[count], players[count] = game, NOBODY if done[game] else seating[game, seats[game]]
+        count += players[count] != NOBODY
+    return waiting[:count], players[:count]

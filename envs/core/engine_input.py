@@ -2,23 +2,29 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from cardhall.envs.core.arrays import Ints, where_true
+from cardhall.support.compiled import compiled
 from cardhall.support.errors import InputError, brief, nearest, unknown, whole_number
 
+_INT64 = np.dtype(np.int64)
 
-def checked_games(games: object, batch: int, distinct: bool) -> Ints:
+
+def checked_games(games: Any, batch: int, distinct: bool) -> Ints:
     """Indices, from an index, indices or a boolean mask."""
+    usual = type(games) is np.ndarray and games.ndim == 1 and games.dtype is _INT64
+    if usual and games.flags.carray and _ascend_below(games, batch):
+        return cast(Ints, games)
     chosen = np.atleast_1d(np.asarray(games))
     if chosen.dtype == np.bool_ and chosen.shape == (batch,):
         return where_true(chosen)
     if not chosen.size:
         return np.zeros(0, np.int64)
-    ascending = _check_indices("games", chosen, batch)
-    if distinct and not ascending and len(np.unique(chosen)) < len(chosen):
+    _check_indices("games", chosen, batch)
+    if distinct and len(np.unique(chosen)) < len(chosen):
         raise InputError("games names a game twice")
     return np.ascontiguousarray(chosen, np.int64)
 
@@ -60,13 +66,17 @@ def known_options(options: object, known: tuple[str, ...]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if name in known and value is not None}
 
 
-def _check_indices(name: str, indices: Ints, bound: int) -> bool:
-    """Refuse anything but indices below `bound`, and say whether they strictly ascend."""
-    if indices.ndim == 1 and indices.dtype.kind in "iu":
-        if not len(indices):
-            return True
-        ascending = not np.count_nonzero(indices[1:] <= indices[:-1])
-        low, high = (indices[0], indices[-1]) if ascending else (indices.min(), indices.max())
-        if low >= 0 and high < bound:
-            return ascending
-    raise InputError(f"{name} must be indices from 0 to {bound - 1}, not {brief(indices)}")
+def _check_indices(name: str, indices: Ints, bound: int) -> None:
+    whole = indices.ndim == 1 and indices.dtype.kind in "iu"
+    if not whole or (len(indices) and (indices.min() < 0 or indices.max() >= bound)):
+        raise InputError(f"{name} must be indices from 0 to {bound - 1}, not {brief(indices)}")
+
+
+@compiled
+def _ascend_below(indices: Ints, bound: int) -> bool:
+    last = -1
+    for index in indices:
+        if index <= last:
+            return False
+        last = index
+    return last < bound

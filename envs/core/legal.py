@@ -1,12 +1,13 @@
 """The legal moves of a batch of games, as one ragged list."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from cardhall.envs.core.arrays import Floats, Ints, where_true
+from cardhall.envs.core.arrays import Floats, Ints
+from cardhall.support.compiled import bounds_checked
 from cardhall.support.errors import InputError
 
 NO_MOVE = -1
@@ -33,7 +34,7 @@ class LegalMoves:
         np.add.accumulate(counts, out=offsets[1:])
         # Narrow numbers halve the traffic. Any that wrap around here wrap back in the sum.
         moves = (firsts - offsets[:-1]).astype(np.int32).repeat(counts)
-        moves += _counting(len(moves).bit_length())[: len(moves)]
+        moves += np.arange(len(moves), dtype=np.int32)
         return cls(moves, offsets)
 
     @classmethod
@@ -58,29 +59,35 @@ class LegalMoves:
 
     def sample(self, rng: np.random.Generator) -> Ints:
         """One move per game, uniformly; `NO_MOVE` for a game that has none."""
-        counts = self.counts
-        return self._at(self.offsets[:-1] + (rng.random(len(counts)) * counts).astype(np.int64))
+        chosen = np.empty(len(self), self.moves.dtype)
+        _pick(self.moves, self.offsets, rng.random(len(chosen)), chosen)
+        return chosen
 
     def best(self, scores: Floats | Ints) -> Ints:
         """Each game's move with the highest score, the lowest such move on a tie."""
-        if np.shape(scores) != self.moves.shape or np.isnan(scores).any():
+        scores, chosen = np.asarray(scores), np.empty(len(self), self.moves.dtype)
+        if scores.dtype not in (np.float32, np.int64):
+            scores = scores.astype(np.float64)
+        if scores.shape != self.moves.shape or not _best(self.moves, self.offsets, scores, chosen):
             raise InputError(f"expected a score that is no NaN for each of {len(self.moves)} moves")
-        counts = self.counts
-        playing = counts > 0
-        starts = self.offsets[:-1][playing]
-        tops = np.maximum.reduceat(scores, starts).repeat(counts[playing])
-        winners = where_true(scores == tops)
-        places = np.zeros(len(counts), np.int64)
-        places[playing] = winners[winners.searchsorted(starts)]
-        return self._at(places)
-
-    def _at(self, places: Ints) -> Ints:
-        counts = self.counts
-        if np.count_nonzero(counts) == len(counts):
-            return self.moves[places]
-        return np.append(self.moves, NO_MOVE)[np.where(counts > 0, places, -1)]
+        return chosen
 
 
-@lru_cache(maxsize=4)
-def _counting(bits: int) -> Ints:
-    return np.arange(1 << bits, dtype=np.int32)
+@bounds_checked
+def _pick(moves: Ints, offsets: Ints, luck: Floats, chosen: Ints) -> None:
+    for game in range(len(chosen)):
+        count = offsets[game + 1] - offsets[game]
+        chosen[game] = moves[offsets[game] + int(luck[game] * count)] if count else NO_MOVE
+
+
+@bounds_checked
+def _best(moves: Ints, offsets: Ints, scores: Floats | Ints, chosen: Ints) -> bool:
+    """Says whether all the scores are numbers."""
+    for game in range(len(chosen)):
+        best = offsets[game]
+        for place in range(offsets[game], offsets[game + 1]):
+            if scores[place] != scores[place]:
+                return False
+            best = place if scores[place] > scores[best] else best
+        chosen[game] = moves[best] if best < offsets[game + 1] else NO_MOVE
+    return True

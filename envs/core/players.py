@@ -8,12 +8,12 @@ from typing import Any, Protocol, TypeVar, runtime_checkable
 import numpy as np
 
 from cardhall.envs.core.arrays import Ints
-from cardhall.envs.core.engine import Engine
+from cardhall.envs.core.engine import NOBODY, Engine
 from cardhall.support.errors import IllegalMoveError, InputError, is_interrupt
 
 _Agent = TypeVar("_Agent")
 
-EMPTY_SEAT = -1
+EMPTY_SEAT = NOBODY
 _LIBRARY = re.compile(
     r"(site-packages|lib[/\\]python[\d.]+|cardhall[/\\](envs|agents|support))[/\\]"
 )
@@ -58,19 +58,19 @@ def play_on(
 
     `seating` (all games, seats) holds indices into `players`.
     """
-    while len(games):
-        movers = seating[games, engine.seat[games]]
-        playing = (movers != EMPTY_SEAT) & ~engine.done[games]
-        games, movers = games[playing], movers[playing]
+    while True:
+        games, movers = engine.players_to_move(seating, games)
+        if not len(games):
+            return
         for index, player in enumerate(players):
-            if len(own := games[movers == index]):
+            if len(own := games if len(players) == 1 else games[movers == index]):
                 take_turns(engine, player, own)
 
 
 def take_turns(engine: Engine[Any, Any], player: Player, games: Ints) -> None:
     """One move by `player` in each of `games`."""
     try:
-        moves = player.choose(engine.view(games))
+        moves = player.choose(engine.view(games, None, _reads_history(player)))
     except TurnError as error:
         cause = error.__cause__
         illegal = isinstance(cause, IllegalMoveError)
@@ -89,6 +89,16 @@ def take_turns(engine: Engine[Any, Any], player: Player, games: Ints) -> None:
         ) from None
     except InputError as error:
         raise _failure(engine, player, int(games[0]), f"gave a bad answer: {error}") from None
+
+
+def without_history(policy: _Agent) -> _Agent:
+    """Marks a policy that never reads a view's history, so that its views are quicker to make."""
+    policy.reads_history = False  # type: ignore[attr-defined]
+    return policy
+
+
+def _reads_history(player: Player) -> bool:
+    return getattr(getattr(player, "policy", player), "reads_history", True) is not False
 
 
 def _raised(error: BaseException | None) -> str:

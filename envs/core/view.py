@@ -54,3 +54,10 @@ class View(ABC):
 
     def legal_texts(self, row: int = 0) -> list[str]:
         return [self.move_text(move) for move in self.legal[row].tolist()]
+
+
+def require_within(ranges: dict[str, tuple[Ints, int, int]]) -> None:
+    """For fields of a view, by name: their numbers, and the range that those must lie in."""
+    for name, (values, low, stop) in ranges.items():
+        if values.size and (values.min() < low or values.max() >= stop):
+            raise InputError(f"the view's {name} holds a number that no game can have")

@@ -18,7 +18,8 @@ SPECIAL = {"__call__", "__enter__", "__getitem__", "__len__"}
 INTERNAL = {
     "AECEnv": "__init__",
     "Champion": "sweeps",
-    "Encoding": "checked_action",
+    "Encoding": "checked_action reads_history stepper",
+    "Engine": "players_to_move records",
     "FittedValues": "__init__ networks sweep",
     "Games": "estimate findings gains payoffs_after payoffs_with sample shares turns "
     "unassisted_payoffs",
@@ -27,7 +28,7 @@ INTERNAL = {
     "Settings": "completed keeps_latest learner starting_policy",
     "SingleEnv": "__init__",
     "VectorEnv": "__init__",
-    "View": "notes require_history with_history",
+    "View": "notes packed_history require_history with_history",
     "Workers": "in_this_process optional pickler",
     "Writer": "write_lines",
 }
@@ -123,7 +124,8 @@ def _members(kind):
     steps = dis.get_instructions(init) if inspect.isfunction(init) else []
     assigned = [step.argval for step in steps if step.opname == "STORE_ATTR"]
     attributes = (*inspect.get_annotations(kind), *assigned)
-    shown = HOOKS | SPECIAL | set(getattr(kind, "__abstractmethods__", ()))
+    abstract = getattr(kind, "__abstractmethods__", ()) if _home(kind) else ()
+    shown = HOOKS | SPECIAL | set(abstract)
     notes = dict(re.findall(r"^    (\w+): .*?  # (.*)", inspect.getsource(kind), re.MULTILINE))
     wanted = (key for key in attributes if key in shown or not key.startswith("_"))
     found = {key: Name(key, doc=notes.get(key, "")) for key in wanted}

@@ -9,8 +9,7 @@ import numpy as np
 from cardhall.agents import load
 from cardhall.agents.big_small.solver.positions import Mix, Turns
 from cardhall.envs.big_small import Rules, View, bet
-from cardhall.envs.big_small.moves import allows
-from cardhall.envs.big_small.rules import MAX_CARDS
+from cardhall.envs.big_small.rules import MAX_CARDS, is_legal
 from cardhall.envs.big_small.view import BET, CARD, DEALER_CARD
 from cardhall.envs.core import bits
 from cardhall.envs.core.arrays import Ints
@@ -62,7 +61,7 @@ class Opponent:
         if not ((chances >= 0).all() and np.allclose(chances.sum(axis=1), 1)):
             raise self._failure("stated chances that do not add up to 1")
         columns = view.hands[:, :1], view.chips[:, :1], view.contesting[:, None]
-        if (wrong := ~allows(*columns, moves) & (chances > 0)).any():
+        if (wrong := ~is_legal(moves, *columns) & (chances > 0)).any():
             row, column = np.argwhere(wrong)[0]
             move = view.move_text(moves[row, column])
             raise self._failure(f"made the illegal move {move!r} at {view.readable(row)}")

@@ -1,0 +1,55 @@
+"""An engine whose games are records, and whose rules are compiled functions of one game."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, field
+from typing import Any
+
+from cardhall.envs.core.arrays import Bools, Ints, Records
+from cardhall.envs.core.engine import Engine, State, ViewT
+from cardhall.envs.core.seeds import Seeds
+
+REFUSED = -1
+
+
+@dataclass(eq=False)
+class RecordState(State):
+    """A state in one structured array, which has at least the fields `seeds`, `seat` and `done`.
+
+    A compiled loop then takes one argument for all of it, and finds a game in one piece of memory.
+    """
+
+    seeds: Seeds = field(init=False)
+    seat: Ints = field(init=False)
+    done: Bools = field(init=False)
+    records: Records  # (games,)
+
+    def __post_init__(self) -> None:
+        self.seeds = self.records["seeds"]
+        self.seat = self.records["seat"]
+        self.done = self.records["done"]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.records,)  # a copy's three views must be of its own records
+
+
+class CompiledEngine(Engine[RecordState, ViewT]):
+    @property
+    def records(self) -> Records:
+        return self._state.records
+
+    @abstractmethod
+    def _play_if_legal(self, games: Ints, moves: Ints) -> int:
+        """Plays all the moves and says how many games they end, or plays none and says REFUSED."""
+
+    def _play(self, games: Ints, moves: Ints) -> None:
+        if self._play_if_legal(games, moves) == REFUSED:
+            self._require_legal(games, moves)
+
+    def _advance(self, games: Ints, moves: Ints) -> Ints:
+        """Checks and plays in one call, unless a user's subclass may have changed either hook."""
+        if CompiledEngine not in type(self).__bases__:
+            return super()._advance(games, moves)
+        ended = self._play_if_legal(games, moves)
+        if ended == REFUSED:
+            self._require_legal(games, moves)
+        return games[self._state.done[games]] if ended else games[:0].copy()
