@@ -105,7 +105,7 @@ class Turns:
             chips=now.chips[:, order],
             round=np.full(games, rules.rounds - now.rounds_left),
             last_card=np.full(games, NO_CARD),
-            _rounds=np.zeros((games, rules.rounds), np.int32),
+            packed_history=np.zeros((games, rules.rounds), np.int32),
         )
 
     def __len__(self) -> int:
