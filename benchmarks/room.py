@@ -45,7 +45,7 @@ class Client:
         self.table: dict[str, Any] = {"turn": -1}
         self._socket = socket
         self._answers: asyncio.Queue[dict[str, Any]] = asyncio.Queue()
-        self._news = asyncio.Event()
+        self._changed = asyncio.Event()
         self._listening = asyncio.create_task(self._listen())
 
     async def ask(self, kind: str, **fields: Any) -> float:
@@ -59,8 +59,8 @@ class Client:
 
     async def at_turn(self, turn: int) -> dict[str, Any]:
         while self.table["turn"] < turn:
-            self._news.clear()
-            await asyncio.wait_for(self._news.wait(), 30)
+            self._changed.clear()
+            await asyncio.wait_for(self._changed.wait(), 30)
         return self.table
 
     async def _listen(self) -> None:
@@ -68,7 +68,7 @@ class Client:
             message = json.loads(text)
             if message["type"] == "table":
                 self.table = message
-                self._news.set()
+                self._changed.set()
             elif message["type"] in ("done", "refused"):
                 self._answers.put_nowait(message)
 
@@ -85,7 +85,8 @@ async def _open_table(url: str, stack: AsyncExitStack, game: str, visitors: int)
 
 
 def _random_move(deal: dict[str, Any]) -> str:
-    public, mover = deal["public"], deal["mover"]
+    public = deal["public"]
+    mover = deal["mover"]
     if legal := deal["private"][mover].get("legal"):
         return random.choice(legal)
     if public["card_is_down"]:
@@ -95,12 +96,15 @@ def _random_move(deal: dict[str, Any]) -> str:
 
 async def _play(clients: list[Client], interval: float, seconds: float) -> list[float]:
     """Moves keep to a timetable, so that a slow room does not get a lighter load."""
-    replies, last, started = [], clients[0], time.perf_counter()
+    replies = []
+    last = clients[0]
+    started = time.perf_counter()
     for due in np.arange(random.random() * interval, seconds, interval):
         await asyncio.sleep(started + due - time.perf_counter())
         if not last.table["running"]:
             replies.append(await last.ask("deal"))
-        turn, last = last.table["turn"], clients[last.table["deal"]["mover"]]
+        turn = last.table["turn"]
+        last = clients[last.table["deal"]["mover"]]
         move = _random_move((await last.at_turn(turn))["deal"])
         replies.append(await last.ask("move", move=move, turn=turn))
     return replies

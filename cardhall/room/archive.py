@@ -11,9 +11,8 @@ from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 
 from cardhall.envs.records.writer import as_line
-from cardhall.room import stored
-from cardhall.room.houses.house import Json
-from cardhall.room.store import Store
+from cardhall.room.games.room_game import Json
+from cardhall.room.store import Store, read_deal
 
 _PAGE = 12
 _RECORDS = "application/x-ndjson"
@@ -62,7 +61,8 @@ class Archive:
 
 def _review(game: Json) -> Json:
     """The game at each step, with every seat's cards."""
-    moves, steps = game["record"]["moves"], [stored.read_deal(game, moves=0)]
+    moves = game["record"]["moves"]
+    steps = [read_deal(game, moves=0)]
     for text in moves:
         steps.append(steps[-1].after(steps[-1].view.parse_move(text)))
     return {
@@ -70,7 +70,7 @@ def _review(game: Json) -> Json:
         "moves": moves,
         "played_for": game["played_for"],
         "agents": [each["agent"] for each in game["sitters"]],
-        "steps": [step.shown_to(*range(len(step.sitters))) for step in steps],
+        "steps": [step.shown_to(*range(len(step.occupants))) for step in steps],
     }
 
 

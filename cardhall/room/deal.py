@@ -6,11 +6,11 @@ from typing import Any, Self
 
 from cardhall.envs import NOBODY, Engine, View
 from cardhall.envs.records import record_of
-from cardhall.room.houses.house import House, Json
+from cardhall.room.games.room_game import Json, RoomGame
 
 
 @dataclass(frozen=True)
-class Sitter:
+class Occupant:
     """A person, who has a `player` number, or an agent."""
 
     name: str
@@ -22,24 +22,24 @@ class Sitter:
 class Deal:
     """Seats here are the engine's, which leave out whoever was not dealt in."""
 
-    house: House
+    game: RoomGame
     engine: Engine[Any, Any]
-    sitters: tuple[Sitter, ...]
+    occupants: tuple[Occupant, ...]
     places: tuple[int, ...]  # each one's seat at the table
     bet: int
     opening: Json  # the record before the first move
     moves: tuple[str, ...] = ()
-    played_for: tuple[int, ...] = ()  # the moves, from 0, that the room made in a sitter's place
+    played_for: tuple[int, ...] = ()  # the moves, from 0, that the room made in an occupant's place
     hinted: tuple[int, ...] = ()  # and those made after a hint
     number: int | None = None  # in the archive, once it is over
 
     @classmethod
     def of(
-        cls, house: House, engine: Engine[Any, Any], by_place: dict[int, Sitter], bet: int
+        cls, game: RoomGame, engine: Engine[Any, Any], by_place: dict[int, Occupant], bet: int
     ) -> Self:
         names = [each.agent or each.name for each in by_place.values()]
-        opening = record_of(house.game, engine, bet=bet, names=names)
-        return cls(house, engine, tuple(by_place.values()), tuple(by_place), bet, opening)
+        opening = record_of(game.definition, engine, bet=bet, names=names)
+        return cls(game, engine, tuple(by_place.values()), tuple(by_place), bet, opening)
 
     @cached_property
     def over(self) -> bool:
@@ -56,10 +56,11 @@ class Deal:
         return view
 
     def seat_of(self, player: int) -> int | None:
-        return next((i for i, each in enumerate(self.sitters) if each.player == player), None)
+        return next((i for i, each in enumerate(self.occupants) if each.player == player), None)
 
     def after(self, move: int, played_for: bool = False, hinted: bool = False) -> Self:
-        engine, number = self.engine.copy(), len(self.moves)
+        engine = self.engine.copy()
+        number = len(self.moves)
         engine.advance([move])
         return replace(
             self,
@@ -74,7 +75,9 @@ class Deal:
         """It holds every hidden card, so no client may have it until the game is over."""
         if not self.over:
             return self.opening | {"moves": self.moves}  # quicker, and every move is saved
-        return record_of(self.house.game, self.engine, bet=self.bet, names=self.opening["names"])
+        return record_of(
+            self.game.definition, self.engine, bet=self.bet, names=self.opening["names"]
+        )
 
     @cached_property
     def result(self) -> Json:
@@ -83,25 +86,25 @@ class Deal:
         return {
             "winner": None if winner == NOBODY else winner,
             "payoffs": (outcome.payoffs[0] * self.bet).tolist(),
-            **self.house.result(self.engine, self.bet),
+            **self.game.result(self.engine, self.bet),
         }
 
     def shown_to(self, *seats: int) -> Json:
         """The game for a viewer who may know the secrets of `seats`."""
         private = [
-            self.house.private(self.engine, seat) if seat in seats else None
-            for seat in range(len(self.sitters))
+            self.game.private(self.engine, seat) if seat in seats else None
+            for seat in range(len(self.occupants))
         ]
         return self._public | {"private": private}
 
     @cached_property
     def _public(self) -> Json:
         return {
-            "names": [each.name for each in self.sitters],
+            "names": [each.name for each in self.occupants],
             "places": self.places,
             "bet": self.bet,
             "number": self.number,
             "mover": None if self.over else self.mover,
-            "public": self.house.public(self.engine),
+            "public": self.game.public(self.engine),
             "result": self.result if self.over else None,
         }

@@ -4,8 +4,8 @@ import asyncio
 import time
 from dataclasses import dataclass, field
 
-from cardhall.room.guest import Guest
-from cardhall.room.houses.house import Json
+from cardhall.room.client import Client
+from cardhall.room.games.room_game import Json
 from cardhall.room.table import Table
 
 
@@ -14,7 +14,7 @@ class LiveTable:
     """Times are `time.monotonic()`. After a restart, every wait begins again."""
 
     table: Table
-    guests: set[Guest] = field(default_factory=set)
+    clients: set[Client] = field(default_factory=set)
     changed: asyncio.Event = field(default_factory=asyncio.Event)
     turn_starts: float = field(default_factory=time.monotonic)  # once any reveal has been seen
     hint: list[Json] | None = None  # for this turn; empty while the champion thinks
@@ -25,26 +25,27 @@ class LiveTable:
         self._departures = dict.fromkeys(self.table.people, self.last_departure)
 
     def is_here(self, player: int) -> bool:
-        return any(guest.player == player for guest in self.guests)
+        return any(client.player == player for client in self.clients)
 
     def absences(self) -> dict[int, float]:
         """When each seated person who is not here went away."""
         away = (player for player in self.table.people if not self.is_here(player))
         return {player: self._departures.get(player, self.last_departure) for player in away}
 
-    def see_off(self, guest: Guest) -> None:
-        self.guests.discard(guest)
+    def remove(self, client: Client) -> None:
+        self.clients.discard(client)
         self.last_departure = time.monotonic()
-        if guest.player in self.table.people:
-            self._departures[guest.player] = self.last_departure
+        if client.player in self.table.people:
+            self._departures[client.player] = self.last_departure
 
     def clock_ends(self) -> float | None:
         """The clock runs for people only."""
-        deal, clock = self.table.running, self.table.house.clock
+        deal = self.table.running
+        clock = self.table.game.clock
         if (
             deal is None
             or clock is None
-            or deal.sitters[deal.mover].player not in self.table.people
+            or deal.occupants[deal.mover].player not in self.table.people
         ):
             return None
         return self.turn_starts + clock

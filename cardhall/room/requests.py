@@ -1,50 +1,51 @@
-"""Carries out what a guest asks for, or raises the `InputError` that says why not."""
+"""Carries out what a client asks for, or raises the `InputError` that says why not."""
 
 import logging
 
-from cardhall.room import messages, news
-from cardhall.room.croupier import Croupier
+from cardhall.room import messages, screens
+from cardhall.room.agent_pool import CHAMPION
+from cardhall.room.client import NO_PLAYER, Client
 from cardhall.room.deal import Deal
-from cardhall.room.guest import NO_PLAYER, Guest
-from cardhall.room.houses import find_house
+from cardhall.room.games import find_game
 from cardhall.room.live import LiveTable
 from cardhall.room.room import Room
-from cardhall.room.roster import CHAMPION
+from cardhall.room.runner import TableRunner
 from cardhall.room.table import Table
 from cardhall.support.errors import InputError, one_of
 
 _log = logging.getLogger(__name__)
 
 
-def carry_out(room: Room, guest: Guest, message: messages.Message) -> None:
-    if isinstance(message, messages.Hello) != (guest.player == NO_PLAYER):
+def carry_out(room: Room, client: Client, message: messages.Message) -> None:
+    if isinstance(message, messages.Hello) != (client.player == NO_PLAYER):
         raise InputError("say hello first, and only once")
     match message:
         case messages.Hello():
-            _greet(room, guest, message)
+            _greet(room, client, message)
         case messages.Rename(name=name):
-            _rename(room, guest, messages.read_name(name))
+            _rename(room, client, messages.read_name(name))
         case messages.Afresh():
-            _start_afresh(room, guest)
+            _start_afresh(room, client)
         case messages.Go(table=number):
-            _go(room, guest, number)
+            _go(room, client, number)
         case messages.Open():
-            _open(room, guest, message)
-        case _ if guest.table is None:
+            _open(room, client, message)
+        case _ if client.table is None:
             raise InputError("go to a table first")
         case _:
-            _at_table(room, guest, room.tables[guest.table], message)
+            _at_table(room, client, room.tables[client.table], message)
 
 
-def _at_table(room: Room, guest: Guest, live: LiveTable, message: messages.AtTable) -> None:
-    table, player = live.table, guest.player
+def _at_table(room: Room, client: Client, live: LiveTable, message: messages.AtTable) -> None:
+    table = live.table
+    player = client.player
     match message:
         case messages.Sit(seat=seat):
             room.update(live, table.with_player(player, room.store.account(player).name, seat))
         case messages.Stand():
             room.update(live, table.without_player(player))
         case messages.Bet(bet=bet):
-            room.update(live, table.with_bet(player, bet, room.purse))
+            room.update(live, table.with_bet(player, bet, room.free_money))
         case messages.Move(move=text, turn=turn):
             deal = table.turn_of(player)
             if turn != table.turn:
@@ -52,7 +53,7 @@ def _at_table(room: Room, guest: Guest, live: LiveTable, message: messages.AtTab
             move = deal.view.parse_move(text)
             room.play(live, deal.after(move, hinted=bool(live.hint)))
         case messages.Hint():
-            _ask_for_hint(room, guest, live)
+            _ask_for_hint(room, client, live)
         case _ if not table.may_arrange(player):
             raise InputError("only those seated at this table can do that")
         case messages.SeatAgent(seat=seat, agent=None):
@@ -60,97 +61,99 @@ def _at_table(room: Room, guest: Guest, live: LiveTable, message: messages.AtTab
         case messages.SeatAgent(seat=seat, agent=str(agent)):
             room.update(live, _with_agent(room, table, seat, agent))
         case messages.Deal():
-            room.update(live, table.dealt(room.purse))
+            room.update(live, table.dealt(room.free_money))
 
 
-def _greet(room: Room, guest: Guest, hello: messages.Hello) -> None:
+def _greet(room: Room, client: Client, hello: messages.Hello) -> None:
     token = hello.token or ""
     player = room.store.player_with(token)
     if player is None:
         player, token = room.store.add_player(messages.read_name(hello.name), room.settings.players)
-    guest.player = player
-    guest.send(news.welcome(token, room.roster))
+    client.player = player
+    client.send(screens.welcome(token, room.agent_pool))
 
 
-def _rename(room: Room, guest: Guest, name: str) -> None:
-    if seated := room.tables_of(guest.player):
+def _rename(room: Room, client: Client, name: str) -> None:
+    if seated := room.tables_of(client.player):
         raise InputError(f"leave your seat at table {seated[0].table.number} first")
-    room.store.rename(guest.player, name)
-    room.show(guest)
+    room.store.rename(client.player, name)
+    room.show(client)
 
 
-def _start_afresh(room: Room, guest: Guest) -> None:
-    money = room.store.account(guest.player).money
-    if money >= news.BROKE_BELOW:
-        raise InputError(f"only someone with less than {news.BROKE_BELOW} can start afresh")
-    if room.purse(guest.player) != money:
+def _start_afresh(room: Room, client: Client) -> None:
+    money = room.store.account(client.player).money
+    if money >= screens.BROKE_BELOW:
+        raise InputError(f"only someone with less than {screens.BROKE_BELOW} can start afresh")
+    if room.free_money(client.player) != money:
         raise InputError("your game must be settled first")
-    room.store.start_afresh(guest.player)
-    room.show(guest)
+    room.store.start_afresh(client.player)
+    room.show(client)
 
 
-def _go(room: Room, guest: Guest, number: int | None) -> None:
+def _go(room: Room, client: Client, number: int | None) -> None:
     if number is not None and number not in room.tables:
         raise InputError(f"table {number} is not open")
-    target, player = None if number is None else room.tables[number], guest.player
-    if guest.table is not None and guest.table != number:
-        _walk_away(room, guest, room.tables[guest.table])
-    room.enter(guest, target)
+    target = None if number is None else room.tables[number]
+    player = client.player
+    if client.table is not None and client.table != number:
+        _leave_table(room, client, room.tables[client.table])
+    room.enter(client, target)
     if target and player in target.table.gone:
         room.update(target, target.table.with_player(player, room.store.account(player).name))
 
 
-def _walk_away(room: Room, guest: Guest, live: LiveTable) -> None:
+def _leave_table(room: Room, client: Client, live: LiveTable) -> None:
     """A seat is freed at once, unless its game is running or another tab is still at it."""
-    table, player = live.table, guest.player
-    stays = any(other.player == player for other in live.guests - {guest})
-    room.leave(guest)
+    table = live.table
+    player = client.player
+    stays = any(other.player == player for other in live.clients - {client})
+    room.leave(client)
     if player in table.people and not stays and not table.is_playing(player):
         room.update(live, table.without_player(player))
 
 
-def _open(room: Room, guest: Guest, asked: messages.Open) -> None:
-    house = find_house(asked.game)
-    mode = asked.mode or next(iter(house.modes))
-    one_of("the mode", mode, house.modes)
-    table = Table(0, house, mode, asked.hints, (None,) * house.modes[mode].seats)
+def _open(room: Room, client: Client, asked: messages.Open) -> None:
+    game = find_game(asked.game)
+    mode = asked.mode or next(iter(game.modes))
+    one_of("the mode", mode, game.modes)
+    table = Table(0, game, mode, asked.hints, (None,) * game.modes[mode].seats)
     if asked.champions:
-        table = _against_champions(room, guest.player, table)
+        table = _against_champions(room, client.player, table)
     live = room.add_table(table)
-    room.start(Croupier(room, live).run())
-    _go(room, guest, live.table.number)
+    room.start(TableRunner(room, live).run())
+    _go(room, client, live.table.number)
 
 
 def _against_champions(room: Room, player: int, table: Table) -> Table:
     table = table.with_player(player, room.store.account(player).name)
     for seat in range(1, len(table.seats)):
         table = _with_agent(room, table, seat, CHAMPION)
-    if 0 not in table.dealt_in(room.purse):
+    if 0 not in table.dealt_in(room.free_money):
         raise InputError("your money does not cover the worst loss at that table")
-    return table.dealt(room.purse)
+    return table.dealt(room.free_money)
 
 
 def _with_agent(room: Room, table: Table, seat: int, name: str) -> Table:
-    agent = room.roster.exact_name(table.house, name)
-    return table.with_agent(seat, agent, room.roster.offers(table.house)[agent].title)
+    agent = room.agent_pool.exact_name(table.game, name)
+    return table.with_agent(seat, agent, room.agent_pool.offers(table.game)[agent].title)
 
 
-def _ask_for_hint(room: Room, guest: Guest, live: LiveTable) -> None:
+def _ask_for_hint(room: Room, client: Client, live: LiveTable) -> None:
     if not live.table.hints:
         raise InputError("this table allows no hints")
-    deal = live.table.turn_of(guest.player)
+    deal = live.table.turn_of(client.player)
     if live.hint is None:  # a turn costs one hint at most, however often it is asked for
         live.hint = []
-        room.start(_fetch_hint(room, guest, live, deal))
+        room.start(_fetch_hint(room, client, live, deal))
     room.announce(live)
 
 
-async def _fetch_hint(room: Room, guest: Guest, live: LiveTable, deal: Deal) -> None:
+async def _fetch_hint(room: Room, client: Client, live: LiveTable, deal: Deal) -> None:
     try:
-        hint = await room.roster.advise(deal)
+        hint = await room.agent_pool.advise(deal)
     except Exception as error:
         _log.warning("the champion gave no hint: %r", error)
-        guest.send({"type": "notice", "text": "the champion has no hint just now"})
+        client.send({"type": "notice", "text": "the champion has no hint just now"})
         hint = None
     if live.table.deal is deal:
         live.hint = hint

@@ -1,4 +1,4 @@
-"""The room's tables and guests. Every change is saved first, and then announced.
+"""The room's tables and clients. Every change is saved first, and then announced.
 
 All of it runs on one event loop and nothing here awaits, so no two changes ever interleave.
 """
@@ -8,11 +8,11 @@ import time
 from collections.abc import Coroutine
 from typing import Any
 
-from cardhall.room import news
+from cardhall.room import screens
+from cardhall.room.agent_pool import AgentPool
+from cardhall.room.client import NO_PLAYER, Client
 from cardhall.room.deal import Deal
-from cardhall.room.guest import NO_PLAYER, Guest
 from cardhall.room.live import LiveTable
-from cardhall.room.roster import Roster
 from cardhall.room.settings import Settings
 from cardhall.room.store import Store
 from cardhall.room.table import Table
@@ -24,10 +24,11 @@ _LOBBY_SECONDS = 0.25  # a busy room's changes reach the lobby together
 
 class Room:
     def __init__(self, settings: Settings) -> None:
-        self.settings, self.roster = settings, Roster(settings)
+        self.settings = settings
+        self.agent_pool = AgentPool(settings)
         self.store = Store(settings.data)
         self.tables = {table.number: LiveTable(table) for table in self.store.tables()}
-        self.guests: set[Guest] = set()
+        self.clients: set[Client] = set()
         self._tasks: set[asyncio.Task[None]] = set()
         self._lobby_update: asyncio.TimerHandle | None = None
 
@@ -44,10 +45,10 @@ class Room:
         await asyncio.gather(*self._tasks, return_exceptions=True)
         self.store.close()
 
-    def purse(self, player: int) -> int:
+    def free_money(self, player: int) -> int:
         deals = (live.table.running for live in self.tables_of(player))
         at_stake = sum(
-            deal.house.worst_loss(len(deal.sitters)) * deal.bet
+            deal.game.worst_loss(len(deal.occupants)) * deal.bet
             for deal in deals
             if deal and deal.seat_of(player) is not None
         )
@@ -79,42 +80,43 @@ class Room:
             self.update(live, live.table.moved(deal))
             return
         self._adopt(live, self.store.settle(live.table, deal))
-        players = {each.player for each in deal.sitters}
-        for guest in self.guests - live.guests:
-            if guest.player in players:
-                self.show(guest)
+        players = {each.player for each in deal.occupants}
+        for client in self.clients - live.clients:
+            if client.player in players:
+                self.show(client)
 
-    def enter(self, guest: Guest, live: LiveTable | None) -> None:
-        """Take a guest who is nowhere to a table, or the lobby."""
+    def enter(self, client: Client, live: LiveTable | None) -> None:
+        """Take a client who is nowhere to a table, or the lobby."""
         if live is not None:
-            guest.table = live.table.number
-            live.guests.add(guest)
-        self.show(guest)
+            client.table = live.table.number
+            live.clients.add(client)
+        self.show(client)
 
-    def leave(self, guest: Guest) -> None:
-        if guest.table is not None:
-            live, guest.table = self.tables[guest.table], None
-            live.see_off(guest)
+    def leave(self, client: Client) -> None:
+        if client.table is not None:
+            live = self.tables[client.table]
+            client.table = None
+            live.remove(client)
             self.announce(live)
 
-    def show(self, guest: Guest) -> None:
-        """Bring a guest's screen up to date."""
-        if guest.table is None:
-            self._show_lobby([guest])
+    def show(self, client: Client) -> None:
+        """Bring a client's screen up to date."""
+        if client.table is None:
+            self._show_lobby([client])
         else:
-            self.announce(self.tables[guest.table])
+            self.announce(self.tables[client.table])
 
     def announce(self, live: LiveTable) -> None:
         live.changed.set()
-        for guest, message in news.table_news(live, self.store, self.purse):
-            guest.send(message)
+        for client, message in screens.for_table(live, self.store, self.free_money):
+            client.send(message)
 
     def _adopt(self, live: LiveTable, table: Table) -> None:
         if table.turn != live.table.turn:
-            reveals = table.deal is not None and table.house.reveals(table.deal.engine)
+            reveals = table.deal is not None and table.game.reveals(table.deal.engine)
             live.turn_starts = time.monotonic() + reveals * _REVEAL_PACES * self.settings.pace
             live.hint = None
-        if news.listing(table) != news.listing(live.table):
+        if screens.listing(table) != screens.listing(live.table):
             self._lobby_changed()
         live.table = table
         self.announce(live)
@@ -126,9 +128,9 @@ class Room:
 
     def _update_lobby(self) -> None:
         self._lobby_update = None
-        self._show_lobby([g for g in self.guests if g.table is None and g.player != NO_PLAYER])
+        self._show_lobby([c for c in self.clients if c.table is None and c.player != NO_PLAYER])
 
-    def _show_lobby(self, guests: list[Guest]) -> None:
+    def _show_lobby(self, clients: list[Client]) -> None:
         tables = [live.table for live in self.tables.values()]
-        for guest, message in news.lobby_news(tables, guests, self.store):
-            guest.send(message)
+        for client, message in screens.for_lobby(tables, clients, self.store):
+            client.send(message)

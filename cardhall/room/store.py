@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from cardhall.room import stored
-from cardhall.room.deal import Deal
-from cardhall.room.houses.house import Json
+from cardhall.envs.records import restore
+from cardhall.room.deal import Deal, Occupant
+from cardhall.room.games import find_game
+from cardhall.room.games.room_game import Json
 from cardhall.room.settings import STARTING_MONEY
 from cardhall.room.table import Table
 from cardhall.support.errors import InputError
@@ -59,7 +60,8 @@ class Store:
 
     def add_player(self, name: str, limit: int) -> tuple[int, str]:
         """The new player's number, and the token that proves it. Only a hash of that is kept."""
-        token, player = secrets.token_urlsafe(32), self._next_id("players")
+        token = secrets.token_urlsafe(32)
+        player = self._next_id("players")
         if player > limit:
             raise InputError(f"the room has reached its limit of {limit:,} players")
         with self._db:
@@ -88,12 +90,12 @@ class Store:
 
     def tables(self) -> list[Table]:
         rows = self._db.execute("SELECT id, state FROM tables")
-        return [stored.read_table(number, json.loads(state)) for number, state in rows]
+        return [_read_table(number, json.loads(state)) for number, state in rows]
 
     def add_table(self, table: Table) -> Table:
         """Gives it a number that no table has had."""
         with self._db:
-            state = json.dumps(stored.write_table(table))
+            state = json.dumps(_write_table(table))
             row = self._db.execute("INSERT INTO tables (state) VALUES (?)", (state,))
         return replace(table, number=row.lastrowid or 0)
 
@@ -109,11 +111,11 @@ class Store:
         """Pay for a game that has just ended, archive it and save its table: all, or none."""
         deal = replace(deal, number=self._next_id("games"))
         table = table.moved(deal)
-        row = deal.number, json.dumps(_summary(table, deal)), json.dumps(stored.write_deal(deal))
+        row = deal.number, json.dumps(_summary(table, deal)), json.dumps(_write_deal(deal))
         with self._db:
-            for sitter, payoff in zip(deal.sitters, deal.result["payoffs"], strict=True):
-                if deal.house.cover and sitter.player is not None:
-                    self._pay(sitter.player, payoff)
+            for occupant, payoff in zip(deal.occupants, deal.result["payoffs"], strict=True):
+                if deal.game.money_per_bet and occupant.player is not None:
+                    self._pay(occupant.player, payoff)
             self._db.execute("INSERT INTO games VALUES (?, ?, ?)", row)
             self._write(table)
         return table
@@ -138,7 +140,7 @@ class Store:
         self._db.executemany("UPDATE players SET money = money + ? WHERE id = ?", changes)
 
     def _write(self, table: Table) -> None:
-        state = json.dumps(stored.write_table(table))
+        state = json.dumps(_write_table(table))
         self._db.execute("UPDATE tables SET state = ? WHERE id = ?", (state, table.number))
 
 
@@ -162,16 +164,75 @@ def _connect(path: Path) -> sqlite3.Connection:
     return db
 
 
+def _hash(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()
+
+
 def _summary(table: Table, deal: Deal) -> Json:
     return {
         "number": deal.number,
-        "game": deal.house.game.name,
+        "game": deal.game.name,
         "mode": table.mode,
         "ended": datetime.now(UTC).isoformat(timespec="seconds"),
-        "names": [each.name for each in deal.sitters],
+        "names": [each.name for each in deal.occupants],
         "winner": deal.result["winner"],
     }
 
 
-def _hash(token: str) -> str:
-    return hashlib.sha256(token.encode()).hexdigest()
+# Tables and games as the database holds them. A change below is a new schema version.
+
+
+def _write_table(table: Table) -> Json:
+    return {
+        "game": table.game.name,
+        "mode": table.mode,
+        "hints": table.hints,
+        "seats": [each and vars(each) for each in table.seats],
+        "gone": sorted(table.gone),
+        "bet": table.chosen_bet,
+        "deal": table.deal and _write_deal(table.deal),
+        "turn": table.turn,
+    }
+
+
+def _read_table(number: int, data: Json) -> Table:
+    return Table(
+        number=number,
+        game=find_game(data["game"]),
+        mode=data["mode"],
+        hints=data["hints"],
+        seats=tuple(each and Occupant(**each) for each in data["seats"]),
+        gone=frozenset(data["gone"]),
+        chosen_bet=data["bet"],
+        deal=data["deal"] and read_deal(data["deal"]),
+        turn=data["turn"],
+    )
+
+
+def _write_deal(deal: Deal) -> Json:
+    return {
+        "record": deal.record,
+        "sitters": [vars(each) for each in deal.occupants],
+        "places": deal.places,
+        "bet": deal.bet,
+        "played_for": deal.played_for,
+        "hinted": deal.hinted,
+        "number": deal.number,
+    }
+
+
+def read_deal(data: Json, moves: int | None = None) -> Deal:
+    """The game after its first `moves` moves; by default, all of them."""
+    record = data["record"]
+    return Deal(
+        game=find_game(record["game"]),
+        engine=restore(record, moves),
+        occupants=tuple(Occupant(**each) for each in data["sitters"]),
+        places=tuple(data["places"]),
+        bet=data["bet"],
+        played_for=tuple(data["played_for"]),
+        hinted=tuple(data["hinted"]),
+        opening=record | {"moves": []},
+        moves=tuple(record["moves"][:moves]),
+        number=data["number"],
+    )

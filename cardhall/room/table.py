@@ -7,21 +7,21 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self, TypeAlias
 
-from cardhall.room.deal import Deal, Sitter
-from cardhall.room.houses.house import House
+from cardhall.room.deal import Deal, Occupant
+from cardhall.room.games.room_game import RoomGame
 from cardhall.support.errors import InputError, whole_number
 
 # A player's money, less what they could still lose in running games.
-Purse: TypeAlias = Callable[[int], int]
+FreeMoney: TypeAlias = Callable[[int], int]
 
 
 @dataclass(frozen=True)
 class Table:
     number: int
-    house: House
+    game: RoomGame
     mode: str
     hints: bool
-    seats: tuple[Sitter | None, ...]
+    seats: tuple[Occupant | None, ...]
     gone: frozenset[int] = frozenset()  # players who have left the running game
     chosen_bet: int = 1
     deal: Deal | None = None  # the running game, or else the last one
@@ -55,7 +55,7 @@ class Table:
             return replace(self, gone=self.gone - {player})
         if self.is_playing(player):
             raise InputError("you cannot change seats during your game")
-        return self.without_player(player)._seating(self._empty_seat(seat), Sitter(name, player))
+        return self.without_player(player)._seating(self._empty_seat(seat), Occupant(name, player))
 
     def without_player(self, player: int) -> Self:
         """Someone who is dealt in keeps the seat until the game ends, and is played for."""
@@ -65,57 +65,63 @@ class Table:
         return self if seat is None else self._seating(seat, None)
 
     def with_agent(self, seat: int, agent: str, title: str) -> Self:
-        return self._seating(self._empty_seat(seat), Sitter(f"{title} {seat + 1}", agent=agent))
+        return self._seating(self._empty_seat(seat), Occupant(f"{title} {seat + 1}", agent=agent))
 
     def without_agent(self, seat: int) -> Self:
-        sitter = self.seats[self._checked(seat)]
-        if sitter is None or sitter.agent is None:
+        occupant = self.seats[self._checked(seat)]
+        if occupant is None or occupant.agent is None:
             raise InputError(f"seat {seat + 1} holds no agent")
         if self.running and seat in self.running.places:
-            raise InputError(f"{sitter.name} is in the middle of a game")
+            raise InputError(f"{occupant.name} is in the middle of a game")
         return self._seating(seat, None)
 
-    def bet_limit(self, purse: Purse) -> int:
+    def bet_limit(self, free_money: FreeMoney) -> int:
         first = self.seats[0]
-        if not self.house.cover or first is None or first.player is None:
+        if not self.game.money_per_bet or first is None or first.player is None:
             return 1
-        return max(purse(first.player) // self.house.cover, 1)
+        return max(free_money(first.player) // self.game.money_per_bet, 1)
 
-    def bet(self, purse: Purse) -> int:
+    def bet(self, free_money: FreeMoney) -> int:
         """Losses lower the limit, and the bet with it."""
-        return self.running.bet if self.running else min(self.chosen_bet, self.bet_limit(purse))
+        return (
+            self.running.bet if self.running else min(self.chosen_bet, self.bet_limit(free_money))
+        )
 
-    def with_bet(self, player: int, bet: int, purse: Purse) -> Self:
-        if not self.house.cover:
-            raise InputError(f"{self.house.title} is not played for money")
+    def with_bet(self, player: int, bet: int, free_money: FreeMoney) -> Self:
+        if not self.game.money_per_bet:
+            raise InputError(f"{self.game.title} is not played for money")
         if self.seat_of(player) != 0:
             raise InputError("only the player in seat 1 sets the bet")
         if self.running:
             raise InputError("the bet cannot change during a game")
-        return replace(self, chosen_bet=whole_number("the bet", bet, 1, self.bet_limit(purse)))
+        return replace(self, chosen_bet=whole_number("the bet", bet, 1, self.bet_limit(free_money)))
 
-    def dealt_in(self, purse: Purse) -> dict[int, Sitter]:
+    def dealt_in(self, free_money: FreeMoney) -> dict[int, Occupant]:
         """By seat. The poorest sit out first, since a smaller table has a smaller worst loss."""
-        sitters = {seat: each for seat, each in enumerate(self.seats) if each}
-        means = [(purse(each.player), i) for i, each in sitters.items() if each.player is not None]
-        bet = self.bet(purse)
+        occupants = {seat: each for seat, each in enumerate(self.seats) if each}
+        means = [
+            (free_money(each.player), i) for i, each in occupants.items() if each.player is not None
+        ]
+        bet = self.bet(free_money)
         for money, seat in sorted(means):
-            if len(sitters) > 1 and money < self.house.worst_loss(len(sitters)) * bet:
-                del sitters[seat]
-        return sitters
+            if len(occupants) > 1 and money < self.game.worst_loss(len(occupants)) * bet:
+                del occupants[seat]
+        return occupants
 
-    def dealt(self, purse: Purse) -> Self:
+    def dealt(self, free_money: FreeMoney) -> Self:
         if self.running:
             raise InputError("a game is running")
         if sum(map(bool, self.seats)) < 2:
             raise InputError("a deal needs two players")
-        by_seat, bet = self.dealt_in(purse), self.bet(purse)
+        by_seat = self.dealt_in(free_money)
+        bet = self.bet(free_money)
         if len(by_seat) < 2:
             raise InputError(f"a deal needs two players who can cover the worst loss at bet {bet}")
-        sitters, winner = tuple(by_seat.values()), self._last_winner()
-        leader = sitters.index(winner) if winner in sitters else None
-        engine = self.house.deal(self.house.modes[self.mode], len(sitters), leader)
-        deal = Deal.of(self.house, engine, by_seat, bet)
+        occupants = tuple(by_seat.values())
+        winner = self._last_winner()
+        leader = occupants.index(winner) if winner in occupants else None
+        engine = self.game.deal(self.game.modes[self.mode], len(occupants), leader)
+        deal = Deal.of(self.game, engine, by_seat, bet)
         return replace(self, deal=deal, chosen_bet=bet, turn=self.turn + 1)
 
     def turn_of(self, player: int) -> Deal:
@@ -140,10 +146,10 @@ class Table:
             table = table.without_player(player)
         return replace(table, gone=frozenset())
 
-    def _last_winner(self) -> Sitter | None:
+    def _last_winner(self) -> Occupant | None:
         if self.deal is None or self.deal.result["winner"] is None:
             return None
-        winner: Sitter = self.deal.sitters[self.deal.result["winner"]]
+        winner: Occupant = self.deal.occupants[self.deal.result["winner"]]
         if winner.player is None:
             return winner
         seat = self.seat_of(winner.player)  # a person may have changed seats, or names
@@ -161,7 +167,7 @@ class Table:
             raise InputError(f"seat {seat + 1} is taken")
         return seat
 
-    def _seating(self, seat: int, sitter: Sitter | None) -> Self:
-        seats = (*self.seats[:seat], sitter, *self.seats[seat + 1 :])
+    def _seating(self, seat: int, occupant: Occupant | None) -> Self:
+        seats = (*self.seats[:seat], occupant, *self.seats[seat + 1 :])
         # The bet was the choice of whoever had seat 1.
         return replace(self, seats=seats, chosen_bet=self.chosen_bet if seat else 1)

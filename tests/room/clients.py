@@ -7,7 +7,7 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 from websockets.sync.client import connect
 
-PATIENCE = 300  # seconds; only a failing test waits this long
+PATIENCE = 120  # seconds; only a failing test waits this long
 
 
 class RefusedError(Exception):
@@ -60,7 +60,7 @@ class Client:
         return self.say(json.dumps({"type": kind, **fields}))
 
     def look(self):
-        """The screen as it is now: by the time of any answer, all earlier news has come."""
+        """The screen as it is now: by the time of any answer, all earlier screens have come."""
         with refused("only once"):
             self.ask("hello")
         return self.screen

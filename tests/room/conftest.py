@@ -4,7 +4,7 @@ from threading import Thread
 import pytest
 
 from cardhall.envs.records import restore
-from cardhall.room.houses import HOUSES
+from cardhall.room.games import GAMES
 from cardhall.room.server import Server
 from cardhall.room.settings import Settings
 from tests.room.clients import Client, open_socket
@@ -38,7 +38,7 @@ class RunningRoom:
 
 @pytest.fixture
 def serve(tmp_path, monkeypatch):
-    monkeypatch.setattr(HOUSES["big-small"], "clock", 3600)
+    monkeypatch.setattr(GAMES["big-small"], "clock", 3600)
     with ExitStack() as cleanup:
         yield lambda **settings: RunningRoom(
             cleanup, Settings(**{"data": tmp_path / "room", "port": 0} | UNHURRIED | settings)
@@ -55,12 +55,12 @@ def stack_deck(monkeypatch):
     """Make a game's next deal that of a record."""
 
     def stack(record):
-        house = HOUSES[record["game"]]
+        game = GAMES[record["game"]]
 
         def deal_once(*_):
-            monkeypatch.setattr(house, "deal", type(house).deal.__get__(house))
+            monkeypatch.setattr(game, "deal", type(game).deal.__get__(game))
             return restore(record, 0)
 
-        monkeypatch.setattr(house, "deal", deal_once)
+        monkeypatch.setattr(game, "deal", deal_once)
 
     return stack

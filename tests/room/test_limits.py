@@ -9,8 +9,8 @@ import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.frames import Frame, Opcode
 
-from cardhall.room.door import Door
-from cardhall.room.guest import Guest
+from cardhall.room import client
+from cardhall.room.server import HostCheck
 from cardhall.room.settings import Settings
 from tests.room.clients import PATIENCE, Client, eventually, fetch, play_out, refused, seated
 
@@ -95,13 +95,13 @@ def test_too_many_messages_are_refused_and_then_end_the_connection(serve):
     south.ask("open", game="big2")
 
 
-def test_a_client_that_reads_nothing_is_dismissed_and_not_waited_for():
+def test_a_client_that_reads_nothing_is_disconnected_and_not_waited_for():
     async def flood():
-        guest = Guest(Settings(backlog=3))
+        connection = client.Client(Settings(backlog=3))
         for _ in range(4):
-            assert not guest.dismissal.done()
-            guest.send({})
-        return guest.dismissal.result()
+            assert not connection.close_reason.done()
+            connection.send({})
+        return connection.close_reason.result()
 
     assert "unread" in asyncio.run(flood())
 
@@ -127,7 +127,7 @@ def test_tables_connections_and_players_are_limited(serve):
         room.visit("East")
     assert closing(room.connect()) == (1013, "the room has reached its limit of 3 connections")
     south.socket.close()
-    eventually(lambda: len(room.room.guests) == 2)
+    eventually(lambda: len(room.room.clients) == 2)
     room.visit(token=south.token)
 
 
@@ -159,5 +159,5 @@ def test_a_room_on_the_network_answers_to_addresses_but_not_to_any_name(host, st
         await send({"status": 200})
 
     scope = {"type": "http", "headers": [(b"host", host.encode())]}
-    asyncio.run(Door(app, Settings(host="0.0.0.0"))(scope, None, send))
+    asyncio.run(HostCheck(app, Settings(host="0.0.0.0"))(scope, None, send))
     assert sent[0]["status"] == status

@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from cardhall.envs.records import restore
-from cardhall.room.houses import HOUSES
+from cardhall.room.games import GAMES
 from tests.room import deals
 from tests.room.clients import play, refused, seated
 
@@ -26,7 +26,7 @@ def test_a_settlement_pays_the_payoffs_times_the_bet(room, stack_deck):
 
 
 def test_the_debts_show_the_doubling_and_whom_the_assistant_pays_for():
-    result = HOUSES["big2"].result(restore(deals.ASSISTED), 2)
+    result = GAMES["big2"].result(restore(deals.ASSISTED), 2)
     assert result["assistant"] == 1
     assert [tuple(debt.values()) for debt in result["debts"]] == [
         # debtor, payee, cards, doubled, amount, payer
@@ -43,7 +43,7 @@ def test_the_debts_of_every_stored_game_add_up_to_its_payoffs():
     waived = 0
     for record in deals.BIG2:
         net = Counter()
-        for debt in HOUSES["big2"].result(restore(record), record["bet"])["debts"]:
+        for debt in GAMES["big2"].result(restore(record), record["bet"])["debts"]:
             waived += debt["payer"] is None
             if debt["payer"] is not None:
                 net[debt["payer"]] -= debt["amount"]

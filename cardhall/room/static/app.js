@@ -3,12 +3,11 @@
 import { h, patch } from "./dom.js";
 import { followHistory } from "./history.js";
 import { lobbyScreen } from "./lobby.js";
-import { button, named } from "./parts.js";
+import { button, named, number } from "./parts.js";
 import { loadReview, reviewKey, reviewScreen } from "./review.js";
 import { ask, connect } from "./socket.js";
 import { onChange, state, update } from "./state.js";
 import { tableKey, tableScreen } from "./table.js";
-import { number } from "./words.js";
 
 const TICK_MS = 200;
 

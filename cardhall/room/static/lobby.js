@@ -1,10 +1,9 @@
 import { h } from "./dom.js";
-import { GAMES } from "./houses/index.js";
+import { GAMES } from "./games.js";
 import { historyPanel } from "./history.js";
-import { button, named, toggle } from "./parts.js";
+import { button, capital, named, toggle } from "./parts.js";
 import { ask } from "./socket.js";
 import { state, update } from "./state.js";
-import { capital } from "./words.js";
 
 export function lobbyScreen() {
   return h(
@@ -60,8 +59,8 @@ function tablesPanel(tables) {
 function tableRow(table) {
   const href = `#/table/${table.number}`;
   const yours = state.lobby.yours.includes(table.number);
-  const seat = (sitter) =>
-    h("span.tag", { is: { free: !sitter, agent: sitter?.agent } }, named(sitter?.name ?? "free"));
+  const seat = (occupant) =>
+    h("span.tag", { is: { free: !occupant, agent: occupant?.agent } }, named(occupant?.name ?? "free"));
   const details = [table.mode, table.running ? "playing" : "waiting", table.hints && "hints"];
   return h(
     "li",

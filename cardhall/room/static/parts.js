@@ -1,7 +1,11 @@
 // Small pieces that several screens share.
 
 import { h } from "./dom.js";
-import { signed } from "./words.js";
+
+export const number = (value) => value.toLocaleString("en");
+const signed = (value) => (value > 0 ? "+" : value < 0 ? "−" : "") + number(Math.abs(value));
+export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const capital = (text) => text[0].toUpperCase() + text.slice(1);
 
 export function button(selector, label, onclick, props = {}) {
   return h(`button${selector}`, { type: "button", key: label, onclick, ...props }, label);

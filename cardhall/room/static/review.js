@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import { felt, headline, logPanel, plate } from "./felt.js";
-import { GAMES } from "./houses/index.js";
+import { GAMES } from "./games.js";
 import { fetchJson } from "./history.js";
 import { button, named } from "./parts.js";
 import { state, update } from "./state.js";
@@ -25,10 +25,12 @@ export function reviewKey({ key }) {
 
 export function reviewScreen() {
   const { review, step } = state;
-  const [game, deal] = [GAMES[review.game], review.steps[step]];
+  const game = GAMES[review.game];
+  const deal = review.steps[step];
   const now = { deal, me: -1, revealing: false };
   const seat = (name, at) => {
-    const [agent, extra] = [review.agents[at], game.score(deal, at)];
+    const agent = review.agents[at];
+    const extra = game.score(deal, at);
     const look = { active: deal.mover === at, notes: [agent && "agent"], extra };
     return [plate(deal.places[at], { name, agent }, look), game.holding(now, at)];
   };

@@ -1,6 +1,6 @@
 // All that the page knows. Changing it through `update` redraws the screen.
 
-import { capital } from "./words.js";
+import { capital } from "./parts.js";
 
 export const state = {
   online: false,

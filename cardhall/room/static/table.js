@@ -2,11 +2,10 @@
 
 import { h } from "./dom.js";
 import { felt, headline, logPanel, plate } from "./felt.js";
-import { GAMES } from "./houses/index.js";
-import { button } from "./parts.js";
+import { GAMES } from "./games.js";
+import { button, counted, number } from "./parts.js";
 import { ask } from "./socket.js";
 import { secondsLeft, state } from "./state.js";
-import { counted, number } from "./words.js";
 
 const HURRY_SECONDS = 10;
 
@@ -20,7 +19,8 @@ function situation({ deal, seats, seat, running, pause }) {
 
 export function tableScreen() {
   const { table } = state;
-  const [game, now] = [GAMES[table.game], situation(table)];
+  const game = GAMES[table.game];
+  const now = situation(table);
   const seats = table.seats.map((each, seat) => (each ? takenSeat(seat, now) : emptySeat(seat)));
   return h(
     "main.table",
@@ -32,7 +32,8 @@ export function tableScreen() {
 }
 
 export function tableKey(event) {
-  const [game, now] = [GAMES[state.table.game], situation(state.table)];
+  const game = GAMES[state.table.game];
+  const now = situation(state.table);
   const onOtherControl = event.target.matches("a, input, button:not(.card)");
   if (!now.playing || (event.key === "Enter" && onOtherControl)) return null;
   const keys = {
@@ -94,32 +95,32 @@ function emptySeat(seat) {
 
 function takenSeat(seat, now) {
   const { table } = state;
-  const [game, sitter, { deal }] = [GAMES[table.game], table.seats[seat], now];
+  const [game, occupant, { deal }] = [GAMES[table.game], table.seats[seat], now];
   const place = deal?.places.indexOf(seat) ?? -1;
   const inGame = table.running && place >= 0;
   const active = inGame && deal.mover === place;
   const own = inGame && place === now.me && now.playing;
-  const shown = place >= 0 && deal.names[place] === sitter.name;
-  const removable = sitter.agent && table.may_arrange && !inGame;
-  const remove = { "aria-label": `Send ${sitter.name} away` };
+  const shown = place >= 0 && deal.names[place] === occupant.name;
+  const removable = occupant.agent && table.may_arrange && !inGame;
+  const remove = { "aria-label": `Send ${occupant.name} away` };
   const extra = [
     active && table.clock !== null && clock(table),
     removable && button(".remove", "×", () => ask("agent", { seat, agent: null }), remove),
     inGame && game.score(deal, place),
   ];
   return [
-    plate(seat, sitter, { active, notes: notes(sitter, table), extra }),
+    plate(seat, occupant, { active, notes: notes(occupant, table), extra }),
     own ? game.controls(now, hintButton(now)) : shown && game.holding(now, place),
     own && now.myTurn && table.hint?.length > 0 && hints(game, table.hint),
   ];
 }
 
-function notes(sitter, { running, game }) {
+function notes(occupant, { running, game }) {
   const waiting = running ? "next deal" : "sits out";
   return [
-    sitter.agent ? "agent" : state.games[game].for_money && `$${number(sitter.money)}`,
-    sitter.gone ? "played for" : sitter.away && "away",
-    !sitter.dealt_in && waiting,
+    occupant.agent ? "agent" : state.games[game].for_money && `$${number(occupant.money)}`,
+    occupant.gone ? "played for" : occupant.away && "away",
+    !occupant.dealt_in && waiting,
   ];
 }
 

@@ -1,10 +1,17 @@
-import { h } from "../dom.js";
-import { button, cardBack, fan, named, pickable } from "../parts.js";
-import { move } from "../socket.js";
-import { prefer, state, update } from "../state.js";
-import { capital, counted } from "../words.js";
-
-export { result } from "./big2-settlement.js";
+import { h } from "./dom.js";
+import {
+  amount,
+  button,
+  capital,
+  cardBack,
+  counted,
+  fan,
+  named,
+  number,
+  pickable,
+} from "./parts.js";
+import { move } from "./socket.js";
+import { prefer, state, update } from "./state.js";
 
 const RANKS = "3456789TJQKA2";
 const SUITS = "DCHS";
@@ -83,7 +90,8 @@ const sort = () => prefer("order", otherOrder());
 
 export function controls(now, hint) {
   const { hand, legal } = now.deal.private[now.me];
-  const [chosen, stuck] = [selection(now), legal.join() === "pass"];
+  const chosen = selection(now);
+  const stuck = legal.join() === "pass";
   const card = (each) => pickable(face(each), state.picked.includes(each), () => pick(each));
   const pass = { disabled: !legal.includes("pass"), is: { primary: stuck }, title: "P" };
   // A set that is not legal can still be tried, since the refusal explains why not.
@@ -122,4 +130,53 @@ export function log(deal) {
       h("span", describe(text)),
     );
   return deal.public.history.map(entry);
+}
+
+export function result(deal) {
+  const { assistant, debts, payoffs } = deal.result;
+  const total = (name, seat) =>
+    h(
+      "li",
+      named(name),
+      amount(payoffs[seat]),
+      h("small", counted(deal.public.cards_left[seat], "card")),
+    );
+  return [
+    h("ul.totals", deal.names.map(total)),
+    assistant !== null && assistantNote(deal.names[assistant]),
+    h(
+      "table.debts",
+      h(
+        "tbody",
+        debts.map((debt) => debtRow(deal, debt)),
+      ),
+    ),
+  ];
+}
+
+function assistantNote(name) {
+  return h(
+    "p.assistant",
+    h("b", named(name), " is the assistant"),
+    ", who could have stopped the last card: they pay all that the winner is owed, and collect nothing.",
+  );
+}
+
+function debtRow({ names, bet }, { debtor, payer, payee, cards, doubled, amount }) {
+  const waived = payer === null;
+  const reason = [
+    `${counted(cards, "card")} × ${number(bet)}`,
+    doubled && h("em", " × 2 for 10 or more"),
+    waived ? ", not paid to the assistant" : payer !== debtor && [", for ", named(names[debtor])],
+  ];
+  return h(
+    "tr",
+    { is: { waived } },
+    h(
+      "td",
+      h("span.parties", named(names[payer ?? debtor]), " → ", named(names[payee])),
+      h("small", reason),
+    ),
+    h("td.sum", number(amount)),
+  );
 }

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from cardhall import InputError
-from cardhall.room.houses import HOUSES
-from cardhall.room.houses.big_small import BigSmall
+from cardhall.room.games import GAMES
+from cardhall.room.games.big_small import BigSmall
 from tests.games import ROOT
 from tests.room import deals
 from tests.room.clients import eventually, fetch, is_over, play_alone, play_out, refused, seated
@@ -115,7 +115,7 @@ def test_an_empty_table_closes(serve):
 
 def test_a_timeout_plays_the_lowest_card_or_stakes_0_on_small(room, monkeypatch, stack_deck):
     assert BigSmall.clock == 30
-    monkeypatch.setattr(HOUSES["big-small"], "clock", 0.01)
+    monkeypatch.setattr(GAMES["big-small"], "clock", 0.01)
     north, south = room.visitors(2)
     seated("big-small", north, south, mode="quick")
     north.ask("deal")

@@ -1,9 +1,17 @@
-import { h } from "../dom.js";
-import { amount, button, cardBack, fan, named, pickable, toggle } from "../parts.js";
-import { move } from "../socket.js";
-import { prefer, state, update } from "../state.js";
-import { counted, number } from "../words.js";
-import { face, outcome, reveal, versus } from "./big-small-round.js";
+import { h } from "./dom.js";
+import {
+  amount,
+  button,
+  cardBack,
+  counted,
+  fan,
+  named,
+  number,
+  pickable,
+  toggle,
+} from "./parts.js";
+import { move } from "./socket.js";
+import { prefer, state, update } from "./state.js";
 
 const CARDS = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10];
 const DEALER_CARDS = CARDS.slice(1, -1);
@@ -162,4 +170,42 @@ export function log(deal) {
     );
   // The whole list would be a tracker by another name.
   return deal.public.history.map(entry).slice(tracking() ? 0 : -1);
+}
+
+function face(card, look = "") {
+  const props = { key: `${card}${look}`, role: "img", "aria-label": card, "data-card": card };
+  return h(`span.card.numbered${look}`, props, card);
+}
+
+function versus(dealerCard, verdict, card, contester) {
+  return h(
+    ".versus",
+    { key: "versus" },
+    h("figure", face(dealerCard, ".dealer"), h("figcaption", "Dealer")),
+    h(`span.verdict`, { key: verdict, "data-verdict": verdict }, verdict),
+    h("figure", card, h("figcaption", named(contester))),
+  );
+}
+
+function reveal(deal, round) {
+  const { card, dealer_card, contester } = round;
+  const verdict = card > dealer_card ? "BIG" : card < dealer_card ? "SMALL" : "EQUAL";
+  return [
+    versus(dealer_card, verdict, face(card, ".turned"), deal.names[contester]),
+    h("p.caption.outcome", outcome(deal, round)),
+  ];
+}
+
+function outcome({ names }, { contester, side, stake, gain, won }) {
+  const fate = won === 0 ? stake > 0 && ", stake returned" : [": ", amount(won)];
+  return [
+    h(
+      "span",
+      named(names[1 - contester]),
+      ` called ${side.toUpperCase()} for ${number(stake)}`,
+      fate,
+      ". ",
+    ),
+    gain > 0 && h("span", named(names[contester]), " gains the difference: ", amount(gain), "."),
+  ];
 }

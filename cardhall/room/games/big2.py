@@ -5,11 +5,11 @@ import numpy as np
 from cardhall.envs import big2
 from cardhall.envs.big2.notation import card_names
 from cardhall.envs.big2.rules import DOUBLING_CARDS
-from cardhall.room.houses.house import House, Json, Mode
+from cardhall.room.games.room_game import Json, Mode, RoomGame
 
 
-class Big2(House):
-    game = big2.GAME
+class Big2(RoomGame):
+    definition = big2.GAME
     title = "Big2"
     modes = {f"{seats} seats": Mode(seats) for seats in (4, 3, 2)}  # noqa: RUF012
 
@@ -52,7 +52,8 @@ class Big2(House):
 
 def _explained_debts(engine: big2.Engine, assistant: int | None, bet: int) -> list[Json]:
     """What each pair would settle without an assistant, and who pays it in fact, if anybody."""
-    plain, actual = engine.debts(assistant=False)[0], engine.debts()[0]
+    plain = engine.debts(assistant=False)[0]
+    actual = engine.debts()[0]
     cards = engine.outcome().details["cards_left"][0].tolist()
     return [
         {

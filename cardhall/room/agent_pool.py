@@ -18,15 +18,18 @@ from cardhall import agents
 from cardhall.agents.catalog import names
 from cardhall.envs import View
 from cardhall.room.deal import Deal
-from cardhall.room.houses import HOUSES
-from cardhall.room.houses.house import House, Json
+from cardhall.room.games import GAMES
+from cardhall.room.games.room_game import Json, RoomGame
 from cardhall.room.settings import Settings
 from cardhall.support.errors import InputError, unknown
 
-CHAMPION, STAND_IN = "champion", "expert"
+CHAMPION = "champion"
+SUBSTITUTE = "expert"
 # No agent gets every process, so one that is slow leaves room for the others. Ours are quick.
-_PROCESSES, _PROCESSES_FOR_OWN_AGENT = 4, 2
-_HINTS_SHOWN, _LEAST_CHANCE = 3, 0.005
+_PROCESSES = 4
+_PROCESSES_FOR_OWN_AGENT = 2
+_HINTS_SHOWN = 3
+_LEAST_CHANCE = 0.005
 
 _T = TypeVar("_T")
 
@@ -39,34 +42,32 @@ class Offer:
     share: Semaphore = field(default_factory=Semaphore)  # of the processes
 
 
-class Roster:
+class AgentPool:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._offers = {game: _built_in(game) for game in HOUSES}
+        self._offers = {game: _built_in(game) for game in GAMES}
         for source in settings.agents:
             self._add(source)
         self._processes = anyio.CapacityLimiter(_PROCESSES)
         self._hints = Semaphore()
 
-    def offers(self, house: House) -> dict[str, Offer]:
-        return self._offers[house.game.name]
+    def offers(self, game: RoomGame) -> dict[str, Offer]:
+        return self._offers[game.name]
 
-    def exact_name(self, house: House, name: str) -> str:
-        exact = names(house.game).get(name, name)
-        if exact not in self.offers(house):
-            raise unknown("agent", name, self.offers(house))
+    def exact_name(self, game: RoomGame, name: str) -> str:
+        exact = names(game.definition).get(name, name)
+        if exact not in self.offers(game):
+            raise unknown("agent", name, self.offers(game))
         return exact
 
     async def choose(self, name: str, deal: Deal) -> int:
-        offer = self.offers(deal.house)[self.exact_name(deal.house, name)]
-        move = await self._think(
-            offer.share, _choose, deal.house.game.name, offer.source, deal.view
-        )
+        offer = self.offers(deal.game)[self.exact_name(deal.game, name)]
+        move = await self._think(offer.share, _choose, deal.game.name, offer.source, deal.view)
         deal.engine.check([move])
         return move
 
     async def advise(self, deal: Deal) -> list[Json]:
-        return await self._think(self._hints, _advise, deal.house.game.name, deal.view)
+        return await self._think(self._hints, _advise, deal.game.name, deal.view)
 
     async def _think(self, share: Semaphore, work: Callable[..., _T], *arguments: Any) -> _T:
         job = partial(_work, self._settings.niceness, work, *arguments)
@@ -91,7 +92,7 @@ class Roster:
                 source, name, "The host's own agent.", Semaphore(_PROCESSES_FOR_OWN_AGENT)
             )
             self._offers[game] = {name: offer} | offers
-        if len(errors) == len(HOUSES):
+        if len(errors) == len(GAMES):
             raise errors[0]
 
 
@@ -105,7 +106,7 @@ def _built_in(game: str) -> dict[str, Offer]:
 
 def _work(niceness: int, work: Callable[..., _T], *arguments: Any) -> _T:
     """This, and all below it, runs in an agents' process."""
-    _give_way(niceness)
+    _limit_cpu_use(niceness)
     try:
         return work(*arguments)
     except Exception:  # as text, since a traceback cannot leave its process
@@ -113,7 +114,7 @@ def _work(niceness: int, work: Callable[..., _T], *arguments: Any) -> _T:
 
 
 @cache
-def _give_way(niceness: int) -> None:
+def _limit_cpu_use(niceness: int) -> None:
     threadpool_limits(1)
     if hasattr(os, "nice"):
         os.nice(niceness)

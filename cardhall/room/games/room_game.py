@@ -15,23 +15,27 @@ class Mode:
     switches: Json = field(default_factory=dict)
 
 
-class House(ABC):
+class RoomGame(ABC):
     """Engines hold one game, and seats are the engine's.
 
     Cards reach a client through `public`, `private` and `result`, and in no other way.
     """
 
-    game: Game
+    definition: Game
     title: str
     modes: dict[str, Mode]  # the default first
     clock: float | None = None  # seconds for a person's decision
+
+    @property
+    def name(self) -> str:
+        return self.definition.name
 
     def worst_loss(self, players: int) -> int:
         """In bets; 0 in a game that is not played for money."""
         return 0
 
     @property
-    def cover(self) -> int:
+    def money_per_bet(self) -> int:
         """The money that each unit of the bet calls for: the worst loss at a full table."""
         return self.worst_loss(max(mode.seats for mode in self.modes.values()))
 

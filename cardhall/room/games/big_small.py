@@ -6,11 +6,11 @@ from cardhall.envs import big_small
 from cardhall.envs.big_small import BIG, NO_CARD, QUICK_ROUNDS, SMALL, side_of, stake_of
 from cardhall.envs.big_small.rules import settle
 from cardhall.envs.core import bits
-from cardhall.room.houses.house import House, Json, Mode
+from cardhall.room.games.room_game import Json, Mode, RoomGame
 
 
-class BigSmall(House):
-    game = big_small.GAME
+class BigSmall(RoomGame):
+    definition = big_small.GAME
     title = "Big Small"
     modes = {"full": Mode(2), "quick": Mode(2, {"rounds": QUICK_ROUNDS})}  # noqa: RUF012
     clock = 30
@@ -19,8 +19,10 @@ class BigSmall(House):
         return big_small.Engine(**mode.switches)
 
     def public(self, engine: big_small.Engine) -> Json:
-        view, over = engine.view(seats=0), bool(engine.done[0])
-        contester, settled = int(not view.contesting[0]), int(view.round[0])
+        view = engine.view(seats=0)
+        over = bool(engine.done[0])
+        contester = int(not view.contesting[0])
+        settled = int(view.round[0])
         # The roles swap after every round but the last.
         first = (contester + settled - over) % 2
         return {
@@ -48,7 +50,8 @@ class BigSmall(House):
 
 def _rounds(view: big_small.View, first: int) -> list[Json]:
     dealer, cards, bets = view.history[0, : view.round[0]].astype(np.int64).T
-    big, stakes = side_of(bets) == BIG, stake_of(bets)
+    big = side_of(bets) == BIG
+    stakes = stake_of(bets)
     gains, won = settle(cards, dealer, big, stakes)
     columns = {
         "contester": (first + np.arange(len(cards))) % 2,
