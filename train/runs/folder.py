@@ -11,7 +11,6 @@ from cardhall.train.runs.settings import ALGORITHMS, RunSettings
 from cardhall.train.runs.settings_file import LOCK_FILE, saved_settings, write_settings
 
 
-
 @dataclass(frozen=True)
 class RunFolder:
     path: Path

@@ -10,7 +10,7 @@ from typing import Any
 def describe() -> tuple[str, str]:
     """The version of cardhall here, and a digest that tells two commits of one version apart."""
     digest = hashlib.blake2b()
-    for part in ("envs", "agents", "train"):
+    for part in ("support", "envs", "agents", "train"):
         folder = Path(import_module(f"cardhall.{part}").__path__[0])
         for source in sorted(path.read_text("utf-8") for path in folder.rglob("*.py")):
             digest.update(source.encode())
@@ -19,7 +19,8 @@ def describe() -> tuple[str, str]:
 
 def complaint(version: str, digest: str | None = None) -> str | None:
     """Why this node might not give the driver's numbers."""
-    node, remedy = f"the Ray node {socket.gethostname()}", f"install the driver's {version} there"
+    node = f"the Ray node {socket.gethostname()}"
+    remedy = f"install the driver's {version} there"
     try:
         own = import_module("cardhall").__version__
     except Exception as error:  # a broken installation may raise anything

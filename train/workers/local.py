@@ -57,7 +57,8 @@ class LocalProcesses:
     """A thread attends each process, and starts it when it first has work."""
 
     def __init__(self, size: int) -> None:
-        self.size, self.window = size, 2 * size
+        self.size = size
+        self.window = 2 * size
         self._threads = ThreadPoolExecutor(size, "worker")
         self._processes: dict[int, _Process] = {}  # by thread
         self._lock = threading.Lock()
@@ -108,7 +109,7 @@ class LocalProcesses:
 def serve(replies: int, driver: int) -> None:
     """The life of a worker process."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_exit_after, args=(driver,), daemon=True).start()
+    _end_with(driver)
     requests = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # a task that reads its input must not get these
     with (
@@ -126,12 +127,16 @@ def serve(replies: int, driver: int) -> None:
             outbox.flush()
 
 
-def _exit_after(driver: int) -> None:
+def _end_with(driver: int) -> None:
     """A driver that is killed outright closes nothing, and a task may have long to go."""
+    # Not on the watching thread: loading a library while threadpoolctl lists them can deadlock.
     import psutil
 
-    with suppress(psutil.Error):
-        process = psutil.Process(driver)
-        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-            time.sleep(0.5)
-    os._exit(1)
+    def watch() -> None:
+        with suppress(psutil.Error):
+            process = psutil.Process(driver)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -76,7 +76,8 @@ class Workers:
             self._started()
 
     def close(self) -> None:
-        processes, self._processes = self._processes, None
+        processes = self._processes
+        self._processes = None
         if processes is not None:
             processes.close()
 
@@ -95,7 +96,8 @@ class Workers:
         if self.in_this_process:
             yield from (on_one_thread(function, task) for task in tasks)
             return
-        dumps, processes = self.pickler(), self._started()
+        dumps = self.pickler()
+        processes = self._started()
         shared = processes.share(dumps(function))
         tickets: deque[Any] = deque()
         try:

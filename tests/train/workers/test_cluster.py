@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 import time
-from functools import partial
+from functools import cache, partial
 from types import SimpleNamespace
 from unittest.mock import patch
 
@@ -58,8 +58,8 @@ def test_a_malformed_address_is_refused(refusal, address):
     assert "must be 'local', 'auto' or the head node's HOST:PORT" in refusal(address)
 
 
-def test_an_address_without_ray_is_refused(refusal, monkeypatch):
-    monkeypatch.setattr("cardhall.train.workers.address.PATIENCE", 0.2)
+@pytest.mark.usefixtures("cluster")  # for its token, without which Ray does not even try
+def test_an_address_without_ray_is_refused(refusal):
     with socket.socket() as server:
         server.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{server.getsockname()[1]}"
@@ -69,8 +69,11 @@ def test_an_address_without_ray_is_refused(refusal, monkeypatch):
 
 
 def test_a_machine_outside_the_cluster_is_told_to_join(refusal, cluster, monkeypatch):
-    monkeypatch.setattr("cardhall.train.workers.connection.PATIENCE", 0.2)
-    monkeypatch.setattr("ray._private.services.find_node_ids", set)
+    from ray._private import services
+
+    find_node = partial(services.get_node_to_connect_for_driver, timeout_seconds=0.2)
+    monkeypatch.setattr(services, "get_node_to_connect_for_driver", find_node)
+    monkeypatch.setattr(services, "find_node_ids", set)
     assert f"ray start --address {cluster.address}" in refusal(cluster.address)
 
 
@@ -81,7 +84,7 @@ def test_a_missing_extra_is_named(refusal, monkeypatch):
 
 def test_auto_says_when_it_finds_nothing(refusal, monkeypatch):
     monkeypatch.delenv("RAY_ADDRESS", raising=False)
-    monkeypatch.setattr("ray._private.services.find_gcs_addresses", set)
+    monkeypatch.setattr("ray._private.services.find_gcs_addresses", cache(set))
     monkeypatch.setattr("ray._private.services.find_bootstrap_address", lambda _: None)
     assert "found no Ray cluster" in refusal("auto")
 
@@ -223,6 +226,18 @@ class TestConnected:
                 arena.evaluate("big2", lambda turn: 1 / 0, "lowest", 8, workers=each)
             messages.add(str(error.value))
         assert len(messages) == 1
+
+    def test_a_task_that_always_runs_out_of_memory_is_given_up(self, workers):
+        """Ray's own retries are off, so this is how its memory monitor's verdict arrives."""
+        workers.start()
+        ray = sys.modules["ray"]
+        with (
+            patch("ray.get", side_effect=ray.exceptions.OutOfMemoryError("killed")) as fetched,
+            pytest.raises(WorkerError, match="ran out of memory 4 times"),
+        ):
+            list(workers.map(abs, [-1]))
+        assert len({call.args for call in fetched.call_args_list}) == 4
+        assert list(workers.map(abs, [-1])) == [1]
 
     @pytest.mark.parametrize("victim", ["worker", "node"])
     def test_a_death_loses_nothing_and_counts_nothing_twice(
