@@ -4,7 +4,7 @@ import contextlib
 import inspect
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Any, Self, TypeAlias
 
@@ -17,7 +17,7 @@ from cardhall.envs.core.encoding import Encoding
 from cardhall.envs.core.players import TurnError, name_of
 from cardhall.envs.core.registry import Game, find_game
 from cardhall.envs.core.view import View
-from cardhall.support.errors import IllegalMoveError, InputError, brief
+from cardhall.support.errors import IllegalMoveError, InputError, brief, needs_extra
 
 Act: TypeAlias = Callable[[Floats, Bools], ArrayLike]
 
@@ -42,16 +42,32 @@ class ActionPolicy:
     act: Act
     encoding: Encoding[Any]
     width: int  # of the masks in training; other rules may need fewer actions
+    guessed: bool = False  # whether only the width tells the action space, and nothing the rules
 
     def __call__(self, view: View, rng: np.random.Generator) -> Ints:
-        encoding = replace(self.encoding, rules=view.rules)
-        if self.width < encoding.action_count:
-            raise InputError(f"the model has {self.width} actions, not {encoding.action_count}")
+        encoding = self._encoding_under(view.rules)
         masks = np.zeros((len(view), self.width), np.bool_)
         masks[:, : encoding.action_count] = encoding.mask(view)
         with _seeded_torch(rng):
             answer = self.act(encoding.observe(view), masks.copy())  # it may write to its own
         return encoding.to_moves(view, _checked(answer, masks))
+
+    def _encoding_under(self, rules: Any) -> Encoding[Any]:
+        encoding = replace(self.encoding, rules=rules)
+        spaces = encoding.action_spaces()
+        if self.guessed:
+            encoding = next((s for s in spaces if s.action_count == self.width), spaces[-1])
+        if self.width < encoding.action_count:
+            raise InputError(f"the model has {self.width} actions, not {encoding.action_count}")
+        # House rules number the moves anew, and only a game's first action space hides that.
+        if encoding != spaces[0] and (own := _house_switches(self.encoding.rules)):
+            same = self.width == encoding.action_count
+            if not (same if self.guessed else own == _house_switches(rules)):
+                raise InputError(
+                    "the model's action ids name other moves under these rules; score it under "
+                    "the rules that it learned, or train it with the default action space"
+                )
+        return encoding
 
 
 class ModelPolicy(ActionPolicy):
@@ -59,45 +75,54 @@ class ModelPolicy(ActionPolicy):
 
     @classmethod
     def of(cls, game: Game, model: Any, name: str) -> Self:
-        network, default = getattr(model, "policy", model), game.configure()
+        network = getattr(model, "policy", model)
         if "action_masks" not in inspect.signature(network.predict).parameters:
             raise InputError(f"{name} takes no action masks; train it with MaskablePPO")
-        if model.observation_space.shape != (default.layout.size,):
-            raise InputError(f"{name} was not trained on the observations of {game.name}")
+        with needs_extra("train", "an SB3 model"):
+            from cardhall.agents.sb3_model import training_of
+
+        training = training_of(game, model, name)
+        act = partial(_predict, network, training.inputs)
         width = int(getattr(model.action_space, "n", 0))
-        return cls(partial(_predict, network), _encoding_of(model, width, default), width)
+        return cls(act, training.encoding, width, training.guessed)
 
     def for_encoding(self, encoding: Encoding[Any]) -> Self:
         """In an env with its own action space, a model sees what that env would show it."""
-        return replace(self, encoding=encoding) if encoding.action_count == self.width else self
+        fits = encoding.action_count == self.width
+        fits &= encoding.layout.size == self.encoding.layout.size
+        return replace(self, encoding=encoding, guessed=False) if fits else self
 
 
-def _predict(network: Any, observations: Floats, masks: Bools) -> Any:
-    return network.predict(observations, action_masks=masks)[0]
+def _predict(network: Any, inputs: Act, observations: Floats, masks: Bools) -> Any:
+    return network.predict(inputs(observations, masks), action_masks=masks)[0]
 
 
-def _encoding_of(model: Any, width: int, default: Encoding[Any]) -> Encoding[Any]:
-    with contextlib.suppress(AttributeError, IndexError):  # it may not have an env of ours
-        attached: Encoding[Any] = model.get_env().get_attr("encoding", [0])[0]
-        return attached
-    # An action space whose size depends on the rules can only be checked in play.
-    *fixed, last = default.action_spaces()
-    return next((each for each in fixed if each.action_count == width), last)
+def _house_switches(rules: Any) -> list[Any]:
+    return [getattr(rules, each.name) for each in fields(rules) if each.metadata.get("added_later")]
 
 
 @contextlib.contextmanager
 def _seeded_torch(rng: np.random.Generator) -> Iterator[None]:
-    """So that a network that samples with torch repeats, and leaves torch's generator alone."""
+    """So that a network that samples with torch repeats, and leaves torch's generators alone."""
     if (torch := sys.modules.get("torch")) is None:
         yield
         return
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(int(rng.integers(2**63)))
+    seed = int(rng.integers(2**63))
+    with contextlib.ExitStack() as stack:
+        stack.callback(torch.set_rng_state, torch.get_rng_state())
+        torch.default_generator.manual_seed(seed)  # `torch.manual_seed` would reseed every device
+        if torch.cuda.is_initialized():
+            stack.callback(torch.cuda.set_rng_state_all, torch.cuda.get_rng_state_all())
+            torch.cuda.manual_seed_all(seed)
+        if torch.backends.mps.is_available():
+            stack.callback(torch.mps.set_rng_state, torch.mps.get_rng_state())
+            torch.mps.manual_seed(seed)
         yield
 
 
 def _checked(answer: ArrayLike, masks: Bools) -> Ints:
-    actions, (games, width) = np.asarray(answer), masks.shape
+    actions = np.asarray(answer)
+    games, width = masks.shape
     if actions.shape != (games,) or actions.dtype.kind not in "iu":
         found = f"{actions.dtype} of shape {actions.shape}"
         raise InputError(f"expected a whole-number action for each of {games} rows, not {found}")

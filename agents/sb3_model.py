@@ -1,0 +1,289 @@
+"""Finds out what a Stable-Baselines3 model saw in training. Importing this loads torch.
+
+The wrappers of its env are applied in play as well. If one cannot be, the model is refused.
+"""
+
+import dataclasses
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from functools import partial
+from operator import itemgetter
+from types import SimpleNamespace
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import wrappers
+from gymnasium.spaces import Dict
+from stable_baselines3.common import vec_env
+from stable_baselines3.common.monitor import Monitor
+
+from cardhall.agents.agent import Agent, uniform
+from cardhall.envs.adapters.sb3 import SB3Env
+from cardhall.envs.adapters.single import SingleEnv
+from cardhall.envs.core.arrays import Bools, Floats
+from cardhall.envs.core.encoding import Encoding
+from cardhall.envs.core.registry import Game
+from cardhall.support.errors import InputError
+
+Transform = Callable[[Any], Any]  # of a batch of observations, flat or in a dict
+_LEAVE_OBSERVATIONS = (
+    Monitor,
+    gymnasium.RewardWrapper,
+    vec_env.VecCheckNan,
+    vec_env.VecMonitor,
+    vec_env.VecVideoRecorder,
+    wrappers.HumanRendering,
+    wrappers.OrderEnforcing,
+    wrappers.PassiveEnvChecker,
+    wrappers.RecordEpisodeStatistics,
+    wrappers.RecordVideo,
+    wrappers.RenderCollection,
+    wrappers.TimeLimit,
+)
+_TRIAL_STEPS = 12
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Makes a model's inputs from an env's observations and masks."""
+
+    as_dict: bool
+    transforms: tuple[Transform, ...] = ()
+
+    def __call__(self, observations: Floats, masks: Bools) -> Any:
+        batch: Any = observations
+        if self.as_dict:
+            batch = {"observation": observations, "action_mask": masks.view(np.int8)}
+        for transform in self.transforms:
+            batch = transform(batch)
+        return batch
+
+    def then(self, transform: Transform) -> "Inputs":
+        return replace(self, transforms=(*self.transforms, transform))
+
+
+@dataclass(frozen=True)
+class Training:
+    encoding: Encoding[Any]
+    guessed: bool  # there was no env to ask, so the rules and the action space are unknown
+    inputs: Inputs
+
+
+class PlainObservations:
+    """Tells a game's own observations from those that a wrapper has scaled or shifted."""
+
+    def __init__(self, game: Game, encoding: Encoding[Any]) -> None:
+        self._layout = encoding.layout
+        opening = _opening(game, encoding)
+        self._flags = [
+            part for part in self._layout.slices.values() if set(opening[part].tolist()) == {0, 1}
+        ]
+
+    def include(self, observations: Floats) -> bool:
+        low, high = observations.min(axis=0), observations.max(axis=0)
+        flags = (observations[:, part] for part in self._flags)
+        in_range = ((low >= self._layout.low) & (high <= self._layout.high)).all()
+        return bool(in_range) and all((each == (each != 0)).all() for each in flags)
+
+
+def training_of(game: Game, model: Any, name: str) -> Training:
+    env = model.get_env() if hasattr(model, "get_env") else None
+    outer, base = _peeled(env, vec_env.VecEnvWrapper, "venv")
+    single = base.envs[0] if isinstance(base, vec_env.DummyVecEnv) else base
+    inner, core = _peeled(single, gymnasium.Wrapper, "env")
+    if is_ours := isinstance(core, SingleEnv | SB3Env):
+        if core.game.name != game.name:
+            raise InputError(f"{name} was not trained on the observations of {game.name}")
+        encoding = core.encoding
+        inputs = _through_gymnasium(inner, core, name)
+    else:
+        encoding = _encoding_in(base, name)
+        space = (model if base is None else base).observation_space
+        inputs = Inputs(isinstance(space, Dict))
+    for wrapper in outer:
+        inputs = _through_vec_wrapper(wrapper, core if is_ours else None, inputs, model, name)
+
+    normalisers = [each for each in outer if isinstance(each, vec_env.VecNormalize)]
+    # SB3 saves both with a model: its latest inputs, and under VecNormalize also the plain ones.
+    latest, unnormalised = (vars(model).get(key) for key in ("_last_obs", "_last_original_obs"))
+    forgotten = not normalisers and latest is None and unnormalised is not None
+    latest = _flat(unnormalised if any(each.norm_obs for each in normalisers) else latest)
+    guessed = encoding is None
+    if not is_ours:
+        encoding = _fitting(game, encoding, space, latest, name)
+    telling = latest is not None and not (is_ours and inputs.transforms)
+    if forgotten or (telling and not PlainObservations(game, encoding).include(latest)):
+        raise InputError(
+            f"{name} was trained on observations that VecNormalize or another wrapper had changed; "
+            "load it with that wrapper, as in MaskablePPO.load(file, VecNormalize.load(stats, env))"
+        )
+    return Training(encoding, guessed, inputs)
+
+
+def _peeled(env: Any, kind: type, link: str) -> tuple[list[Any], Any]:
+    """The wrappers of that kind, innermost first, and what they wrap."""
+    found: list[Any] = []
+    while isinstance(env, kind):
+        found.insert(0, env)
+        env = getattr(env, link)
+    return found, env
+
+
+def _flat(batch: Any) -> Any:
+    return batch.get("observation") if isinstance(batch, dict) else batch
+
+
+def _encoding_in(env: Any, name: str) -> Any:
+    """Asks an env that cannot be looked into, such as one in other processes."""
+    with suppress(AttributeError, EOFError, OSError):  # there may be none, or it may be closed
+        for kind in (gymnasium.ObservationWrapper, gymnasium.ActionWrapper):
+            if isinstance(env, vec_env.SubprocVecEnv) and any(env.env_is_wrapped(kind)):
+                raise InputError(
+                    f"{name} was trained under an {kind.__name__} in other processes; attach the "
+                    "same env in a DummyVecEnv, as in MaskablePPO.load(file, env)"
+                )
+        if env.has_attr("encoding"):
+            return env.get_attr("encoding", [0])[0]
+    return None
+
+
+def _fitting(game: Game, told: Any, space: Any, latest: Any, name: str) -> Encoding[Any]:
+    """The encoding that an env told of, or else the one that the model's inputs point to."""
+    candidates = [told or game.configure()]
+    for option in () if told else dataclasses.fields(candidates[0]):
+        if isinstance(option.default, bool):
+            candidates += [replace(c, **{option.name: not option.default}) for c in candidates]
+    if isinstance(space, Dict) and space.keys() == {"observation", "action_mask"}:
+        space = space["observation"]
+    fitting = [each for each in candidates if space.shape == (each.layout.size,)]
+    if not fitting or not isinstance(fitting[0], game.encoding):
+        raise InputError(
+            f"{name} was not trained on the observations of {game.name}, or a wrapper such as a "
+            "frame stack had changed them"
+        )
+    first, *others = fitting
+    for other in others if latest is not None else ():  # `tracker=False` blanks a field
+        usual, changed = _opening(game, first), _opening(game, other)
+        blank = [p for p in first.layout.slices.values() if usual[p].any() and not changed[p].any()]
+        if blank and not any(latest[:, part].any() for part in blank):
+            return other
+    return first
+
+
+def _opening(game: Game, encoding: Encoding[Any]) -> Floats:
+    engine = game.engine(1, encoding.rules)
+    engine.reset(0)
+    observation: Floats = encoding.observe(engine.view())[0]
+    return observation
+
+
+def _through_gymnasium(chain: Sequence[Any], core: Any, name: str) -> Inputs:
+    inputs = Inputs(isinstance(core.observation_space, Dict))
+    chain = [each for each in chain if not isinstance(each, _LEAVE_OBSERVATIONS)]
+    if not chain:
+        return inputs
+    form = "dict" if inputs.as_dict else "flat"
+    env = fresh = SingleEnv(core.game, [Agent(uniform)], form, **_options(core))
+    for wrapper in chain:
+        with _refusing(wrapper, name):
+            if isinstance(wrapper, gymnasium.ObservationWrapper):
+                below = wrapper.env
+                spaces = {n: getattr(below, n) for n in ("observation_space", "action_space")}
+                alone = _moved(wrapper, below, SimpleNamespace(**spaces))
+                inputs = inputs.then(partial(_row_by_row, alone.observation))
+            env = _moved(wrapper, wrapper.env, env)
+            _try_out(vec_env.DummyVecEnv([lambda env=env: env]), fresh, inputs)  # type: ignore[misc]
+    return inputs
+
+
+def _through_vec_wrapper(wrapper: Any, core: Any, inputs: Inputs, model: Any, name: str) -> Inputs:
+    if isinstance(wrapper, vec_env.VecNormalize):
+        return inputs.then(_normaliser(wrapper, model, name)) if wrapper.norm_obs else inputs
+    if isinstance(wrapper, vec_env.VecExtractDictObs):
+        return inputs.then(itemgetter(wrapper.key))
+    if not isinstance(wrapper, _LEAVE_OBSERVATIONS):
+        with _refusing(wrapper, name):
+            if wrapper.observation_space != wrapper.venv.observation_space:
+                raise ValueError
+            if core is not None:
+                fresh = SB3Env(core.game, wrapper.num_envs, [Agent(uniform)], **_options(core))
+                _try_out(_moved(wrapper, wrapper.venv, fresh), fresh, Inputs(as_dict=False))
+    return inputs
+
+
+def _normaliser(wrapper: Any, model: Any, name: str) -> Transform:
+    """It shares the wrapper's statistics, as the agent shares the model's weights."""
+    statistics = wrapper.obs_rms
+    parts = statistics.values() if isinstance(statistics, dict) else [statistics]
+    if model.num_timesteps and any(each.count < 1 for each in parts):
+        raise InputError(
+            f"the VecNormalize of {name} is a new one, without the statistics of its training; "
+            "use VecNormalize.load"
+        )
+    return partial(_normalised, statistics, wrapper.epsilon, wrapper.clip_obs)
+
+
+def _normalised(statistics: Any, epsilon: float, clip: float, batch: Any) -> Any:
+    # Not the wrapper's own method: a VecNormalize cannot be pickled twice, as an agent may be.
+    if isinstance(statistics, dict):
+        return batch | {k: _normalised(s, epsilon, clip, batch[k]) for k, s in statistics.items()}
+    scaled = (batch - statistics.mean) / np.sqrt(statistics.var + epsilon)
+    return scaled.clip(-clip, clip).astype(np.float32)
+
+
+def _row_by_row(transform: Transform, batch: Any) -> Any:
+    if isinstance(batch, dict):
+        batch = [dict(zip(batch, row, strict=True)) for row in zip(*batch.values(), strict=True)]
+    rows = [deepcopy(transform(row)) for row in batch]  # it may reuse a buffer
+    if isinstance(rows[0], dict):
+        return {key: np.stack([row[key] for row in rows]) for key in rows[0]}
+    return np.stack(rows)
+
+
+def _options(core: Any) -> dict[str, Any]:
+    names = (each.name for each in dataclasses.fields(core.encoding) if each.init)
+    return {"illegal": "raise"} | {name: getattr(core.encoding, name) for name in names}
+
+
+def _moved(wrapper: Any, old: Any, new: Any) -> Any:
+    """A copy of a wrapper, around `new` in place of `old`, whose statistics stand still."""
+    members = vars(wrapper).get("class_attributes")  # SB3's list of them cannot be copied
+    copy = object.__new__(type(wrapper))
+    vars(copy).update(deepcopy(vars(wrapper), {id(old): new, id(members): members}))
+    if isinstance(copy, wrappers.NormalizeObservation):
+        copy.update_running_mean = False
+    return copy
+
+
+def _try_out(env: Any, core: Any, inputs: Inputs) -> None:
+    """Raises unless `env`, a wrapping of `core`, takes its actions and shows `inputs` of it."""
+    rng = np.random.default_rng(0)
+    env.seed(0)
+    shown = env.reset()
+    turns = []
+    for _ in range(_TRIAL_STEPS):
+        view = core.engine.view()
+        masks = core.encoding.mask(view)
+        turns.append((deepcopy(shown), core.encoding.observe(view), masks))
+        shown = env.step(core.encoding.to_actions(view, view.legal.sample(rng)))[0]
+    for shown, observations, masks in reversed(turns):  # so that a wrapper with a memory differs
+        made = inputs(observations, masks)
+        pairs = [(made[k], shown[k]) for k in shown] if isinstance(shown, dict) else [(made, shown)]
+        if not all(a.shape == b.shape and np.allclose(a, b) for a, b in pairs):
+            raise ValueError
+
+
+@contextmanager
+def _refusing(wrapper: Any, name: str) -> Iterator[None]:
+    try:
+        if isinstance(wrapper, gymnasium.ActionWrapper):
+            raise ValueError
+        yield
+    except Exception as error:  # a user's wrapper may raise anything
+        raise InputError(
+            f"{name} was trained under the wrapper {type(wrapper).__name__}, which changes its "
+            "observations or actions in a way that cannot be repeated one turn at a time"
+        ) from error
