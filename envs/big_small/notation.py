@@ -1,14 +1,16 @@
 """Cards and calls as people write them."""
 
 import re
-import unicodedata
 
 from cardhall.envs.big_small.moves import BIG, FIRST_BET, SMALL, bet, side_of, stake_of
 from cardhall.envs.big_small.rules import MAX_CARDS
+from cardhall.envs.core.words import any_of, plain_text, words_for
 from cardhall.support.errors import InputError, brief, listed, whole_number
 
-_LONGEST_TEXT = 1000
-_STAKE = r"(?P<stake>\d{1,9}|all(?:[\s_-]?in)?)"
+_WORDS = words_for([*map(str, range(11)), "big", "small", "all"])
+_WORDS = {word: meaning for word, meaning in _WORDS.items() if not word.isdecimal()}
+_WORD = re.compile(rf"(?<![a-z])(?:{any_of(_WORDS)})(?![a-z])")
+_STAKE = r"(?P<stake>\d{1,9}|all(?:[\s_-]*in)?)"
 _SIDE = r"(?P<side>b|big|s|small)"
 _CALLS = [re.compile(rf"{_SIDE}[\s,:]*{_STAKE}"), re.compile(rf"{_STAKE}[\s,:]*(?:on\s+)?{_SIDE}")]
 
@@ -27,15 +29,18 @@ def parse_move(typed: object, chips: int) -> int:
         if call := pattern.fullmatch(text):
             stake = chips if call["stake"].startswith("all") else int(call["stake"])
             return bet(BIG if call["side"].startswith("b") else SMALL, stake)
-    if text == "t" or text.isdecimal():
-        return whole_number("a card", _number(text), 0, MAX_CARDS - 1)
-    raise InputError(f"cannot read {brief(typed)}: play a card such as '7', or call as in 'big 3'")
+    if text.isdecimal():
+        return whole_number("a card", int(text), 0, MAX_CARDS - 1)
+    words = re.findall(r"[^\W\d_]+", text)
+    word = next((each for each in words if each not in (*_WORDS, "on", "in")), text)
+    what = brief(typed) if word == text else f"{brief(word)} in {brief(typed)}"
+    raise InputError(f"cannot read {what}: play a card such as '7', or call as in 'big 3'")
 
 
 def parse_cards(name: str, typed: object, low: int, high: int) -> list[int]:
     """Distinct cards from `low` to `high` in their order, from a list or a text such as "1 4 9"."""
     if isinstance(typed, str):
-        typed = re.findall(r"[^\s,;\[\]-]+", _clean(typed))
+        typed = re.findall(r"[^\s,;、\[\]-]+", _clean(typed))
     items = [
         _number(_clean(item)) if isinstance(item, str) else item for item in listed(name, typed)
     ]
@@ -49,11 +54,10 @@ def parse_cards(name: str, typed: object, low: int, high: int) -> list[int]:
 
 
 def _clean(typed: object) -> str:
-    text = str(typed)
-    if len(text) > _LONGEST_TEXT:
-        raise InputError(f"text must fit in {_LONGEST_TEXT:,} characters, not {len(text):,}")
-    return unicodedata.normalize("NFKC", text).lower().replace("\ufeff", "").strip()
+    """In lower case, with each known word in its plainest spelling."""
+    text = plain_text(str(typed)).lower()
+    return _WORD.sub(lambda word: f" {_WORDS[word[0]]} ", text).strip()
 
 
 def _number(text: str) -> int | str:
-    return 10 if text == "t" else int(text) if text.isdecimal() else text
+    return int(text) if text.isdecimal() else text
