@@ -23,9 +23,9 @@ MAX_LENGTH = 2**20  # characters in one object
 MAX_DEPTH = 32
 _TOO_LONG = f"the object is longer than the limit of {MAX_LENGTH:,} characters"
 _TOO_DEEP = f"the object is nested deeper than the limit of {MAX_DEPTH} levels"
-_BLOCK = 2**16
-_COMMENTS = "#", "//", "```"
-_BETWEEN = re.compile(r"[\s,\ufeff\x1a]*")  # joining files leaves byte order and end marks inside
+_BLOCK = 2**17
+# What may stand between objects. Joining files leaves byte order marks and end marks there.
+_BETWEEN = re.compile(rf"[\s,\ufeff\x1a]+|(?:#|//|```).{{,{MAX_LENGTH - 1}}}+(?!.)")
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]|\\.)*"|[\[\]{}]')
 _DEEPER = {"[": 1, "{": 1, "]": -1, "}": -1}
 
@@ -53,94 +53,67 @@ def read_objects(path: str | Path) -> Iterator[Entry]:
         with open(source, "rb", closefd=isinstance(source, Path)) as file:
             encoding = json.detect_encoding(file.peek(4)[:4])
             with io.TextIOWrapper(file, encoding, errors="replace") as text:
-                yield from _Reader(text, name)
+                yield from _entries(text, name)
     except OSError as error:
         raise InputError(f"cannot read {name}: {error.strerror or error}") from None
 
 
-class _Reader:
-    def __init__(self, file: TextIO, name: str) -> None:
-        self._file, self._name = file, name
-        self._decoder = json.JSONDecoder(object_pairs_hook=_by_lower_key, parse_float=_number)
-        self._text, self._at, self._line = "", 0, 1
-
-    def __iter__(self) -> Iterator[Entry]:
-        in_array = False
-        while mark := self._next_mark():
-            if mark == "{":
-                line = self._line
-                yield Entry(self._object(), self._name, line)
-            elif mark == ("]" if in_array else "["):
+def _entries(file: TextIO, name: str) -> Iterator[Entry]:
+    decoder = json.JSONDecoder(object_pairs_hook=_by_lower_key, parse_float=_number)
+    blocks = iter(lambda: file.read(_BLOCK), "")
+    text, at, line = "", 0, 1
+    in_array = False
+    try:
+        while True:
+            # With more in hand than an object may have, one call decodes it or finds its fault.
+            while len(text) - at <= MAX_LENGTH and (more := next(blocks, "")):
+                text, at = text[at:] + more, 0
+            if at == len(text):
+                break
+            if text[at] == "{":
+                fields, end = _object(decoder, text, at, line)
+                yield Entry(fields, name, line)
+            elif text[at] == ("]" if in_array else "["):
                 in_array = not in_array
-                self._advance(self._at + 1)
+                end = at + 1
+            elif gap := _BETWEEN.match(text, at):
+                end = gap.end()
             else:
-                self._skip_comment()
+                found = text[at : at + 100].partition("\n")[0]
+                raise InputError(f"expected a JSON object in {{ }}, but found {brief(found)}")
+            line += text.count("\n", at, end)
+            at = end
         if in_array:
-            raise self._error("the file is cut off before the ] of its array")
+            raise InputError("the file is cut off before the ] of its array")
+    except InputError as error:
+        raise InputError(f"{name}, line {line}: {error}") from None
 
-    def _next_mark(self) -> str:
-        """The next character that is more than a separator, or "" at the end."""
-        while True:
-            between = _BETWEEN.match(self._text, self._at)
-            self._advance(between.end() if between else self._at)
-            if self._at < len(self._text) or not self._read(_BLOCK):
-                return self._text[self._at : self._at + 1]
 
-    def _skip_comment(self) -> None:
-        while (end := self._text.find("\n", self._at)) < 0:
-            if len(self._text) - self._at > MAX_LENGTH or not self._read(_BLOCK):
-                end = len(self._text)
-                break
-        line = self._text[self._at : end]
-        if not line.startswith(_COMMENTS) or len(line) > MAX_LENGTH:
-            raise self._error(f"expected a JSON object in {{ }}, but found {brief(line[:100])}")
-        self._advance(end)
-
-    def _object(self) -> dict[str, Any]:
-        while True:
-            try:
-                fields, end = self._decoder.raw_decode(self._text, self._at)
-                break
-            except json.JSONDecodeError as error:
-                held = len(self._text) - self._at
-                if held > MAX_LENGTH or not self._read(max(held, _BLOCK)):
-                    raise self._error(self._cause(error, held)) from None
-            except RecursionError:
-                raise self._error(_TOO_DEEP) from None
-            except InputError as error:
-                raise self._error(str(error)) from None
-            except ValueError:
-                raise self._error("a number has too many digits") from None
-        if end - self._at > MAX_LENGTH:
-            raise self._error(_TOO_LONG)
-        if _too_deep(self._text[self._at : end]):
-            raise self._error(_TOO_DEEP)
-        self._advance(end)
-        return dict(fields)
-
-    def _cause(self, error: json.JSONDecodeError, held: int) -> str:
-        good, rest = error.doc[-held : error.pos], error.doc[error.pos :]
+def _object(decoder: json.JSONDecoder, text: str, at: int, line: int) -> tuple[dict[str, Any], int]:
+    """The object that starts at `at`, on that line, and where it ends."""
+    try:
+        fields, end = decoder.raw_decode(text, at)
+    except json.JSONDecodeError as error:
+        rest = text[error.pos :]
         ran_out = error.msg.startswith("Unterminated") or not rest.strip()
-        if (held if ran_out else len(good)) > MAX_LENGTH:
-            return _TOO_LONG
-        if ran_out:
-            return "the object is cut off"
-        line = self._line + good.count("\n")
-        found = brief(rest[:20].partition("\n")[0]) if rest[0] != "\n" else "its end"
-        what = error.msg.removesuffix(" at").lower()
-        return f"the object is cut off or is no valid JSON: {what} on line {line}, at {found}"
-
-    def _read(self, characters: int) -> bool:
-        more = self._file.read(characters)
-        self._text, self._at = self._text[self._at :] + more, 0
-        return bool(more)
-
-    def _advance(self, to: int) -> None:
-        self._line += self._text.count("\n", self._at, to)
-        self._at = to
-
-    def _error(self, cause: str) -> InputError:
-        return InputError(f"{self._name}, line {self._line}: {cause}")
+        if (len(text) if ran_out else error.pos) - at > MAX_LENGTH:
+            raise InputError(_TOO_LONG) from None
+        line += text.count("\n", at, error.pos)
+        found = brief(start) if (start := rest[:20].partition("\n")[0]) else "its end"
+        what = f"{error.msg.removesuffix(' at').lower()} on line {line}, at {found}"
+        invalid = "" if ran_out else f" or is no valid JSON: {what}"
+        raise InputError(f"the object is cut off{invalid}") from None
+    except RecursionError:
+        raise InputError(_TOO_DEEP) from None
+    except InputError:
+        raise
+    except ValueError:
+        raise InputError("a number has too many digits") from None
+    if end - at > MAX_LENGTH:
+        raise InputError(_TOO_LONG)
+    if _too_deep(text[at:end]):
+        raise InputError(_TOO_DEEP)
+    return fields, end
 
 
 def _by_lower_key(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

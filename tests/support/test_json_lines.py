@@ -71,12 +71,12 @@ def test_a_fault_is_named_with_its_line_after_the_objects_before_it(path, text, 
 
 
 def test_a_long_file_streams_in_flat_memory_and_keeps_count_of_lines(path):
-    path.write_text((json.dumps({"a": "x" * 1000}, indent=1) + "\n") * 5000)
+    path.write_text((json.dumps({"a": "x" * 1000}, indent=1) + "\n") * 20_000)
     tracemalloc.start()
     lines = [entry.line for entry in read_objects(path)]
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert lines == list(range(1, 15_000, 3))
+    assert lines == list(range(1, 60_000, 3))
     assert peak < path.stat().st_size / 4
 
 
