@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from cardhall.support.errors import InputError
+from cardhall.support.tables import Table
 
 
 @dataclass(frozen=True)
@@ -46,10 +47,13 @@ class Layout:
 
     def table(self) -> str:
         """The layout as the Markdown table that the manual shows."""
-        lines = ["| field | slice | shape | meaning |", "|---|---|---|---|"]
-        for field in self.fields:
-            span, shape = self.slices[field.name], " x ".join(map(str, field.shape))
-            lines.append(
-                f"| `{field.name}` | {span.start}:{span.stop} | {shape} | {field.meaning} |"
-            )
-        return "\n".join(lines)
+        rows = [
+            {
+                "field": f"`{field.name}`",
+                "slice": f"{span.start}:{span.stop}",
+                "shape": " x ".join(map(str, field.shape)),
+                "meaning": field.meaning,
+            }
+            for field, span in zip(self.fields, self.slices.values(), strict=True)
+        ]
+        return Table(rows).markdown(markup=True)

@@ -1,6 +1,6 @@
 """Keeps generated tables up to date inside a Markdown page."""
 
-import codecs
+import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,13 +9,13 @@ from typing import Self
 
 from cardhall.support.errors import InputError
 from cardhall.support.files import write_atomically
+from cardhall.support.tables import Table
 
 _LARGEST_PAGE = 2**24
 
 
 def markdown_table(rows: Sequence[Mapping[str, str]]) -> str:
-    lines = [list(rows[0]), ["---"] * len(rows[0]), *(list(row.values()) for row in rows)]
-    return "\n".join(f"| {' | '.join(map(_as_text, cells))} |" for cells in lines)
+    return Table(rows).markdown()
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,7 @@ class Section:
         if self.page.stat().st_size > _LARGEST_PAGE:
             raise InputError(f"{self.page} is larger than the limit of {_LARGEST_PAGE:,} bytes")
         data = self.page.read_bytes()
-        boms = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
-        encoding = boms.get(data[:2], "utf-8")
+        encoding = json.detect_encoding(data)
         try:
             text = data.decode(encoding)
         except UnicodeDecodeError:
@@ -53,7 +52,3 @@ class Section:
         if not opening or stop < 0 or not re.match(r"(?i)<!--\s*end\s*-->", text[stop : stop + 40]):
             raise InputError(f"{self.page} lacks the lines <!-- {self.name} --> and <!-- end -->")
         return text, encoding, (opening.end(), stop)
-
-
-def _as_text(cell: str) -> str:
-    return re.sub(r"([\\|<>*_`\[\]])", r"\\\1", " ".join(cell.split()))
