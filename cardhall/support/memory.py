@@ -12,12 +12,15 @@ _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 def require_memory(games: int, bytes_per_game: int) -> None:
     """Refuse a batch that cannot fit, before any of it is allocated."""
-    needed = games * bytes_per_game
-    if needed > _SURELY_FITS and needed > (available := _available_bytes()):
-        raise InputError(
-            f"a batch of {games:,} games needs {needed / 1e9:,.1f} GB of memory, "
-            f"but {available / 1e9:,.1f} GB is available"
-        )
+    if lack := memory_lacking(games * bytes_per_game):
+        raise InputError(f"a batch of {games:,} games needs {lack}")
+
+
+def memory_lacking(needed: int) -> str:
+    """Nothing if that many bytes fit, and otherwise the end of a sentence that says so."""
+    if needed <= _SURELY_FITS or needed <= (available := _available_bytes()):
+        return ""
+    return f"{needed / 1e9:,.1f} GB of memory, but {available / 1e9:,.1f} GB is available"
 
 
 def keep_temporaries_mapped() -> None:

@@ -1,6 +1,6 @@
 """Games as JSON Lines: writing them, checking them, and turning them into training data."""
 
-from cardhall.envs.records.decisions import Decisions, to_arrays
+from cardhall.envs.records.decisions import Decisions, to_arrays, to_batches
 from cardhall.envs.records.format import Record, read, record_of, records_of
 from cardhall.envs.records.minari_dataset import to_minari
 from cardhall.envs.records.replaying import replay, restore
@@ -16,5 +16,6 @@ __all__ = [
     "replay",
     "restore",
     "to_arrays",
+    "to_batches",
     "to_minari",
 ]

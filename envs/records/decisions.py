@@ -2,18 +2,24 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cardhall.envs.core.arrays import Bools, Floats, Ints, join_rows, take_rows
+from cardhall.envs.core.arrays import Bools, Floats, Ints, arrays_of, join_rows, take_rows
 from cardhall.envs.core.encoding import Encoding
-from cardhall.envs.records.format import Record, Records
+from cardhall.envs.core.registry import Game
+from cardhall.envs.records.format import Record, Records, read
 from cardhall.envs.records.replaying import Playback, for_each
-from cardhall.support.errors import InputError
+from cardhall.support.errors import InputError, whole_number
+from cardhall.support.memory import memory_lacking
+from cardhall.support.options import stored_fields
 
 _AT_ONCE = 128  # records; with dense masks, each can take more than a megabyte
+_OTHER_BYTES = 33  # of a row, beside its observation and its mask
+_ALL = 2**62
 _Result = TypeVar("_Result")
 
 
@@ -35,12 +41,60 @@ class Decisions:
 
 
 def to_arrays(records: Records, **options: Any) -> Decisions:
-    """`options` are the env's, such as `actions`, `stakes` and `reward`."""
-    parts: list[Decisions] = []
-    for number, (_, _, part) in enumerate(encode(records, options, decisions_of)):
-        part.records[:] = number
-        parts.append(part)
-    return join_rows(parts)
+    """`options` are the env's, such as `actions`, `stakes` and `reward`.
+
+    Arrays that would not fit in memory are refused. `to_batches` gives them in parts.
+    """
+    (whole,) = _batches(read(records), _ALL, options)
+    return whole
+
+
+def to_batches(records: Records, size: int = 1000, **options: Any) -> Iterator[Decisions]:
+    """The rows of `to_arrays`, for `size` whole records at a time."""
+    return _batches(read(records), whole_number("size", size, 1, _ALL), options)
+
+
+def _batches(records: Iterator[Record], size: int, options: dict[str, Any]) -> Iterator[Decisions]:
+    first: list[Record] = []  # leads every later batch, whose game and actions must match it
+    number = 0
+    while batch := _fitting(islice(records, size), options):
+        whole, row = None, 0
+        for _, _, part in islice(encode(first + batch, options, decisions_of), len(first), None):
+            if whole is None:
+                whole = _like(part, sum(len(record.moves) for record in batch))
+            part.records[:] = number
+            for name, array in arrays_of(part).items():
+                getattr(whole, name)[row : row + len(part)] = array
+            row += len(part)
+            number += 1
+        assert whole is not None
+        first = first or batch[:1]
+        yield whole
+    if not number:
+        raise InputError("there are no records")
+
+
+def _like(part: Decisions, rows: int) -> Decisions:
+    arrays = arrays_of(part).values()
+    return Decisions(*(np.empty((rows, *each.shape[1:]), each.dtype) for each in arrays))
+
+
+def _fitting(records: Iterator[Record], options: dict[str, Any]) -> list[Record]:
+    """Reads them all, but stops as soon as their arrays are known to be too large."""
+    batch: list[Record] = []
+    moves = 0
+    while more := list(islice(records, 8 * _AT_ONCE)):
+        batch += more
+        moves += sum(len(record.moves) for record in more)
+        encoding = _encoding_of(batch[0], options)
+        in_work = 3 * moves * min(_AT_ONCE, len(batch)) // len(batch)  # copied twice on the way
+        row_bytes = 4 * encoding.layout.size + encoding.action_count + _OTHER_BYTES
+        if lack := memory_lacking((moves + in_work) * row_bytes):
+            raise InputError(
+                f"the arrays of the first {len(batch):,} records need {lack}; "
+                "take fewer at a time, with records.to_batches"
+            )
+    return batch
 
 
 def encode(
@@ -51,19 +105,34 @@ def encode(
     """As `for_each`, with each record's encoding. All must have one game and one action space."""
 
     def encoded(playback: Playback) -> list[tuple[Encoding[Any], _Result]]:
-        encoding = playback.game.configure(**{"rules": playback.engine.rules} | options)
-        if encoding.rules != playback.engine.rules:
-            raise InputError(f"{playback.records[0].source}: an option cannot change its rules")
+        encoding = _encoding_of(playback.records[0], options)
         return [(encoding, result) for result in work(playback, encoding)]
 
     kind = None
     for record, (encoding, result) in for_each(records, encoded, _AT_ONCE):
-        kind = kind or (record.game.name, encoding.action_count)
-        if kind != (record.game.name, encoding.action_count):
+        kind = kind or _kind(record.game, encoding)
+        if kind != _kind(record.game, encoding):
             raise InputError(f"{record.source}: its game or its actions are not the first record's")
         yield record, encoding, result
     if kind is None:
         raise InputError("there are no records")
+
+
+def _encoding_of(record: Record, options: dict[str, Any]) -> Encoding[Any]:
+    encoding = record.game.configure(**{"rules": record.rules} | options)
+    if encoding.rules != record.rules:
+        raise InputError(f"{record.source}: an option cannot change its rules")
+    return encoding
+
+
+def _kind(game: Game, encoding: Encoding[Any]) -> tuple[object, ...]:
+    """What records must share, for their rows to mean the same."""
+    house_rules = {}
+    if getattr(encoding, "actions", None) == "full":  # these ids depend on the rules
+        house_rules = stored_fields(encoding.rules)
+        for name in stored_fields(game.rules()):
+            del house_rules[name]
+    return game.name, encoding.layout.size, encoding.action_count, house_rules
 
 
 def decisions_of(playback: Playback, encoding: Encoding[Any]) -> list[Decisions]:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,14 +13,17 @@ import gymnasium
 from cardhall.envs.core import spaces
 from cardhall.envs.records.episodes import Episode, episodes
 from cardhall.envs.records.format import Records
-from cardhall.envs.render.scene import printable
 from cardhall.support.errors import InputError, brief, needs_extra
+from cardhall.support.files import writing
+from cardhall.support.options import stored_fields
+from cardhall.support.terminal import printable
 
 if TYPE_CHECKING:
     from minari import MinariDataset
 
 _AT_ONCE = 256  # episodes for each opening of the file
 _LONGEST_NAME = 200
+_EPISODE_OVERHEAD = 2**16  # bytes of HDF5's own, generously
 
 
 def to_minari(
@@ -49,7 +52,7 @@ def to_minari(
         who = "anybody" if player is None else f"a player named {brief(player)}"
         raise InputError(f"the records have no step by {who}")
     # Minari overlooks hidden folders, so the dataset appears whole or not at all.
-    with TemporaryDirectory(prefix=".cardhall-", dir=root) as scratch:
+    with writing(root / dataset_id), TemporaryDirectory(prefix=".cardhall-", dir=root) as scratch:
         draft = Path(scratch, "dataset")
         draft.mkdir()
         _write(draft / "data", dataset_id, first, chosen, form)
@@ -103,6 +106,7 @@ def _write(
     remaining, same_rules = chain([first], others), True
     while batch := list(islice(remaining, _AT_ONCE)):
         places = range(storage.total_episodes, storage.total_episodes + len(batch))
+        _require_room(path, batch)
         storage.update_episodes(_buffer(episode, form) for episode in batch)
         storage.update_episode_metadata(map(_origin, batch), places)
         same_rules &= all(episode.encoding == first.encoding for episode in batch)
@@ -112,6 +116,18 @@ def _write(
         "description": f"Recorded games of {first.record.game.name}, an episode for each seat.",
     }
     storage.update_metadata(metadata | ({"env_spec": _env_spec(first, form)} if same_rules else {}))
+
+
+def _require_room(folder: Path, batch: list[Episode]) -> None:
+    """HDF5 crashes the process if a write fails, so a larger, plain write goes first."""
+    arrays = (array for episode in batch for array in vars(episode.steps).values())
+    needed = 2 * sum(array.nbytes for array in arrays) + _EPISODE_OVERHEAD * len(batch)
+    filler = os.urandom(_EPISODE_OVERHEAD * 4)  # zeros would take no room on a disk that compresses
+    (path,) = folder.glob("*.hdf5")
+    size = path.stat().st_size
+    with path.open("ab") as file:
+        file.writelines(filler[: needed - done] for done in range(0, needed, len(filler)))
+    os.truncate(path, size)
 
 
 def _buffer(episode: Episode, form: spaces.ObservationForm) -> Any:
@@ -128,8 +144,7 @@ def _origin(episode: Episode) -> dict[str, Any]:
 
 
 def _env_spec(episode: Episode, form: spaces.ObservationForm) -> str:
-    options = asdict(episode.encoding)
-    rules, spec = options.pop("rules"), gymnasium.spec(episode.record.game.gymnasium_id)
-    return replace(
-        spec, kwargs=spec.kwargs | rules | options | {"observation": form.name}
-    ).to_json()
+    options = stored_fields(episode.record.rules) | stored_fields(episode.encoding)
+    del options["rules"]
+    spec = gymnasium.spec(episode.record.game.gymnasium_id)
+    return replace(spec, kwargs=spec.kwargs | options | {"observation": form.name}).to_json()

@@ -22,11 +22,6 @@ def outcome_of(fields):
     return outcome
 
 
-def test_games_under_house_rules_replay_to_their_outcomes():
-    for case, (_, outcome) in zip(HOUSE, records.replay(HOUSE), strict=True):
-        assert {key: outcome[key] for key in case["expect"]} == case["expect"]
-
-
 @settings(max_examples=25, deadline=None)
 @given(switches, st.integers(2, 4))
 def test_any_rules_come_back_from_a_record_of_the_lowest_format_that_holds_them(chosen, players):

@@ -10,6 +10,7 @@ from minari.namespace import list_local_namespaces
 from cardhall import InputError, records
 from cardhall.envs.adapters import aec
 from cardhall.envs.records import decisions, minari_dataset
+from tests.full_disk import largest_file
 from tests.games import cases
 
 BIG2 = [case for case in cases("big2_games.jsonl") if len(case["hands"]) == 4][:3]
@@ -176,3 +177,22 @@ def test_a_missing_extra_is_named(monkeypatch, module):
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(InputError, match=r"\[minari\]"):
         records.to_minari(BIG2, "new-v0")
+
+
+@pytest.mark.parametrize("space", [100, 10_000, 400_000])
+def test_a_full_disk_is_an_error_that_names_the_dataset_and_leaves_nothing(root, space):
+    with largest_file(space), pytest.raises(InputError, match=r"cannot write .*new-v0: File too"):
+        records.to_minari(BIG2, "new-v0")
+    assert not files(root)
+
+
+def test_the_env_of_a_dataset_has_its_house_rules():
+    case = next(each for each in cases("big2_house_games.jsonl") if each["preset"] == "taiwan")
+    dataset = records.to_minari(case, "taiwan-v0")
+    env = dataset.recover_environment(opponents="lowest")
+    assert env.unwrapped.engine.rules == records.Record.of(case).rules
+    assert env.action_space == dataset.action_space
+
+
+def test_the_env_of_a_dataset_under_the_older_switches_names_no_house_rule():
+    assert "bombs" not in records.to_minari(DUEL, "duel-v0").env_spec.kwargs

@@ -1,4 +1,6 @@
 import json
+from itertools import repeat
+from types import SimpleNamespace
 
 import gymnasium
 import numpy as np
@@ -8,6 +10,7 @@ from hypothesis import strategies as st
 
 from cardhall import InputError, records
 from cardhall.envs import big2, big_small
+from cardhall.envs.core.arrays import join_rows
 from cardhall.train import arena
 from tests.games import as_bytes, cases, play_randomly, seeds, variants
 
@@ -197,3 +200,37 @@ def test_arrays_are_what_the_env_showed_at_each_move(module, stored, options):
 def test_arrays_are_of_one_game():
     with pytest.raises(InputError, match="record 2: its game or its actions"):
         records.to_arrays([BIG2[0], BIG_SMALL[0]])
+
+
+def test_full_action_ids_are_of_one_table_of_sets():
+    mixed = [BIG2[0], BIG2[0] | {"format": 2, "suits": "SHCD", "moves": []}]
+    assert len(records.to_arrays(mixed)) == len(BIG2[0]["moves"])
+    with pytest.raises(InputError, match="record 2: its game or its actions"):
+        records.to_arrays(mixed, actions="full")
+
+
+@pytest.mark.parametrize("preset", ["charlesworth", "patwa", "hong-kong", "taiwan"])
+@pytest.mark.parametrize("actions", ["compact", "full"])
+def test_arrays_under_house_rules_have_the_legal_moves(preset, actions):
+    case = next(each for each in cases("big2_house_games.jsonl") if each["preset"] == preset)
+    arrays = records.to_arrays(case, actions=actions)
+    assert arrays.masks.sum(axis=1).tolist() == case["expect"]["legal_counts"]
+    assert arrays.masks[np.arange(len(arrays)), arrays.actions].all()
+
+
+def test_batches_are_the_arrays_in_parts():
+    whole, parts = records.to_arrays(BIG2[:5]), list(records.to_batches(iter(BIG2[:5]), 2))
+    assert [sorted(set(part.records)) for part in parts] == [[0, 1], [2, 3], [4]]
+    np.testing.assert_equal(vars(join_rows(parts)), vars(whole))
+    with pytest.raises(InputError, match="record 2: its game or its actions"):
+        list(records.to_batches([BIG2[0], BIG_SMALL[0]], 1))
+
+
+def test_arrays_that_cannot_fit_are_refused_before_the_rest_is_read(monkeypatch):
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=10**8))
+    endless = repeat(records.Record.of(BIG2[0]))
+    with pytest.raises(
+        InputError, match=r"need 0.\d GB of memory, but 0.1 GB .* records.to_batches"
+    ):
+        records.to_arrays(endless)
+    assert len(next(records.to_batches(endless, 2))) == 2 * len(BIG2[0]["moves"])
