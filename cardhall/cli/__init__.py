@@ -4,6 +4,7 @@ import argparse
 import io
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
@@ -25,6 +26,7 @@ from cardhall.cli import (
     train,
 )
 from cardhall.support.errors import InputError, is_interrupt
+from cardhall.support.terminal import STAND_INS, inert
 
 _COMMANDS = (
     train,
@@ -42,7 +44,9 @@ _COMMANDS = (
     fit,
     completion,
 )
-_BAD_INPUT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
+_BAD_INPUT = 2
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
 
 
 class _Parser(argparse.ArgumentParser):
@@ -56,30 +60,47 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser = build_parser()
         completion.answer_if_asked(parser)
         arguments = parser.parse_args(argv)
-        arguments.run(arguments)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _say(message)
+            arguments.run(arguments)
         sys.stdout.flush()
     except BrokenPipeError:
-        # Python flushes again at exit, and would complain a second time.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_output()
         return _PIPE_CLOSED
     except (InputError, OSError) as error:
-        print("cardhall:", *str(error).split(), file=sys.stderr)
+        try:
+            sys.stdout.flush()
+        except OSError as full:
+            _drop_output()
+            _say(f"cannot write standard output: {full.strerror}")
+        else:
+            _say(error)
         return _BAD_INPUT
     except (KeyboardInterrupt, SystemError) as error:
         if not is_interrupt(error):
             raise
-        print("cardhall: interrupted", file=sys.stderr)
+        _say("interrupted")
         return _INTERRUPTED
     return 0
 
 
+def _say(message: object) -> None:
+    print("cardhall:", inert(" ".join(str(message).split())), file=sys.stderr)
+
+
+def _drop_output() -> None:
+    """Python flushes again at exit, and would complain a second time."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def _mend_streams() -> None:
-    """A closed stream counts as empty, and a character that cannot be encoded becomes a "?"."""
+    """A closed stream counts as empty, and a character that cannot be encoded gets a stand-in."""
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors=STAND_INS)
 
 
 def build_parser() -> argparse.ArgumentParser:

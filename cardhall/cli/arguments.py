@@ -32,7 +32,7 @@ def add_rules(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME=VALUE",
-        help=f"change a rule, as in players=3; may repeat ({listing})",
+        help=f"change a rule, as in players=3 or preset=taiwan; may repeat ({listing})",
     )
 
 

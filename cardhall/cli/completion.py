@@ -11,9 +11,12 @@ from typing import Any
 
 from cardhall.agents.catalog import names
 from cardhall.cli import arguments
+from cardhall.envs.big2.switches import CHOICES, PRESETS
 from cardhall.envs.core.registry import Game, find_game, game_names
 from cardhall.support.errors import InputError
 from cardhall.support.options import option_names
+
+_RULE_VALUES = CHOICES | {"preset": tuple(PRESETS), "suits": ("DCHS", "CDHS")}
 
 
 def add_parser(commands: arguments.Commands) -> None:
@@ -81,9 +84,14 @@ def _agents(prefix: str, parsed_args: argparse.Namespace, **_: Any) -> list[str]
     return named + (_paths(prefix) if prefix or not named else [])
 
 
-def _rules(parsed_args: argparse.Namespace, **_: Any) -> list[str]:
+def _rules(prefix: str, parsed_args: argparse.Namespace, **_: Any) -> list[str]:
+    """A rule's name, and after its "=" its values."""
     game = _chosen(parsed_args)
-    return [f"{name}=" for name in option_names(game.engine.rules_type)] if game else []
+    known = option_names(game.engine.rules_type) if game else []
+    name, equals = prefix.partition("=")[:2]
+    if equals and name in known:
+        return [f"{name}={value}".lower() for value in _RULE_VALUES.get(name, ())]
+    return [f"{name}=" for name in known]
 
 
 def _paths(prefix: str, **_: Any) -> list[str]:

@@ -6,6 +6,7 @@ from itertools import chain
 from cardhall.cli import arguments
 from cardhall.cli.record_files import chosen_records
 from cardhall.envs.records import to_minari
+from cardhall.support.terminal import inert
 
 
 def add_parser(commands: arguments.Commands) -> None:
@@ -33,5 +34,5 @@ def run(given: argparse.Namespace) -> None:
     dataset = to_minari(records, given.minari, **{"player": given.player} | options)
     print(
         f"{given.minari}: {dataset.total_episodes:,} episodes and {dataset.total_steps:,} steps, "
-        f"in {dataset.storage.data_path.parent}"
+        f"in {inert(str(dataset.storage.data_path.parent))}"
     )

@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import secrets
 import sys
+import textwrap
 from dataclasses import replace
 from itertools import count
 
@@ -11,18 +12,22 @@ import numpy as np
 
 from cardhall.agents import advise, load
 from cardhall.cli import arguments
+from cardhall.envs import big2
 from cardhall.envs.adapters.rendering import scene_of
+from cardhall.envs.big2.summary import summary
 from cardhall.envs.core.players import EMPTY_SEAT, one_for_each, play_on
-from cardhall.envs.core.registry import find_game
+from cardhall.envs.core.registry import find_game, format_of
 from cardhall.envs.core.seeds import checked_seed, derive_seed
 from cardhall.envs.records import Writer, record_of
-from cardhall.envs.render.scene import printable
 from cardhall.envs.render.text import print_scene
 from cardhall.support.errors import InputError, whole_number
 from cardhall.support.options import option_names
+from cardhall.support.terminal import inert, printable
 
 _HELP = "Type a move, or: hint, moves, table, help, quit."
-_HINTS, _MOVES_LISTED = 3, 60
+_HINTS = 3
+_MOVES_LISTED = 60
+_SUMMARIES = {big2.Rules: summary}
 
 
 def add_parser(commands: arguments.Commands) -> None:
@@ -32,7 +37,8 @@ def add_parser(commands: arguments.Commands) -> None:
         "--against",
         action="append",
         metavar="AGENT",
-        help="fills the other seats, or give one for each (default: champion)",
+        help="fills the other seats, or give one for each "
+        "(default: champion; under house rules, expert)",
     )
     parser.add_argument("--games", type=int, metavar="N", help="stop after these (default: ask)")
     parser.add_argument("--seed", type=int, metavar="S", help="(default: a new deal every time)")
@@ -49,6 +55,8 @@ def run(given: argparse.Namespace) -> None:
     table = _Table(given)
     with contextlib.suppress(ImportError):
         import readline  # noqa: F401 (importing it gives `input` line editing)
+    if format_of(table.engine.rules) > 1:
+        table.explain_rules()
     print(_HELP)
     with contextlib.suppress(EOFError):
         for number in count(1):
@@ -63,11 +71,16 @@ class _Table:
     """The person sits in seat 0."""
 
     def __init__(self, given: argparse.Namespace) -> None:
-        self._game, rules = find_game(given.game), arguments.rules_from(given)
-        names = [name for text in given.against or ["champion"] for name in arguments.lineup(text)]
+        self._game = find_game(given.game)
+        rules = arguments.rules_from(given)
+        # The champions learned no house rules.
+        strongest = "champion" if format_of(self._game.rules(**rules)) == 1 else "expert"
+        against = given.against or [strongest]
+        names = [name for text in against for name in arguments.lineup(text)]
         if len(names) > 1 and "players" in option_names(self._game.engine.rules_type):
             rules.setdefault("players", len(names) + 1)
-        self._draw, self._tracker = scene_of(self._game), not given.no_tracker
+        self._draw = scene_of(self._game)
+        self._tracker = not given.no_tracker
         tracker = (
             {"tracker": self._tracker} if "tracker" in option_names(self._game.encoding) else {}
         )
@@ -84,10 +97,12 @@ class _Table:
         ]
         self._writer = None if given.record is None else Writer(given.record)
         self.engine = self._game.engine(1, self._encoding.rules, seed=seed)
-        self._scores, self._logged = np.zeros(others + 1, np.int64), 0
+        self._scores = np.zeros(others + 1, np.int64)
+        self._logged = 0
 
     def play_game(self) -> None:
-        seating, self._logged = np.array([[EMPTY_SEAT, *range(len(self._agents))]]), 0
+        seating = np.array([[EMPTY_SEAT, *range(len(self._agents))]])
+        self._logged = 0
         try:
             play_on(self.engine, self._agents, seating, np.arange(1))
             while not self.engine.done[0]:
@@ -100,6 +115,10 @@ class _Table:
         self._scores += outcome.payoffs[0]
         winner = int(outcome.winner[0])
         self._show("A draw." if winner < 0 else f"{printable(self._names[winner])} won.")
+
+    def explain_rules(self) -> None:
+        if sentences := _SUMMARIES.get(type(self.engine.rules)):
+            print(textwrap.fill(" ".join(sentences(self.engine.rules)), 80))
 
     def score_text(self) -> str:
         scores = zip(self._names, self._scores, strict=True)
@@ -118,23 +137,32 @@ class _Table:
                     self.engine.step([view.parse_move(answer)])
                     return
             except InputError as error:
-                print(f"No: {error}.")
+                print(inert(f"No: {error}."))
 
     def _obey(self, command: str, legal: list[str]) -> bool:
         """Carry out anything that is no move, and say whether it was such."""
         if command in ("hint", "h"):
-            for each in advise(self._game, self.engine.view())[:_HINTS]:
-                print(f"  {each.text:<15} {each.probability:4.0%}  worth {each.value:+.2f}")
+            self._hint()
         elif command in ("moves", "m"):
             too_many = len(legal) > _MOVES_LISTED
             print(", ".join([*legal[:_MOVES_LISTED], "...", legal[-1]] if too_many else legal))
         elif command == "table":
             self._show("Your turn.")
         elif command in ("help", "?"):
+            self.explain_rules()
             print(f"{_HELP} A move now could be: {legal[-1]}")
         else:
             return False
         return True
+
+    def _hint(self) -> None:
+        view = self.engine.view()
+        try:
+            for each in advise(self._game, view)[:_HINTS]:
+                print(f"  {each.text:<15} {each.probability:4.0%}  worth {each.value:+.2f}")
+        except InputError:  # the champion cannot play these rules
+            (move,) = load(self._game, "expert", 0).choose(view)
+            print(f"  expert would play {view.move_text(move)}")
 
     def _show(self, caption: str) -> None:
         scene = self._draw(self.engine, self._encoding, 0, False).with_names(self._names)

@@ -16,9 +16,10 @@ from cardhall.envs.adapters.rendering import scene_of
 from cardhall.envs.core.registry import Fields
 from cardhall.envs.records import Record, replay
 from cardhall.envs.records.replaying import Playback
-from cardhall.envs.render.scene import Scene, printable
+from cardhall.envs.render.scene import Scene
 from cardhall.envs.render.text import print_scene
 from cardhall.support.errors import whole_number
+from cardhall.support.terminal import inert, printable
 
 
 def add_parser(commands: arguments.Commands) -> None:
@@ -55,7 +56,7 @@ def run(given: argparse.Namespace) -> None:
             notes = {"mistakes": list(map(_mistake_data, mistakes))} if given.review else {}
             print(json.dumps(outcome | notes))
         else:
-            print(f"{record.source}: {_outcome_text(record, outcome)}")
+            print(f"{inert(record.source)}: {_outcome_text(record, outcome)}")
             for mistake in mistakes:
                 print(
                     f"  move {mistake.number}, {_name(record, mistake.seat)}: {_verdict(mistake)}"
@@ -64,17 +65,19 @@ def run(given: argparse.Namespace) -> None:
 
 
 def _scenes(record: Record, seat: int | None, mistakes: list[Mistake]) -> Iterator[Scene]:
-    draw, encoding = scene_of(record.game), record.game.encoding(record.rules)
+    draw = scene_of(record.game)
+    encoding = record.game.encoding(record.rules)
     playback = Playback([record])
     verdicts = {mistake.number: _verdict(mistake) for mistake in mistakes}
 
     def scene() -> Scene:
-        return draw(playback.engine, encoding, seat or 0, seat is None).with_names(record.names)
+        return draw(playback.engine, encoding, seat or 0, seat is None)
 
     for number, _ in enumerate(playback.turns(), 1):
         before = scene()
-        yield replace(before, caption=f"move {number}: {verdicts.get(number, before.caption)}")
-    yield scene()
+        caption = f"move {number}: {verdicts.get(number, before.caption)}"
+        yield replace(before, caption=caption).with_names(record.names)
+    yield scene().with_names(record.names)
 
 
 def _step_through(scenes: Iterator[Scene]) -> None:
@@ -128,4 +131,4 @@ def _mistake_data(mistake: Mistake) -> dict[str, Any]:
 def _warn_of_differences(record: Record, outcome: Fields) -> None:
     expect = record.expect if isinstance(record.expect, dict) else {}
     if keys := [printable(key) for key in expect if expect[key] != outcome.get(key, expect)]:
-        print(f"{record.source}: its 'expect' differs in {', '.join(keys)}", file=sys.stderr)
+        print(inert(f"{record.source}: its 'expect' differs in {', '.join(keys)}"), file=sys.stderr)

@@ -2,7 +2,8 @@
 
 import io
 from collections.abc import Iterable
-from functools import cache
+from contextlib import suppress
+from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -10,15 +11,25 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from cardhall.envs.render.tableau import Card, Row, Tableau
+from cardhall.envs.render.tableau import Card, Named, Row, Tableau
+from cardhall.support.files import write_atomically
 
 # Drawing at twice the size and shrinking smooths the edges, which Pillow does not do itself.
 _OVERSAMPLING = 2
 _WIDTH, _HEIGHT = 1760, 1200
 _CARD = (104, 148)
-_ROOM, _RIM, _FELT, _INLAY = "#15191e", "#5b3a22", "#1c6b45", "#2b8058"
-_CHALK, _FAINT, _GOLD = "#f4f1e8", "#b9d8c6", "#ffd75e"
-_PAPER, _INK, _RED, _BACK, _GREY = "#fdfcf7", "#1b1d22", "#c8202f", "#27498c", "#8fa398"
+_ROOM = "#15191e"
+_RIM = "#5b3a22"
+_FELT = "#1c6b45"
+_INLAY = "#2b8058"
+_CHALK = "#f4f1e8"
+_FAINT = "#b9d8c6"
+_GOLD = "#ffd75e"
+_PAPER = "#fdfcf7"
+_INK = "#1b1d22"
+_RED = "#c8202f"
+_BACK = "#27498c"
+_GREY = "#8fa398"
 # Where the other players sit, by how many there are: (x, y, widest).
 _PLACES = {
     1: [(880, 180, 1300)],
@@ -29,7 +40,6 @@ _PLACES = {
 
 def draw_picture(scene: Tableau) -> NDArray[np.uint8]:
     image = _empty_table().copy()
-    pen = ImageDraw.Draw(image)
     observer, *others = scene.seats
     spread = [((i + 0.5) * _WIDTH // len(others), 200, 280) for i in range(len(others))]
     for seat, (x, y, widest) in zip(others, _PLACES.get(len(others), spread), strict=True):
@@ -38,8 +48,8 @@ def draw_picture(scene: Tableau) -> NDArray[np.uint8]:
         x = _WIDTH // 2 + (2 * index + 1 - len(scene.middle)) * 170
         _draw_row(image, pile, x, 500, 600 if len(scene.middle) == 1 else 310)
     _draw_row(image, observer, _WIDTH // 2, 840, 1380)
-    pen.text((_WIDTH // 2, 36), scene.title, _CHALK, _font(34), anchor="mm")
-    pen.text((_WIDTH // 2, _HEIGHT - 40), scene.caption, _GOLD, _font(32), anchor="mm")
+    _write(image, (_WIDTH // 2, 36), scene.title, _CHALK, 34, "mm")
+    _write(image, (_WIDTH // 2, _HEIGHT - 40), scene.caption, _GOLD, 32, "mm")
     return np.array(image.reduce(_OVERSAMPLING))
 
 
@@ -56,17 +66,18 @@ def save_gif(scenes: Iterable[Tableau], path: Path, seconds: float = 0.9) -> Non
     """An animation that lingers on its last scene."""
     frames = [Image.fromarray(draw_picture(scene)).quantize(96) for scene in scenes]
     durations = [1000 * seconds] * (len(frames) - 1) + [4000 * seconds]
-    frames[0].save(path, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)
+    file = io.BytesIO()
+    frames[0].save(file, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)
+    write_atomically(path, file.getvalue())
 
 
 def _draw_row(image: Image.Image, row: Row, x: int, y: int, widest: int) -> None:
-    pen = ImageDraw.Draw(image)
-    label, colour = (f"▶ {row.label}", _GOLD) if row.highlighted else (row.label, _CHALK)
-    pen.text((x, y - 16), label, colour, _font(32), anchor="ms")
-    pen.text((x, y + _CARD[1] + 14), row.note, _FAINT, _font(28), anchor="mt")
+    label = f"▶ {_drawable(row.label)}" if row.highlighted else row.label
+    _write(image, (x, y - 16), label, _GOLD if row.highlighted else _CHALK, 32, "ms")
+    _write(image, (x, y + _CARD[1] + 14), row.note, _FAINT, 28, "mt")
     if not row.cards:
         slot = (x - _CARD[0] // 2, y, x + _CARD[0] // 2, y + _CARD[1])
-        pen.rounded_rectangle(slot, 12, outline=_INLAY, width=4)
+        ImageDraw.Draw(image).rounded_rectangle(slot, 12, outline=_INLAY, width=4)
     gaps = max(len(row.cards) - 1, 1)
     step = min(_CARD[0] + 8, (widest - _CARD[0]) // gaps)
     left = x - (step * (len(row.cards) - 1) + _CARD[0]) // 2
@@ -109,10 +120,46 @@ def _empty_table() -> Image.Image:
     return image
 
 
+def _write(
+    image: Image.Image, place: tuple[int, int], text: str, colour: str, size: int, anchor: str
+) -> None:
+    text = _drawable(text)
+    ImageDraw.Draw(image).text(place, text, colour, _font(size, _font_with(text)), anchor=anchor)
+
+
+def _drawable(text: str) -> str:
+    """With the seat's number for a name that no font has."""
+    return text.keeping(_font_with) if isinstance(text, Named) else text
+
+
 @cache
-def _font(size: int) -> ImageFont.FreeTypeFont:
+def _font(size: int, path: str | None = None) -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(path or _usual_font(), size)
+
+
+@cache
+def _usual_font() -> str:
     # Matplotlib ships a font that has the suits; finding it is much quicker than importing it.
     spec = find_spec("matplotlib")
     assert spec is not None and spec.origin is not None  # noqa: PT018
-    fonts = Path(spec.origin).parent / "mpl-data" / "fonts" / "ttf"
-    return ImageFont.truetype(fonts / "DejaVuSans-Bold.ttf", size)
+    return str(Path(spec.origin).parent / "mpl-data/fonts/ttf/DejaVuSans-Bold.ttf")
+
+
+def _font_with(text: str) -> str | None:
+    """The file of a font that has every character: the usual one, or else one of the system's."""
+    unusual = frozenset(letter for letter in text if not letter.isascii()) - frozenset("·▶…")
+    return _font_with_letters(unusual) if unusual else _usual_font()
+
+
+@lru_cache(maxsize=256)
+def _font_with_letters(letters: frozenset[str]) -> str | None:
+    from matplotlib import font_manager, ft2font
+
+    for path in [_usual_font(), *sorted(font_manager.findSystemFonts())]:
+        with suppress(OSError, RuntimeError):  # a damaged font, or one of fixed sizes
+            font = ft2font.FT2Font(path)
+            # A font of last resort claims every character, even this one that is none.
+            has = [bool(font.get_char_index(ord(letter))) for letter in ("\u0378", "a", *letters)]
+            if not has[0] and all(has[1:]) and _font(32, path):
+                return path
+    return None

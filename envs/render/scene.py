@@ -1,12 +1,12 @@
 """A card table described once, to be drawn as text or as a picture."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from cardhall.envs.render.tableau import Row, Tableau
+from cardhall.envs.render.tableau import Named, Row, Tableau
 from cardhall.envs.render.text import draw_text
+from cardhall.support.terminal import encodable, printable
 
 _NOTEBOOK_WIDTH = 620  # pixels
 
@@ -19,7 +19,7 @@ class Scene(Tableau):
     tracker: str = ""  # a card count for people, where the rows do not show one
 
     def __str__(self) -> str:
-        return draw_text(self)
+        return draw_text(self, fit=encodable)
 
     def _repr_mimebundle_(self, **_: object) -> tuple[dict[str, Any], dict[str, Any]]:
         """A picture for a notebook, and text for IPython in a terminal."""
@@ -33,16 +33,15 @@ class Scene(Tableau):
         by_agent = {f"player_{seat}": printable(name) for seat, name in enumerate(names)}
 
         def named(text: str) -> str:
-            return re.sub(r"player_\d+", lambda match: by_agent.get(match[0], match[0]), text)
+            return Named.of(text, by_agent)
 
         def renamed(rows: list[Row]) -> list[Row]:
             return [replace(row, label=named(row.label), note=named(row.note)) for row in rows]
 
-        seats, middle, log = renamed(self.seats), renamed(self.middle), list(map(named, self.log))
-        return replace(self, seats=seats, middle=middle, caption=named(self.caption), log=log)
-
-
-def printable(name: str, limit: int = 24) -> str:
-    """A name from a file, short and with nothing that a terminal would obey."""
-    text = "".join(letter if letter.isprintable() else "?" for letter in name[-200:])
-    return text if len(text) <= limit else f"…{text[1 - limit :]}"
+        return replace(
+            self,
+            seats=renamed(self.seats),
+            middle=renamed(self.middle),
+            caption=named(self.caption),
+            log=list(map(named, self.log)),
+        )

@@ -2,24 +2,34 @@
 
 import os
 import sys
+from collections.abc import Callable
 
 from cardhall.envs.render.tableau import Card, Row, Tableau
+from cardhall.support.terminal import encodable
 
 _WIDTH = 66
-_BOLD, _FAINT, _GREEN, _YELLOW, _RED, _BLUE, _STRUCK = "1", "2", "32", "1;33", "1;31", "34", "2;9"
+_BOLD = "1"
+_FAINT = "2"
+_STRUCK = "2;9"
+_RED = "1;31"
+_GREEN = "32"
+_YELLOW = "1;33"
+_BLUE = "34"
 
 _Piece = tuple[str, str]  # text, and its ANSI style
 
 
 def print_scene(scene: Tableau) -> None:
-    print(draw_text(scene, colour=sys.stdout.isatty() and "NO_COLOR" not in os.environ))
+    print(draw_text(scene, sys.stdout.isatty() and "NO_COLOR" not in os.environ, encodable))
 
 
-def draw_text(scene: Tableau, colour: bool = False) -> str:
+def draw_text(scene: Tableau, colour: bool = False, fit: Callable[[str], str] = str) -> str:
+    """`fit` replaces the characters that cannot be shown."""
     observer, *others = scene.seats
     lines = [line for seat in others for line in _row(seat)]
     lines += [[], *(line for pile in scene.middle for line in _row(pile)), []]
     lines += [*_row(observer), [], [(f"  {scene.caption}", _BOLD)]]
+    lines = [[(fit(text), style) for text, style in line] for line in lines]
     width = max(_WIDTH, len(scene.title) + 4, *(_length(line) + 1 for line in lines))
     top = [
         ("╭─ ", _GREEN),
@@ -28,7 +38,7 @@ def draw_text(scene: Tableau, colour: bool = False) -> str:
     ]
     body = [[("│", _GREEN), *line, (" " * (width - _length(line)) + "│", _GREEN)] for line in lines]
     bottom = [(f"╰{'─' * width}╯", _GREEN)]
-    return "\n".join(_join(line, colour) for line in (top, *body, bottom))
+    return fit("\n".join(_join(line, colour) for line in (top, *body, bottom)))
 
 
 def _row(row: Row) -> list[list[_Piece]]:
@@ -47,7 +57,10 @@ def _card(card: Card) -> _Piece:
 
 
 def _length(line: list[_Piece]) -> int:
-    return sum(len(text) for text, _ in line)
+    """In columns, of which a Chinese character takes two."""
+    from rich.cells import cell_len
+
+    return cell_len("".join(text for text, _ in line))
 
 
 def _join(line: list[_Piece], colour: bool) -> str:

@@ -1,7 +1,11 @@
+import re
 from itertools import cycle, islice
+
+import pytest
 
 from cardhall import records
 from cardhall.envs import big2
+from cardhall.envs.big2.switches import PRESETS
 
 
 def test_a_bad_move_is_explained_and_asked_for_again(run):
@@ -11,7 +15,7 @@ def test_a_bad_move_is_explained_and_asked_for_again(run):
         "play big2 --against lowest --rule players=2 --seed 3",
         typed=f"banana\n{missing}\n{hand[0]} {hand[-1]}\nhint\nquit\n",
     )
-    assert "No: cannot read 'BA'" in screen
+    assert "No: cannot read 'banana'" in screen
     assert f"No: the hand does not hold {missing}." in screen
     assert "is no set" in screen
     assert "worth" in screen
@@ -54,3 +58,30 @@ def test_big_small_shows_a_card_only_once_it_is_turned(run):
 def test_a_game_that_is_quit_is_saved_and_can_be_advised_on(run):
     run("play big2 --against lowest --seed 1 --record games.jsonl", typed="quit\n")
     assert "probability" in run("advise big2 --record games.jsonl")
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_each_preset_is_explained_and_recorded(run, tmp_path, preset):
+    screen = run(
+        f"play big2 --against lowest --rule preset={preset} --seed 0 --record games.jsonl",
+        typed="moves\nquit\n",
+    )
+    assert f"Big2 · {preset}" in screen
+    assert ("bomb" in screen) == (preset == "taiwan")
+    (record,) = records.read(tmp_path / "games.jsonl")
+    assert records.restore(record).rules == big2.Rules(preset=preset)
+
+
+def test_a_hand_is_shown_in_the_order_of_the_suits_in_force(run):
+    screen = run("play big2 --against lowest --rule suits=SHCD --seed 0", typed="quit\n")
+    hand = re.findall(r"(\w+)([♦♣♥♠])", screen.partition("▶ you")[2])
+    places = [("3456789 10JQKA2".index(rank), "♠♥♣♦".index(suit)) for rank, suit in hand]
+    assert len(places) == 13
+    assert places == sorted(places) != sorted(places, key=lambda place: (place[0], -place[1]))
+
+
+@pytest.mark.parametrize(
+    ("rule", "valid"), [("preset=macau", "hong-kong"), ("bomb=on", "bombs"), ("fours=2", "True")]
+)
+def test_a_wrong_rule_is_refused_with_the_valid_ones(run, rule, valid):
+    assert valid in run(f"play big2 --rule {rule}", status=2)

@@ -1,8 +1,14 @@
+import io
 import json
+import re
+from contextlib import redirect_stdout
+from pathlib import Path
 
 import pytest
 from PIL import Image
 
+from cardhall.cli import main
+from tests.full_disk import largest_file
 from tests.games import ROOT, cases
 
 CASES = cases("big2_games.jsonl")[:2] + cases("big_small_games.jsonl")[:2]
@@ -89,3 +95,37 @@ def test_a_bad_file_gets_one_line(run, file, content, flags, cause):
     file.write_text(content)
     (message,) = run(f"replay games.jsonl {flags}", status=2).splitlines()
     assert cause in message
+
+
+def test_games_under_house_rules_give_their_outcomes(run):
+    printed = run(["replay", str(ROOT / "tests/cases/big2_house_games.jsonl"), "--json"])
+    for line, case in zip(printed.splitlines(), cases("big2_house_games.jsonl"), strict=True):
+        assert json.loads(line).items() >= case["expect"].items()
+
+
+def test_a_files_name_is_inert_in_results_and_errors(run, file):
+    file.rename("a\x1b[2J.jsonl")
+    assert run(["replay", "a\x1b[2J.jsonl"]).startswith("a?[2J.jsonl, line 1")
+    assert "b?[2J" in run(["replay", "b\x1b[2J"], status=2)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "ascii", "gbk"])
+def test_a_terminal_that_is_not_utf_8_shows_every_card(file, monkeypatch, encoding):
+    file.write_text(json.dumps(CASES[0] | {"moves": [], "names": ["小明"]}))
+    monkeypatch.setattr("sys.stdout", io.TextIOWrapper(screen := io.BytesIO(), encoding))
+    assert main(["replay", str(file), "--step"]) == 0
+    shown = screen.getvalue().decode(encoding)
+    assert set(re.findall(r"\b\w+[DCHS]\b", shown.replace("10", "T"))) == set(
+        " ".join(CASES[0]["hands"]).split()
+    )
+    assert "?" not in shown
+
+
+def test_a_full_disk_under_the_output_or_a_gif_is_one_line_that_names_it(run, file, capsys):
+    file.write_text(json.dumps(CASES[0] | {"moves": [], "expect": None}))
+    with Path("/dev/full").open("w") as full, redirect_stdout(full):
+        assert main(["replay", str(file)]) == 2
+    assert capsys.readouterr().err.startswith("cardhall: cannot write standard output: No space")
+    with largest_file(1000):
+        assert "cannot write game.gif" in run("replay games.jsonl --gif game.gif", status=2)
+    assert list(Path().iterdir()) == [Path(file.name)]
