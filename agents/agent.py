@@ -38,7 +38,7 @@ class Agent:
 
     def choose(self, view: View) -> Ints:
         """One engine move for each game of a view of seats that are to move."""
-        if not view.to_move.all():
+        if np.count_nonzero(view.to_move) < len(view):
             raise InputError(f"{self.name} is not to move in game {view.to_move.argmin()}")
         return self.policy(view, self._rng) if len(view) else np.zeros(0, np.int64)
 

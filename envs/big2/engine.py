@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from cardhall.envs.big2 import hidden
-from cardhall.envs.big2.cards import DECK_SIZE, HAND_SIZE, MAX_PLAYERS
+from cardhall.envs.big2.cards import DECK_SIZE, FULL_DECK, MAX_PLAYERS
 from cardhall.envs.big2.moves import refusal
 from cardhall.envs.big2.observation import sight_of
 from cardhall.envs.big2.position import read_deal, read_position, read_seat
@@ -13,6 +13,7 @@ from cardhall.envs.big2.rulebook import rule_book
 from cardhall.envs.big2.rules import (
     Objection,
     assistant_of,
+    deal,
     objection,
     play,
     settle,
@@ -27,9 +28,11 @@ from cardhall.envs.core.arrays import Bools, Ints, Records
 from cardhall.envs.core.compiled_engine import REFUSED, CompiledEngine, RecordState
 from cardhall.envs.core.engine import NOBODY, Games, Outcome
 from cardhall.envs.core.legal import NO_MOVE
-from cardhall.envs.core.seeds import SeedLike, Seeds, draw_below, shuffled
+from cardhall.envs.core.seeds import SeedLike, Seeds, next_seed, shuffle
 from cardhall.support.compiled import compiled, inlined
 from cardhall.support.errors import InputError
+
+_FROM_THE_LAST_GAME = np.zeros(0, np.int64)  # as winners: take them and the seeds from there
 
 
 class Engine(CompiledEngine[View]):
@@ -68,14 +71,16 @@ class Engine(CompiledEngine[View]):
         """(finished games, payer, payee) in bets: as paid, or as if nobody were the assistant."""
         chosen = self._select(games)
         over = chosen[self._state.done[chosen]]
-        return _settle(self.records, over, assistant, rule_book(self.rules))[0]
+        return self._settled(over, assistant)[0]
 
     def _blank(self, games: int) -> RecordState:
         return RecordState(np.zeros(games, GAME))
 
     def _deal(self, games: Ints, seeds: Seeds, last_winner: Ints) -> None:
-        decks = shuffled(seeds, (DECK_SIZE,))
-        _deal(self.records, games, decks, last_winner, rule_book(self.rules))
+        _deal(self.records, games, last_winner, rule_book(self.rules))
+
+    def _deal_next(self, games: Ints) -> None:
+        _deal(self.records, games, _FROM_THE_LAST_GAME, rule_book(self.rules))
 
     def _arrange(self, games: Ints, options: dict[str, Any]) -> None:
         state = self._state
@@ -145,26 +150,31 @@ class Engine(CompiledEngine[View]):
         return self._state.seat[games]
 
     def _outcome(self, games: Ints) -> Outcome:
-        _, payoffs, cards_left, assistant = _settle(
-            self.records, games, True, rule_book(self.rules)
-        )
+        return self._settled(games, assisted=True)[1]
+
+    def _settled(self, games: Ints, assisted: bool) -> tuple[Ints, Outcome]:
+        by_seat = len(games), self.rules.players
+        debts = np.zeros((*by_seat, self.rules.players), np.int64)
+        payoffs, cards_left = np.zeros(by_seat, np.int64), np.zeros(by_seat, np.int64)
+        assistant = np.zeros(by_seat, np.bool_)
+        books = rule_book(self.rules)
+        _settle(self.records, games, assisted, books, debts, payoffs, cards_left, assistant)
         details: dict[str, Ints | Bools] = {"cards_left": cards_left, "assistant": assistant}
-        return Outcome(games, payoffs, self._winner(games), details)
+        return debts, Outcome(games, payoffs, self._winner(games), details)
 
 
 @compiled
-def _deal(records: Records, games: Ints, decks: Ints, last_winner: Ints, books: Records) -> None:
-    rules = books[0]
+def _deal(records: Records, games: Ints, last_winners: Ints, books: Records) -> None:
+    keys, deck = np.empty(DECK_SIZE, np.int64), np.empty(DECK_SIZE, np.int64)
     for row in range(len(games)):
-        game, leader = records[games[row]], last_winner[row]
-        for seat in range(rules.players):
-            hand = 0
-            for place in range(HAND_SIZE * seat, HAND_SIZE * (seat + 1)):
-                hand |= 1 << decks[row, place]
-            game.hands[seat] = hand
-        start_game(
-            game, draw_below(game.seeds, rules.players) if leader == NOBODY else leader, rules
-        )
+        game = records[games[row]]
+        if len(last_winners):
+            last_winner = last_winners[row]
+        else:
+            last_winner = game.seat if game.done else NOBODY
+            game.seeds = next_seed(game.seeds)
+        shuffle(game.seeds, 0, FULL_DECK, keys, deck)
+        deal(game, deck, last_winner, books[0])
 
 
 @compiled
@@ -241,14 +251,16 @@ def _play_if_legal(records: Records, games: Ints, moves: Ints, books: Records) -
 
 @compiled
 def _settle(
-    records: Records, games: Ints, assisted: bool, books: Records
-) -> tuple[Ints, Ints, Ints, Bools]:
-    """Each game's debts, and by seat its payoffs, its cards left and who is the assistant."""
+    records: Records,
+    games: Ints,
+    assisted: bool,
+    books: Records,
+    debts: Ints,
+    payoffs: Ints,
+    cards_left: Ints,
+    is_assistant: Bools,
+) -> None:
     rules, moves = books[0], np.empty(MOST_FOUND, np.int64)
-    shape = len(games), rules.players
-    debts = np.zeros((len(games), rules.players, rules.players), np.int64)
-    payoffs, cards_left = np.zeros(shape, np.int64), np.zeros(shape, np.int64)
-    is_assistant = np.zeros(shape, np.bool_)
     for row in range(len(games)):
         game = records[games[row]]
         assistant = assistant_of(game, rules, moves) if assisted else NOBODY
@@ -258,4 +270,3 @@ def _settle(
             is_assistant[row, seat] = seat == assistant
             for other in range(rules.players):
                 payoffs[row, seat] += debts[row, other, seat] - debts[row, seat, other]
-    return debts, payoffs, cards_left, is_assistant

@@ -12,8 +12,8 @@ from cardhall.envs.big2.rules import Objection, Situation
 from cardhall.envs.big2.sets import PASS, Kind, Sets, all_sets, checked_rules
 from cardhall.envs.big2.state import MAX_MOVES, RuleBook
 from cardhall.envs.big2.switches import Rules
-from cardhall.envs.core.arrays import Bools, Ints, Records, whole_numbers
-from cardhall.envs.core.legal import NO_MOVE, LegalMoves
+from cardhall.envs.core.arrays import Ints, Records, whole_numbers
+from cardhall.envs.core.legal import NO_MOVE, LegalMoves, listed_by
 from cardhall.support.compiled import compiled, inlined
 from cardhall.support.errors import InputError, brief
 
@@ -53,39 +53,30 @@ def legal_moves(
     tables = whole_numbers("tables", tables, len(hands))
     required = np.zeros_like(hands) if required is None else required
     required = whole_numbers("required", required, len(hands))
-    unguarded = np.zeros(len(hands), np.bool_)
     books = rule_book(checked_rules(rules))
-    return LegalMoves(*list_moves(hands, tables, required, unguarded, books))
+    return listed_by(_list, len(hands), np.int64, hands, tables, required, books)
 
 
 @compiled
-def list_moves(
-    hands: Ints, tables: Ints, required: Ints, before_last_card: Bools, books: Records
-) -> tuple[Ints, Ints]:
-    """`LegalMoves`' two arrays, from equally long ones of the fields of `Situation`."""
+def _list(
+    hands: Ints, tables: Ints, required: Ints, books: Records, moves: Ints, offsets: Ints
+) -> int:
     rules, found = books[0], np.empty(MAX_MOVES, np.int64)
     for table in tables:
         checked_move(PASS if table == NO_MOVE else table, rules)
-    offsets, row, end = np.zeros(len(hands) + 1, np.int64), 0, 0
-    moves = np.empty(8 * len(hands) + 32, np.int64)
-    while True:
-        while row < len(hands):
-            now = Situation(
-                hands[row] & FULL_DECK, tables[row], required[row], before_last_card[row]
-            )
-            count = 0 if now.table == NO_MOVE else one_game.legal_moves(now, rules, found)
-            if end + count > len(moves):
-                break
-            for place in range(count):
-                moves[end + place] = found[place]
-            row += 1
-            offsets[row] = end = end + count
-        if row == len(hands):
-            return moves[:end], offsets
-        larger = np.empty(2 * len(moves), np.int64)
-        for place in range(end):
-            larger[place] = moves[place]
-        moves = larger
+    for row in range(len(hands)):
+        now = Situation(hands[row] & FULL_DECK, tables[row], required[row], False)
+        offsets[row + 1] = append_moves(now, rules, found, moves, offsets[row])
+    return int(offsets[-1])
+
+
+@inlined
+def append_moves(now: Situation, rules: RuleBook, found: Ints, moves: Ints, end: int) -> int:
+    """Appends the legal moves to `moves[:end]` if they fit. Returns the new end in either case."""
+    count = 0 if now.table == NO_MOVE else one_game.legal_moves(now, rules, found)
+    for place in range(count if end + count <= len(moves) else 0):
+        moves[end + place] = found[place]
+    return end + count
 
 
 @inlined

@@ -10,6 +10,7 @@ from cardhall.envs.big2.subsets import candidates, holds_straight_flush, insert_
 from cardhall.envs.core.arrays import Ints
 from cardhall.envs.core.engine import NOBODY
 from cardhall.envs.core.legal import NO_MOVE
+from cardhall.envs.core.seeds import draw_below
 from cardhall.support.compiled import compiled, elementwise, inlined
 
 DOUBLING_CARDS = 10
@@ -21,7 +22,7 @@ class Situation(NamedTuple):
     hand: int
     table: int  # PASS on a lead
     required: int  # the card that the opening must contain, or 0
-    before_last_card: bool  # whether the seat that would move next holds one card
+    before_last_card: bool  # with `last_card`: whether the seat to move next holds one card
 
 
 class Objection(IntEnum):
@@ -34,11 +35,23 @@ class Objection(IntEnum):
     NOT_THE_HIGHEST_CARD = 6
 
 
+@inlined
+def deal(game: Game, deck: Ints, last_winner: int, rules: RuleBook) -> None:
+    """The winner of the table's last game leads, or a random seat where there is NOBODY."""
+    for seat in range(rules.players):
+        hand = 0
+        for place in range(HAND_SIZE * seat, HAND_SIZE * (seat + 1)):
+            hand |= 1 << deck[place]
+        game.hands[seat] = hand
+    leader = draw_below(game.seeds, rules.players) if last_winner == NOBODY else last_winner
+    start_game(game, leader, rules)
+
+
 @compiled
 def start_game(game: Game, leader: int, rules: RuleBook) -> None:
     """Begins play with the hands that the game holds."""
     if rules.opens_lowest:
-        lowest = lowest_card(game.hands.sum(), rules)
+        lowest = lowest_card(game.hands[0] | game.hands[1] | game.hands[2] | game.hands[3], rules)
         for seat in range(rules.players):
             if game.hands[seat] & lowest:
                 leader = seat
@@ -48,8 +61,9 @@ def start_game(game: Game, leader: int, rules: RuleBook) -> None:
     game.faced = NO_MOVE
     game.passed = game.turns = 0
     game.start[0], game.start[1], game.start[2], game.start[3] = PASS, leader, leader, 0
-    game.played[:] = 0
-    game.history[:] = NO_MOVE
+    game.done = False
+    game.played.fill(0)
+    game.history.fill(NO_MOVE)
 
 
 @compiled
@@ -121,7 +135,7 @@ def after_turn(
 def situation(game: Game, rules: RuleBook) -> Situation:
     hand = game.hands[game.seat]
     required = lowest_card(hand, rules) if game.opens_lowest and game.turns == 0 else 0
-    following = game.hands[next_seat(game.seat, game.passed, rules)]
+    following = game.hands[next_seat(game.seat, game.passed, rules)] if rules.last_card else 0
     return Situation(hand, game.table, required, following.bit_count() == 1)
 
 

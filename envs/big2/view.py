@@ -5,25 +5,26 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from cardhall.envs.big2 import moves
 from cardhall.envs.big2.cards import FULL_DECK
+from cardhall.envs.big2.moves import append_moves, checked_move, move_text, parse_move, text_among
 from cardhall.envs.big2.notation import card_names
 from cardhall.envs.big2.rulebook import rule_book
-from cardhall.envs.big2.rules import after_turn, lowest_card, next_seat
+from cardhall.envs.big2.rules import Situation, after_turn, lowest_card, next_seat
 from cardhall.envs.big2.sets import Kind, all_sets
+from cardhall.envs.big2.state import MAX_MOVES
 from cardhall.envs.big2.switches import Rules
 from cardhall.envs.big2.turn import Turn
 from cardhall.envs.core import view
 from cardhall.envs.core.arrays import Bools, Ints, Records
-from cardhall.envs.core.legal import NO_MOVE, LegalMoves
-from cardhall.support.compiled import bounds_checked
+from cardhall.envs.core.legal import NO_MOVE, LegalMoves, listed_by
+from cardhall.support.compiled import bounds_checked, compiled
 from cardhall.support.errors import InputError
 
 # The columns of a view's `notes`: how the round stood when the history began, and what the seat
 # just before the one to move last faced. Their seats are absolute.
 START_TABLE, START_SEAT, START_OWNER, START_PASSED, FACED = range(5)
 NOTES = 5
-_parsed = lru_cache(maxsize=2**15)(moves.parse_move)  # records repeat the same few texts
+_parsed = lru_cache(maxsize=2**15)(parse_move)  # records repeat the same few texts
 
 
 @dataclass(eq=False)
@@ -60,18 +61,18 @@ class View(view.View):
             raise InputError(view.NO_HISTORY)
 
     def move_text(self, move: int) -> str:
-        return moves.move_text(move, self.rules)
+        return move_text(move, self.rules)
 
     def parse_move(self, text: str, row: int = 0) -> int:
         return _parsed(text, self.rules)
 
     def legal_texts(self, row: int = 0) -> list[str]:
         sets = all_sets(self.rules)
-        return [moves.text_among(sets, move) for move in self.legal[row].tolist()]
+        return [text_among(sets, move) for move in self.legal[row].tolist()]
 
     def readable(self, row: int = 0) -> Turn:
         sets, table, turns = all_sets(self.rules), self.table[row], self.turns[row]
-        history = (moves.text_among(sets, move) for move in self.history[row, :turns].tolist())
+        history = (text_among(sets, move) for move in self.history[row, :turns].tolist())
         suits = self.rules.suits
         return Turn(
             hand=card_names(self.hand[row], suits),
@@ -85,20 +86,13 @@ class View(view.View):
         )
 
     def _legal_moves(self) -> LegalMoves:
-        listed = _list(
-            self.hand,
-            self.table,
-            self.opens_lowest,
-            self.turns,
-            self.to_move,
-            self.cards_left,
-            self.passed,
-            rule_book(self.rules),
-        )
-        return LegalMoves(*listed)
+        opening = self.opens_lowest, self.turns
+        seats = self.to_move, self.cards_left, self.passed
+        situations = self.hand, self.table, *opening, *seats, rule_book(self.rules)
+        return listed_by(_list, len(self.hand), np.int64, *situations)
 
 
-@bounds_checked
+@compiled
 def _list(
     hands: Ints,
     tables: Ints,
@@ -108,22 +102,29 @@ def _list(
     cards_left: Ints,
     passed: Bools,
     books: Records,
-) -> tuple[Ints, Ints]:
-    rules, games = books[0], len(to_move)
-    held, faced = np.empty(games, np.int64), np.empty(games, np.int64)
-    required = np.zeros(games, np.int64)
-    before_last_card = np.zeros(games, np.bool_)
-    for row in range(games):
-        held[row] = hands[row]
-        faced[row] = tables[row] if to_move[row] else NO_MOVE
-        if opens_lowest[row] and turns[row] == 0:
-            required[row] = lowest_card(hands[row] & FULL_DECK, rules)
-        if rules.last_card:
-            passes = 0
-            for seat in range(rules.players):
-                passes |= int(passed[row, seat]) << seat
-            before_last_card[row] = cards_left[row, next_seat(0, passes, rules)] == 1
-    return moves.list_moves(held, faced, required, before_last_card, books)
+    moves: Ints,
+    offsets: Ints,
+) -> int:
+    rules, found = books[0], np.empty(MAX_MOVES, np.int64)
+    rows = min(
+        len(tables), len(opens_lowest), len(turns), len(to_move), len(cards_left), len(passed)
+    )
+    if rows < len(hands) or min(cards_left.shape[1], passed.shape[1]) < rules.players:
+        raise InputError("the view's arrays differ in size")
+    for table in tables:
+        checked_move(table, rules)
+    for row in range(len(hands)):
+        hand, passes = hands[row] & FULL_DECK, 0
+        for seat in range(rules.players if rules.last_card else 0):
+            passes |= int(passed[row, seat]) << seat
+        now = Situation(
+            hand,
+            tables[row] if to_move[row] else NO_MOVE,
+            lowest_card(hand, rules) if opens_lowest[row] and turns[row] == 0 else 0,
+            cards_left[row, next_seat(0, passes, rules)] == 1,
+        )
+        offsets[row + 1] = append_moves(now, rules, found, moves, offsets[row])
+    return int(offsets[-1])
 
 
 @bounds_checked

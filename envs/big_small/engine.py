@@ -13,10 +13,12 @@ from cardhall.envs.big_small.rules import (
     NO_CARD,
     Game,
     Rules,
+    deal_to,
     is_legal,
     open_round,
     play,
     refusal,
+    start_game,
     winners,
 )
 from cardhall.envs.big_small.view import View
@@ -24,7 +26,7 @@ from cardhall.envs.core import bits
 from cardhall.envs.core.arrays import Bools, Ints, Records
 from cardhall.envs.core.compiled_engine import REFUSED, CompiledEngine, RecordState
 from cardhall.envs.core.engine import Games, Outcome
-from cardhall.envs.core.seeds import SeedLike, Seeds, draw_below, shuffled
+from cardhall.envs.core.seeds import SeedLike, Seeds, next_seed, shuffle
 from cardhall.support.compiled import compiled, inlined
 from cardhall.support.errors import InputError, whole_number
 
@@ -73,14 +75,19 @@ class Engine(CompiledEngine[View]):
         chosen = self._select(games)
         places = bits.count(self.records["dealer_left"][chosen])[..., None] - 1
         places = places - np.arange(MAX_DEALER_CARDS)
-        return np.take_along_axis(self.records["decks"][chosen], places, axis=2) * (places >= 0)
+        cards: Ints = np.take_along_axis(self.records["decks"][chosen], places, axis=2)
+        return cards * (places >= 0)
 
     def _blank(self, games: int) -> RecordState:
         return RecordState(np.zeros(games, GAME))
 
     def _deal(self, games: Ints, seeds: Seeds, last_winner: Ints) -> None:
-        decks = shuffled(seeds, (2, self.rules.dealer_cards))
-        _deal(self.records, games, decks, self.rules.cards, self.rules.chips)
+        rules = self.rules
+        _deal(self.records, games, False, rules.dealer_cards, rules.cards, rules.chips)
+
+    def _deal_next(self, games: Ints) -> None:
+        rules = self.rules
+        _deal(self.records, games, True, rules.dealer_cards, rules.cards, rules.chips)
 
     def _arrange(self, games: Ints, options: dict[str, Any]) -> None:
         records, rules = self.records, self.rules
@@ -160,20 +167,18 @@ class Engine(CompiledEngine[View]):
 
 
 @compiled
-def _deal(records: Records, games: Ints, decks: Ints, cards: int, chips: int) -> None:
-    """`decks` (games, 2, dealer cards) count from 0."""
+def _deal(
+    records: Records, games: Ints, follows: bool, dealer_cards: int, cards: int, chips: int
+) -> None:
+    keys, deck = np.empty(dealer_cards, np.int64), np.empty(dealer_cards, np.int64)
     for row in range(len(games)):
         game = records[games[row]]
+        if follows:
+            game.seeds = next_seed(game.seeds)
         for seat in range(2):
-            game.hands[seat] = (1 << cards) - 1
-            game.chips[seat] = chips
-            game.dealer_left[seat] = (2 << decks.shape[2]) - 2
-            for place in range(decks.shape[2]):
-                game.decks[seat, place] = decks[row, seat, place] + 1
-        game.rounds_played = 0
-        game.last_card = NO_CARD
-        game.history[:] = 0
-        open_round(game, draw_below(game.seeds, 2))
+            shuffle(game.seeds, seat, (1 << dealer_cards) - 1, keys, deck)
+            deal_to(game, seat, deck, cards, chips)
+        start_game(game)
 
 
 @compiled

@@ -10,6 +10,7 @@ import numpy as np
 from cardhall.envs.big_small.moves import BIG, FIRST_BET, bet, side_of, stake_of
 from cardhall.envs.core.arrays import Ints
 from cardhall.envs.core.engine import NOBODY
+from cardhall.envs.core.seeds import draw_below
 from cardhall.support.compiled import elementwise, inlined, record_type
 from cardhall.support.errors import whole_number
 
@@ -92,6 +93,26 @@ def ceiling(
         else:
             stake, chips = chips, 2 * chips
     return stake, chips
+
+
+@inlined
+def deal_to(game: Game, seat: int, deck: Ints, cards: int, chips: int) -> None:
+    """Chips, the cards from 0 up, and a dealer deck from 1 up. `deck` is its order, from 0."""
+    game.chips[seat] = chips
+    game.hands[seat] = (1 << cards) - 1
+    game.dealer_left[seat] = (2 << len(deck)) - 2
+    for place in range(len(deck)):
+        game.decks[seat, place] = deck[place] + 1
+
+
+@inlined
+def start_game(game: Game) -> None:
+    """A seeded coin picks the first Contester."""
+    game.done = False
+    game.rounds_played = 0
+    game.last_card = NO_CARD
+    game.history.fill(0)
+    open_round(game, draw_below(game.seeds, 2))
 
 
 @inlined

@@ -11,8 +11,8 @@ from cardhall.envs.big_small.rules import NO_CARD, Rules, legal_moves, most_move
 from cardhall.envs.big_small.turn import Turn
 from cardhall.envs.core import bits, view
 from cardhall.envs.core.arrays import Bools, Ints
-from cardhall.envs.core.legal import LegalMoves
-from cardhall.support.compiled import bounds_checked
+from cardhall.envs.core.legal import LegalMoves, listed_by
+from cardhall.support.compiled import compiled, inlined
 from cardhall.support.errors import InputError
 
 # The last axis of the history.
@@ -80,20 +80,30 @@ class View(view.View):
         )
 
     def _legal_moves(self) -> LegalMoves:
-        return LegalMoves(*_list(self.hands, self.chips, self.contesting, self.to_move))
+        # Narrow numbers halve the traffic, as a long stack has thousands of bets.
+        seats = self.hands, self.chips, self.contesting, self.to_move
+        return listed_by(_list, len(self.to_move), np.int32, *seats)
 
 
-@bounds_checked
-def _list(hands: Ints, chips: Ints, contesting: Bools, to_move: Bools) -> tuple[Ints, Ints]:
+@compiled
+def _list(
+    hands: Ints, chips: Ints, contesting: Bools, to_move: Bools, moves: Ints, offsets: Ints
+) -> int:
+    if min(hands.size // 2, chips.size // 2, len(hands), len(chips), len(contesting)) < len(
+        to_move
+    ):
+        raise InputError("the view's arrays differ in size")
     room = 0
     for row in range(len(to_move)):
-        if not 0 <= chips[row, 0] < 2**30:
-            raise InputError("the view's chips hold a number that no game can have")
-        room += most_moves(chips[row, 0], contesting[row]) * to_move[row]
-    # Narrow numbers halve the traffic, as a long stack has thousands of bets.
-    moves, offsets, end = np.empty(room, np.int32), np.zeros(len(to_move) + 1, np.int64), 0
-    for row in range(len(to_move)):
+        room += most_moves(_stack(chips, row), contesting[row]) * to_move[row]
+    for row in range(len(to_move) if room <= len(moves) else 0):
+        stack, end = _stack(chips, row), offsets[row]
         if to_move[row]:
-            end = legal_moves(hands[row, 0], chips[row, 0], contesting[row], moves, end)
+            end = legal_moves(hands[row, 0], stack, contesting[row], moves, end)
         offsets[row + 1] = end
-    return moves[:end], offsets
+    return room
+
+
+@inlined
+def _stack(chips: Ints, row: int) -> int:
+    return int(chips[row, 0] & 2**22 - 1)  # no game has more, but an altered view might

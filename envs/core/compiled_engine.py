@@ -2,7 +2,9 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
+
+import numpy as np
 
 from cardhall.envs.core.arrays import Bools, Ints, Records
 from cardhall.envs.core.engine import Engine, State, ViewT
@@ -33,6 +35,14 @@ class RecordState(State):
 
 
 class CompiledEngine(Engine[RecordState, ViewT]):
+    """It does in one call what takes several hooks, unless a subclass may have changed those."""
+
+    _is_unchanged: ClassVar[bool]
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        cls._is_unchanged = CompiledEngine in cls.__bases__
+
     @property
     def records(self) -> Records:
         return self._state.records
@@ -41,15 +51,24 @@ class CompiledEngine(Engine[RecordState, ViewT]):
     def _play_if_legal(self, games: Ints, moves: Ints) -> int:
         """Plays all the moves and says how many games they end, or plays none and says REFUSED."""
 
+    @abstractmethod
+    def _deal_next(self, games: Ints) -> None:
+        """Starts each table's next game."""
+
+    def _start(self, games: Ints, seeds: Seeds | None) -> None:
+        if seeds is None and self._is_unchanged:
+            self._deal_next(games)
+        else:
+            super()._start(games, seeds)
+
     def _play(self, games: Ints, moves: Ints) -> None:
         if self._play_if_legal(games, moves) == REFUSED:
             self._require_legal(games, moves)
 
     def _advance(self, games: Ints, moves: Ints) -> Ints:
-        """Checks and plays in one call, unless a user's subclass may have changed either hook."""
-        if CompiledEngine not in type(self).__bases__:
+        if not self._is_unchanged:
             return super()._advance(games, moves)
         ended = self._play_if_legal(games, moves)
         if ended == REFUSED:
             self._require_legal(games, moves)
-        return games[self._state.done[games]] if ended else games[:0].copy()
+        return games[self._state.done[games]] if ended else np.empty(0, np.int64)

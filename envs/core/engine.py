@@ -201,7 +201,10 @@ class Engine(ABC, Generic[StateT, ViewT]):
 
         `seating` (all games, seats) holds a number for each player, or NOBODY.
         """
-        return _players_to_move(self._state.seat, self._state.done, seating, games)
+        waiting, players = np.empty(len(games), np.int64), np.empty(len(games), np.int64)
+        state = self._state
+        count = _players_to_move(state.seat, state.done, seating, games, waiting, players)
+        return (waiting, players) if count == len(games) else (waiting[:count], players[:count])
 
     def copy(self, games: Games = None) -> Self:
         """A new engine with copies of `games`, which may repeat. It never resets by itself."""
@@ -269,10 +272,9 @@ class Engine(ABC, Generic[StateT, ViewT]):
 
     def _start(self, games: Ints, seeds: Seeds | None) -> None:
         state = self._state
-        last_winner = np.full(len(games), NOBODY)
+        last_winner, finished = np.full(len(games), NOBODY), state.done[games]
         if seeds is None:
             seeds = next_seeds(state.seeds[games])
-            finished = state.done[games]
             last_winner[finished] = self._winner(games[finished])
         state.seeds[games] = seeds
         state.done[games] = False
@@ -310,9 +312,12 @@ def _size(state: State) -> int:
 
 
 @bounds_checked
-def _players_to_move(seats: Ints, done: Bools, seating: Ints, games: Ints) -> tuple[Ints, Ints]:
-    waiting, players, count = np.empty(len(games), np.int64), np.empty(len(games), np.int64), 0
+def _players_to_move(
+    seats: Ints, done: Bools, seating: Ints, games: Ints, waiting: Ints, players: Ints
+) -> int:
+    count = 0
     for game in games:
-        waiting[count], players[count] = game, NOBODY if done[game] else seating[game, seats[game]]
+        waiting[count] = game
+        players[count] = NOBODY if done[game] else seating[game, seats[game]]
         count += players[count] != NOBODY
-    return waiting[:count], players[:count]
+    return count

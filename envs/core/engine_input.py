@@ -15,7 +15,7 @@ _INT64 = np.dtype(np.int64)
 
 def checked_games(games: Any, batch: int, distinct: bool) -> Ints:
     """Indices, from an index, indices or a boolean mask."""
-    usual = type(games) is np.ndarray and games.ndim == 1 and games.dtype is _INT64
+    usual = type(games) is np.ndarray and games.ndim == 1 and games.dtype == _INT64
     if usual and games.flags.carray and _ascend_below(games, batch):
         return cast(Ints, games)
     chosen = np.atleast_1d(np.asarray(games))

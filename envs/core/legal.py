@@ -1,8 +1,9 @@
 """The legal moves of a batch of games, as one ragged list."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -65,12 +66,24 @@ class LegalMoves:
 
     def best(self, scores: Floats | Ints) -> Ints:
         """Each game's move with the highest score, the lowest such move on a tie."""
-        scores, chosen = np.asarray(scores), np.empty(len(self), self.moves.dtype)
-        if scores.dtype not in (np.float32, np.int64):
-            scores = scores.astype(np.float64)
-        if scores.shape != self.moves.shape or not _best(self.moves, self.offsets, scores, chosen):
+        given, chosen = np.asarray(scores), np.empty(len(self), self.moves.dtype)
+        if given.dtype not in (np.float32, np.int64):
+            given = given.astype(np.float64, copy=False)
+        if given.shape != self.moves.shape or not _best(self.moves, self.offsets, given, chosen):
             raise InputError(f"expected a score that is no NaN for each of {len(self.moves)} moves")
         return chosen
+
+
+def listed_by(fill: Callable[..., int], games: int, dtype: type, *arguments: Any) -> LegalMoves:
+    """From a compiled `fill(*arguments, moves, offsets)`, which says how much room it needs.
+
+    It is called again if it needed more than it had. Compiled code is slow to hand out an array.
+    """
+    moves: Ints = np.empty(64 * games + 192, dtype)
+    offsets = np.zeros(games + 1, np.int64)
+    while (needed := fill(*arguments, moves, offsets)) > len(moves):
+        moves = np.empty(needed, dtype)
+    return LegalMoves(moves[: offsets[-1]], offsets)
 
 
 @bounds_checked

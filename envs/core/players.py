@@ -2,7 +2,7 @@
 
 import re
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
@@ -13,7 +13,10 @@ from cardhall.support.errors import IllegalMoveError, InputError, is_interrupt
 
 _Agent = TypeVar("_Agent")
 
+Shortcut = Callable[[Any, Ints, Ints], bool]
+
 EMPTY_SEAT = NOBODY
+_SHORTCUTS: dict[int, Shortcut] = {}  # by identity, as a user's policy may have no hash
 _LIBRARY = re.compile(
     r"(site-packages|lib[/\\]python[\d.]+|cardhall[/\\](envs|agents|support))[/\\]"
 )
@@ -58,10 +61,11 @@ def play_on(
 
     `seating` (all games, seats) holds indices into `players`.
     """
-    while True:
+    shortcut = _shortcut_of(players[0]) if len(players) == 1 else None
+    if shortcut and shortcut(engine, seating, games):
+        return
+    while len(games):
         games, movers = engine.players_to_move(seating, games)
-        if not len(games):
-            return
         for index, player in enumerate(players):
             if len(own := games if len(players) == 1 else games[movers == index]):
                 take_turns(engine, player, own)
@@ -69,8 +73,9 @@ def play_on(
 
 def take_turns(engine: Engine[Any, Any], player: Player, games: Ints) -> None:
     """One move by `player` in each of `games`."""
+    chosen = None if len(engine) == 1 else games  # which spares their check
     try:
-        moves = player.choose(engine.view(games, None, _reads_history(player)))
+        moves = player.choose(engine.view(chosen))
     except TurnError as error:
         cause = error.__cause__
         illegal = isinstance(cause, IllegalMoveError)
@@ -82,7 +87,7 @@ def take_turns(engine: Engine[Any, Any], player: Player, games: Ints) -> None:
         game = _culprit(engine, player, games)
         raise _failure(engine, player, game, _raised(error)) from error
     try:
-        engine.advance(moves, games)
+        engine.advance(moves, chosen)
     except IllegalMoveError as error:
         raise _failure(
             engine, player, error.game, f"made an illegal move: {error.reason}"
@@ -91,14 +96,15 @@ def take_turns(engine: Engine[Any, Any], player: Player, games: Ints) -> None:
         raise _failure(engine, player, int(games[0]), f"gave a bad answer: {error}") from None
 
 
-def without_history(policy: _Agent) -> _Agent:
-    """Marks a policy that never reads a view's history, so that its views are quicker to make."""
-    policy.reads_history = False  # type: ignore[attr-defined]
-    return policy
+def offer_shortcut(policy: Callable[..., Ints], shortcut: Shortcut) -> None:
+    """For a built-in policy: `play_on` in one call, which says whether it could do that."""
+    _SHORTCUTS[id(policy)] = shortcut
 
 
-def _reads_history(player: Player) -> bool:
-    return getattr(getattr(player, "policy", player), "reads_history", True) is not False
+def _shortcut_of(player: Player) -> Shortcut | None:
+    # A user's own class may have such a policy too, and choose in any other way.
+    is_ours = type(player).__module__.startswith("cardhall.")
+    return _SHORTCUTS.get(id(getattr(player, "policy", None))) if is_ours else None
 
 
 def _raised(error: BaseException | None) -> str:

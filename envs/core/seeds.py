@@ -50,13 +50,19 @@ def derive_seed(seed: int, *purpose: str | int) -> int:
 
 def next_seeds(seeds: Seeds) -> Seeds:
     """The seed of the game that follows each game at its table."""
-    return _draws(np.ascontiguousarray(seeds), _NEXT_GAME_DRAW)
+    return _draws(seeds, _NEXT_GAME_DRAW)
 
 
 def random_below(seeds: Seeds, bound: int | Ints) -> Ints:
     """One number per game from 0 to `bound` - 1, independent of its shuffle."""
-    draws: Ints = (_draws(np.ascontiguousarray(seeds), _SEAT_DRAW) >> np.uint64(1)).view(np.int64)
+    draws: Ints = (_draws(seeds, _SEAT_DRAW) >> np.uint64(1)).view(np.int64)
     return draws % bound
+
+
+@inlined
+def next_seed(seed: np.uint64) -> np.uint64:
+    """`next_seeds` for one game."""
+    return _draw(seed, _NEXT_GAME_DRAW)
 
 
 @inlined
@@ -73,32 +79,46 @@ def shuffled(seeds: Seeds, shape: tuple[int, ...], keep: Ints | None = None) -> 
     seeds = np.ascontiguousarray(seeds, np.uint64)
     if seeds.ndim != 1 or not 0 < shape[-1] <= 64:
         raise InputError(f"cannot shuffle {brief(shape)} with seeds of shape {seeds.shape}")
-    keys = np.empty((len(seeds), *shape), np.int64)
-    _write_keys(seeds, keys.reshape(len(seeds), prod(shape[:-1]), shape[-1]))
-    if keep is not None:
-        keys |= (~keep[..., None] >> np.arange(shape[-1]) & 1) << 62
-    keys.sort()
-    keys &= 63
-    return keys
+    piles = len(seeds), prod(shape[:-1])
+    kept = np.broadcast_to(-1 if keep is None else keep, (len(seeds), *shape[:-1]))
+    orders = np.empty((*piles, shape[-1]), np.int64)
+    _shuffle_all(seeds, np.array(kept, np.int64, order="C").reshape(piles), orders)
+    return orders.reshape(len(seeds), *shape)
 
 
 @compiled
-def _write_keys(seeds: Seeds, keys: Ints) -> None:
-    """Sorting keys that carry their number in the low bits is several times faster than argsort."""
-    games, piles, size = keys.shape
-    for game in range(games):
-        for pile in range(piles):
-            for number in range(size):
-                draw = _draw(seeds[game], pile * size + number)
-                keys[game, pile, number] = np.int64(draw >> np.uint64(2)) & ~63 | number
+def shuffle(seed: np.uint64, pile: int, keep: int, keys: Ints, order: Ints) -> None:
+    """`shuffled` for one pile of one game, into `order`. `keys` is working room of that size."""
+    size = len(order)
+    for number in range(size):
+        draw = np.int64(_draw(seed, pile * size + number) >> np.uint64(2))
+        keys[number] = draw & ~63 | number | (~keep >> number & 1) << 62
+    # Counting the smaller keys takes no branch, and so is quicker than sorting so few.
+    for number in range(size):
+        place = 0
+        for other in range(size):
+            place += keys[other] < keys[number]
+        order[place] = number
 
 
 @compiled
-def _draws(seeds: Seeds, counter: int) -> Seeds:
-    draws = np.empty(len(seeds), np.uint64)
+def _shuffle_all(seeds: Seeds, keep: Ints, orders: Ints) -> None:
+    keys = np.empty(orders.shape[2], np.int64)
     for game in range(len(seeds)):
-        draws[game] = _draw(seeds[game], counter)
+        for pile in range(orders.shape[1]):
+            shuffle(seeds[game], pile, keep[game, pile], keys, orders[game, pile])
+
+
+def _draws(seeds: Seeds, counter: int) -> Seeds:
+    draws = np.array(seeds, np.uint64)
+    _replace_by_draws(draws, counter)
     return draws
+
+
+@compiled
+def _replace_by_draws(seeds: Seeds, counter: int) -> None:
+    for game in range(len(seeds)):
+        seeds[game] = _draw(seeds[game], counter)
 
 
 @inlined

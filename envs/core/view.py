@@ -2,9 +2,8 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cached_property
 from types import SimpleNamespace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -23,16 +22,25 @@ class View(ABC):
     seat: Ints  # (games,) the observer
     to_move: Bools  # (games,) whether it is the observer's turn
 
+    _listed = cast(LegalMoves | None, None)
+
     def __len__(self) -> int:
         return len(self.seat)
 
     def __getitem__(self, rows: int | slice | Ints | Bools) -> Self:
         return take_rows(self, np.atleast_1d(np.arange(len(self))[rows]))
 
-    @cached_property
+    @property
     def legal(self) -> LegalMoves:
         """The observer's legal moves: none off turn."""
-        return self._legal_moves()
+        # Not `cached_property`, whose lock in Python 3.11 is slow and shared by all views.
+        if (legal := self._listed) is None:
+            legal = self._listed = self._legal_moves()
+        return legal
+
+    @legal.setter
+    def legal(self, legal: LegalMoves) -> None:
+        self._listed = legal
 
     @abstractmethod
     def _legal_moves(self) -> LegalMoves:
