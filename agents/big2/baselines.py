@@ -55,9 +55,8 @@ def _play_lowest(records: Records, games: Ints, seating: Ints, books: Records) -
     for row in range(len(games)):
         game = records[games[row]]
         while not game.done and seating[games[row], game.seat] != EMPTY_SEAT:
-            if game.turns >= MAX_TURNS or not (
-                count := legal_moves(situation(game, rules), rules, moves)
-            ):
+            count = legal_moves(situation(game, rules), rules, moves)
+            if game.turns >= MAX_TURNS or count == 0:
                 raise InputError("the game was imagined from a view that no game can have")
             play(game, moves[_first_set(moves[0], 0, count)], rules)
 

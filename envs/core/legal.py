@@ -66,7 +66,8 @@ class LegalMoves:
 
     def best(self, scores: Floats | Ints) -> Ints:
         """Each game's move with the highest score, the lowest such move on a tie."""
-        given, chosen = np.asarray(scores), np.empty(len(self), self.moves.dtype)
+        given: Any = np.asarray(scores)
+        chosen = np.empty(len(self), self.moves.dtype)
         if given.dtype not in (np.float32, np.int64):
             given = given.astype(np.float64, copy=False)
         if given.shape != self.moves.shape or not _best(self.moves, self.offsets, given, chosen):
