@@ -5,6 +5,7 @@ from cardhall.agents.advice import Advice, Mistake, Ranking, advise, review
 from cardhall.agents.agent import Agent, Policy
 from cardhall.agents.catalog import descriptions, register
 from cardhall.agents.loading import load
+from cardhall.agents.text import from_text
 
 __all__ = [
     "Advice",
@@ -15,6 +16,7 @@ __all__ = [
     "advise",
     "descriptions",
     "from_network",
+    "from_text",
     "load",
     "register",
     "review",

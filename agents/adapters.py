@@ -1,14 +1,16 @@
 """Makes a policy of whatever form a user's agent has."""
 
 import inspect
+import sys
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from cardhall.agents.action_ids import ModelPolicy
-from cardhall.agents.agent import Policy
+from cardhall.agents.agent import Agent, Policy
 from cardhall.envs.core.arrays import Ints
 from cardhall.envs.core.players import Player, TurnError, reseed
 from cardhall.envs.core.registry import Game
@@ -19,9 +21,12 @@ from cardhall.support.errors import IllegalMoveError, InputError, brief
 def as_policy(game: Game, agent: Any, name: str) -> Policy:
     if inspect.isclass(agent) or _required_arguments(agent) == 0:
         try:
-            agent = agent()
-        except Exception as error:
+            with redirect_stdout(sys.stderr):  # standard output is for results
+                agent = agent()
+        except (Exception, SystemExit) as error:
             raise InputError(f"making the agent {name} raised {error!r}") from error
+    if type(agent) is Agent and hasattr(agent.policy, "at_once"):  # a text agent, from a factory
+        return agent.policy
     if isinstance(agent, Player):
         return _PlayerPolicy(agent)
     if hasattr(agent, "predict") and hasattr(agent, "action_space"):
@@ -58,18 +63,26 @@ class _TurnPolicy:
         moves = np.zeros(len(view), np.int64)
         for row in range(len(view)):
             try:
-                moves[row] = self._move(view, row)
+                moves[row] = move_of(self.function(view.readable(row)), view, row)
             except (Exception, SystemExit) as error:
                 raise TurnError(row) from error
         return moves
 
-    def _move(self, view: View, row: int) -> int:
-        answer = self.function(view.readable(row))
-        is_list = isinstance(answer, list | tuple | set)
-        try:
-            return view.parse_move(" ".join(map(str, answer)) if is_list else str(answer), row)
-        except InputError as error:
-            raise IllegalMoveError(f"it answered {brief(answer)}: {error}") from None
+
+def move_of(answer: Any, view: View, row: int) -> int:
+    """The move that a function of one turn gave, in any spelling or as a list of cards."""
+    is_list = isinstance(answer, list | tuple | set)
+    try:
+        return view.parse_move(" ".join(map(str, answer)) if is_list else str(answer), row)
+    except InputError as error:
+        raise IllegalMoveError(f"it answered {brief(answer)}: {error}") from None
+
+
+def attribute_of(policy: Policy, name: str) -> Any:
+    """Of a policy, or of the user's own object or function that it wraps; or else None."""
+    if isinstance(policy, _PlayerPolicy):
+        return getattr(policy.player, name, None)
+    return getattr(policy.function if isinstance(policy, _TurnPolicy) else policy, name, None)
 
 
 def _required_arguments(agent: Any) -> int | None:

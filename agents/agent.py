@@ -7,7 +7,7 @@ import numpy as np
 
 from cardhall.envs.adapters.one_game import OneGame
 from cardhall.envs.core.arrays import Ints
-from cardhall.envs.core.players import TurnError
+from cardhall.envs.core.players import AgentError, TurnError
 from cardhall.envs.core.seeds import checked_seed
 from cardhall.envs.core.view import View
 from cardhall.support.errors import InputError, brief
@@ -23,7 +23,9 @@ class Agent:
     def __init__(
         self, policy: Policy, name: str = "agent", seed: int | None = None, game: str | None = None
     ) -> None:
-        self.policy, self.name, self.game = policy, name, game
+        self.policy = policy
+        self.name = name
+        self.game = game
         self._rng = np.random.default_rng()
         if seed is not None:
             self.reseed(seed)
@@ -33,8 +35,16 @@ class Agent:
 
     def reseed(self, seed: int) -> None:
         self._rng = np.random.default_rng(checked_seed(seed))
-        if hasattr(self.policy, "reseed"):
-            self.policy.reseed(seed)
+        if not hasattr(self.policy, "reseed"):
+            return
+        try:
+            try:
+                self.policy.reseed(seed)
+            except (ValueError, OverflowError):
+                # np.random.seed takes only 32 bits. A policy that can use all 64 still gets them.
+                self.policy.reseed(seed % 2**32)
+        except (Exception, SystemExit) as error:
+            raise AgentError(f"the reseed of agent {self.name!r} raised {error!r}") from error
 
     def choose(self, view: View) -> Ints:
         """One engine move for each game of a view of seats that are to move."""
