@@ -2,16 +2,18 @@
 
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
 
 from cardhall.support.errors import InputError, brief
 from cardhall.support.files import user_path
 from cardhall.support.tables import Table, Tabular
 from cardhall.train.report import plots
 from cardhall.train.report.csv_text import read_csv
-from cardhall.train.report.estimate import with_margin
+from cardhall.train.report.estimate import Estimate, with_margin
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -30,6 +32,26 @@ class Curve(Tabular):
     title: str
     points: Sequence[Point]
 
+    @classmethod
+    def mean_of(cls, curves: Iterable["Curve"], title: str = "mean") -> Self:
+        """Of several runs of one method, with a 95% interval over the runs, which plots as a band.
+
+        It has a point wherever the first run does, as far as all runs got. The others' scores are
+        interpolated there.
+        """
+        runs = [_by_opponent(curve.points) for curve in curves]
+        if len(runs) < 2:
+            raise InputError(f"a mean of curves needs at least 2 of them, not {len(runs)}")
+        points = [
+            point
+            for opponent in runs[0]
+            if all(opponent in run for run in runs)
+            for point in _mean_points([run[opponent] for run in runs])
+        ]
+        if not points:
+            raise InputError(f"the curves of {title} have no opponent and no steps in common")
+        return cls(title, sorted(points, key=lambda point: point["steps"]))
+
     def table(self) -> Table:
         rows: dict[int, dict[str, str]] = {}
         for point in self.points:
@@ -44,8 +66,7 @@ class Curve(Tabular):
         note = " ".join(dict.fromkeys(each._note for each in curves))
         figure, axes = plots.new_plot("Training" if others else self.title, note=note)
         for curve in curves:
-            for opponent in dict.fromkeys(point["against"] for point in curve.points):
-                own = [point for point in curve.points if point["against"] == opponent]
+            for opponent, own in _by_opponent(curve.points).items():
                 steps, mean, low, high = (
                     [point[key] for point in own] for key in ("steps", "mean", "low", "high")
                 )
@@ -66,7 +87,33 @@ class Curve(Tabular):
         if not self.points:
             return "There has been no check yet."
         games = min(point["games"] for point in self.points)
+        if runs := self.points[0].get("runs"):
+            return (
+                f"Each score is the mean of {runs} runs' payoffs a game over {games:,} games, with "
+                "its 95% interval over the runs."
+            )
         return f"Each score is a payoff a game over {games:,} games, with its 95% interval."
+
+
+def _by_opponent(points: Sequence[Point]) -> dict[str, list[Point]]:
+    opponents = dict.fromkeys(point["against"] for point in points)
+    return {name: [point for point in points if point["against"] == name] for name in opponents}
+
+
+def _mean_points(runs: list[list[Point]]) -> list[Point]:
+    """Of each run's points against one opponent."""
+    runs = [sorted(run, key=lambda point: point["steps"]) for run in runs]
+    first = max(run[0]["steps"] for run in runs)
+    last = min(run[-1]["steps"] for run in runs)
+    steps = sorted({first, last, *(point["steps"] for point in runs[0])})
+    steps = [step for step in steps if first <= step <= last]
+    means = [np.interp(steps, [p["steps"] for p in run], [p["mean"] for p in run]) for run in runs]
+    games = min(point["games"] for run in runs for point in run)
+    head = {"against": runs[0][0]["against"], "games": games, "runs": len(runs)}
+    return [
+        head | {"steps": step} | Estimate.of(scores, np.arange(len(runs))).as_dict()
+        for step, scores in zip(steps, np.transpose(means), strict=True)
+    ]
 
 
 def read_curve(run: str | os.PathLike[str]) -> Curve:

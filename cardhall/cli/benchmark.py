@@ -1,15 +1,23 @@
-"""`cardhall benchmark`: the fixed benchmark, and the leaderboard that it fills."""
+"""`cardhall benchmark`: the fixed benchmarks, and the leaderboard that they fill."""
 
 import argparse
+import sys
+from contextlib import suppress
 from pathlib import Path
 
 from cardhall.agents import descriptions, load
+from cardhall.agents.user_code import prints_to_stderr
 from cardhall.cli import arguments, output
+from cardhall.cli.evaluate import add_resume
 from cardhall.envs.core.registry import Game, find_game
+from cardhall.support.errors import InputError
 from cardhall.support.tables import Table
+from cardhall.support.terminal import inert
 from cardhall.train import arena
-from cardhall.train.arena.suites import find_suite
-from cardhall.train.report.markdown import Section, markdown_table
+from cardhall.train.arena.entrants import CannotPlayError
+from cardhall.train.arena.suites import SUITES, Suite, find_suite
+from cardhall.train.report.markdown import Section
+from cardhall.train.workers import Workers
 
 
 def add_parser(commands: arguments.Commands) -> None:
@@ -21,43 +29,88 @@ def add_parser(commands: arguments.Commands) -> None:
         metavar="AGENT",
         help=f"{arguments.AGENT_FORMS} (default: all built in but the slow ones)",
     )
-    parser.add_argument("--suite", metavar="VERSION", help="such as v1 (default: the newest)")
+    parser.add_argument(
+        "--suite",
+        metavar="VERSION",
+        help="such as v1, a preset such as taiwan, or 'presets' for each of those (default: the "
+        "newest of the default rules, and with --update also the presets that the page marks)",
+    )
     parser.add_argument(
         "--update", type=Path, metavar="PAGE", help="rewrite the leaderboard in this Markdown file"
     )
+    add_resume(parser)
     arguments.add_workers(parser)
     arguments.add_formats(parser)
     parser.set_defaults(run=run)
 
 
 def run(given: argparse.Namespace) -> None:
-    game, suite = find_game(given.game), find_suite(given.game, given.suite)
-    title = f"{game.name}-{suite.version}"
-    section = given.update and Section.find(given.update, title)
-    agents = given.agents or [name for name in descriptions(game) if not _is_slow(game, name)]
-    for agent in agents:
-        load(game, agent)  # a slip in the last name should not wait for the others' games
-    with arguments.workers_from(given) as workers:
-        results = [
-            arena.benchmark(game, agent, suite.version, workers=workers, progress=True)
-            for agent in agents
-        ]
-    ranking = next(iter(suite.tracks))
-    results.sort(key=lambda scores: -scores[ranking].mean)
-    rows = [
-        {"agent": scores[ranking].agent} | {track: str(s.payoff) for track, s in scores.items()}
-        for scores in results
-    ]
+    game = find_game(given.game)
+    suites = {f"{game.name}-{suite.version}": suite for suite in _suites(game, given)}
+    sections = {title: Section.find(given.update, title) for title in suites if given.update}
+    with prints_to_stderr(), arguments.workers_from(given) as workers:
+        agents = given.agents or [name for name in descriptions(game) if not _is_slow(game, name)]
+        for agent in agents:
+            load(game, agent)  # a slip in the last name should not wait for the others' games
+        boards = {title: _board(given, suite, agents, workers) for title, suite in suites.items()}
     data = [
         {"benchmark": title, "track": track} | score.as_dict()
-        for scores in results
+        for title, board in boards.items()
+        for scores in board
         for track, score in scores.items()
     ]
     if not output.print_as_data(given, data):
-        note = f"Benchmark {title}: payoff a game over {suite.games:,} games, with 95% intervals."
-        print(Table(rows, note))
-    if section:
-        section.replace(markdown_table(rows))
+        note = "Benchmark {}: payoff a game over {:,} games, with 95% intervals."
+        tables = (Table(_rows(b), note.format(t, suites[t].games)) for t, b in boards.items())
+        print(*tables, sep="\n\n")
+    for title, section in sections.items():
+        section.replace(Table(_rows(boards[title])).markdown())
+
+
+def _suites(game: Game, given: argparse.Namespace) -> list[Suite]:
+    main = find_suite(game)
+    presets = list({each.preset: each for each in SUITES[game.name] if each.preset}.values())
+    if given.suite is not None:
+        is_all = presets and given.suite.lower() == "presets"
+        return presets if is_all else [find_suite(game, given.suite)]
+    suites = [main]
+    for suite in presets if given.update else []:
+        with suppress(InputError):  # the page has no place for it
+            Section.find(given.update, f"{game.name}-{suite.version}")
+            suites.append(suite)
+    return suites
+
+
+def _board(
+    given: argparse.Namespace, suite: Suite, agents: list[str], workers: Workers
+) -> list[arena.Scores]:
+    """Best first. A built-in agent that was not asked for by name is left out if it cannot play."""
+    board = []
+    for agent in agents:
+        try:
+            board.append(
+                arena.benchmark(
+                    given.game,
+                    agent,
+                    suite.version,
+                    workers=workers,
+                    progress=True,
+                    resume=given.resume,
+                )
+            )
+        except CannotPlayError as error:
+            if given.agents:
+                raise
+            print(inert(f"cardhall: left out of {suite.version}: {error}"), file=sys.stderr)
+    return sorted(board, key=lambda scores: -next(iter(scores.values())).mean)
+
+
+def _rows(board: list[arena.Scores]) -> list[dict[str, str]]:
+    return [
+        {"agent": next(iter(scores.values())).agent}
+        | {track: str(score.payoff) for track, score in scores.items()}
+        for scores in board
+    ]
 
 
 def _is_slow(game: Game, name: str) -> bool:

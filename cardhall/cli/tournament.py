@@ -2,7 +2,9 @@
 
 import argparse
 
+from cardhall.agents.user_code import prints_to_stderr
 from cardhall.cli import arguments, output
+from cardhall.cli.evaluate import add_match, match_from
 from cardhall.train import arena
 
 
@@ -10,17 +12,14 @@ def add_parser(commands: arguments.Commands) -> None:
     parser = commands.add_parser("tournament", help="play every agent against every other")
     arguments.add_game(parser)
     parser.add_argument("agents", nargs="+", metavar="AGENT", help=arguments.AGENT_FORMS)
-    arguments.add_schedule(parser)
-    arguments.add_rules(parser)
-    arguments.add_formats(parser)
-    arguments.add_plot(parser, "the cross table as a heat map")
+    add_match(parser, "the cross table as a heat map")
     parser.set_defaults(run=run)
 
 
 def run(given: argparse.Namespace) -> None:
-    options = arguments.schedule_from(given) | arguments.rules_from(given)
-    with arguments.workers_from(given) as workers:
-        result = arena.tournament(given.game, given.agents, workers=workers, **options)
+    options = match_from(given) | arguments.rules_from(given)
+    with prints_to_stderr():
+        result = arena.tournament(given.game, given.agents, **options)
     cells = [
         score.as_dict() | {"rating": rating.mean, "rating_stderr": rating.stderr}
         for score in result.scores

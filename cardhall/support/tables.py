@@ -58,7 +58,7 @@ class Table:
             f"| {' | '.join(re.sub(special, _ESCAPED, cell) for cell in cells)} |"
             for cells in self._lines()
         )
-        return "\n".join([head, "| --- " * len(self.columns) + "|", *body])
+        return "\n".join([head, "|---" * len(self.columns) + "|", *body])
 
     def _repr_mimebundle_(self, **_: object) -> Bundle:
         return {"text/plain": str(self), "text/html": self.html()}

@@ -148,8 +148,7 @@ def _groups(symbols: list[_Symbol], start: int) -> Iterator[tuple[int, _Reading]
         for stop in range(start + 2, end + 1):
             yield stop, _group(first, symbols[start + 1 : stop], splits_a_word)
     elif end < len(symbols):
-        ranks = symbols[start:end]
-        suit = symbols[end]
+        ranks, suit = symbols[start:end], symbols[end]
         passes_over_a_dash = suit.before.isspace() and _has_dash(symbols, end)
         group = _group(suit, ranks, splits_a_word + passes_over_a_dash)
         # In "4 5H" a suit may have been forgotten, and in "a 5 of clubs" there may be no ace.

@@ -31,14 +31,12 @@ def nearest_preset(rules: Rules) -> str | None:
 
 
 def _describe(engine: Engine) -> list[Fields]:
-    view = engine.view(seats=0)
-    players = range(engine.rules.players)
+    view, players = engine.view(seats=0), range(engine.rules.players)
     cards = all_sets(engine.rules).cards[np.maximum(view.history, PASS)]
     spent = np.column_stack(
         [(cards * (view.history_seats == seat)).sum(axis=1) for seat in players]
     )
-    hands = (engine.hands() | spent).tolist()
-    earlier = (view.played ^ spent).tolist()
+    hands, earlier = (engine.hands() | spent).tolist(), (view.played ^ spent).tolist()
     preset = nearest_preset(engine.rules)
     return [
         ({"preset": preset} if preset else {})

@@ -16,13 +16,12 @@ _OPENINGS = {
     "lowest-alone": "The first lead is the lowest card dealt, alone.",
 }
 _PAYMENTS = {
-    "pairwise": "Each player pays everyone who has fewer cards left the difference, doubled if "
-    "the payer holds ten or more.",
+    "pairwise": "Each player pays everyone who has fewer cards left, by the difference.",
     "winner": "Each loser pays the winner a point a card.",
     "tiered": "Each loser pays the winner a point a card: twice that for 10 to 12, thrice for 13.",
-    "taiwan": "Each loser pays the winner a point a card, doubled for each of these: every 2 "
-    "held, ten cards or more, four of a rank, a straight flush, the winner going out with a quadro "
-    "or a straight flush, and a 2 deciding the winner's last set.",
+    "taiwan": "Each loser pays the winner a point a card, doubled for each 2 held, for ten cards "
+    "or more, for holding four of a rank or a straight flush, and if the winner goes out with a "
+    "bomb or on a 2.",
 }
 
 
@@ -39,7 +38,7 @@ def summary(rules: Rules) -> list[str]:
     if rules.bombs:
         lines.append(
             "A quadro or a straight flush is a bomb, and beats any other set. "
-            "Otherwise five cards answer only their own kind."
+            "Otherwise a set answers only its own kind."
         )
     if rules.pass_locks:
         lines.append("A pass holds until the next fresh lead.")
@@ -47,8 +46,5 @@ def summary(rules: Rules) -> list[str]:
         lines.append("While the next player holds one card, a single must be your highest.")
     lines.append(_PAYMENTS[rules.payment])
     if rules.has_assistant:
-        lines.append(
-            "If the winner goes out with a single that the player before could have prevented, "
-            "that player pays all that the winner is owed."
-        )
+        lines.append("If the player before the winner could have stopped them, they pay for all.")
     return lines

@@ -56,4 +56,4 @@ class Layout:
             }
             for field, span in zip(self.fields, self.slices.values(), strict=True)
         ]
-        return Table(rows).markdown(markup=True).replace("| --- ", "|---")
+        return Table(rows).markdown(markup=True)

@@ -58,8 +58,7 @@ def _batches(records: Iterator[Record], size: int, options: dict[str, Any]) -> I
     first: list[Record] = []  # leads every later batch, whose game and actions must match it
     number = 0
     while batch := _fitting(islice(records, size), options):
-        whole = None
-        row = 0
+        whole, row = None, 0
         for _, _, part in islice(encode(first + batch, options, decisions_of), len(first), None):
             if whole is None:
                 whole = _like(part, sum(len(record.moves) for record in batch))
@@ -150,8 +149,7 @@ def decisions_of(playback: Playback, encoding: Encoding[Any]) -> list[Decisions]
         turn(nothing, engine.view(nothing), nothing),
         *(turn(*each) for each in playback.turns()),
     ]
-    whole = join_rows(turns)
-    outcome = engine.outcome()
+    whole, outcome = join_rows(turns), engine.outcome()
     finals = np.full((len(engine), engine.rules.players), np.nan, np.float32)
     finals[outcome.games] = encoding.rewards(outcome)
     last_moves = np.zeros(finals.shape, np.int64)

@@ -49,10 +49,8 @@ def _steps_by_seat(playback: Playback, encoding: Encoding[Any]) -> list[list[Ste
     by_record = decisions_of(playback, encoding)
     steps: list[list[Steps]] = [[] for _ in by_record]
     for seat in range(encoding.rules.players):
-        view = playback.engine.view(seats=seat)
-        finished = playback.engine.done
-        observations = encoding.observe(view)
-        masks = encoding.mask(view)
+        view, finished = playback.engine.view(seats=seat), playback.engine.done
+        observations, masks = encoding.observe(view), encoding.mask(view)
         for row, decisions in enumerate(by_record):
             own = take_rows(decisions, where_true(decisions.seats == seat))
             # In an unfinished game, what follows a seat's last move shows only at its next turn.

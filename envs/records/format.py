@@ -14,8 +14,7 @@ from cardhall.support.json_lines import read_objects
 from cardhall.support.options import option_names, plain, plain_key, stored_fields
 
 FORMATS = (1, 2)  # 2 adds the house rules
-MAX_MOVES = 10_000
-MAX_BET = 10**12
+MAX_MOVES, MAX_BET = 10_000, 10**12
 _OWN_KEYS = ("format", "game", "bet", "moves", "names", "expect", "deal", "rules", "switches")
 
 
@@ -97,10 +96,8 @@ def records_of(
 ) -> list[Fields]:
     """An engine's games, finished or not, ready for JSON. They hold every hidden card."""
     game = find_game(game)
-    recording = recording_of(game)
-    chosen = engine.copy(games)
-    records = recording.describe(chosen)
-    outcome = chosen.outcome()
+    recording, chosen = recording_of(game), engine.copy(games)
+    records, outcome = recording.describe(chosen), chosen.outcome()
     for row, index in enumerate(outcome.games.tolist()):
         records[index]["expect"] = recording.result(outcome, row, bet)
     preset = {"preset": records[0]["preset"]} if records and "preset" in records[0] else {}
@@ -148,17 +145,7 @@ def _rules(game: Game, given: Fields, opening: Fields) -> Any:
     if not isinstance(nested, Mapping):
         raise InputError(f"rules must be an object, not {brief(nested)}")
     switches = {name: given[name] for name in _rule_names(game) if name in given} | dict(nested)
-    switches = recording_of(game).implied_rules(opening) | plain(switches)
-    try:
-        return _built_rules(game, **switches)
-    except TypeError:  # a value that cannot be hashed, which the rules will name
-        return game.rules(**switches)
-
-
-@lru_cache(maxsize=256, typed=True)
-def _built_rules(game: Game, /, **switches: Any) -> Any:
-    """A file repeats the same few rules."""
-    return game.rules(**switches)
+    return game.rules(**recording_of(game).implied_rules(opening) | plain(switches))
 
 
 @lru_cache

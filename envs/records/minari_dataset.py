@@ -44,8 +44,7 @@ def to_minari(
         import minari
         from minari.storage import get_dataset_path
 
-    form = spaces.ObservationForm(observation)
-    namespace = _namespace_of(dataset_id)
+    form, namespace = spaces.ObservationForm(observation), _namespace_of(dataset_id)
     root = get_dataset_path().absolute()
     _require_free(root, dataset_id)
     chosen = (each for each in episodes(records, options) if player in (None, each.player))
@@ -104,8 +103,7 @@ def _write(
     storage = MinariStorage.new(
         path, form.space(first.encoding), spaces.action_space(first.encoding), data_format="hdf5"
     )
-    remaining = chain([first], others)
-    same_rules = True
+    remaining, same_rules = chain([first], others), True
     while batch := list(islice(remaining, _AT_ONCE)):
         places = range(storage.total_episodes, storage.total_episodes + len(batch))
         _require_room(path, batch)

@@ -23,8 +23,7 @@ class Playback:
     """Records of one game under one set of rules, dealt side by side."""
 
     def __init__(self, records: Sequence[Record]) -> None:
-        self.records = records
-        self.game = records[0].game
+        self.records, self.game = records, records[0].game
         self.engine: Engine[Any, Any] = self.game.engine(len(records), records[0].rules, seed=0)
         self._lengths = np.array([len(record.moves) for record in records])
         try:
@@ -87,8 +86,7 @@ def _batches(records: Iterator[Record], size: int) -> Iterator[list[Record]]:
             characters += sum(map(len, record.moves))
             if len(batch) == size or characters > _BATCH_CHARACTERS:
                 yield batch
-                batch = []
-                characters = 0
+                batch, characters = [], 0
     except InputError:
         yield batch  # the records before an unreadable one still count
         raise
@@ -116,14 +114,12 @@ def _until_fault(
 
 
 def _outcomes(playback: Playback) -> list[Fields]:
-    recording = recording_of(playback.game)
-    records = playback.records
+    recording, records = recording_of(playback.game), playback.records
     counts = np.zeros((len(records), max(len(record.moves) for record in records)), np.int32)
     for turn, (rows, view, _) in enumerate(playback.turns()):
         if recording.counts_moves:
             counts[rows, turn] = view.legal.counts
-    outcome = playback.engine.outcome()
-    seats = playback.engine.seat.tolist()
+    outcome, seats = playback.engine.outcome(), playback.engine.seat.tolist()
     results: list[Fields] = [{"finished": False, "to_move": seat} for seat in seats]
     for row, index in enumerate(outcome.games.tolist()):
         results[index] = recording.result(outcome, row, records[index].bet)

@@ -72,9 +72,8 @@ def save_gif(scenes: Iterable[Tableau], path: Path, seconds: float = 0.9) -> Non
 
 
 def _draw_row(image: Image.Image, row: Row, x: int, y: int, widest: int) -> None:
-    start = _write(image, (x, y - 16), row.label, _GOLD if row.highlighted else _CHALK, 32, "ms")
-    if row.highlighted:  # apart from the label, whose font may lack it
-        _write(image, (start, y - 16), "▶ ", _GOLD, 32, "rs")
+    label = f"▶ {_drawable(row.label)}" if row.highlighted else row.label
+    _write(image, (x, y - 16), label, _GOLD if row.highlighted else _CHALK, 32, "ms")
     _write(image, (x, y + _CARD[1] + 14), row.note, _FAINT, 28, "mt")
     if not row.cards:
         slot = (x - _CARD[0] // 2, y, x + _CARD[0] // 2, y + _CARD[1])
@@ -122,13 +121,15 @@ def _empty_table() -> Image.Image:
 
 
 def _write(
-    image: Image.Image, place: tuple[float, float], text: str, colour: str, size: int, anchor: str
-) -> float:
-    """Returns where the text starts. A name that no font has gives way to its seat's number."""
-    text = text.keeping(_font_with) if isinstance(text, Named) else text
-    font = _font(size, _font_with(text))
-    ImageDraw.Draw(image).text(place, text, colour, font, anchor=anchor)
-    return place[0] + font.getbbox(text, anchor=anchor)[0]
+    image: Image.Image, place: tuple[int, int], text: str, colour: str, size: int, anchor: str
+) -> None:
+    text = _drawable(text)
+    ImageDraw.Draw(image).text(place, text, colour, _font(size, _font_with(text)), anchor=anchor)
+
+
+def _drawable(text: str) -> str:
+    """With the seat's number for a name that no font has."""
+    return text.keeping(_font_with) if isinstance(text, Named) else text
 
 
 @cache

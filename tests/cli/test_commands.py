@@ -71,7 +71,12 @@ def test_the_benchmark_rewrites_its_part_of_a_page_only(run, tmp_path, monkeypat
     run("benchmark big-small random expert --update page.md")
     lines = page.read_bytes().decode().split("\r\n")
     assert (lines[0], lines[-1]) == ("\ufeffbefore", "after")
-    assert [line.split()[1] for line in lines[2:-2]] == ["agent", "---", "expert", "random"]
+    assert [line.split("|")[1].strip() for line in lines[2:-2]] == [
+        "agent",
+        "---",
+        "expert",
+        "random",
+    ]
 
 
 def test_agents_lists_both_games(run):

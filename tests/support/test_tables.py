@@ -37,7 +37,7 @@ def test_a_name_cannot_end_a_section_of_a_page(tmp_path):
     for name in ("<!-- end -->", "plain"):
         Section.find(page, "scores").replace(Table([{"agent": name}]).markdown())
     assert page.read_text("utf-16") == (
-        "<!-- scores -->\n| agent |\n| --- |\n| plain |\n<!-- end -->\nKept."
+        "<!-- scores -->\n| agent |\n|---|\n| plain |\n<!-- end -->\nKept."
     )
 
 

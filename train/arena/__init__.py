@@ -1,13 +1,16 @@
 """Scores agents on duplicate deals, with intervals."""
 
-from cardhall.train.arena.matches import compare, evaluate
-from cardhall.train.arena.results import Comparison, Estimate, Score, Scores, Tournament
-from cardhall.train.arena.round_robin import tournament
+from cardhall.train.arena.matches import compare, evaluate, tournament
+from cardhall.train.arena.results import Comparison, Deals, Score, Scores, Tournament
+from cardhall.train.arena.runs import Runs
 from cardhall.train.arena.suites import benchmark
+from cardhall.train.report.estimate import Estimate
 
 __all__ = [
     "Comparison",
+    "Deals",
     "Estimate",
+    "Runs",
     "Score",
     "Scores",
     "Tournament",

@@ -5,21 +5,23 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cardhall.agents import Agent
-from cardhall.envs.core.engine import Engine, Outcome
+from cardhall.envs.core.arrays import Floats, Ints
+from cardhall.envs.core.engine import Engine
 from cardhall.envs.core.players import play_on
 from cardhall.envs.core.registry import Game
 from cardhall.envs.core.seeds import derive_seed
 from cardhall.envs.records import records_of
 from cardhall.envs.records.writer import as_line
-from cardhall.train.arena.tally import Tally
+from cardhall.support.errors import InputError, is_interrupt
+from cardhall.train.arena.entrants import refusals_named
+from cardhall.train.arena.results import deal_id
 
-Pairing = tuple[int, ...]  # an agent for every seat; the first is the one being scored
+Pairing = tuple[int, ...]  # an entrant for every seat; the first is the one being scored
 
 
 @dataclass(frozen=True)
@@ -28,85 +30,124 @@ class Contest:
     rules: Any
     pairings: tuple[Pairing, ...]
     seed: int
+    names: tuple[str, ...]  # of the entrants; different agents have different ones
     recorded: bool = False
+    # Of finished games: each seat's luck, and the evidence on whether it followed its stated mix.
+    luck: Callable[[Any, list[Agent]], tuple[Floats, Floats]] | None = None
+
+    def seated(self, pairing: int, seat: int) -> list[int]:
+        """The entrant in each seat, when that pairing's scored one has `seat`."""
+        players = self.rules.players
+        return [self.pairings[pairing][(other - seat) % players] for other in range(players)]
+
+    def dealt(self, deals: range) -> Engine[Any, Any]:
+        first_seed = (derive_seed(self.seed, "deals") + deals.start) % 2**64
+        return self.game.engine(len(deals), self.rules, seed=first_seed)
 
 
 class Leg(NamedTuple):
     """A batch of deals, with one pairing's scored agent in one seat."""
 
     deals: range
-    pairing: Pairing
+    pairing: int
     seat: int
 
 
 class Played(NamedTuple):
+    """The finished games of a leg."""
+
+    deals: Ints
+    pairing: int
+    seat: int
     statistics: dict[str, Any]  # of the scored agent, with a value for each deal
+    evidence: Floats | None  # see `Contest.luck`
     lines: list[bytes]  # the games' records, if the contest keeps them
+
+
+class LegStoppedError(Exception):
+    """Carries the games that were finished out of a leg that failed, even from a worker."""
+
+    def __init__(self, error: BaseException, finished: Played) -> None:
+        super().__init__(error, finished)
+        self.error = error
+        self.finished = finished
+
+    def __str__(self) -> str:
+        return repr(self.error)
 
 
 def legs_of(contest: Contest, deals: range) -> list[Leg]:
     """Every pairing plays each deal once from every seat, so that the luck of the cards cancels."""
-    seats = range(contest.rules.players)
-    return [Leg(deals, pairing, seat) for pairing in contest.pairings for seat in seats]
+    pairings, seats = range(len(contest.pairings)), range(contest.rules.players)
+    return [Leg(deals, pairing, seat) for pairing in pairings for seat in seats]
 
 
 def play_leg(contest: Contest, entrants: Sequence[Callable[[], Agent]], leg: Leg) -> Played:
     """Agents are fetched anew, so that none is handed two hands of one deal or can remember one."""
-    players, lines = contest.rules.players, []
-    seated = {index: entrants[index]() for index in dict.fromkeys(leg.pairing)}
-    lineup = [seated[leg.pairing[(other - leg.seat) % players]] for other in range(players)]
-    engine = _play(contest, lineup, leg.deals, leg.seat)
-    if contest.recorded:
-        names = {"names": [agent.name for agent in lineup]}
-        lines = [as_line(each | names) for each in records_of(contest.game, engine)]
-    return Played(_statistics(engine.outcome(), leg.seat), lines)
+    with agents_contained():
+        seated = contest.seated(leg.pairing, leg.seat)
+        fetched = {index: entrants[index]() for index in dict.fromkeys(seated)}
+        lineup = [fetched[index] for index in seated]
+        agents = list(dict.fromkeys(lineup))
+        seating = np.tile([agents.index(agent) for agent in lineup], (len(leg.deals), 1))
+        engine = contest.dealt(leg.deals)
+        reseed(agents, contest.seed, "agent", leg.deals.start, leg.seat)
+        try:
+            with refusals_named(agents):
+                play_on(engine, agents, seating, np.arange(len(leg.deals)))
+        except (InputError, KeyboardInterrupt, SystemError) as error:
+            if not (isinstance(error, InputError) or is_interrupt(error)):
+                raise
+            raise LegStoppedError(error, _finished(contest, leg, engine)) from error
+        return played_of(contest, leg, engine, lineup)
 
 
-def tally_of(contest: Contest, batch: Sequence[Played]) -> Tally:
-    """From all the legs of one batch, in the order of `legs_of`."""
-    shape = len(contest.pairings), contest.rules.players, -1
-    totals = {
-        name: np.reshape([leg.statistics[name] for leg in batch], shape).sum(axis=1)
-        for name in batch[0].statistics
-    }
-    return Tally.of(totals, contest.rules.players)
+def played_of(contest: Contest, leg: Leg, engine: Engine[Any, Any], lineup: list[Agent]) -> Played:
+    """Of a leg whose games are all over."""
+    played = _finished(contest, leg, engine)
+    if contest.luck is None:
+        return played
+    luck, evidence = contest.luck(engine, lineup)
+    played.statistics["payoff_less_luck"] = played.statistics["payoff"] - luck[:, leg.seat]
+    return played._replace(evidence=evidence)
 
 
-def _play(contest: Contest, lineup: list[Agent], deals: range, seat: int) -> Engine[Any, Any]:
-    first_seed = (derive_seed(contest.seed, "deals") + deals.start) % 2**64
-    engine = contest.game.engine(len(deals), contest.rules, seed=first_seed)
-    agents = list(dict.fromkeys(lineup))
-    seating = np.tile([agents.index(agent) for agent in lineup], (len(deals), 1))
-    # A one-way hash stands between an agent's seed and the deals' seeds.
-    seed = partial(derive_seed, contest.seed, "agent", deals.start, seat)
+def reseed(agents: Sequence[Agent], seed: int, *purpose: str | int) -> None:
+    """Also seeds `random` and `np.random`, which plain functions tend to use.
+
+    A one-way hash stands between an agent's seed and the deals' seeds.
+    """
     for role, agent in enumerate(agents):
-        agent.reseed(seed(role))
-    # What agents print must not mix with results on standard output.
-    with _shared_generators(seed("shared")), redirect_stdout(sys.stderr):
-        play_on(engine, agents, seating, np.arange(len(deals)))
-    return engine
-
-
-def _statistics(outcome: Outcome, seat: int) -> dict[str, Any]:
-    payoffs = outcome.payoffs[:, seat]
-    values: dict[str, Any] = {
-        "payoff": payoffs,
-        "square": payoffs**2,
-        "win": outcome.winner == seat,
-    }
-    for name, detail in outcome.details.items():
-        values[f"{name}_rate" if detail.dtype == np.bool_ else name] = detail[:, seat]
-    return values
+        agent.reseed(derive_seed(seed, *purpose, role))
+    shared = derive_seed(seed, *purpose, "shared")
+    random.seed(shared)
+    np.random.seed(shared % 2**32)
 
 
 @contextmanager
-def _shared_generators(seed: int) -> Iterator[None]:
-    """Seeds `random` and `np.random`, which plain functions tend to use, and restores them."""
+def agents_contained() -> Iterator[None]:
+    """Keeps what agents print off standard output, and restores `random` and `np.random`."""
     python_state, numpy_state = random.getstate(), np.random.get_state()
-    random.seed(seed)
-    np.random.seed(seed % 2**32)
     try:
-        yield
+        with redirect_stdout(sys.stderr):
+            yield
     finally:
         random.setstate(python_state)
         np.random.set_state(numpy_state)
+
+
+def _finished(contest: Contest, leg: Leg, engine: Engine[Any, Any]) -> Played:
+    outcome, seat = engine.outcome(), leg.seat
+    deals = leg.deals.start + outcome.games
+    statistics: dict[str, Any] = {"payoff": outcome.payoffs[:, seat], "win": outcome.winner == seat}
+    for name, detail in outcome.details.items():
+        statistics[f"{name}_rate" if detail.dtype == np.bool_ else name] = detail[:, seat]
+    lines = []
+    if contest.recorded and len(deals):
+        names = [contest.names[index] for index in contest.seated(leg.pairing, seat)]
+        records = records_of(contest.game, engine, outcome.games)
+        lines = [
+            as_line(record | {"names": names, "deal": deal_id(contest.seed, deal), "scored": seat})
+            for record, deal in zip(records, deals.tolist(), strict=True)
+        ]
+    return Played(deals, leg.pairing, seat, statistics, None, lines)

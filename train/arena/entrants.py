@@ -1,16 +1,34 @@
 """The agents of a contest, and the copies of them that play."""
 
 import os
-from collections.abc import Sequence
-from contextlib import suppress
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
 from cardhall.agents import Agent, load
+from cardhall.agents.adapters import attribute_of
+from cardhall.agents.catalog import catalog_of, names
+from cardhall.agents.text import TextPolicy
+from cardhall.envs.core.players import AgentError, take_turns
 from cardhall.envs.core.registry import Game
-from cardhall.support.errors import whole_number
+from cardhall.support.errors import IllegalMoveError, InputError, whole_number
+from cardhall.support.files import user_path
+from cardhall.support.json_lines import read_objects
+from cardhall.support.options import option_names
 from cardhall.train.workers import Workers, own_code
 from cardhall.train.workers.tasks import opened
+
+# The policies of these modules keep no state and call no user's code, so an extra move is harmless.
+_BUILT_IN = ("cardhall.agents.big", "cardhall.agents.network")
+
+
+class CannotPlayError(AgentError):
+    """An agent has declined the match, as a network does under rules that it cannot read."""
 
 
 @dataclass(frozen=True)
@@ -18,18 +36,54 @@ class Entrant:
     agent: Agent
     fresh_copy: bytes | None  # of an agent given by name or path, which is ours to copy
     games_at_once: int | None  # the most that a slow agent wants in one task
+    saved: Path | None  # its run folder or agent file
 
     @classmethod
     def of(cls, game: Game, given: Any) -> Self:
         """`given` is anything that `load` takes."""
-        agent, fresh_copy = load(game, given, seed=0), None
-        if isinstance(given, str | os.PathLike):
+        agent = load(game, given, seed=0)
+        fresh_copy = saved = None
+        if isinstance(given, str | os.PathLike) and not isinstance(agent.policy, TextPolicy):
             with suppress(Exception):  # whatever the user's object holds may raise anything
                 fresh_copy = own_code.dumps(agent)
-        return cls(agent, fresh_copy, _games_at_once(agent))
+            is_name = isinstance(given, str) and given.strip().lower() in names(game)
+            if not is_name and os.path.exists(user_path(given)):  # noqa: PTH110 (odd names raise)
+                saved = user_path(given)
+        if (games := attribute_of(agent.policy, "games_at_once")) is not None:
+            games = whole_number(f"games_at_once of {agent.name}", games, 1, 10**9)
+        return cls(agent, fresh_copy, games, saved)
+
+    @property
+    def reads_text(self) -> bool:
+        return isinstance(self.agent.policy, TextPolicy)
 
     def fetch(self) -> Agent:
         return fetch(self.fresh_copy or self.agent)
+
+    def require_able(self, game: Game, rules: Any) -> None:
+        """Tries one move, so that a refusal need not wait for this agent's first game."""
+        if str(getattr(self.agent.policy, "__module__", "")).startswith(_BUILT_IN):
+            trial = Agent(self.agent.policy, self.agent.name, seed=0)
+            with refusals_named([trial]):
+                take_turns(game.engine(1, rules, seed=0), trial, np.arange(1))
+
+    def note_on_rules(self, game: Game, rules: Any) -> str | None:
+        """One line, if this is a trained agent that learned under other rules."""
+        learned = attribute_of(self.agent.policy, "learned_rules") or self._run_rules(game)
+        if not learned or rules in learned:
+            return None
+        own, here = min((_differences(each, rules) for each in learned), key=lambda x: len(x[0]))
+        return f"{self.agent.name} learned under {own}, and plays here under {here}"
+
+    def _run_rules(self, game: Game) -> list[Any]:
+        if self.saved is not None:
+            folder = self.saved if self.saved.is_dir() else self.saved.parent
+            # An agent plays without its run's settings, so they may be missing or damaged.
+            with suppress(InputError, OSError, StopIteration, KeyError, TypeError):
+                settings = next(iter(read_objects(folder / "settings.json"))).fields
+                mixed = catalog_of(game).variants if settings["algo"] == "self-play" else ({},)
+                return [game.rules(**each | settings["rules"]) for each in mixed]
+        return []
 
 
 def fetch(source: Agent | bytes) -> Agent:
@@ -45,10 +99,35 @@ def packed(entrants: Sequence[Entrant], workers: Workers) -> bytes | None:
     return None
 
 
-def _games_at_once(agent: Agent) -> int | None:
-    # An adapter holds the user's own object or function.
-    source = getattr(agent.policy, "player", getattr(agent.policy, "function", agent.policy))
-    for holder in (agent.policy, source):
-        if (games := getattr(holder, "games_at_once", None)) is not None:
-            return whole_number(f"games_at_once of {agent.name}", games, 1, 10**9)
-    return None
+def distinct(labels: Sequence[str]) -> tuple[str, ...]:
+    """Entrants that share a name get their place in the list after it."""
+    return tuple(
+        name if labels.count(name) == 1 else f"{name}#{place}"
+        for place, name in enumerate(labels, 1)
+    )
+
+
+@contextmanager
+def refusals_named(agents: Sequence[Agent]) -> Iterator[None]:
+    """An `InputError` from cardhall's own code is no crash, and needs no position to explain it."""
+    try:
+        yield
+    except AgentError as error:
+        cause = error.__cause__
+        if isinstance(cause, InputError) and not isinstance(cause, IllegalMoveError):
+            frames = traceback.walk_tb(cause.__traceback__)
+            if all(
+                frame.f_globals.get("__name__", "").startswith("cardhall.") for frame, _ in frames
+            ):
+                name = next(a.name for a in agents if str(error).startswith(f"agent {a.name!r} "))
+                raise CannotPlayError(f"{name} cannot play this match: {cause}") from None
+        raise
+
+
+def _differences(first: Any, second: Any) -> tuple[str, str]:
+    switches = [name for name in option_names(type(first)) if name != "preset"]
+    changed = [name for name in switches if getattr(first, name) != getattr(second, name)]
+    return (
+        " ".join(f"{name}={getattr(first, name)}" for name in changed),
+        " ".join(f"{name}={getattr(second, name)}" for name in changed),
+    )

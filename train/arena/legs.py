@@ -9,7 +9,7 @@ from itertools import chain
 
 from cardhall.envs.core.registry import add_game
 from cardhall.support.errors import InputError
-from cardhall.train.arena.duplicate import Contest, Leg, Played, legs_of, play_leg
+from cardhall.train.arena.duplicate import Contest, Leg, Played, play_leg
 from cardhall.train.arena.entrants import Entrant, fetch, packed
 from cardhall.train.workers import Workers
 from cardhall.train.workers.tasks import opened
@@ -18,6 +18,12 @@ from cardhall.train.workers.tasks import opened
 # precision is not overshot by much, and grow to where the engine is quick.
 _FIRST_BATCH, _LARGEST_BATCH = 512, 4096
 _WARM_UP, _WORTH_STARTING_WORKERS = 1.0, 4.0  # seconds of work done, and left
+
+
+def largest_batch(entrants: Sequence[Entrant]) -> int:
+    if any(each.reads_text for each in entrants):
+        return _FIRST_BATCH  # its games are played one by one, whatever the others ask for
+    return min(_LARGEST_BATCH, *(each.games_at_once or _LARGEST_BATCH for each in entrants))
 
 
 def batches(deals: int, largest: int) -> Iterator[range]:
@@ -29,13 +35,12 @@ def batches(deals: int, largest: int) -> Iterator[range]:
 
 
 def play_legs(
-    contest: Contest, entrants: Sequence[Entrant], deals: int, workers: Workers
+    contest: Contest, entrants: Sequence[Entrant], legs: Iterator[Leg], games: int, workers: Workers
 ) -> Generator[Played, None, None]:
-    largest = min(_LARGEST_BATCH, *(each.games_at_once or deals for each in entrants))
-    legs = chain.from_iterable(legs_of(contest, batch) for batch in batches(deals, largest))
+    """`games` is how many the legs hold in all."""
     play_here = partial(Workers(1).map, partial(play_leg, contest, [e.fetch for e in entrants]))
     if workers.optional:
-        yield from play_here(_while_quick(legs, deals * len(legs_of(contest, range(0)))))
+        yield from play_here(_while_quick(legs, games))
     if not workers.in_this_process and (first := next(legs, None)):
         legs = chain([first], legs)
         if (agents := packed(entrants, workers)) is not None:
@@ -47,10 +52,12 @@ def play_legs(
 
 def _while_quick(legs: Iterator[Leg], games: int) -> Iterator[Leg]:
     """Stops once playing them has shown that the rest of `games` will take long."""
-    started, played = time.monotonic(), 0
+    started = time.monotonic()
+    played = 0
     for leg in legs:
         yield leg
-        spent, played = time.monotonic() - started, played + len(leg.deals)
+        spent = time.monotonic() - started
+        played += len(leg.deals)
         if spent > _WARM_UP and spent * (games - played) / played > _WORTH_STARTING_WORKERS:
             return
 

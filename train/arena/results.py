@@ -1,9 +1,12 @@
 """What the arena returns."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from cardhall.envs.core.arrays import Bools, Ints
 from cardhall.support.tables import Table, Tabular
 from cardhall.train.report import plots
 from cardhall.train.report.estimate import Estimate as Estimate
@@ -12,7 +15,45 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Row = dict[str, Any]
-_NOTE = "Payoffs are a game, with 95% intervals over duplicate deals."
+
+
+def deal_id(seed: int, number: int) -> str:
+    """Text, as a spreadsheet would round a long number."""
+    return f"s{seed}-d{number}"
+
+
+@dataclass(frozen=True, eq=False)
+class Deals:
+    """One agent's result in every game, with a row for each deal and a column for each seat."""
+
+    agent: str  # as the records name it
+    against: str
+    seed: int
+    values: dict[str, Any]  # payoff; in some matches, also payoff_less_luck, asked and fallbacks
+    finished: Bools | None = None  # which games were, if the match stopped early
+
+    @property
+    def payoffs(self) -> Ints:
+        """(deals, seats)"""
+        payoffs: Ints = self.values["payoff"].astype(np.int64)
+        return payoffs
+
+    @property
+    def ids(self) -> list[str]:
+        """Each row's `deal` in the records. Under the same rules, one id is always one deal."""
+        return [deal_id(self.seed, number) for number in range(len(self.values["payoff"]))]
+
+    def rows(self) -> Iterator[Row]:
+        """A row for each game, as in the CSV file."""
+        for number, by_name in enumerate(zip(*self.values.values(), strict=True)):
+            head = {
+                "agent": self.agent,
+                "against": self.against,
+                "deal": deal_id(self.seed, number),
+            }
+            for seat, values in enumerate(zip(*(each.tolist() for each in by_name), strict=True)):
+                if self.finished is None or self.finished[number, seat]:
+                    yield head | {"seat": seat} | dict(zip(self.values, values, strict=True))
 
 
 @dataclass(frozen=True)
@@ -26,6 +67,8 @@ class Score(Tabular):
     wins: Estimate
     details: dict[str, Estimate]  # the game's own: cards_left and assistant_rate, or chips
     game_variance: float  # of a single game's payoff
+    deals: Deals | None = field(default=None, repr=False, compare=False)  # None for `Runs`
+    runs: tuple["Score", ...] = field(default=(), repr=False)  # each one's own score, for `Runs`
 
     @property
     def mean(self) -> float:
@@ -49,25 +92,32 @@ class Score(Tabular):
         return 1 - self.stderr**2 * self.games / self.game_variance if self.game_variance else 0.0
 
     def __str__(self) -> str:
-        return (
+        text = (
             f"{self.agent} against {self.against}: {self.payoff} a game, "
             f"wins {self.win_rate:.1%} of {self.games:,}"
         )
+        if self.runs:
+            text += f" in each of {len(self.runs)} runs"
+        if rate := self.details.get("fallback_rate"):
+            text += f"; a fallback made {rate.mean:.1%} of its choices"
+        return text
 
     def as_dict(self) -> Row:
         row = {"agent": self.agent, "against": self.against, "games": self.games}
         row |= self.payoff.as_dict()
         for name, estimate in {"win_rate": self.wins, **self.details}.items():
             row |= {name: estimate.mean, f"{name}_stderr": estimate.stderr}
-        return row
+        return row | ({"runs": len(self.runs)} if self.runs else {})
 
     def table(self) -> Table:
         row = {"agent": self.agent, "against": self.against, "games": f"{self.games:,}"}
+        row |= {"runs": str(len(self.runs))} if self.runs else {}
         row["payoff"] = str(self.payoff)
         for name, each in {"win_rate": self.wins, **self.details}.items():
-            plain = f"{each.mean:,.2f} ± {each.margin:,.2f}"
+            plain = str(each) if name == "raw_payoff" else f"{each.mean:,.2f} ± {each.margin:,.2f}"
             row[name.replace("_", " ")] = each.as_percent() if name.endswith("_rate") else plain
-        return Table([row], _NOTE, text_columns=2)
+        own_rows = [each for run in self.runs for each in run.table().rows]
+        return Table([row, *own_rows], _note(self), text_columns=2)
 
 
 class Scores(Tabular, dict[str, Score]):
@@ -78,13 +128,22 @@ class Scores(Tabular, dict[str, Score]):
         self.title = title
 
     def table(self) -> Table:
-        rows = [{"": name, **row} for name, each in self.items() for row in each.table().rows]
-        return Table(rows, f"{self.title}. {_NOTE}", text_columns=3)
+        rows = [{"": name, **each.table().rows[0]} for name, each in self.items()]
+        return Table(rows, f"{self.title}. {_note(*self.values())}", text_columns=3)
 
     def plot(self) -> "Figure":
         games = " or ".join(dict.fromkeys(f"{each.games:,}" for each in self.values()))
         payoffs = {"payoff": {name: each.payoff for name, each in self.items()}}
         return plots.bars(self.title, payoffs, "payoff a game", f"{games} games each.")
+
+
+def _note(*scores: Score) -> str:
+    note = "Payoffs are a game, with 95% intervals over duplicate deals."
+    if any(score.runs for score in scores):
+        note += " Those of a mean of runs are over the runs as well."
+    if any("raw_payoff" in score.details for score in scores):
+        note += " The luck of the draws is taken out of all but the raw payoff."
+    return note
 
 
 @dataclass(frozen=True)
@@ -111,7 +170,7 @@ class Comparison(Tabular):
     def table(self) -> Table:
         difference = {"agent": "difference", "payoff": str(self.difference)}
         rows = [*self.agent.table().rows, *self.other.table().rows, difference]
-        return Table(rows, _NOTE, text_columns=2)
+        return Table(rows, _note(self.agent, self.other), text_columns=2)
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,16 @@
 """The fixed benchmarks. A version never changes, so that numbers from any two papers compare."""
 
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 from cardhall.agents.loading import label
 from cardhall.envs.core.registry import Game, find_game
 from cardhall.support.errors import InputError, unknown
-from cardhall.train.arena.matches import evaluate
+from cardhall.support.options import plain_key
+from cardhall.train.arena.matches import score_against
 from cardhall.train.arena.results import Scores
-from cardhall.train.workers.pool import Workers, using
+from cardhall.train.arena.schedule import Schedule
+from cardhall.train.workers import Workers
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Suite:
     games: int  # for each track
     seed: int
     tracks: dict[str, Track]  # the first one ranks the leaderboard
+    preset: str | None = None  # the rules of all its tracks
 
 
 # By game, oldest first.
@@ -64,15 +66,37 @@ SUITES = {
 }
 
 
+# A preset's benchmark is smaller, and is played only when it is named.
+SUITES["big2"] += [
+    Suite(
+        f"{preset}-v1",
+        games=4_000,
+        seed=1_316_472_905,
+        tracks={
+            name: Track(against, {"preset": preset})
+            for name, against in (
+                ("expert", "expert-v1"),
+                ("greedy", "greedy"),
+                ("random", "random"),
+            )
+        },
+        preset=preset,
+    )
+    for preset in ("charlesworth", "patwa", "hong-kong", "taiwan")
+]
+
+
 def find_suite(game: str | Game, version: str | None = None) -> Suite:
-    """That version of a game's benchmark, or its newest."""
+    """That version of a game's benchmark, a preset's newest, or the newest of the default rules."""
     name = find_game(game).name
     if name not in SUITES:
         raise InputError(f"{name} has no benchmark")
-    suites = {suite.version: suite for suite in SUITES[name]}
-    if version is not None and version.lower() not in suites:
-        raise unknown("benchmark version", version, suites)
-    return SUITES[name][-1] if version is None else suites[version.lower()]
+    versions = {suite.version: suite for suite in SUITES[name]}
+    suites = {suite.preset: suite for suite in SUITES[name]} | versions
+    key = None if version is None else plain_key(version).replace("_", "-")
+    if key not in suites:
+        raise unknown("benchmark version", version, versions)
+    return suites[key]
 
 
 def benchmark(
@@ -84,17 +108,17 @@ def benchmark(
     workers: int | Workers | None = None,
     ray: str | None = None,
     progress: bool = False,
+    resume: bool = False,
 ) -> Scores:
-    """An agent's score on each track of the game's benchmark.
+    """An agent's score on each track of the game's benchmark, or of a preset's, such as "taiwan".
 
     `games` plays only that many a track, for a quick look that is no benchmark figure.
     """
-    suite = find_suite(game, version)
+    game, suite = find_game(game), find_suite(game, version)
     games = suite.games if games is None else games
-    with using(workers, ray) as kept:
-        play = partial(evaluate, game, agent, workers=kept, progress=progress)
+    with Schedule(games, None, workers, ray, progress, resume=resume) as schedule:
         scores = {
-            name: play(track.against, games, suite.seed, **track.rules)
+            name: score_against(schedule, game, agent, track.against, suite.seed, track.rules)
             for name, track in suite.tracks.items()
         }
-    return Scores(f"{label(agent)} on the benchmark {find_game(game).name}-{suite.version}", scores)
+    return Scores(f"{label(agent)} on the benchmark {game.name}-{suite.version}", scores)

@@ -1,0 +1,119 @@
+"""Plays a contest that has a text agent: each game moves on as soon as its own reply is in.
+
+In a batch, every game would wait for the slowest reply. Here a game is a leg of its own, and the
+other agents are reseeded for each move, so the order in which replies come changes no number.
+"""
+
+from collections import Counter
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass
+from functools import cache
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from cardhall.agents import Agent
+from cardhall.agents.text import Answer, TextPolicy, move_from
+from cardhall.envs.core.engine import Engine
+from cardhall.envs.core.players import take_turns
+from cardhall.envs.core.view import View
+from cardhall.train.arena.duplicate import Contest, Leg, Played, agents_contained, played_of, reseed
+from cardhall.train.arena.entrants import Entrant, refusals_named
+from cardhall.train.arena.journal import Journal
+
+_Reply = Future[Answer | BaseException]
+_Game = Generator[_Reply, None, Played]  # yields what it waits for
+_ONLY_GAME = np.arange(1)
+_COUNTS = Answer._fields[1:]
+# More games than replies are under way, so that the last long ones do not run on alone.
+_GAMES_FOR_A_REPLY = 3
+
+
+def play_text_games(
+    contest: Contest, entrants: Sequence[Entrant], legs: Iterator[Leg], journal: Journal
+) -> Generator[Played, None, None]:
+    """For legs of one deal each, in the order in which they end."""
+
+    @cache
+    def lineup(pairing: int, seat: int) -> list[Agent]:
+        seated = contest.seated(pairing, seat)
+        fetched = {index: entrants[index].fetch() for index in dict.fromkeys(seated)}
+        return [fetched[index] for index in seated]
+
+    policies = {each.agent.policy for each in entrants if each.reads_text}
+    room = _GAMES_FOR_A_REPLY * sum(p.at_once for p in policies if isinstance(p, TextPolicy))
+    waiting: dict[_Reply, _Game] = {}
+    with agents_contained():
+        try:
+            while True:
+                if len(waiting) < room and (leg := next(legs, None)):
+                    ready = [_game(contest, leg, lineup(leg.pairing, leg.seat), journal)]
+                elif waiting:
+                    done = wait(waiting, return_when=FIRST_COMPLETED).done
+                    # A failure comes last, so that the replies that are in with it are kept.
+                    in_order = sorted(done, key=lambda each: not isinstance(each.result(), Answer))
+                    ready = [waiting.pop(each) for each in in_order]
+                else:
+                    return
+                for game in ready:
+                    try:
+                        waiting[next(game)] = game
+                    except StopIteration as end:
+                        yield end.value
+        finally:
+            for reply in waiting:
+                reply.cancel()
+
+
+def _game(contest: Contest, leg: Leg, lineup: list[Agent], journal: Journal) -> _Game:
+    engine = contest.dealt(leg.deals)
+    counts = Counter[str]()
+    for turn in count():
+        if engine.done[0]:
+            break
+        seat = int(engine.seat[0])
+        agent = lineup[seat]
+        if not isinstance(agent.policy, TextPolicy):
+            reseed([agent], contest.seed, "move", leg.deals.start, leg.seat, turn)
+            with refusals_named([agent]):
+                take_turns(engine, agent, _ONLY_GAME)
+            continue
+        place = (leg.deals.start, leg.pairing, leg.seat, turn)
+        answer = journal.answers.pop(place, None)
+        if answer is not None and engine.allows([answer.move])[0]:
+            engine.advance([answer.move])
+        else:
+            answer = yield from _asked(engine, agent.name, agent.policy)
+            if answer.asked:
+                journal.add_answer(place, answer)
+        whose = "" if seat == leg.seat else "opponent_"
+        counts.update({whose + name: getattr(answer, name) for name in _COUNTS})
+    played = played_of(contest, leg, engine, lineup)
+    for name in (whose + name for whose in ("", "opponent_") for name in _COUNTS):
+        played.statistics[name] = np.array([counts[name]])
+    return played
+
+
+def _asked(
+    engine: Engine[Any, Any], name: str, policy: TextPolicy
+) -> Generator[_Reply, None, Answer]:
+    reply = policy.answer(engine.view())
+    if not reply.done():
+        yield reply
+    take_turns(engine, _Replied(name, reply), _ONLY_GAME)
+    answer = reply.result()
+    assert isinstance(answer, Answer)
+    return answer
+
+
+@dataclass(frozen=True)
+class _Replied:
+    """Plays a reply that is in, so that a failure is reported like any agent's."""
+
+    name: str
+    reply: _Reply
+
+    def choose(self, view: View) -> Any:
+        return np.array([move_from(self.reply, 0)])
