@@ -22,7 +22,7 @@ _FIGURES = ("policy_gradient_loss", "entropy_loss", "value_loss", "approx_kl")
 
 class Learner:
     def __init__(self, game: Game, settings: PPOSettings, stack: ExitStack) -> None:
-        self._settings, self._steps = settings, settings.envs * settings.rollout
+        self._steps = settings.envs * settings.rollout
         pool = [load(game, name) for name in settings.against]
         env = SB3Env(game, settings.envs, pool, illegal="raise", **settings.rules)
         # SB3 keeps a rollout's observations and masks as floats, and copies them to shuffle.
@@ -37,11 +37,12 @@ class Learner:
             n_epochs=settings.epochs,
             gamma=1.0,  # a payoff is worth the same however long the game takes
             gae_lambda=settings.gae_lambda,
-            policy_kwargs={"game": game, "width": settings.width},
+            policy_kwargs={"game": game, "width": settings.width, "rules": settings.rules},
             device="cpu",  # the features are NumPy's work, and the network is small
         )
         self._model.set_logger(Logger(None, []))
-        self.module, self.optimizer = self._model.policy, self._model.policy.optimizer
+        self.module = self._model.policy
+        self.optimizer = self._model.policy.optimizer
         self._started = False
 
     def begin(self) -> None:
@@ -53,7 +54,8 @@ class Learner:
             self._model.set_random_seed(seed % 2**32)
             self._env.seed(seed // 2)
             self._started = True
-        self._model.lr_schedule, self._model.ent_coef = lambda _: learning_rate, entropy
+        self._model.lr_schedule = lambda _: learning_rate
+        self._model.ent_coef = entropy
         self._model.learn(self._steps, reset_num_timesteps=False)
         logged = self._model.logger.name_to_value
         figures = {name: float(logged[f"train/{name}"]) for name in _FIGURES}

@@ -6,10 +6,12 @@ import subprocess
 import sys
 import time
 
+import gymnasium
 import numpy as np
 import pytest
 import torch
 from sb3_contrib import MaskablePPO
+from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
 
 import cardhall
 from cardhall import InputError
@@ -154,3 +156,41 @@ def test_a_last_minibatch_of_one_step_and_numpy_numbers_do_no_harm(tmp_path):
     sizes = {"envs": 3, "rollout": 1, "batch_size": 2, "seed": np.int64(1), "checks": 1}
     run = ppo.train(ppo.Settings("big-small", steps=9, **TINY | sizes), tmp_path)
     assert curve(run)[-1]["steps"] == "9"
+
+
+def scoring_moves(env, game="big2", **options):
+    options |= {"game": game, "width": 8}
+    return MaskablePPO(MoveScoringPolicy, env, n_steps=16, batch_size=16, policy_kwargs=options)
+
+
+@pytest.mark.parametrize("game", GAMES, ids=lambda game: game.name)
+@pytest.mark.parametrize("games", [1, 16])
+def test_move_scoring_refuses_normalised_observations(game, games):
+    scoring_moves(VecNormalize(cardhall.sb3_env(game, games), norm_obs=False), game).learn(1)
+    with pytest.raises(InputError, match="pass norm_obs=False"):
+        scoring_moves(VecNormalize(cardhall.sb3_env(game, games)), game).learn(1)
+
+
+@pytest.mark.parametrize(
+    ("game", "make", "cause"),
+    [
+        ("big2", lambda: cardhall.sb3_env("big2", actions="full"), "default action space"),
+        ("big-small", lambda: cardhall.sb3_env("big-small", stakes="exact"), "default action"),
+        ("big2", lambda: cardhall.sb3_env("big2", fours=True), "house rules as `rules`"),
+        ("big2", lambda: VecFrameStack(cardhall.sb3_env("big2"), 2), "no frame stack"),
+        ("big2", lambda: cardhall.sb3_env("big-small"), "big2's default observation"),
+    ],
+)
+def test_move_scoring_refuses_other_spaces_at_once(game, make, cause):
+    with pytest.raises(InputError, match=cause):
+        scoring_moves(make(), game)
+
+
+def test_move_scoring_takes_dict_observations_and_any_optimizer(tmp_path):
+    env = DummyVecEnv([lambda: gymnasium.make("cardhall/Big2-v0", observation="dict")])
+    given = {"optimizer_class": torch.optim.SGD, "optimizer_kwargs": {"momentum": 0.5}}
+    scoring_moves(env, **given).learn(1).save(tmp_path / "model")
+    model = MaskablePPO.load(tmp_path / "model")
+    assert type(model.policy.optimizer) is torch.optim.SGD
+    assert model.policy.optimizer.defaults["momentum"] == 0.5
+    assert arena.evaluate("big2", model, "lowest", 8, workers=1).games == 8
