@@ -1,5 +1,11 @@
 """Reinforcement-learning environments for Big2 and Big Small. Importing it registers them."""
 
+from pathlib import Path as _Path
+
+# In a checkout, envs, agents and train lie beside this folder, and symlinks bring them in.
+if not _Path(__file__).with_name("envs").is_dir():
+    __path__.append(str(_Path(__file__).parent.parent))
+
 from cardhall import agents, envs
 from cardhall.agents.builtin import register_builtin_agents as _register_builtin_agents
 from cardhall.entry_points import register_game, sb3_env
