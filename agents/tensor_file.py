@@ -32,8 +32,12 @@ def read_tensors(
             header = json.loads((file.metadata() or {}).get(_KEY, "null"))
             _check_header(path, header, kind, newest_format)
             return {name: file.get_tensor(name) for name in file.keys()}, header  # noqa: SIM118
-    except (SafetensorError, json.JSONDecodeError, RecursionError, TypeError) as error:
-        raise InputError(f"{path} is damaged, or no safetensors file: {error}") from None
+    except InputError:
+        raise
+    # The header may name a type that NumPy lacks, or a shape that it cannot make.
+    except (AttributeError, RecursionError, SafetensorError, TypeError, ValueError) as error:
+        cause = brief(str(error), 120)
+        raise InputError(f"{path} is damaged, or no safetensors file: {cause}") from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None
 
@@ -41,8 +45,11 @@ def read_tensors(
 def _check_header(path: Path, header: object, kind: str, newest_format: int) -> None:
     if not isinstance(header, dict) or header.get("kind") != kind:
         raise InputError(f"{path} is no cardhall {kind}")
-    if header.get("format") not in range(1, newest_format + 1):
+    version = header.get("format")
+    if type(version) is not int or version < 1:
+        raise InputError(f"{path} is damaged: its format is {brief(version)}")
+    if version > newest_format:
         raise InputError(
-            f"{path} has format {brief(header.get('format'))}, and this cardhall reads up to "
+            f"{path} has format {brief(version)}, and this cardhall reads up to "
             f"{newest_format}; upgrade cardhall"
         )

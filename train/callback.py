@@ -25,7 +25,8 @@ class ArenaCallback(BaseCallback):
         super().__init__()
         if not against:
             raise InputError("name at least one agent to be checked against")
-        self._against, self._games = against, games
+        self._against = against
+        self._games = games
         self._every = whole_number("every", every, 1, 2**62)
         self._points: list[Point] = []
 
@@ -53,7 +54,8 @@ class ArenaCallback(BaseCallback):
             game, encoding = (self.training_env.get_attr(n, [0])[0] for n in ("game", "encoding"))
         except AttributeError:
             raise InputError("the arena can only check a model that has a cardhall env") from None
-        seed, rules = derive_seed(0, "checks"), asdict(encoding.rules)
+        seed = derive_seed(0, "checks")
+        rules = asdict(encoding.rules)
         for opponent in self._against:
             score = evaluate(game, self.model, opponent, self._games, seed, workers=1, **rules)
             self._points.append({"steps": self.model.num_timesteps} | score.as_dict())

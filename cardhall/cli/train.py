@@ -11,6 +11,7 @@ from typing import Any
 from cardhall.agents.saved import AGENT_FILE
 from cardhall.cli import arguments
 from cardhall.envs.core.registry import find_game
+from cardhall.support.files import user_path
 from cardhall.support.options import build
 from cardhall.train import runs
 from cardhall.train.runs.settings import ALGORITHMS
@@ -42,7 +43,8 @@ def add_parser(commands: arguments.Commands) -> None:
     arguments.add_rules(parser)
     for name, by_algo in _SETTINGS.items():
         about = next(iter(by_algo.values())).metadata
-        flag, meaning = f"--{name.replace('_', '-')}", about["help"] + _defaults(by_algo)
+        flag = f"--{name.replace('_', '-')}"
+        meaning = about["help"] + _defaults(by_algo)
         if about["type"] is bool:
             parser.add_argument(flag, action=argparse.BooleanOptionalAction, help=meaning)
         else:
@@ -59,7 +61,7 @@ def run(given: argparse.Namespace) -> None:
         "rules": arguments.rules_from(given) or None,
     }
     chosen = {name: value for name, value in chosen.items() if value is not None}
-    out = given.out or default_folder(game, given.resume)
+    out = user_path(given.out) if given.out else default_folder(game, given.resume)
     try:
         if given.resume:
             algo = {"algo": given.algo} if given.algo else {}

@@ -17,6 +17,7 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 
 from cardhall.support.errors import InputError
 from cardhall.support.files import write_atomically
+from cardhall.support.terminal import inert
 from cardhall.train.curve import Curve
 from cardhall.train.report.csv_text import write_csv
 
@@ -38,7 +39,10 @@ class Charts:
             self._append(Event(step=resumed_at + 1, session_log=restart))
 
     def log(self, group: str, figures: Mapping[str, float], steps: int) -> None:
-        values = [Summary.Value(tag=f"{group}/{k}", simple_value=v) for k, v in figures.items()]
+        values = [
+            Summary.Value(tag=f"{group}/{inert(name)}", simple_value=value)
+            for name, value in figures.items()
+        ]
         self._append(Event(step=steps, summary=Summary(value=values)))
 
     def write_curve(self, curve: list[CurvePoint]) -> None:

@@ -91,7 +91,7 @@ def _load(path: Path, module: nn.Module, optimizer: Optimizer) -> Standing:
     except (LookupError, OverflowError, TypeError, ValueError):
         raise InputError(f"{path} is damaged: it does not say how far the run had come") from None
     weights = {}
-    moments = optimizer.state_dict() | {"state": {}}
+    moments: dict[str, Any] = optimizer.state_dict() | {"state": {}}
     try:
         for key, array in arrays.items():
             part, *place, name = key.split("/")

@@ -1,0 +1,175 @@
+"""Whatever befalls a run's folder, nothing that it has learned is lost."""
+
+import json
+import resource
+import shutil
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+import torch
+
+from cardhall import InputError
+from cardhall.agents.tensor_file import read_tensors, write_tensors
+from cardhall.train import ppo
+from cardhall.train.curve import read_curve
+from cardhall.train.ppo.learner import Learner
+from cardhall.train.runs.settings_file import claimed, locked
+
+UPDATE = 16 * 8
+TINY = {"envs": 16, "rollout": 8, "width": 24, "check_games": 20, "checks": 2, "threads": 1}
+SETTINGS = ppo.Settings("big-small", against=("random",), steps=2 * UPDATE, **TINY)
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    return ppo.train(SETTINGS, tmp_path_factory.mktemp("run"))
+
+
+@pytest.fixture
+def run(finished, tmp_path):
+    return shutil.copytree(finished, tmp_path / "run")
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+
+
+def steps_in(run):
+    return [point["steps"] // UPDATE for point in read_curve(run).points]
+
+
+def rewrite(path, change):
+    arrays, header = read_tensors(path, "checkpoint", 1)
+    change(arrays, header)
+    write_tensors(path, arrays, header)
+
+
+@contextmanager
+def largest_file(size):
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, usual[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+
+
+def test_a_folder_has_one_trainer_at_a_time(run, tmp_path):
+    before = contents(run)
+    with locked(run), pytest.raises(InputError, match="another run is at work"):
+        ppo.resume(run, steps=9 * UPDATE)
+    assert contents(run) == before
+    with locked(tmp_path / "new"), pytest.raises(InputError, match="another run is at work"):
+        ppo.train(SETTINGS, tmp_path / "new")
+    assert steps_in(ppo.train(SETTINGS, tmp_path / "new")) == [0, 1, 2]
+
+
+def test_a_claimed_folder_takes_only_the_same_settings_again(tmp_path):
+    for _ in range(2):
+        with claimed(tmp_path / "fit", {"effort": 1.0, "sizes": (1, 2)}):
+            pass
+    with (
+        pytest.raises(InputError, match=r"settings\.json.*other settings"),
+        claimed(tmp_path / "fit", {"effort": 2.0, "sizes": (1, 2)}),
+    ):
+        pass
+
+
+def test_resuming_without_a_checkpoint_changes_nothing(run):
+    for checkpoint in run.glob("checkpoint*"):
+        checkpoint.unlink()
+    before = contents(run)
+    with pytest.raises(InputError, match=r"no checkpoint\.safetensors to resume from"):
+        ppo.resume(run, steps=1)
+    assert contents(run) == before
+
+
+def test_a_run_that_was_killed_before_its_first_check_starts_afresh(run, tmp_path):
+    (tmp_path / "early").mkdir()
+    shutil.copy(run / "settings.json", tmp_path / "early")
+    assert steps_in(ppo.resume(tmp_path / "early")) == [0, 1, 2]
+
+
+def last_of(arrays, prefix):
+    return arrays[max(name for name in arrays if name.startswith(prefix))]
+
+
+DAMAGE = {
+    "weights": lambda arrays, _: last_of(arrays, "module").fill(np.nan),
+    "optimizer": lambda arrays, _: last_of(arrays, "optimizer").fill(np.inf),
+    "steps": lambda _, header: header["standing"].update(steps="many"),
+    "seconds": lambda _, header: header["standing"].update(seconds=np.nan),
+    "best": lambda _, header: header["standing"].update(best=None),
+    "curve": lambda _, header: header["standing"].update(curve=[{"steps": 0}]),
+    "standing": lambda _, header: header.update(standing=[]),
+}
+
+
+@pytest.mark.parametrize("part", DAMAGE)
+def test_a_damaged_checkpoint_gives_way_to_the_one_before(run, part, capsys):
+    rewrite(run / "checkpoint.safetensors", DAMAGE[part])
+    damaged = (run / "checkpoint.safetensors").read_bytes()
+    assert steps_in(ppo.resume(run)) == [0, 1, 2]
+    assert "checkpoint.safetensors is damaged" in capsys.readouterr().err
+    assert (run / "checkpoint.unreadable").read_bytes() == damaged
+
+
+def test_two_damaged_checkpoints_change_nothing(run):
+    for checkpoint in run.glob("checkpoint*"):
+        rewrite(checkpoint, DAMAGE["weights"])
+    before = contents(run)
+    with pytest.raises(InputError, match=r"checkpoint\.s.*not finite.*checkpoint-previous"):
+        ppo.resume(run)
+    assert contents(run) == before
+
+
+def test_an_agent_that_is_better_than_the_checkpoint_knows_is_kept(run, monkeypatch):
+    rewrite(run / "checkpoint.safetensors", lambda _, header: header["standing"].update(best=-9))
+    means = iter([1.0, 0.0])  # of the saved agent, and of the next check
+    monkeypatch.setattr("cardhall.train.runs.trainer._mean", lambda scores: next(means))
+    before = contents(run)["agent.safetensors"]
+    assert contents(ppo.resume(run, steps=3 * UPDATE))["agent.safetensors"] == before
+
+
+def test_weights_that_turn_to_nan_are_never_saved(run, monkeypatch):
+    def diverge(learner, *arguments, **options):
+        update = learn(learner, *arguments, **options)
+        next(learner.module.parameters()).data.fill_(torch.nan)
+        return update
+
+    learn = Learner.learn
+    monkeypatch.setattr(Learner, "learn", diverge)
+    before = contents(run)
+    with pytest.raises(InputError, match="no longer finite"):
+        ppo.resume(run, steps=3 * UPDATE)
+    assert all(contents(run)[name] == before[name] for name in before if "safetensors" in name)
+
+
+def test_a_curve_that_cannot_be_written_waits_for_a_later_check(run, capsys):
+    (run / "curve.csv").unlink()
+    (run / "curve.csv").mkdir()  # as unwritable as one that is open in a spreadsheet on Windows
+    shutil.rmtree(run / "tensorboard")
+    (run / "tensorboard").touch()
+    ppo.resume(run, steps=3 * UPDATE)
+    said = capsys.readouterr().err
+    assert (said.count("curve.csv"), said.count("TensorBoard"), said.count("\n")) == (1, 1, 2)
+    (run / "curve.csv").rmdir()
+    assert steps_in(ppo.resume(run)) == [0, 1, 2, 3]
+
+
+def test_a_full_disk_names_the_file_and_keeps_both_checkpoints(run):
+    before = {path: path.read_bytes() for path in run.glob("checkpoint*")}
+    with (
+        largest_file(min(map(len, before.values())) // 2),
+        pytest.raises(InputError, match=r"cannot write .*checkpoint.*\.safetensors"),
+    ):
+        ppo.resume(run, steps=3 * UPDATE)
+    assert {path: path.read_bytes() for path in run.glob("checkpoint*")} == before
+
+
+def test_settings_of_a_later_format_are_refused(run):
+    saved = json.loads((run / "settings.json").read_text())
+    (run / "settings.json").write_text(json.dumps(saved | {"format": 3}))
+    with pytest.raises(InputError, match=r"settings\.json.*format 3"):
+        ppo.resume(run)
