@@ -86,6 +86,10 @@ class ModelPolicy(ActionPolicy):
         width = int(getattr(model.action_space, "n", 0))
         return cls(act, training.encoding, width, training.guessed)
 
+    @property
+    def learned_rules(self) -> tuple[Any, ...] | None:
+        return None if self.guessed else (self.encoding.rules,)
+
     def for_encoding(self, encoding: Encoding[Any]) -> Self:
         """In an env with its own action space, a model sees what that env would show it."""
         fits = encoding.action_count == self.width

@@ -1,9 +1,12 @@
-"""A progress bar on standard error, which becomes plain lines when that is no terminal."""
+"""What a long job does at the terminal: it shows its progress, and saves before Ctrl-C ends it."""
 
+import signal
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from types import FrameType
 
 Report = Callable[[float, str], None]  # the share that is done, and a note
 _SECONDS_BETWEEN_LINES = 15
@@ -11,6 +14,7 @@ _SECONDS_BETWEEN_LINES = 15
 
 @contextmanager
 def progress_bar(title: str, shown: bool = True) -> Iterator[Report]:
+    """On standard error. It becomes plain lines when that is no terminal."""
     if not shown:
         yield lambda done, note: None
         return
@@ -43,3 +47,28 @@ def _line_printer(title: str) -> Report:
             print(f"{title}: {done:4.0%}  {note}", file=sys.stderr, flush=True)
 
     return report
+
+
+@contextmanager
+def deferred_interrupt() -> Iterator[threading.Event]:
+    """Ctrl-C or SIGTERM sets the event, and `KeyboardInterrupt` waits for the end of the block.
+
+    A second one interrupts at once.
+    """
+    interrupted = threading.Event()
+
+    def handle(number: int, frame: FrameType | None) -> None:
+        if interrupted.is_set():
+            raise KeyboardInterrupt
+        interrupted.set()
+
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
+    before = {number: signal.signal(number, handle) for number in numbers}
+    try:
+        yield interrupted
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+    if interrupted.is_set():
+        raise KeyboardInterrupt

@@ -16,8 +16,7 @@ from cardhall.agents.saved import AGENT_FILE, load_policy, save_policy
 from cardhall.envs.core.registry import Game, find_game
 from cardhall.envs.core.seeds import derive_seed
 from cardhall.support.errors import InputError
-from cardhall.support.interrupts import deferred_interrupt
-from cardhall.support.progress import progress_bar
+from cardhall.support.progress import deferred_interrupt, progress_bar
 from cardhall.train.arena import Score, evaluate
 from cardhall.train.runs.charts import Charts
 from cardhall.train.runs.checkpoint import Standing, load_checkpoint, save_checkpoint

@@ -115,7 +115,7 @@ def test_bad_settings_are_refused(count, ray):
 
 TRAINER = """
 import os, sys, time
-from cardhall.support.interrupts import deferred_interrupt
+from cardhall.support.progress import deferred_interrupt
 from cardhall.train.workers import Workers
 
 def work(task):
