@@ -39,7 +39,7 @@ def read_csv(data: bytes) -> Iterator[tuple[int, dict[str, str]]]:
         separator = csv.Sniffer().sniff(lines[header][:1000], ",;\t").delimiter
         reader = csv.reader(lines[header:], delimiter=separator, skipinitialspace=True)
         names = list(map(plain_key, next(reader)))
-        rows = [(header + reader.line_num, [cell.strip() for cell in row]) for row in reader]
+        rows = [(header + reader.line_num, list(map(_trimmed, row))) for row in reader]
     except csv.Error as error:
         raise ValueError(f"the table from line {header + 1} cannot be read: {error}") from None
     mark = _decimal_mark([cell for _, cells in rows for cell in cells])
@@ -47,7 +47,12 @@ def read_csv(data: bytes) -> Iterator[tuple[int, dict[str, str]]]:
         if any(cells[len(names) :]):  # as when a number has a comma in it
             raise ValueError(f"line {line} has more cells than the first row")
         if any(cells):
-            yield line, {name: _plain(cell, mark) for name, cell in zip(names, cells, strict=False)}
+            named = zip(names, cells, strict=False)
+            yield line, {name: _plain(cell, mark) for name, cell in named if name}
+
+
+def _trimmed(cell: str) -> str:
+    return re.sub(r"^\N{MINUS SIGN}(?=\d)", "-", cell.strip())
 
 
 def _has_columns(line: str) -> bool:

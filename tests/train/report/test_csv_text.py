@@ -14,6 +14,7 @@ ROW = {"steps": "20480", "against": "lowest", "mean": "-0.5", "low": "-1.234"}
     "saved",
     [
         "steps;against;mean;low\r\n20480;lowest;-0,5;-1,234\r\n;;;\r\n",
+        "steps;against;mean;low;\n20480;lowest;\u22120,5;\u22121,234;",
         "steps;against;mean;low\n20.480;lowest;-0,5;-1,234",
         "steps\tagainst\tmean\tlow\r20\u202f480\tlowest\t-0,5\t-1,234\r",
         'steps,against,mean,low\n20480,lowest,"-0,5","-1,234"\n',
