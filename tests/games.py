@@ -7,6 +7,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from cardhall.envs import big2, big_small
+from cardhall.envs.big2.switches import CHOICES, PRESETS
 from cardhall.envs.core.arrays import arrays_of
 
 ROOT = Path(__file__).parent.parent
@@ -21,6 +22,12 @@ big2_rules = st.builds(
     payment=st.sampled_from(["pairwise", "pairwise", "winner"]),
     pass_locks=st.booleans(),
 )
+house_rules = st.builds(
+    big2.Rules,
+    players=st.integers(2, 4),
+    suits=st.permutations("DCHS").map("".join),
+    **{name: st.sampled_from(choices) for name, choices in CHOICES.items()},
+) | st.builds(big2.Rules, players=st.integers(2, 4), preset=st.sampled_from(list(PRESETS)))
 
 
 @st.composite
@@ -33,7 +40,7 @@ def big_small_rules(draw):
 
 # (game, rules)
 variants = st.one_of(
-    st.tuples(st.just(big2.GAME), big2_rules),
+    st.tuples(st.just(big2.GAME), big2_rules | house_rules),
     st.tuples(st.just(big_small.GAME), st.just(big_small.Rules()) | big_small_rules()),
 )
 

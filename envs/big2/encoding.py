@@ -11,7 +11,7 @@ from cardhall.envs.big2 import compact
 from cardhall.envs.big2.cards import DECK_SIZE, MAX_PLAYERS
 from cardhall.envs.big2.engine import Engine
 from cardhall.envs.big2.notation import cards_text
-from cardhall.envs.big2.observation import fields, observe_view
+from cardhall.envs.big2.observation import fields, fields_with_history, observe_view, write_history
 from cardhall.envs.big2.rulebook import rule_book
 from cardhall.envs.big2.sets import all_sets
 from cardhall.envs.big2.stepper import Stepper
@@ -20,6 +20,7 @@ from cardhall.envs.big2.view import View
 from cardhall.envs.core import bits, encoding, engine, stepper
 from cardhall.envs.core.arrays import Floats, Ints, whole_numbers
 from cardhall.support.errors import one_of
+from cardhall.support.options import added_later
 
 
 @dataclass(frozen=True)
@@ -29,12 +30,20 @@ class Encoding(encoding.Encoding[View]):
     rules: Rules = Rules()  # noqa: RUF009 (frozen)
     actions: str = "compact"  # or "full": one id per set
     reward: str = "payoff"  # or "win"
+    history: bool = added_later(False)  # whether the observation ends with all past moves, in order
 
     layout = fields
 
     def __post_init__(self) -> None:
         one_of("actions", self.actions, ["compact", "full"])
         one_of("reward", self.reward, ["payoff", "win"])
+        one_of("history", self.history, [False, True])
+        if self.history:
+            vars(self)["layout"] = fields_with_history
+
+    @property
+    def reads_history(self) -> bool:
+        return self.history
 
     @cached_property
     def action_count(self) -> int:
@@ -78,10 +87,19 @@ class Encoding(encoding.Encoding[View]):
         return np.hstack((self.observe(engine.view(seats=0)), cards))
 
     def stepper(self, engine: Any) -> stepper.Stepper:
-        unchanged = type(self) is Encoding and type(engine) is Engine
+        unchanged = type(self) is Encoding and type(engine) is Engine and not self.history
         return Stepper(engine, self) if unchanged else super().stepper(engine)
 
     def _write(self, view: View, out: Floats) -> None:
+        if not self.history:
+            self._write_position(view, out)
+            return
+        position = np.empty((len(view), fields.size), np.float32)
+        self._write_position(view, position)
+        out[:, : fields.size], out[:, fields.size :] = position, 0
+        write_history(view, fields_with_history(out))
+
+    def _write_position(self, view: View, out: Floats) -> None:
         observe_view(
             view.hand,
             view.table,

@@ -1,15 +1,17 @@
 """What a seat sees of one game, and those facts as the numbers of an observation."""
 
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
 
 from cardhall.envs.big2.cards import DECK_SIZE, FULL_DECK, HAND_SIZE, MAX_PLAYERS
 from cardhall.envs.big2.moves import checked_move
-from cardhall.envs.big2.sets import Kind
+from cardhall.envs.big2.sets import PASS, Kind, all_sets
 from cardhall.envs.big2.state import Game, RuleBook
+from cardhall.envs.big2.view import START_OWNER, START_TABLE, View
 from cardhall.envs.core.arrays import Bools, Floats, Ints, Records
-from cardhall.envs.core.bits import write_flags
+from cardhall.envs.core.bits import unpack, write_flags
 from cardhall.envs.core.layout import Field, Layout
 from cardhall.support.compiled import bounds_checked, inlined
 
@@ -28,6 +30,13 @@ fields = Layout(
         (8,),
         "Single, pair, triple, straight, flush, full house, quadro, straight flush.",
     ),
+)
+_MOST_SETS = MAX_PLAYERS * (HAND_SIZE - 1) + 1
+fields_with_history = Layout(
+    *fields.fields,
+    Field("history_cards", (_MOST_SETS, 52), "The cards of each set played, the first set first."),
+    Field("history_seats", (_MOST_SETS, 4), "Who played each set."),
+    Field("history_passes", (_MOST_SETS, 3), "A 1 for each pass after each set, from the left."),
 )
 _SIZE = fields.size
 # Sets of four cards show as the kinds that they are made of; `table` tells them apart.
@@ -118,6 +127,22 @@ def observe_view(
             _four_seats(cards_left, row),
         )
         write_observation(seen, rules, out, row)
+
+
+def write_history(view: View, out: SimpleNamespace) -> None:
+    """Into zeros. A chosen position's table counts as the first set."""
+    view.require_history()
+    first_owner = (view.notes[:, START_OWNER] - view.seat) % view.rules.players
+    moves = np.column_stack((view.notes[:, START_TABLE], view.history))
+    seats = np.column_stack((first_owner, view.history_seats))
+    places = np.cumsum(moves > PASS, axis=1) - 1  # of each set, and of the set before each pass
+    rows, turns = np.nonzero(moves > PASS)
+    cards = all_sets(view.rules).cards[moves[rows, turns]]
+    out.history_cards[rows, places[rows, turns]] = unpack(cards, DECK_SIZE)
+    out.history_seats[rows, places[rows, turns], seats[rows, turns]] = 1
+    latest_set = np.maximum.accumulate((moves > PASS) * np.arange(moves.shape[1]), axis=1)
+    rows, turns = np.nonzero((moves == PASS) & (places >= 0))
+    out.history_passes[rows, places[rows, turns], turns - latest_set[rows, turns] - 1] = 1
 
 
 @inlined

@@ -11,7 +11,7 @@ from cardhall.support.compiled import elementwise, inlined, record_type
 
 # At most 48 plays leave everyone a card, up to 3 passes follow each, and one more play ends it.
 MAX_TURNS = 193
-MAX_MOVES = 22_000  # under any rules
+MAX_MOVES = 22_096  # with sets of four cards and ten runs of straights
 MOST_FOUND = 2400  # in a hand of 13 cards, which has fewer subsets of up to five
 PAIRWISE, WINNER, TIERED, TAIWAN = range(len(CHOICES["payment"]))
 _SLOT_BITS = 16

@@ -10,13 +10,20 @@ from numpy.typing import NDArray
 from cardhall.envs.big_small import ladder
 from cardhall.envs.big_small.engine import Engine
 from cardhall.envs.big_small.moves import BIG, bet, stake_of
-from cardhall.envs.big_small.observation import chip_logs, fields, observe_view
+from cardhall.envs.big_small.observation import (
+    chip_logs,
+    fields,
+    fields_with_history,
+    observe_view,
+    write_history,
+)
 from cardhall.envs.big_small.rules import MAX_DEALER_CARDS, Rules, refusal
 from cardhall.envs.big_small.stepper import Stepper
 from cardhall.envs.big_small.view import View
 from cardhall.envs.core import encoding, engine, stepper
 from cardhall.envs.core.arrays import Floats, Ints
 from cardhall.support.errors import one_of
+from cardhall.support.options import added_later
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,7 @@ class Encoding(encoding.Encoding[View]):
     stakes: str = "ladder"  # or "exact": one id per side and whole stake
     tracker: bool = True
     reward: str = "win"  # or "chips": the final difference in chips
+    history: bool = added_later(False)  # whether the observation ends with all past moves, in order
 
     layout = fields
 
@@ -34,6 +42,13 @@ class Encoding(encoding.Encoding[View]):
         one_of("stakes", self.stakes, ["ladder", "exact"])
         one_of("tracker", self.tracker, [True, False])
         one_of("reward", self.reward, ["win", "chips"])
+        one_of("history", self.history, [False, True])
+        if self.history:
+            vars(self)["layout"] = fields_with_history
+
+    @property
+    def reads_history(self) -> bool:
+        return self.history
 
     @cached_property
     def action_count(self) -> int:
@@ -69,10 +84,24 @@ class Encoding(encoding.Encoding[View]):
         return np.hstack((super().state(engine), decks.reshape(len(decks), -1)))
 
     def stepper(self, engine: Any) -> stepper.Stepper:
-        usual = type(self) is Encoding and type(engine) is Engine and self.stakes == "ladder"
+        usual = (
+            type(self) is Encoding
+            and type(engine) is Engine
+            and not self.history
+            and self.stakes == "ladder"
+        )
         return Stepper(engine, self) if usual else super().stepper(engine)
 
     def _write(self, view: View, out: Floats) -> None:
+        if not self.history:
+            self._write_position(view, out)
+            return
+        position = np.empty((len(view), fields.size), np.float32)
+        self._write_position(view, position)
+        out[:, : fields.size], out[:, fields.size :] = position, 0
+        write_history(view, fields_with_history(out))
+
+    def _write_position(self, view: View, out: Floats) -> None:
         observe_view(
             view.to_move,
             view.contesting,

@@ -1,9 +1,11 @@
 """What a seat sees of one game, and those facts as the numbers of an observation."""
 
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
 
+from cardhall.envs.big_small.moves import side_of, stake_of
 from cardhall.envs.big_small.rules import (
     MAX_CARDS,
     MAX_DEALER_CARDS,
@@ -12,6 +14,7 @@ from cardhall.envs.big_small.rules import (
     Game,
     Rules,
 )
+from cardhall.envs.big_small.view import CARD, View
 from cardhall.envs.core.arrays import Bools, Floats, Ints
 from cardhall.envs.core.bits import write_flags
 from cardhall.envs.core.layout import Field, Layout
@@ -34,7 +37,15 @@ fields = Layout(
     Field("small_chips", (2,), "By seat, min(chips, 64) / 64."),
     Field("lead", (1,), "The observer's lead as a share of all chips.", low=-1.0),
 )
-_SIZE, _CHIPS = fields.size, fields.slices["chips"].start
+fields_with_history = Layout(
+    *fields.fields,
+    Field("history_dealer_cards", (18, 9), "By round, once it is settled: the dealer's card."),
+    Field("history_cards", (18, 11), "By round, the Contester's card."),
+    Field("history_calls", (18, 2), "By round, the Bettor's call: small or big."),
+    Field("history_stakes", (18,), f"By round, log2(1 + stake) / {CHIP_SCALE}."),
+)
+_SIZE = fields.size
+_CHIPS = fields.slices["chips"].start
 
 
 class Sight(NamedTuple):
@@ -127,6 +138,16 @@ def observe_view(
             (chips[row, 0], chips[row, 1]),
         )
         write_observation(seen, to_move[row], rounds, tracker, logs, out, row)
+
+
+def write_history(view: View, out: SimpleNamespace) -> None:
+    """Into zeros. The roles alternate, so `contesting` tells who had which."""
+    rows, rounds = np.nonzero(view.history[..., CARD] != NO_CARD)
+    dealer_cards, cards, bets = view.history[rows, rounds].T
+    out.history_dealer_cards[rows, rounds, dealer_cards - 1] = 1
+    out.history_cards[rows, rounds, cards] = 1
+    out.history_calls[rows, rounds, side_of(bets)] = 1
+    out.history_stakes[rows, rounds] = np.log2(1 + stake_of(bets)) / CHIP_SCALE
 
 
 @inlined

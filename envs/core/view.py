@@ -1,6 +1,7 @@
 """What a seat may know: the only thing that an agent is ever handed."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Hashable
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any, Self, cast
@@ -45,6 +46,15 @@ class View(ABC):
     @abstractmethod
     def _legal_moves(self) -> LegalMoves:
         """In ascending order, and none where it is not the observer's turn."""
+
+    def key(self, row: int = 0) -> Hashable:
+        """Equal for two views exactly when the seat cannot tell them apart, with perfect recall."""
+        self.require_history()
+        return self.rules, b"".join(array[row].tobytes() for array in arrays_of(self).values())
+
+    def require_history(self) -> None:
+        """Refuses a view that was made without its history."""
+        return
 
     def move_text(self, move: int) -> str:
         return str(move)

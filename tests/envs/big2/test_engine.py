@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from cardhall import IllegalMoveError, InputError
 from cardhall.envs import big2
 from tests.envs.big2.referee import DECK, Referee
-from tests.games import big2_rules, cases, play_randomly, seeds, snapshot
+from tests.games import big2_rules, cases, house_rules, play_randomly, seeds, snapshot
 
 HANDS = [" ".join(DECK[seat::4]) for seat in range(4)]  # a whole suit each
 
@@ -42,7 +42,7 @@ def test_stored_games_end_as_recorded(actions):
 
 
 @settings(max_examples=120)
-@given(big2_rules, seeds)
+@given(big2_rules | house_rules, seeds)
 def test_games_follow_the_rule_book_under_every_switch(rules, seed):
     engine, rng = big2.Engine(1, rules, seed=seed), np.random.default_rng(seed)
     hands = [big2.cards_text(hand).split() for hand in engine.hands()[0]]
@@ -50,12 +50,13 @@ def test_games_follow_the_rule_book_under_every_switch(rules, seed):
     while not engine.done[0]:
         view = engine.view()
         assert view.seat[0] == referee.seat
-        assert sorted(view.legal_texts()) == sorted(" ".join(m) or "pass" for m in referee.legal())
+        choices = referee.legal()
+        assert sorted(view.legal_texts()) == sorted(" ".join(m) or "pass" for m in choices)
         assert {
             (view.seat[0] + k) % rules.players for k in view.passed[0].nonzero()[0]
         } == referee.passed
         move = view.legal.sample(rng)
-        referee.play(tuple(big2.move_text(move[0]).replace("pass", "").split()))
+        referee.play(tuple(view.move_text(move[0]).replace("pass", "").split()), choices)
         engine.step(move)
     assert engine.outcome().payoffs[0].tolist() == referee.payoffs()
     assert assistant_of(engine) == referee.assistant()

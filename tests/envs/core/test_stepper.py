@@ -1,0 +1,138 @@
+"""The quick paths give what the views give, and no altered array gets past a compiled loop."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cardhall import InputError, agents
+from cardhall.envs import big2, big_small
+from cardhall.envs.core.arrays import arrays_of
+from cardhall.envs.core.players import EMPTY_SEAT, play_on
+from cardhall.envs.core.stepper import MOVER, Stepper
+from tests.games import GAMES, house_rules, play_randomly, seeds, snapshot, variants
+
+every_game = pytest.mark.parametrize("game", GAMES, ids=lambda game: game.name)
+
+
+@given(variants, seeds, st.integers(0, 70), st.sampled_from([MOVER, 0, 1]))
+def test_a_games_own_stepper_shows_what_its_views_do(variant, seed, turns, seat):
+    game, rules = variant
+    engine, games = play_randomly(game.engine(12, rules, seed=seed), turns), np.arange(1, 12)
+    for encoding in game.encoding(rules).action_spaces():
+        shown = []
+        for stepper in (encoding.stepper(engine), Stepper(engine, encoding)):
+            stepper.halted[::5] = True
+            observations, masks = stepper.observe_with_masks(games, seat)
+            lists = np.full((len(games), max(masks.sum(axis=1).max(), 1)), 7, np.int32)
+            most = stepper.show(games, seat, observations, lists=lists)
+            actions = np.random.default_rng(seed).integers(encoding.action_count, size=len(games))
+            shown.append(
+                (observations, masks, np.sort(lists), most, stepper.to_moves(games, actions))
+            )
+        assert all(map(np.array_equal, *shown))
+
+
+@given(house_rules, seeds)
+def test_lowest_replies_in_one_call_as_it_does_turn_by_turn(rules, seed):
+    lowest = agents.load("big2", "lowest")
+    wrapped = agents.load("big2", lambda view, rng: lowest.choose(view))
+    seating = np.zeros((8, rules.players), np.int64)
+    seating[::2, 1] = EMPTY_SEAT
+    engines = [big2.Engine(8, rules, seed=seed) for _ in range(2)]
+    for engine, player in zip(engines, (lowest, wrapped), strict=True):
+        play_on(engine, [player], seating, np.arange(7))
+    assert snapshot(engines[0]) == snapshot(engines[1])
+
+
+def test_a_subclass_that_changes_a_hook_is_not_bypassed():
+    class NoPassing(big2.Engine):
+        def _allows(self, games, moves):
+            return super()._allows(games, moves) & (moves != big2.PASS)
+
+    engine = play_randomly(NoPassing(seed=0), turns=1)
+    with pytest.raises(InputError):
+        engine.step([big2.PASS])
+
+
+@every_game
+def test_an_altered_view_gives_an_answer_or_an_error(game):
+    """Anything else is a crash, or with NUMBA_BOUNDSCHECK=1 an error that names no cause."""
+    view, encoding = play_randomly(game.engine(6, seed=0), turns=3).view(), game.configure()
+    uses = [
+        lambda view: view.legal,
+        encoding.observe,
+        encoding.mask,
+        lambda view: encoding.to_moves(view, np.full(6, encoding.action_count - 1)),
+        lambda view: play_randomly(game.engine.imagine(view, seed=0)).outcome(),
+    ]
+    refused = 0
+    for name, array in arrays_of(view).items():
+        wild = [np.full_like(array, number) for number in (-7, 30_000)]
+        for altered in (*wild, array[:2].copy()):
+            for use in uses:
+                try:
+                    use(replace(view, **{name: altered}))
+                except (ValueError, IndexError):
+                    refused += 1
+    assert refused > len(arrays_of(view))
+
+
+@pytest.mark.parametrize(
+    "arguments", [([7], [18_879]), ([7], [-2]), ([7, 7], [0]), ([7.5], [0]), ([7], [0], [1, 1])]
+)
+def test_bad_arrays_for_legal_moves_are_refused(arguments):
+    with pytest.raises(InputError):
+        big2.legal_moves(*map(np.array, arguments))
+
+
+@every_game
+def test_an_array_that_is_read_only_is_not_written(game):
+    encoding = game.configure()
+    out = np.zeros((1, encoding.layout.size), np.float32)
+    out.flags.writeable = False
+    with pytest.raises(InputError, match="writable"):
+        encoding.observe(game.engine(seed=0).view(), out)
+
+
+@given(variants, seeds, st.integers(0, 30))
+def test_a_key_and_the_history_tell_apart_exactly_what_a_seat_can(variant, seed, turns):
+    game, rules = variant
+    alike = game.engine(40, rules, seed=[seed] * 40)  # one deal, so that many pasts coincide
+    view = play_randomly(alike, turns % 5 if seed % 2 else turns).view(seats=0)
+    observations = game.encoding(rules, history=True).observe(view)
+    assert np.array_equal(
+        observations[:, : game.encoding.layout.size], game.encoding(rules).observe(view)
+    )
+    known = [(str(view.readable(row)), bool(view.to_move[row])) for row in range(40)]
+    keys, rows = [view.key(row) for row in range(40)], [row.tobytes() for row in observations]
+    assert (
+        len(set(known))
+        == len(set(keys))
+        == len(set(rows))
+        == len({*zip(known, keys, rows, strict=True)})
+    )
+
+
+@every_game
+def test_a_key_holds_nothing_hidden_and_needs_the_history(game):
+    engine = play_randomly(game.engine(seed=0), turns=5)
+    view = engine.view()
+    worlds = game.engine.imagine(view[np.zeros(20, int)], seed=1).view()
+    assert {worlds.key(row) for row in range(20)} == {view.key(0)}
+    with pytest.raises(InputError, match="history=False"):
+        engine.view(history=False).key(0)
+
+
+def test_the_history_lists_each_set_with_its_seat_and_the_passes_after_it():
+    env = big2.env(players=3, history=True)
+    position = {"hands": ["5D 9S", "6D KS", "7D AS"], "table": "4D"}
+    env.reset(options={"position": position, "moves": ["pass", "6D", "pass", "pass"]})
+    seen = env.encoding.layout(env.observe("player_1"))
+    assert env.observation_space("player_1").contains(env.observe("player_1"))
+    assert np.argwhere(seen.history_cards).tolist() == [[0, 4], [1, 12]]
+    assert np.argwhere(seen.history_seats).tolist() == [[0, 1], [1, 0]]
+    assert np.argwhere(seen.history_passes).tolist() == [[0, 0], [1, 0], [1, 1]]
+    assert big_small.Encoding(history=True).layout.size == 96 + 18 * 23
