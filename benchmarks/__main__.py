@@ -24,12 +24,13 @@ def main() -> None:
     # The numerical libraries read these when they load, so nothing is imported before.
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
     from benchmarks.timing import machine
-    from cardhall.train.report.markdown import Section, markdown_table
+    from cardhall.support.tables import Table
+    from cardhall.train.report.markdown import Section
 
     for part in parts:
         for name, rows in importlib.import_module(f"benchmarks.{part}").measure().items():
-            print(f"\n{markdown_table(rows)}", flush=True)
-            Section.find(DOCS / PARTS[part], name).replace(markdown_table(rows))
+            print(f"\n{Table(rows).markdown()}", flush=True)
+            Section.find(DOCS / PARTS[part], name).replace(Table(rows).markdown())
     Section.find(DOCS / "performance.md", "machine").replace(machine())
 
 

@@ -1,9 +1,11 @@
 """Memory, a second process, and start-up."""
 
+import os
 import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import psutil
@@ -19,7 +21,7 @@ started = time.perf_counter()
 import cardhall
 env = pettingzoo.make("aec", "{}")
 env.reset()
-env.last()
+env.step(int(env.last()[0]["action_mask"].argmax()))
 print(time.perf_counter() - started)
 """
 
@@ -36,6 +38,9 @@ def measure() -> Tables:
 def _column(game: Game) -> dict[str, str]:
     code = START_UP.format(game.aec_id)
     start_ups = [float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(7)]
+    with TemporaryDirectory() as empty:
+        environment = os.environ | {"NUMBA_CACHE_DIR": empty}
+        cold = float(subprocess.check_output([sys.executable, "-c", code], env=environment))
     with ProcessPoolExecutor(2, get_context("spawn")) as pool:
         early, late = pool.submit(_megabytes, game).result()
         totals = np.array([[sum(pool.map(_rate, [game] * n)) for n in (1, 2)] for _ in range(5)])
@@ -43,7 +48,8 @@ def _column(game: Game) -> dict[str, str]:
         "bytes that the engine holds for a game": f"{game.engine(GAMES).nbytes / GAMES:,.0f}",
         "resident MB after 10 and after 100 million decisions": f"{early:,.1f}, {late:,.1f}",
         "two processes against one": spread(totals[:, 1] / totals[:, 0]),
-        "seconds for import, first reset and first observation": spread(np.array(start_ups)),
+        "seconds for the import, a first reset and a first step": spread(np.array(start_ups)),
+        "the same with nothing compiled yet": f"{cold:.1f}",
     }
 
 

@@ -9,7 +9,8 @@ from benchmarks.timing import Tables, one_core, race, spread
 from cardhall.envs import big2, big_small
 from cardhall.train.report import plots
 
-BATCHES = (1024, 4096, 8192, 16_384, 65_536)
+BATCHES = (64, 256, 1024, 4096, 16_384, 65_536)
+PRESETS = ("charlesworth", "patwa", "hong-kong", "taiwan")
 GAMES = {"Big2": big2.GAME, "Big Small": big_small.GAME}
 CHART = Path(__file__).parent.parent / "docs" / "images" / "speed.png"
 DOU_DIZHU, GOOFSPIEL = "OpenSpiel dou_dizhu", "OpenSpiel goofspiel, 13 cards"
@@ -22,12 +23,11 @@ def measure() -> Tables:
             name: race({size: workloads.engine(game, size) for size in BATCHES}, rounds=7)
             for name, game in GAMES.items()
         }
-        best = {
-            name: max(rates, key=lambda size: np.median(rates[size]))
-            for name, rates in by_batch.items()
-        }
-        rates = _race_the_peers(best)
-        bounds = [_bound_row(name, best[name], masks) for name in GAMES for masks in (False, True)]
+        rates = _race_the_peers()
+        bounds = [_bound_row(name, 1024, masks) for name in GAMES for masks in (False, True)]
+        by_preset = race(
+            {name: workloads.engine(big2.GAME, 1024, preset=name) for name in (None, *PRESETS)}
+        )
     _draw(rates)
     batches = [
         {"engine": name}
@@ -35,28 +35,30 @@ def measure() -> Tables:
         | {"65,536 against 4,096": spread(sizes[4096] / sizes[65_536])}
         for name, sizes in by_batch.items()
     ]
-    return {"peers": _peer_rows(rates), "batches": batches, "bound": bounds}
+    presets = [{name: spread(by_preset[name] / by_preset[None]) for name in PRESETS}]
+    return {"peers": _peer_rows(rates), "batches": batches, "bound": bounds, "presets": presets}
 
 
-def _race_the_peers(best: dict[str, int]) -> dict[str, np.ndarray]:
+def _race_the_peers() -> dict[str, np.ndarray]:
     from benchmarks import peers  # after the core is fixed, so that JAX's threads stay on it
 
     return race(
         {
-            f"Big2 engine, {best['Big2']:,} games": workloads.engine(big2.GAME, best["Big2"]),
+            "Big2 engine, 1,024 games": workloads.engine(big2.GAME, 1024),
             DOU_DIZHU: peers.open_spiel("dou_dizhu"),
+            "Big2 engine, 64 games": workloads.engine(big2.GAME, 64),
             VECTOR: workloads.big2_vector(1024),
             RLCARD: peers.rlcard_doudizhu(),
             GOOFSPIEL: peers.open_spiel("goofspiel(num_cards=13)"),
-            f"Big Small engine, {best['Big Small']:,} games": workloads.engine(
-                big_small.GAME, best["Big Small"]
-            ),
-            f"Pgx leduc_holdem, {best['Big Small']:,} games": peers.pgx_leduc(best["Big Small"]),
+            "Big Small engine, 1,024 games": workloads.engine(big_small.GAME, 1024),
+            "Pgx leduc_holdem, 16,384 games": peers.pgx_leduc(16_384),
             "Big2 AEC env": workloads.aec(big2.env()),
             "Big Small AEC env": workloads.aec(big_small.env()),
+            "Big2 Gymnasium env": workloads.big2_single(),
             **peers.pettingzoo_card_games(),
         },
         rounds=15,
+        seconds=0.2,
     )
 
 
@@ -66,13 +68,15 @@ def _peer_rows(rates: dict[str, np.ndarray]) -> list[dict[str, str]]:
         return max(named, key=lambda name: np.median(rates[name]))
 
     pairs = [
-        ("Big2 engine", DOU_DIZHU),
-        ("Big2 engine", RLCARD),
+        ("Big2 engine, 1,024", DOU_DIZHU),
+        ("Big2 engine, 64", DOU_DIZHU),
+        ("Big2 engine, 1,024", RLCARD),
         ("Big Small engine", GOOFSPIEL),
         ("Big Small engine", "Pgx"),
         (VECTOR, DOU_DIZHU),
         ("Big2 AEC", "PettingZoo"),
         ("Big Small AEC", "PettingZoo"),
+        ("Big2 Gymnasium", "PettingZoo"),
     ]
     return [
         {

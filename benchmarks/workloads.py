@@ -14,8 +14,9 @@ from cardhall.envs import Game, LegalMoves
 _STEPS_TO_MIX = 150  # until a batch holds games of every age, and deals at its steady rate
 
 
-def engine(game: Game, games: int, dense_masks: bool = False) -> Workload:
-    batch, encoding = game.engine(games, seed=0, auto_reset=True), game.configure()
+def engine(game: Game, games: int, dense_masks: bool = False, **rules: Any) -> Workload:
+    batch = game.engine(games, seed=0, auto_reset=True, **rules)
+    encoding = game.configure(**rules)
     rng = np.random.default_rng(0)
     for _ in range(_STEPS_TO_MIX):
         batch.step(batch.view().legal.sample(rng))
@@ -60,6 +61,21 @@ def aec(env: Any) -> Workload:
             else:
                 env.step(int(random.choice(np.flatnonzero(observation["action_mask"]))))
                 decisions += 1
+        return decisions
+
+    return game
+
+
+def big2_single() -> Workload:
+    """Against `lowest`, with the learner's decisions alone counted."""
+    env = gymnasium.make("cardhall/Big2-v0", opponents="lowest")
+    env.reset(seed=0)
+
+    def game() -> int:
+        info, decisions, over = env.reset()[1], 0, False
+        while not over:
+            _, _, over, _, info = env.step(int(random.choice(np.flatnonzero(info["action_mask"]))))
+            decisions += 1
         return decisions
 
     return game

@@ -95,7 +95,10 @@ def test_the_readme_leads_to_every_page_and_notebook():
 def test_a_games_page_has_its_layout_and_every_option(page, game):
     assert game.fields.table() in page.read_text()
     options = {*option_names(game.Rules), *option_names(game.Encoding), *game.Engine.reset_options}
-    assert options - {"rules"} <= set(re.findall(r"^\| `(\w+)` \|", page.read_text(), re.MULTILINE))
+    first_cells = " ".join(re.findall(r"^\| (`.*?`) \|", page.read_text(), re.MULTILINE))
+    assert options - {"rules"} <= set(re.findall(r"`(\w+)`", first_cells))
+    *_, last_field = game.Encoding(history=True).layout.table().splitlines()
+    assert last_field in page.read_text()
 
 
 def test_the_sample_record_ends_as_it_says():
