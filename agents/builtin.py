@@ -7,7 +7,7 @@ _BIG2 = {
     "lowest": ("baselines:lowest", "Leads its lowest single; follows with its weakest set."),
     "greedy": ("baselines:greedy", "Leads the weakest of its largest sets; follows as lowest."),
     "expert-v1": ("expert:expert", "Plans its hand, counts cards, runs out and blocks."),
-    "champion-v1": ("champion:champion", "A network that learned by self-play."),
+    "champion-v1": ("champion:champion_v1", "A network that learned by self-play."),
     "search-v1": ("search:Search", "The champion with look-ahead, in guesses at the hidden hands."),
 }
 _BIG_SMALL = {

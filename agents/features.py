@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pkgutil import resolve_name
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from cardhall.agents.catalog import catalog_of
 from cardhall.envs.core.arrays import Bools, Floats, Ints, where_true
 from cardhall.envs.core.legal import LegalMoves
 from cardhall.envs.core.registry import Game
+from cardhall.support.errors import whole_number
 
 
 class Inputs(NamedTuple):
@@ -24,8 +25,10 @@ class Features:
     All features are float32, and none depends on the rules that `game` has by default.
     """
 
-    version = 1  # saved with an agent; a change of features needs a new one
+    # The version is saved with an agent. A later one only appends columns to each kind of input.
+    version = newest_version = 1
     history_size = hidden_size = 0
+    all_rules: tuple[dict[str, Any], ...] = ()  # a mix to train on, if the features tell the rules
     mixes = True  # whether a trained agent samples its moves, rather than play its favourite
 
     def __init__(self, game: Game) -> None:
@@ -33,14 +36,22 @@ class Features:
         self.state_size, self.move_size = encoding.layout.size, encoding.action_count
         self.seats: int = encoding.rules.players  # the most that a table has
 
+    def under(self, rules: Any) -> Self:
+        """The same features, for observations and action ids that were made under `rules`."""
+        return self
+
     def of_observations(
         self, observations: Floats, rows: Ints, actions: Ints
     ) -> tuple[Floats, Floats]:
         """Of each observation, and of each action in the observation `rows`: all that SB3 has."""
         return observations, side_by_side(one_hot(actions, self.move_size))
 
-    def of_view(self, view: Any) -> Inputs:
-        """The same features, for every option of the seats to move."""
+    def of_view(self, view: Any, history: bool | Bools = False) -> Inputs:
+        """The same features, for every option of the seats to move.
+
+        With `history`, a state ends with what the order of the past moves adds. Flags say in which
+        games that order is known.
+        """
         encoding = replace(self._encoding, rules=view.rules)
         rows, actions = legal_actions(encoding.mask(view))
         options = LegalMoves.from_rows(rows, actions, len(view))
@@ -48,10 +59,6 @@ class Features:
 
     def to_moves(self, view: Any, options: Ints) -> Ints:
         return replace(self._encoding, rules=view.rules).to_moves(view, options)
-
-    def history(self, view: Any) -> Floats:
-        """What the order of the past moves adds to the observation. All zero means unknown."""
-        return np.zeros((len(view), 0), np.float32)
 
     def secrets(self, engine: Any, games: Ints) -> Ints:
         """What the seats to move cannot see. A game that has any also has `Engine.imagine`."""
@@ -61,9 +68,16 @@ class Features:
         """What a critic reads of the secrets, be they real or imagined."""
         return np.zeros((len(view), 0), np.float32)
 
+    def reward_scale(self, game: Game, rules: Any) -> float:
+        """The unit in which a critic gives its values."""
+        return game.encoding(rules).reward_scale
 
-def features_of(game: Game) -> Features:
-    features: Features = resolve_name(catalog_of(game).features)(game)
+
+def features_of(game: Game, version: int | None = 1) -> Features:
+    """None is the newest version."""
+    kind = resolve_name(catalog_of(game).features)
+    version = whole_number("features", version or kind.newest_version, 1, kind.newest_version)
+    features: Features = kind(game) if version == 1 else kind(game, version)
     return features
 
 

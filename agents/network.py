@@ -2,20 +2,23 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property
+from operator import methodcaller
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from cardhall.agents.features import Features, Inputs, side_by_side
-from cardhall.envs.core.arrays import Floats, Ints
+from cardhall.agents.features import Features, Inputs
+from cardhall.envs.core.arrays import Floats, Ints, where_true
 from cardhall.envs.core.legal import LegalMoves
 from cardhall.envs.core.view import View
+from cardhall.support.compiled import compiled
 
 Layers = Callable[[str, Any], Any]  # applies the linear layer of that name
 Relu = Callable[[Any], Any]
-OUTPUTS = ("taste", "value", "guess_2")
-_GAMES_AT_ONCE = 1024  # beyond that, the layers' outputs fall out of the cache
+QUERY = "taste"  # the stored name of the layer that says what a position asks of a move
+OUTPUTS = (QUERY, "value", "guess_2")
+_GAMES_AT_ONCE = 512  # beyond that, the layers' outputs fall out of the cache
 
 
 class Shape(NamedTuple):
@@ -40,7 +43,7 @@ class Shape(NamedTuple):
             "context": (half, narrow),
             "move_1": (features.move_size, narrow),
             "move_2": (narrow, width // 4),
-            "taste": (half, width // 4),
+            QUERY: (half, width // 4),
         }
         critic = {
             "critic_1": (features.state_size + features.hidden_size, width),
@@ -62,10 +65,10 @@ def score(layer: Layers, relu: Relu, summary: Any, moves: Any, spread: Callable[
     """`spread` repeats each position's row for all of its moves."""
     joined = layer("move_1", moves)
     joined += spread(layer("context", summary))
-    return (relu(layer("move_2", relu(joined))) * spread(layer("taste", summary))).sum(1)
+    return (relu(layer("move_2", relu(joined))) * spread(layer(QUERY, summary))).sum(1)
 
 
-def judge(layer: Layers, relu: Relu, whole: Any, opponents: Any = 0) -> Any:
+def estimate(layer: Layers, relu: Relu, whole: Any, opponents: Any = 0) -> Any:
     """Every seat's expected reward over its scale, starting with the mover's.
 
     `opponents` tells the first layer who sits at the table; 0 is the network itself.
@@ -85,28 +88,32 @@ def guess(layer: Layers, relu: Relu, summary: Any) -> Any:
 class NetworkPolicy:
     weights: Mapping[str, Floats]  # "<layer>.weight" (outputs, inputs) and "<layer>.bias"
     features: Features
+    learned_rules: tuple[Any, ...] | None = None  # the rules that it trained under, if known
 
     def __call__(self, view: View, rng: np.random.Generator) -> Ints:
-        moves = view.legal.moves[view.legal.offsets[:-1]]
-        free = np.flatnonzero(view.legal.counts > 1)  # a forced turn needs no thought
+        legal = view.legal
+        moves = legal.moves[legal.offsets[:-1]]
+        if len(legal.moves) == len(moves):
+            return moves
+        free = where_true(legal.counts > 1)  # a forced turn needs no thought
         for start in range(0, len(free), _GAMES_AT_ONCE):
             rows = free[start : start + _GAMES_AT_ONCE]
             part = view if len(rows) == len(view) else view[rows]
-            options, scores = self.scored_options(part)
+            inputs = self.read(part)
+            scores = self.log_chances(inputs) if self.features.mixes else self.scores(inputs)
             if self.features.mixes:
                 scores += rng.gumbel(size=len(scores))  # the best noisy score is a softmax sample
-            moves[rows] = self.features.to_moves(part, options.best(scores))
+            options = inputs.options
+            best = options.moves[scores.argmax()] if len(rows) == 1 else options.best(scores)
+            moves[rows] = self.features.to_moves(part, np.atleast_1d(best))
         return moves
 
-    @property
+    @cached_property
     def shape(self) -> Shape:
         return Shape.of(self.weights, self.features)
 
     def read(self, view: View) -> Inputs:
-        inputs = self.features.of_view(view)
-        if not self.shape.history:
-            return inputs
-        return inputs._replace(states=side_by_side(inputs.states, self.features.history(view)))
+        return self.features.of_view(view, self.shape.history)
 
     def scored_options(self, view: View) -> tuple[LegalMoves, Floats]:
         """The options of `Features`, and the log of each one's chance."""
@@ -114,18 +121,23 @@ class NetworkPolicy:
         return inputs.options, self.log_chances(inputs)
 
     def log_chances(self, inputs: Inputs) -> Floats:
-        summary, options = summarise(self._layer, _relu, inputs.states), inputs.options
-        spread = partial(np.repeat, repeats=options.counts, axis=0)
-        scores: Floats = score(self._layer, _relu, summary, inputs.moves, spread)
+        scores, options = self.scores(inputs), inputs.options
         starts = options.offsets[:-1]
         scores -= np.maximum.reduceat(scores, starts).repeat(options.counts)
         scores -= np.log(np.add.reduceat(np.exp(scores), starts)).repeat(options.counts)
         return scores
 
+    def scores(self, inputs: Inputs) -> Floats:
+        """The log chances, but for a constant in each game."""
+        summary = summarise(self._layer, _relu, inputs.states)
+        spread = methodcaller("repeat", inputs.options.counts, 0)
+        scores: Floats = score(self._layer, _relu, summary, inputs.moves, spread)
+        return scores
+
     def values(self, states: Floats, hidden: Floats, opponents: Floats | float = 0) -> Floats:
-        """See `judge`. An agent may ask only about hidden cards that it has imagined."""
-        whole = side_by_side(states[:, : self.features.state_size], hidden)
-        values: Floats = judge(self._layer, _relu, whole, opponents)
+        """See `estimate`. An agent may ask only about hidden cards that it has imagined."""
+        whole = np.concatenate((states[:, : self.features.state_size], hidden), axis=1)
+        values: Floats = estimate(self._layer, _relu, whole, opponents)
         return values
 
     def guesses(self, states: Floats) -> Floats:
@@ -134,10 +146,35 @@ class NetworkPolicy:
         return guesses
 
     def _layer(self, name: str, inputs: Floats) -> Floats:
-        outputs = inputs @ self.weights[f"{name}.weight"].T
-        outputs += self.weights[f"{name}.bias"]
+        matrix, bias = self._layers[name]
+        outputs = inputs @ matrix
+        _add_to_rows(outputs, bias)
         return outputs
+
+    @cached_property
+    def _layers(self) -> dict[str, tuple[Floats, Floats]]:
+        """With a row for each input, the product of a few rows takes half the time."""
+        return {
+            name: (self.weights[f"{name}.weight"].T.copy(), self.weights[f"{name}.bias"])
+            for name in self.shape.layers(self.features)
+        }
 
 
 def _relu(values: Floats) -> Floats:
-    return np.maximum(values, 0, out=values)
+    _clip_negatives(values)
+    return values
+
+
+# NumPy takes several times as long over these two, as the rows are short.
+@compiled
+def _add_to_rows(matrix: Floats, bias: Floats) -> None:
+    for row in range(len(matrix)):
+        for column in range(min(matrix.shape[1], len(bias))):
+            matrix[row, column] += bias[column]
+
+
+@compiled
+def _clip_negatives(matrix: Floats) -> None:
+    for row in range(len(matrix)):
+        for column in range(matrix.shape[1]):
+            matrix[row, column] = max(matrix[row, column], np.float32(0))

@@ -1,27 +1,33 @@
 """A trained agent on disk."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from cardhall.agents.features import features_of
 from cardhall.agents.network import NetworkPolicy
 from cardhall.agents.tensor_file import read_tensors, write_tensors
-from cardhall.envs.core.registry import Game
+from cardhall.envs.core.registry import Game, format_of
 from cardhall.support.errors import InputError, brief
+from cardhall.support.options import build, stored_fields
 
 AGENT_FILE = "agent.safetensors"
-_KIND, _FORMAT = "agent", 1
+_KIND = "agent"
+_NEWEST_FORMAT = 2  # for an agent that learned under a switch that format 1 lacks
+_MOST_RULE_SETS = 1000
 
 
 def save_policy(game: Game, policy: NetworkPolicy, path: Path) -> None:
-    header = {
+    header: dict[str, Any] = {
         "kind": _KIND,
-        "format": _FORMAT,
+        "format": max(map(format_of, policy.learned_rules or ()), default=1),
         "game": game.name,
         "env_version": game.version,
         "features_version": policy.features.version,
     }
+    if policy.learned_rules:
+        header["rules"] = [stored_fields(rules) for rules in policy.learned_rules]
     write_tensors(path, policy.weights, header)
 
 
@@ -38,16 +44,29 @@ def load_policy(game: Game, path: Path) -> NetworkPolicy:
             f"{path} looks like an SB3 model, and opening one can run code. If you trust it, "
             "load it in a file of your own and pass that as file.py:model"
         )
-    weights, header = read_tensors(path, _KIND, _FORMAT)
+    weights, header = read_tensors(path, _KIND, _NEWEST_FORMAT)
     if header.get("game") != game.name:
         raise InputError(f"{path} plays {brief(header.get('game'))}, not {game.name!r}")
-    features = features_of(game)
-    versions = header.get("env_version"), header.get("features_version")
-    if versions != (game.version, features.version):
+    version, known = header.get("features_version"), range(1, features_of(game, None).version + 1)
+    if header.get("env_version") != game.version or version not in known:
         raise InputError(f"{path} was made for other observations; upgrade cardhall")
-    policy = NetworkPolicy(weights, features)
+    for name, array in weights.items():  # which may be stored in half the bytes
+        weights[name] = array.astype(np.float32) if array.dtype == np.float16 else array
+    learned = _learned_rules(game, path, header.get("rules"))
+    policy = NetworkPolicy(weights, features_of(game, known.index(version) + 1), learned)
     _check_weights(path, policy)
     return policy
+
+
+def _learned_rules(game: Game, path: Path, stored: object) -> tuple[Any, ...] | None:
+    if stored is None:
+        return None
+    if not isinstance(stored, list) or not 0 < len(stored) <= _MOST_RULE_SETS:
+        raise InputError(f"{path} is damaged: its rules are no list of 1 to 1,000 rule sets")
+    try:
+        return tuple(build(game.engine.rules_type, each, what="rule") for each in stored)
+    except InputError as error:
+        raise InputError(f"{path} is damaged: {error}") from None
 
 
 def _check_weights(path: Path, policy: NetworkPolicy) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cardhall.agents.big2.champion import champion
+from cardhall.agents.big2.champion import champion_v1
 from cardhall.agents.big2.guessing import guess_hands
 from cardhall.agents.big2.lookahead import payoffs_after
 from cardhall.envs.big2 import View
@@ -14,7 +14,7 @@ _ROUNDS_BEFORE_CRITIC = 2
 
 
 def assess(view: View) -> tuple[Floats, Floats]:
-    network, count = champion(), int(view.legal.counts[0])
+    network, count = champion_v1(), int(view.legal.counts[0])
     chances = np.exp(network.scored_options(view)[1], dtype=np.float64).reshape(len(view), count)
     guesses = int(np.clip(_PLAY_OUTS // count, _FEWEST_GUESSES, _MOST_GUESSES))
     view = view[:guesses]

@@ -1,5 +1,6 @@
-"""Big2's champion: a network fitted by self-play."""
+"""Big2's champions: networks fitted by self-play."""
 
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -9,5 +10,11 @@ from cardhall.envs import big2
 
 
 @cache
-def champion() -> NetworkPolicy:
-    return load_policy(big2.GAME, Path(__file__).with_name("champion.safetensors"))
+def champion_v1() -> NetworkPolicy:
+    network = load_policy(big2.GAME, Path(__file__).with_name("champion.safetensors"))
+    return replace(network, learned_rules=tuple(map(big2.Rules, (4, 3, 2))))
+
+
+@cache
+def champion_v2() -> NetworkPolicy:
+    return load_policy(big2.GAME, Path(__file__).with_name("champion-v2.safetensors"))

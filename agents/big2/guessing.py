@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cardhall.agents.big2.features import rank_tastes
+from cardhall.agents.big2.features import rank_preferences
 from cardhall.agents.network import NetworkPolicy
 from cardhall.envs.big2 import View
 from cardhall.envs.big2.cards import DECK_SIZE, MAX_PLAYERS
@@ -35,15 +35,17 @@ def guess_hands(
     the network makes of their ranks, and the weights hold only the rest of its opinion.
     """
     draws = guesses * _DRAWS_PER_GUESS
-    rows, tastes = np.arange(len(view)).repeat(draws), network.guesses(network.read(view).states)
-    by_rank, hands, fits = rank_tastes(tastes), [], []
+    rows = np.arange(len(view)).repeat(draws)
+    opinions = network.guesses(network.read(view).states)
+    by_rank = rank_preferences(opinions, view.rules)
+    hands, fits = [], []
     for start in range(0, len(rows), _ROWS_AT_ONCE):
         own = rows[start : start + _ROWS_AT_ONCE]
         part = view[own]
         dealt = sample_hands(part, rng.integers(2**64, size=len(own), dtype=np.uint64))
         favoured = _swap_cards(dealt, may_be_held(part), by_rank, own, rng)
         hands.append(dealt)
-        fits.append(np.vecdot(network.features.hidden(part, dealt), tastes[own]) - favoured)
+        fits.append(np.vecdot(network.features.hidden(part, dealt), opinions[own]) - favoured)
     logs = np.concatenate(fits).reshape(len(view), draws)
     kept, weights = _thinned(np.exp(logs - logs.max(axis=1, keepdims=True)), guesses, rng)
     drawn = np.concatenate(hands).reshape(len(view), draws, -1)
@@ -64,11 +66,13 @@ def _swap_cards(
     deals: Ints, unseen: Ints, by_rank: Floats, rows: Ints, rng: np.random.Generator
 ) -> Floats:
     """Metropolis steps, in place. Returns each deal's sum of `by_rank`: the log of its chance."""
-    favoured, hands = np.zeros(len(deals)), np.zeros(MAX_PLAYERS, np.int64)
+    favoured = np.zeros(len(deals))
+    hands = np.zeros(MAX_PLAYERS, np.int64)
     cards, holders = np.zeros(DECK_SIZE, np.int64), np.zeros(DECK_SIZE, np.int64)
     players = deals.shape[1]
     for deal in range(len(deals)):
-        tastes, count = by_rank[rows[deal]], 0
+        fits = by_rank[rows[deal]]
+        count = 0
         hands[1:players], hands[_UNDEALT] = deals[deal, 1:], unseen[deal] - deals[deal, 1:].sum()
         for seat in range(players):
             for card in range(DECK_SIZE):
@@ -78,15 +82,15 @@ def _swap_cards(
             first, luck = _pick(rng.random(), count)
             second, luck = _pick(luck, count)
             a, b, from_a, from_b = holders[first], holders[second], cards[first], cards[second]
-            gain = _gain(tastes, a, hands[a], from_a, from_b)
-            if a != b and luck < np.exp(gain + _gain(tastes, b, hands[b], from_b, from_a)):
+            gain = _gain(fits, a, hands[a], from_a, from_b)
+            if a != b and luck < np.exp(gain + _gain(fits, b, hands[b], from_b, from_a)):
                 hands[a] ^= 1 << from_a | 1 << from_b
                 hands[b] ^= 1 << from_a | 1 << from_b
                 holders[first], holders[second] = b, a
         for seat in range(1, players):
             deals[deal, seat] = hands[seat]
             for card in range(0, DECK_SIZE, 4):
-                favoured[deal] += _taste(tastes, seat, hands[seat], card)
+                favoured[deal] += _fit(fits, seat, hands[seat], card)
     return favoured
 
 
@@ -98,14 +102,14 @@ def _pick(luck: float, count: int) -> tuple[int, float]:
 
 
 @inlined
-def _gain(tastes: Floats, seat: int, hand: int, given: int, taken: int) -> float:
+def _gain(fits: Floats, seat: int, hand: int, given: int, taken: int) -> float:
     rest = hand ^ 1 << given
-    lost = _taste(tastes, seat, hand, given) - _taste(tastes, seat, rest, given)
-    return _taste(tastes, seat, rest | 1 << taken, taken) - _taste(tastes, seat, rest, taken) - lost
+    lost = _fit(fits, seat, hand, given) - _fit(fits, seat, rest, given)
+    return _fit(fits, seat, rest | 1 << taken, taken) - _fit(fits, seat, rest, taken) - lost
 
 
 @inlined
-def _taste(tastes: Floats, seat: int, hand: int, card: int) -> float:
-    """For what the hand holds of the card's rank."""
-    taste: float = tastes[seat, card >> 2, hand >> (card & ~3) & 15]
-    return taste
+def _fit(fits: Floats, seat: int, hand: int, card: int) -> float:
+    """How well what the hand holds of the card's rank fits the seat's play."""
+    log_chance: float = fits[seat, card >> 2, hand >> (card & ~3) & 15]
+    return log_chance

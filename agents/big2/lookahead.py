@@ -3,7 +3,7 @@
 import numpy as np
 
 from cardhall.agents.network import NetworkPolicy
-from cardhall.envs.big2 import Encoding, Engine, Rules, View
+from cardhall.envs.big2 import GAME, Engine, View
 from cardhall.envs.core.arrays import Floats, Ints, where_true
 from cardhall.envs.core.legal import LegalMoves
 
@@ -22,7 +22,7 @@ def payoffs_after(
     seen = view[rows.repeat(guesses)]
     games = Engine.imagine(seen, seed=0, hands=hands[rows].reshape(len(seen), -1))
     games.advance(moves.moves.repeat(guesses))
-    _play_on(network, games, turns if view.rules == Rules(view.rules.players) else np.inf)
+    _play_on(network, games, turns if view.rules in (network.learned_rules or ()) else np.inf)
     payoffs = np.take_along_axis(expected_payoffs(network, games), seen.seat[:, None], axis=1)
     return payoffs.reshape(len(rows), guesses)
 
@@ -39,7 +39,7 @@ def expected_payoffs(network: NetworkPolicy, games: Engine) -> Floats:
         hidden = features.hidden(view, features.secrets(games, own))
         values = network.values(features.of_view(view).states, hidden)[:, :players]
         seats = (view.seat[:, None] + np.arange(players)) % players
-        payoffs[own[:, None], seats] = values * Encoding(games.rules).reward_scale
+        payoffs[own[:, None], seats] = values * features.reward_scale(GAME, games.rules)
     return payoffs
 
 

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from cardhall.agents.big2.champion import champion
+from cardhall.agents.big2.champion import champion_v1
 from cardhall.agents.big2.guessing import guess_hands
 from cardhall.agents.big2.lookahead import payoffs_after
 from cardhall.agents.network import NetworkPolicy
@@ -31,7 +31,7 @@ class Search:
     """`play_outs` is the most for one move. A clear choice takes fewer, or none."""
 
     play_outs: int = 1536
-    network: NetworkPolicy = field(default_factory=champion, repr=False)
+    network: NetworkPolicy = field(default_factory=champion_v1, repr=False)
     games_at_once: ClassVar[int] = 64  # so that the arena shares a match among its workers
 
     def __post_init__(self) -> None:

@@ -1,109 +1,141 @@
-"""Splits a hand into sets at the least total cost. With equal costs, that is the fewest plays."""
+"""Splits a hand into sets at the least total cost. With equal costs, that is the fewest plays.
 
-from collections.abc import Sequence
+Call `find_sets`, fill in their `prices`, call `price_ranks`, and then `cheapest_split` for any part
+of the hand. Suits climb in the default order here, as in `seen`.
+"""
+
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from cardhall.envs.big2 import PASS, all_sets, legal_moves
-from cardhall.envs.big2.sets import FIRST_FIVE, top_card
+from cardhall.envs.big2 import PASS
+from cardhall.envs.big2.rules import Situation, legal_moves
+from cardhall.envs.big2.state import MOST_FOUND, RuleBook
 from cardhall.envs.core.arrays import Floats, Ints
-from cardhall.envs.core.legal import LegalMoves
-from cardhall.support.compiled import compiled, inlined
+from cardhall.envs.core.bits import lowest_member
+from cardhall.support.compiled import compiled, inlined, record_type
 
-# Four prices travel as one tuple, which stays in registers, so four ways cost little more than one.
-_WAYS = 4
-_Price = tuple[float, float, float, float]
-_MOST_FIVES = 1287
-_SHIFTS = top_card(all_sets().cards) // 4 * 4  # to a set's highest rank
+# Four ways to price a set travel as one tuple, in registers, so they cost little more than one.
+Price: TypeAlias = tuple[float, float, float, float]
+Holding: TypeAlias = Any  # one record of HOLDING
+NO_SET = -1
 
-
-def sets_in(hands: Ints) -> LegalMoves:
-    return legal_moves(hands, np.full(len(hands), PASS))
-
-
-def cheapest_splits(
-    held: LegalMoves, costs: Sequence[np.ndarray | float], parts: Ints, rows: Ints
-) -> Floats:
-    """(ways, parts): the least cost of playing out each part, a mask within the hand `rows`.
-
-    `held` is `sets_in` the hands. `costs` holds up to four ways to price all of its sets.
-    """
-    prices = np.zeros((len(held.moves), _WAYS))
-    for way, own in enumerate(costs):
-        prices[:, way] = own
-    cards = all_sets().cards
-    least: Floats = _cheapest(held.moves, cards, _SHIFTS, prices, held.offsets, parts, rows)
-    return least[: len(costs)]
+HOLDING = record_type(
+    count=np.int64,  # of its sets
+    prices=(np.float64, (MOST_FOUND, 4)),
+    by_rank=(np.float64, (13 * 16, 4)),  # at 16 * rank + suits, the least cost of those cards
+    large_count=np.int64,  # of the sets that span ranks
+    large_cards=(np.int64, MOST_FOUND),
+    large_places=(np.int64, MOST_FOUND),  # in `prices`
+    fitting=(np.int64, MOST_FOUND),
+    # The large sets in the latest split that is best by the second price, and then by the first:
+    chosen=(np.int64, 3),
+    chosen_cost=np.float64,
+)
+_WEIGHT_OF_FIRST = 0.15
 
 
 @compiled
-def _cheapest(
-    moves: Ints, cards: Ints, shifts: Ints, prices: Floats, offsets: Ints, parts: Ints, rows: Ints
-) -> Floats:
-    least, by_rank = np.empty((_WAYS, len(parts))), np.zeros((13 * 16, _WAYS))
-    fitting = np.zeros(_MOST_FIVES, np.int64)
-    first_five = stop = 0
-    for i, part in enumerate(parts):
-        if i == 0 or rows[i] != rows[i - 1]:
-            first_five, stop = offsets[rows[i]], offsets[rows[i] + 1]
-            while first_five < stop and moves[first_five] < FIRST_FIVE:
-                move = moves[first_five]
-                _allow(by_rank, shifts[move], cards[move] >> shifts[move], _at(prices, first_five))
-                first_five += 1
-        # Thirteen cards hold at most two five-card sets, so try none, each one and each two.
-        best, found = _without_fives(by_rank, part), 0
-        for place in range(first_five, stop):
-            five = cards[moves[place]]
-            if five & part != five:
-                continue
-            rest, price = part ^ five, _at(prices, place)
-            best = _lesser(best, _sum(price, _without_fives(by_rank, rest)))
-            for earlier in range(found):
-                other = cards[moves[fitting[earlier]]]
-                if not other & five:
-                    both = _sum(price, _at(prices, fitting[earlier]))
-                    best = _lesser(best, _sum(both, _without_fives(by_rank, rest ^ other)))
-            fitting[found] = place
-            found += 1
-        least[0, i], least[1, i], least[2, i], least[3, i] = best
-    return least
+def find_sets(hand: int, rules: RuleBook, holding: Holding, sets: Ints) -> None:
+    """Fills the start of `sets` with those of a hand of at most 13 cards, weakest first by size."""
+    holding.count = legal_moves(Situation(hand, PASS, 0, False), rules, sets)
 
 
 @inlined
-def _allow(by_rank: Floats, shift: int, own: int, price: _Price) -> None:
-    """Lets `by_rank[16 * rank + suits]`, the least cost of those cards, use one more small set.
+def set_price(holding: Holding, place: int, price: Price) -> None:
+    _put(holding.prices, place, price)
+
+
+@compiled
+def price_ranks(sets: Ints, rules: RuleBook, holding: Holding) -> None:
+    holding.large_count = 0
+    for place in range(holding.count):
+        cards = rules.cards[sets[place]]
+        rank = lowest_member(cards) >> 2
+        if cards >> 4 * rank < 16:
+            _allow(holding.by_rank, rank, cards >> 4 * rank, _at(holding.prices, place))
+        else:
+            holding.large_cards[holding.large_count] = cards
+            holding.large_places[holding.large_count] = place
+            holding.large_count += 1
+
+
+@compiled
+def cheapest_split(part: int, holding: Holding) -> Price:
+    """The least cost of playing out `part`, by each price on its own."""
+    holding.chosen_cost = np.inf
+    best, found = _tried(part, NO_SET, NO_SET, NO_SET, holding), 0
+    # Thirteen cards hold at most three large sets, so try each one, each two and each three.
+    for first in range(holding.large_count):
+        if holding.large_cards[first] & ~part:
+            continue
+        rest = part ^ holding.large_cards[first]
+        best = _lesser(best, _tried(rest, first, NO_SET, NO_SET, holding))
+        for earlier in range(found if rest.bit_count() >= 4 else 0):
+            second = holding.fitting[earlier]
+            if holding.large_cards[second] & ~rest:
+                continue
+            last = rest ^ holding.large_cards[second]
+            best = _lesser(best, _tried(last, first, second, NO_SET, holding))
+            for earliest in range(earlier if last.bit_count() >= 4 else 0):
+                third = holding.fitting[earliest]
+                if not holding.large_cards[third] & ~last:
+                    small = last ^ holding.large_cards[third]
+                    best = _lesser(best, _tried(small, first, second, third, holding))
+        holding.fitting[found] = first
+        found += 1
+    return best
+
+
+@inlined
+def _tried(small: int, first: int, second: int, third: int, holding: Holding) -> Price:
+    """The cost of up to three large sets, and of the cards `small` rank by rank."""
+    total = 0.0, 0.0, 0.0, 0.0
+    while small:
+        shift = lowest_member(small) & ~3
+        total = _sum(total, _at(holding.by_rank, 4 * shift + (small >> shift & 15)))
+        small &= ~(15 << shift)
+    for large in (first, second, third):
+        if large != NO_SET:
+            total = _sum(total, _at(holding.prices, holding.large_places[large]))
+    cost = total[1] + _WEIGHT_OF_FIRST * total[0]
+    if cost < holding.chosen_cost:
+        holding.chosen_cost = cost
+        holding.chosen[0], holding.chosen[1], holding.chosen[2] = first, second, third
+    return total
+
+
+@inlined
+def _allow(by_rank: Floats, rank: int, own: int, price: Price) -> None:
+    """Lets the costs of a rank's cards use one more small set, of the suits `own`.
 
     A hand's singles come first and in order, and they overwrite what the last hand left.
     """
     suits, is_single = own, own & own - 1 == 0
     while suits < (2 * own if is_single else 16):
-        place = 4 * shift + suits
+        place = 16 * rank + suits
         cost = _sum(_at(by_rank, place ^ own), price)
-        if not is_single:
-            cost = _lesser(cost, _at(by_rank, place))
-        by_rank[place, 0], by_rank[place, 1], by_rank[place, 2], by_rank[place, 3] = cost
+        _put(by_rank, place, cost if is_single else _lesser(cost, _at(by_rank, place)))
         suits = suits + 1 | own  # the next that contains the set
 
 
 @inlined
-def _without_fives(by_rank: Floats, cards: int) -> _Price:
-    total = 0.0, 0.0, 0.0, 0.0
-    for rank in range(13):
-        total = _sum(total, _at(by_rank, 16 * rank + (cards >> 4 * rank & 15)))
-    return total
-
-
-@compiled
-def _at(prices: Floats, row: int) -> _Price:
+def _at(prices: Floats, row: int) -> Price:
     place = np.uint64(row)  # spares the check for a negative index
     return prices[place, 0], prices[place, 1], prices[place, 2], prices[place, 3]
 
 
-@compiled
-def _sum(a: _Price, b: _Price) -> _Price:
+@inlined
+def _put(prices: Floats, row: int, price: Price) -> None:
+    place = np.uint64(row)
+    prices[place, 0], prices[place, 1], prices[place, 2], prices[place, 3] = price
+
+
+@inlined
+def _sum(a: Price, b: Price) -> Price:
     return a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3]
 
 
-@compiled
-def _lesser(a: _Price, b: _Price) -> _Price:
+@inlined
+def _lesser(a: Price, b: Price) -> Price:
     return min(a[0], b[0]), min(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])

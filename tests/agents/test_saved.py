@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -37,10 +39,14 @@ def test_a_saved_agent_plays_at_any_table_size(file, players):
 @pytest.mark.parametrize(
     ("header", "weights", "cause"),
     [
-        ({"format": 2}, {}, "has format 2, and this cardhall reads up to 1"),
+        ({"format": 3}, {}, "has format 3, and this cardhall reads up to 2"),
         ({"kind": "other"}, {}, "is no cardhall agent"),
         ({"game": "big-small"}, {}, "plays 'big-small', not 'big2'"),
         ({"features_version": 9}, {}, "made for other observations"),
+        ({"features_version": [1]}, {}, "made for other observations"),
+        ({"rules": "taiwan"}, {}, "its rules are no list"),
+        ({"rules": [{"players": 9}]}, {}, "is damaged: players must be"),
+        ({"rules": [{"jokers": True}]}, {}, "is damaged: unknown rule"),
         ({}, {"taste.bias": np.zeros(2, np.float32)}, "taste.bias is not float32 of shape"),
         ({}, {"taste.bias": np.full(1, np.nan, np.float32)}, "not finite"),
     ],
@@ -50,6 +56,21 @@ def test_a_file_that_does_not_fit_says_why(file, header, weights, cause):
     write_tensors(file, saved_weights | weights, saved_header | header)
     with pytest.raises(InputError, match=cause):
         agents.load("big2", file)
+
+
+@pytest.mark.parametrize(
+    ("rules", "version"),
+    [
+        (None, 1),
+        ((big2.Rules(), big2.Rules(2, payment="winner")), 1),
+        ((big2.Rules(), big2.Rules(preset="taiwan")), 2),
+        ((big2.Rules(payment="tiered"),), 2),
+    ],
+)
+def test_a_file_keeps_the_rules_learned_and_needs_format_2_for_house_rules(file, rules, version):
+    save_policy(big2.GAME, replace(agents.load("big2", file).policy, learned_rules=rules), file)
+    assert read_tensors(file, "agent", 2)[1]["format"] == version
+    assert agents.load("big2", file).policy.learned_rules == rules
 
 
 @pytest.mark.parametrize("length", [0, 5, 100, -1])

@@ -1,6 +1,6 @@
 """The networks of `cardhall.agents.network`, in torch so that they can learn."""
 
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from cardhall.agents import network
-from cardhall.agents.network import Relu
-from cardhall.envs.core.arrays import Floats
+from cardhall.agents.features import Features, Inputs
+from cardhall.agents.network import NetworkPolicy, Relu
+from cardhall.envs.core.arrays import Floats, Ints
 from cardhall.support.errors import InputError, brief
 
 # Of He's initial weights. Small ones leave less noise to unlearn.
@@ -43,7 +44,7 @@ class Layers(nn.ModuleDict):
 
     def forward(self, name: str, inputs: Tensor) -> Tensor:
         outputs: Tensor = self[name](inputs)
-        return outputs
+        return outputs.float() if name == network.QUERY else outputs  # scores need all digits
 
     def summarise(self, states: Tensor, relu: Relu = torch.relu_) -> Tensor:
         summary: Tensor = network.summarise(self, relu, states)
@@ -52,16 +53,84 @@ class Layers(nn.ModuleDict):
     def choice(
         self, summary: Tensor, moves: Tensor, rows: Tensor, relu: Relu = torch.relu_
     ) -> Choice:
-        spread, count = partial(torch.index_select, dim=0, index=rows), len(summary)
-        scores = network.score(self, relu, summary, moves, spread)
+        """Any `moves` beyond the `rows` are padding."""
+        every_row = nn.functional.pad(rows, (0, len(moves) - len(rows)))
+        spread, count = partial(torch.index_select, dim=0, index=every_row), len(summary)
+        scores = network.score(self, relu, summary, moves, spread)[: len(rows)]
         tops = scores.new_zeros(count)
         tops.scatter_reduce_(0, rows, scores.detach(), "amax", include_self=False)
         scores = scores - tops.index_select(0, rows)
         totals = _sum_by_row(scores.exp(), rows, count)
         return Choice(scores - totals.log().index_select(0, rows), rows, count)
 
+    def start_from(self, start: NetworkPolicy, features: Features) -> None:
+        """Computes what `start` does, though it may be wider and read later `features`.
+
+        New units keep their random inputs, and nothing depends on them or on new columns yet.
+        """
+        for name, layer in self.items():
+            if f"{name}.weight" not in start.weights:  # it may lack a critic or a guess
+                continue
+            assert isinstance(layer, nn.Linear)
+            known = torch.tensor(start.weights[f"{name}.weight"])
+            outputs, columns = len(known), torch.arange(known.shape[1])
+            if name in ("state_1", "critic_1"):  # the history or the hidden cards follow the state
+                columns[start.features.state_size :] += (
+                    features.state_size - start.features.state_size
+                )
+            layer.weight.data[: None if name in network.OUTPUTS else outputs] = 0
+            layer.weight.data[:outputs, columns] = known.to(layer.weight.device)
+            layer.bias.data[:outputs] = torch.tensor(start.weights[f"{name}.bias"])
+
     def weights(self) -> dict[str, np.ndarray]:
         return {name: each.cpu().numpy().copy() for name, each in self.state_dict().items()}
+
+
+class Bfloat16Policy(NetworkPolicy):
+    """Twice as quick in large batches, on a processor that has such numbers."""
+
+    def scores(self, inputs: Inputs) -> Floats:
+        summary = network.summarise(self._apply, torch.relu_, _in_bfloat16(inputs.states))
+        rows = torch.from_numpy(padded(inputs.options.rows))
+        spread, moves = partial(torch.index_select, dim=0, index=rows), _in_bfloat16(inputs.moves)
+        scores = network.score(self._apply, torch.relu_, summary, moves, spread)
+        return np.asarray(scores[: len(inputs.moves)])
+
+    def values(self, states: Floats, hidden: Floats, opponents: Floats | float = 0) -> Floats:
+        whole = _in_bfloat16(states[:, : self.features.state_size], hidden)
+        bias = _in_bfloat16(opponents) if isinstance(opponents, np.ndarray) else opponents
+        values = network.estimate(self._apply, torch.relu_, whole, bias)
+        return np.asarray(values[: len(states)].float())
+
+    @cached_property
+    def _tensors(self) -> dict[str, Tensor]:
+        return {name: torch.tensor(array).bfloat16() for name, array in self.weights.items()}
+
+    def _apply(self, name: str, inputs: Tensor) -> Tensor:
+        weight, bias = self._tensors[f"{name}.weight"], self._tensors[f"{name}.bias"]
+        outputs = nn.functional.linear(inputs, weight, bias)
+        return outputs.float() if name == network.QUERY else outputs  # scores need more digits
+
+
+def padded(rows: Ints) -> Ints:
+    """With zeros after them, up to one of a few lengths."""
+    return np.concatenate((rows, np.zeros(_round_length(len(rows)) - len(rows), rows.dtype)))
+
+
+def _round_length(length: int) -> int:
+    """Torch compiles a bfloat16 product anew for each shape, which takes a millisecond."""
+    step = max(1 << length.bit_length() >> 4, 32)
+    return -(-length // step) * step
+
+
+def _in_bfloat16(*parts: Floats) -> Tensor:
+    """Side by side, and with as many rows as `padded` gives."""
+    rows, widths = len(parts[0]), [part.shape[1] for part in parts]
+    joined = torch.empty(_round_length(rows), sum(widths), dtype=torch.bfloat16)
+    for columns, part in zip(joined[:rows].split(widths, dim=1), parts, strict=True):
+        columns.copy_(torch.from_numpy(part))
+    joined[rows:] = 0
+    return joined
 
 
 def device_named(name: str) -> torch.device:

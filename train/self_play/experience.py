@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cardhall.envs.core.arrays import Floats, Ints
+from cardhall.support.compiled import compiled
 
 Halves = NDArray[np.int16]  # the bits of bfloat16 numbers, which NumPy lacks
 # Even a decision with no surprise in it, or no doubt, keeps some chance.
@@ -29,9 +30,21 @@ class Experience:
     weights: Floats  # (decisions,) how many decisions each one stands for
 
 
-def halved(features: Floats) -> Halves:
-    """Half the bytes to send. The top half of a float32 is its bfloat16, and quick to take."""
-    return (features.view(np.int32) + 0x8000 >> 16).astype(np.int16, order="C")
+def bfloat16_rows(features: Floats, rows: Ints) -> Halves:
+    """Half the bytes to send."""
+    taken: Halves = _top_halves(np.ascontiguousarray(features).view(np.int32), rows)
+    return taken
+
+
+@compiled
+def _top_halves(floats: NDArray[np.int32], rows: Ints) -> Halves:
+    """The top half of a float32 is its bfloat16."""
+    halves = np.empty((len(rows), floats.shape[1]), np.int16)
+    for place in range(len(rows)):
+        source, target = floats[rows[place]], halves[place]
+        for column in range(len(source)):
+            target[column] = source[column] + 0x8000 >> 16
+    return halves
 
 
 def lambda_returns(

@@ -17,14 +17,13 @@ from cardhall.envs.core.view import View
 from cardhall.train.self_play.experience import (
     Experience,
     Halves,
+    bfloat16_rows,
     chances_to_keep,
-    halved,
     lambda_returns,
 )
 
 # A position that is typed in has no history, so the network must also learn to do without.
 _SHARE_WITHOUT_HISTORY = 0.05
-_ROWS_AT_ONCE = 2048
 
 
 @dataclass(frozen=True)
@@ -51,8 +50,7 @@ class Played(NamedTuple):
 @dataclass(eq=False)
 class _Decisions:
     games: Ints
-    secrets: Ints
-    states: Floats
+    values: Floats
     counts: Ints
     chosen: Ints
     log_chances: Floats
@@ -76,9 +74,12 @@ class _Table:
         )
         batch.opponent.reseed(self._seed())
         self._pooled: Bools = self._rng.random(batch.games) < batch.pool
-        self._no_history: Bools = self._rng.random(batch.games) < _SHARE_WITHOUT_HISTORY
+        self._has_history: Bools = self._rng.random(batch.games) >= _SHARE_WITHOUT_HISTORY
         self._turns: list[_Decisions] = []
-        self._moves: list[Floats] = []  # too large to join before they are sifted
+        # Each turn's, as they are too large to join before they are sifted.
+        self._states: list[Floats] = []
+        self._moves: list[Floats] = []
+        self._hidden: list[Floats] = []
         self.views: list[View] = []
 
     def take_turn(self) -> bool:
@@ -99,24 +100,25 @@ class _Table:
 
     def _decide(self, games: Ints) -> Ints:
         view = self._engine.view(games)
-        options, states, moves = inputs = self._learner.read(view)
-        states[self._no_history[games], self._features.state_size :] = 0
+        history = self._learner.shape.history and self._has_history[games]
+        options, states, moves = inputs = self._features.of_view(view, history)
         log_chances = self._learner.log_chances(inputs)
         places = LegalMoves(np.arange(len(log_chances)), options.offsets)
         picks = places.best(log_chances + self._rng.gumbel(size=len(log_chances)))
-        secrets, chosen = self._features.secrets(self._engine, games), picks - options.offsets[:-1]
-        self._turns.append(
-            _Decisions(games, secrets, states, options.counts, chosen, log_chances[picks])
-        )
+        hidden = self._features.hidden(view, self._features.secrets(self._engine, games))
+        bias = self._pooled[games, None] * self._batch.opponent_bias
+        values, chosen = self._learner.values(states, hidden, bias), picks - options.offsets[:-1]
+        self._turns.append(_Decisions(games, values, options.counts, chosen, log_chances[picks]))
+        self._states.append(states)
         self._moves.append(moves)
+        self._hidden.append(hidden)
         self.views.append(view)
         return self._features.to_moves(view, options.moves[picks])
 
     def experience(self) -> Experience:
         batch, made, view = self._batch, join_rows(self._turns), join_rows(self.views)
-        hidden, values = self._judge(made, view)
-        encoding = batch.game.encoding(batch.rules)
-        rewards = encoding.rewards(self._engine.outcome()) / encoding.reward_scale
+        values, scale = made.values, self._features.reward_scale(batch.game, batch.rules)
+        rewards = batch.game.encoding(batch.rules).rewards(self._engine.outcome()) / scale
         turn_ends = np.cumsum([len(each) for each in self.views])
         returns = lambda_returns(
             made.games, view.seat, turn_ends, values, rewards, batch.gae_lambda
@@ -127,11 +129,11 @@ class _Table:
         is_kept[chances.argmax()] = True  # so that even a tiny batch has something to learn from
         kept = where_true(is_kept)
         return Experience(
-            states=halved(_rows(made.states, kept)),
-            hidden=halved(_rows(hidden, kept)),
-            decoys=halved(self._decoys(view[kept])),
+            states=_kept_rows(self._states, is_kept),
+            hidden=_kept_rows(self._hidden, is_kept),
+            decoys=bfloat16_rows(self._decoys(view[kept]), np.arange(len(kept))),
             counts=made.counts[kept],
-            moves=_kept_moves(self._moves, is_kept.repeat(made.counts)),
+            moves=_kept_rows(self._moves, is_kept.repeat(made.counts)),
             chosen=made.chosen[kept],
             log_chances=made.log_chances[kept],
             opponents=self._pooled[made.games[kept]] * batch.opponent_index,
@@ -139,16 +141,6 @@ class _Table:
             advantages=advantages[kept],
             weights=1 / chances[kept],
         )
-
-    def _judge(self, made: _Decisions, view: View) -> tuple[Floats, Floats]:
-        """After the games rather than in them, where the last turns would be tiny batches."""
-        hidden, values = [], []
-        for start in range(0, len(view), _ROWS_AT_ONCE):
-            rows = slice(start, start + _ROWS_AT_ONCE)
-            hidden.append(self._features.hidden(view[rows], made.secrets[rows]))
-            bias = self._pooled[made.games[rows], None] * self._batch.opponent_bias
-            values.append(self._learner.values(made.states[rows], hidden[-1], bias))
-        return np.concatenate(hidden), np.concatenate(values)
 
     def _decoys(self, view: View) -> Floats:
         if not self._learner.shape.guess:
@@ -160,11 +152,6 @@ class _Table:
         return int(self._rng.integers(2**63))
 
 
-def _kept_moves(by_turn: list[Floats], is_kept: Bools) -> Halves:
-    flags = np.split(is_kept, np.cumsum([len(moves) for moves in by_turn[:-1]], dtype=np.int64))
-    kept = (_rows(moves, where_true(own)) for moves, own in zip(by_turn, flags, strict=True))
-    return np.concatenate([halved(each) for each in kept])
-
-
-def _rows(features: Floats, rows: Ints) -> Floats:
-    return features.T.take(rows, axis=1).T  # they lie a column at a time
+def _kept_rows(by_turn: list[Floats], is_kept: Bools) -> Halves:
+    flags = np.split(is_kept, np.cumsum([len(rows) for rows in by_turn[:-1]], dtype=np.int64))
+    return np.concatenate(list(map(bfloat16_rows, by_turn, map(where_true, flags))))

@@ -35,6 +35,8 @@ class Learner:
     def __init__(self, game: Game, settings: SelfPlaySettings, stack: ExitStack) -> None:
         require_memory(settings.games, _BYTES_A_GAME)
         self._game, self._settings, self._features = game, settings, features_of(game)
+        if start := settings.starting_policy():
+            self._features = start.features
         self._baselines = [load(game, name) for name in settings.against]
         # The chosen rules win over the game's own mix, such as its mix of table sizes.
         self._variants = [game.rules(**each | settings.rules) for each in catalog_of(game).variants]
@@ -55,8 +57,7 @@ class Learner:
 
     def begin(self) -> None:
         if start := self._settings.starting_policy():
-            weights = {name: torch.tensor(array) for name, array in start.weights.items()}
-            self._layers.load_state_dict(weights, strict=False)  # it may lack a critic or a guess
+            self._layers.start_from(start, self._features)
 
     def learn(self, seed: int, learning_rate: float, entropy: float) -> Update:
         rng = np.random.default_rng(seed)
@@ -71,7 +72,8 @@ class Learner:
         return Update(max(sum(each.decisions for each in played), 1), seconds, figures)
 
     def export(self) -> NetworkPolicy:
-        return NetworkPolicy(self._layers.weights(), self._features)
+        learned = tuple(dict.fromkeys(self._variants))
+        return NetworkPolicy(self._layers.weights(), self._features, learned)
 
     def _remember(self, rng: np.random.Generator) -> None:
         """Overwriting a past self at random keeps some recent ones and a few old ones."""

@@ -1,53 +1,17 @@
-from functools import cache
-
-import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from cardhall import agents
-from cardhall.agents.big2.counting import rivals
-from cardhall.agents.big2.splitting import cheapest_splits, sets_in
 from cardhall.envs import big2
+from cardhall.envs.big2.switches import PRESETS
 from cardhall.train import arena
-from tests.envs.big2 import referee
-from tests.envs.big2.test_sets import hands
 
 FILLER = ["4D 4C 6H 7C 8H 9C TH JC QD", "5H 5S 6S 7H 8C 9H TC JH QC", "4H 4S 6C 7S 8S 9S TS JS QS"]
 
 
-def choice(hand, others=FILLER, **position):
-    engine = big2.Engine(players=1 + len(others))
+def choice(hand, others=FILLER, rules=None, **position):
+    engine = big2.Engine(players=1 + len(others), **rules or {})
     engine.reset(options={"position": {"hands": [hand, *others], **position}})
-    return big2.move_text(agents.load("big2", "expert").choose(engine.view())[0])
-
-
-@cache
-def fewest_plays(hand):
-    lowest = min(hand, key=referee.DECK.index, default=None)
-    plays = referee.legal(hand, (), required=lowest)
-    return min((1 + fewest_plays(hand - set(cards)) for cards in plays), default=0)
-
-
-@given(hands)
-def test_a_hand_splits_into_the_fewest_plays(hand):
-    mask = np.array([big2.parse_cards(hand)])
-    held = sets_in(mask)
-    plays = cheapest_splits(held, [1], mask, np.array([0]))[0]
-    assert plays[0] == fewest_plays(frozenset(hand))
-
-
-@settings(max_examples=150)
-@given(hands, st.permutations(referee.DECK), st.integers(1, 13))
-def test_a_set_has_no_rivals_only_if_nothing_unseen_beats_it(hand, deck, count):
-    unseen = [card for card in deck if card not in hand][:count]
-    moves = sets_in(np.array([big2.parse_cards(hand)])).moves
-    hidden = np.array([big2.parse_cards(unseen)])
-    found = rivals(moves, np.zeros(len(moves), int), hidden, np.array([[count]]))
-    beating = big2.legal_moves(hidden.repeat(len(moves)), moves).counts - 1
-    small = big2.all_sets().size[moves] < 5
-    assert (found >= beating - 1e-9).all()
-    assert found[small] == pytest.approx(beating[small])
+    return engine.view().move_text(agents.load("big2", "expert").choose(engine.view())[0])
 
 
 def test_it_keeps_a_straight_whole():
@@ -80,3 +44,13 @@ def test_it_gets_below_ten_cards_when_somebody_is_about_to_go_out():
 @pytest.mark.parametrize("players", [2, 3, 4])
 def test_it_is_ahead_of_greedy_at_every_table_size(players):
     assert arena.evaluate("big2", "expert", "greedy", 1000, players=players).interval[0] > 0
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_it_is_ahead_of_greedy_under_every_preset(preset):
+    assert arena.evaluate("big2", "expert", "greedy", 1000, preset=preset).interval[0] > 0
+
+
+def test_the_order_of_the_suits_tells_it_what_cannot_be_beaten():
+    assert choice("3D 2D", rules={"suits": "SHCD"}) == "2D"
+    assert choice("3D 2S", rules={"suits": "CDHS"}) == "2S"

@@ -1,59 +1,111 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cardhall.agents.big2 import tells
+from cardhall import InputError
+from cardhall.agents.big2.features.columns import HISTORY, MORE_MOVE
 from cardhall.agents.features import features_of
 from cardhall.envs import big2
+from cardhall.envs.big2.switches import PRESETS
 from tests.games import play_randomly, seeds
 
-FEATURES = features_of(big2.GAME)
+FIRST, SECOND = (features_of(big2.GAME, version) for version in (1, 2))
 HANDS = ["3D 4D 5D 5C 9D 2S", "6D 7D JD QD", "8D 8C KD KC", "3C 4C AD AC"]
+any_rules = st.builds(
+    big2.Rules,
+    players=st.integers(2, 4),
+    pass_locks=st.booleans(),
+    preset=st.sampled_from([None, *PRESETS]),
+)
 
 
-def running(players, seed, turns, **rules):
-    engine = play_randomly(big2.Engine(20, players=players, seed=seed, **rules), turns)
+def running(rules, seed, turns):
+    engine = play_randomly(big2.Engine(20, rules, seed=seed), turns)
     return engine, np.flatnonzero(~engine.done)
 
 
-def after(*moves):
-    engine = big2.Engine()
-    engine.reset(options={"position": {"hands": HANDS}, "moves": list(moves)})
+def after(*moves, hands=HANDS, **rules):
+    engine = big2.Engine(**rules)
+    engine.reset(options={"position": {"hands": hands}, "moves": list(moves)})
     return engine
 
 
-@given(st.integers(2, 4), seeds, st.integers(0, 20), st.booleans())
-def test_a_view_and_its_observation_give_the_same_features(players, seed, turns, pass_locks):
-    engine, games = running(players, seed, turns, pass_locks=pass_locks)
+def all_inputs(features, engine, games):
+    view = engine.view(games)
+    _, states, moves = features.of_view(view, history=True)
+    hidden = features.hidden(view, features.secrets(engine, games))
+    return *np.split(states, [features.state_size], axis=1), moves, hidden
+
+
+def history_of(engine):
+    return all_inputs(FIRST, engine, np.array([0]))[1].copy().view(HISTORY)[0]
+
+
+@settings(max_examples=40)
+@given(any_rules, seeds, st.integers(0, 20), st.sampled_from([FIRST, SECOND]))
+def test_a_view_and_its_observation_give_the_same_features(rules, seed, turns, features):
+    engine, games = running(rules, seed, turns)
     view, encoding = engine.view(games), big2.Encoding(engine.rules)
-    options, states, moves = FEATURES.of_view(view)
+    options, states, moves = features.of_view(view)
     actions = encoding.to_actions(view[options.rows], options.moves)
-    again = FEATURES.of_observations(encoding.observe(view), options.rows, actions)
+    again = features.under(rules).of_observations(encoding.observe(view), options.rows, actions)
     np.testing.assert_array_equal(again[0], states)
     np.testing.assert_array_equal(again[1], moves)
-    hidden = FEATURES.hidden(view, FEATURES.secrets(engine, games))
-    found = [states, moves, FEATURES.history(view), hidden]
-    sizes = [FEATURES.state_size, FEATURES.move_size, FEATURES.history_size, FEATURES.hidden_size]
-    assert [each.shape[1] for each in found] == sizes
-    assert all(np.abs(each).max() <= 8 for each in found)
+
+
+@settings(max_examples=40)
+@given(any_rules, seeds, st.integers(0, 30))
+def test_version_2_only_appends_columns_and_all_are_of_a_modest_size(rules, seed, turns):
+    first, second = (all_inputs(each, *running(rules, seed, turns)) for each in (FIRST, SECOND))
+    for features, found in ((FIRST, first), (SECOND, second)):
+        names = "state_size", "history_size", "move_size", "hidden_size"
+        assert [each.shape[1] for each in found] == [getattr(features, name) for name in names]
+    for old, new in zip(first, second, strict=True):
+        np.testing.assert_array_equal(old, new[:, : old.shape[1]])
+        assert (np.abs(new) <= 8).all()
+
+
+def test_renaming_the_suits_in_the_rules_and_the_cards_changes_nothing():
+    swap = str.maketrans("DS", "SD")
+    renamed = after("5S", hands=[hand.translate(swap) for hand in HANDS], suits="SCHD")
+    both = (all_inputs(SECOND, engine, np.array([0])) for engine in (after("5D"), renamed))
+    for plain, other in zip(*both, strict=True):
+        np.testing.assert_array_equal(plain, other)
 
 
 def test_a_pass_or_a_jump_tells_which_singles_were_not_played():
-    seen = FEATURES.history(after("5D", "JD", "pass", "pass").view()).reshape(3, tells.TELLS)
-    skipped = ["".join(np.array(list("3456789TJQKA2"))[seat[:13] > 0]) for seat in seen]
+    seen = history_of(after("5D", "JD", "pass", "pass"))["singles_skipped"]
+    skipped = ["".join(np.array(list("3456789TJQKA2"))[seat > 0]) for seat in seen]
     assert skipped == ["6789T", "QKA2", "QKA2"]
 
 
 def test_a_fresh_lead_skips_nothing():
-    view = after("3D", "6D", "pass", "pass", "pass", "QD").view()
-    leader = FEATURES.history(view).reshape(3, tells.TELLS)[2]
-    assert np.flatnonzero(leader[:13]).tolist() == [1, 2]  # from its answer to the 3
-    assert leader[tells._LAST_LEAD : tells._LAST_RANK] == pytest.approx([1, 9 / 12, 0, 0])
+    leader = history_of(after("3D", "6D", "pass", "pass", "pass", "QD"))[2]
+    assert np.flatnonzero(leader.singles_skipped).tolist() == [1, 2]  # from its answer to the 3
+    assert leader.last_lead.ravel() == pytest.approx([1, 9 / 12, 0, 0])
+
+
+def test_a_single_is_told_who_has_passed_on_a_lower_one():
+    view = after("9D", "pass", "pass", "pass").view()
+    moves = SECOND.of_view(view, history=True).moves[:, FIRST.move_size :].copy().view(MORE_MOVE)
+    passed = dict(zip(view.legal_texts(), moves["passed_on_weaker"][:, 0].tolist(), strict=True))
+    assert (passed["5C"], passed["2S"], passed["5D 5C"]) == ([0, 0, 0], [1, 1, 1], [0, 0, 0])
 
 
 def test_the_critic_is_told_how_many_plays_can_really_be_beaten():
-    engine = after()
-    hidden = FEATURES.hidden(engine.view(), FEATURES.secrets(engine, np.array([0])))[0]
+    hidden = all_inputs(FIRST, after(), np.array([0]))[3][0]
     risks = 4 * np.append(hidden[0], hidden[3:].reshape(3, -1)[:, 0])
     assert risks.tolist() == [4, 4, 2, 2]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"hand": [2**52 - 1]}, {"table": [30_000]}, {"cards_left": [[6, 99, 4, 4]]}, {"turns": [999]}],
+)
+def test_a_view_that_no_game_has_is_refused(change):
+    view = replace(after().view(), **{name: np.array(each) for name, each in change.items()})
+    with pytest.raises((InputError, IndexError)):
+        SECOND.of_view(view, history=True)

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cardhall import agents
-from cardhall.agents.big2.champion import champion
+from cardhall.agents.big2.champion import champion_v1
 from cardhall.agents.big2.guessing import _thinned, guess_hands
 from cardhall.envs import big2
 from cardhall.envs.big2.hidden import checked_hands, sample_hands
@@ -16,7 +16,7 @@ from tests.games import play_randomly, seeds
 
 def midgame(games, turns, players=4):
     """Games among champions, and the indices of those that are still going."""
-    engine, agent = big2.Engine(games, players=players, seed=3), agents.load("big2", "champion")
+    engine, agent = big2.Engine(games, players=players, seed=3), agents.load("big2", "champion-v1")
     for _ in range(turns):
         engine.advance(agent.choose(engine.view(~engine.done)), ~engine.done)
     return engine, np.flatnonzero(~engine.done)
@@ -31,7 +31,7 @@ def repeated(view, times):
 def test_guesses_fit_the_view(seed, players, turns, opening):
     engine = play_randomly(big2.Engine(6, players=players, seed=seed, opening=opening), turns)
     view = engine.view(~engine.done)
-    guessed = guess_hands(champion(), view, 8, np.random.default_rng(seed))
+    guessed = guess_hands(champion_v1(), view, 8, np.random.default_rng(seed))
     checked_hands(repeated(view, 8), guessed.hands.reshape(-1, players))
     assert guessed.weights.sum(axis=1) == pytest.approx(1)
 
@@ -40,12 +40,12 @@ def test_guesses_fit_the_view(seed, players, turns, opening):
 def test_guesses_agree_with_weighing_uniform_deals(players, turns):
     engine, games = midgame(1, turns, players)
     # Milder opinions leave enough weight on uniform deals for them to be the reference.
-    milder = {name: array / 2 for name, array in champion().weights.items() if "guess_2" in name}
-    network = replace(champion(), weights=champion().weights | milder)
+    milder = {name: array / 2 for name, array in champion_v1().weights.items() if "guess_2" in name}
+    network = replace(champion_v1(), weights=champion_v1().weights | milder)
     view, count = engine.view(games), 50_000
     uniform = sample_hands(repeated(view, count), np.arange(count, dtype=np.uint64))
-    tastes = network.guesses(network.read(view).states)[0]
-    weights = np.exp(network.features.hidden(repeated(view, count), uniform) @ tastes)
+    opinions = network.guesses(network.read(view).states)[0]
+    weights = np.exp(network.features.hidden(repeated(view, count), uniform) @ opinions)
     guessed = guess_hands(network, view, 8000, np.random.default_rng(0))
 
     def chances(hands, weights):
@@ -58,15 +58,15 @@ def test_guesses_agree_with_weighing_uniform_deals(players, turns):
 
 def test_no_few_guesses_carry_all_the_weight():
     engine, games = midgame(30, 20)
-    weights = guess_hands(champion(), engine.view(games), 64, np.random.default_rng(0)).weights
+    weights = guess_hands(champion_v1(), engine.view(games), 64, np.random.default_rng(0)).weights
     assert np.median(1 / (weights**2).sum(axis=1)) > 20
 
 
 def test_guesses_lie_nearer_the_real_hands_than_chance():
     engine, games = midgame(150, 28)
     view = engine.view(games)
-    guessed = guess_hands(champion(), view, 16, np.random.default_rng(0))
-    real = champion().features.secrets(engine, games)[:, None]
+    guessed = guess_hands(champion_v1(), view, 16, np.random.default_rng(0))
+    real = champion_v1().features.secrets(engine, games)[:, None]
     right = np.vecdot(bits.count(guessed.hands & real)[..., 1:].sum(axis=2), guessed.weights)
     by_chance = (view.cards_left[:, 1:] ** 2).sum(axis=1) / bits.count(view.unseen)
     gain = right - by_chance

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cardhall import InputError, agents
-from cardhall.agents.big2.champion import champion
+from cardhall.agents.big2.champion import champion_v1
 from cardhall.agents.big2.lookahead import payoffs_after
 from cardhall.agents.big2.search import Search, _Beliefs
 from cardhall.agents.network import NetworkPolicy
@@ -39,7 +39,7 @@ def test_a_play_out_ends_in_the_real_payoff():
     engine.reset(options={"position": {"hands": ["2S 3D", "4D", "5D", "6D"]}})
     view = engine.view()
     assert view.legal_texts() == ["3D", "2S"]
-    payoffs = payoffs_after(champion(), view, view.legal, engine.hands()[:, None], turns=8)
+    payoffs = payoffs_after(champion_v1(), view, view.legal, engine.hands()[:, None], turns=8)
     assert payoffs.tolist() == [[-3], [3]]
 
 
@@ -52,13 +52,13 @@ def test_only_clear_evidence_overrules_the_champion(gain, noise, choice):
 
 
 class LowestFirst(NetworkPolicy):
-    def log_chances(self, inputs):
+    def scores(self, inputs):
         return np.where(inputs.options.moves == big2.PASS, -9, -inputs.options.moves / 100)
 
 
 def test_search_wins_an_endgame_that_its_network_loses_and_needs_no_critic():
-    weights = {name: array for name, array in champion().weights.items() if "critic" not in name}
-    network, engine = LowestFirst(weights, champion().features), big2.Engine(seed=0)
+    weights = {name: array for name, array in champion_v1().weights.items() if "critic" not in name}
+    network, engine = LowestFirst(weights, champion_v1().features), big2.Engine(seed=0)
     engine.reset(options={"position": {"hands": ["2S 3D", "4D", "5D", "6D"]}})
     view, policies = engine.view(), (network, Search(96, network))
     moves = [agents.load("big2", policy, 0).choose(view)[0] for policy in policies]

@@ -1,0 +1,105 @@
+"""What a seat has seen, as one record for compiled code, with the suits in the default order.
+
+Renaming the suits changes no move's number, so an agent need only know one order of them.
+"""
+
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from cardhall.envs.big2 import Rules, View
+from cardhall.envs.big2.cards import DIAMONDS, FULL_DECK, HAND_SIZE, MAX_PLAYERS, SUITS
+from cardhall.envs.big2.moves import checked_move
+from cardhall.envs.big2.rulebook import rule_book
+from cardhall.envs.big2.state import RuleBook
+from cardhall.envs.core.arrays import Bools, Ints, Records
+from cardhall.support.compiled import bounds_checked, inlined, record_type
+from cardhall.support.errors import InputError
+from cardhall.support.options import remembered
+
+Seen: TypeAlias = Any  # one record of SEEN
+
+# Seats count from the observer. A missing seat holds and has played nothing.
+SEEN = record_type(
+    hand=np.int64,
+    unseen=np.int64,
+    table=np.int64,
+    owner=np.int64,
+    played=(np.int64, MAX_PLAYERS),
+    cards_left=(np.int64, MAX_PLAYERS),
+    passed=(np.int8, MAX_PLAYERS),
+)
+
+
+@remembered
+def plain_book(rules: Rules) -> Records:
+    """The rule book that goes with `SEEN`."""
+    return rule_book(replace(rules, suits=SUITS))
+
+
+def seen_in(view: View) -> Records:
+    known = view.hand, view.table, view.owner, view.played, view.cards_left, view.passed
+    return gather(*known, rule_book(view.rules))
+
+
+@bounds_checked
+def gather(
+    hands: Ints,
+    tables: Ints,
+    owners: Ints,
+    played: Ints,
+    cards_left: Ints,
+    passed: Bools,
+    books: Records,
+) -> Records:
+    """Refuses the numbers that would lead a loop over the records out of its bounds."""
+    rules, records = books[0], np.zeros(len(hands), SEEN)
+    for row in range(len(hands)):
+        seen = records[row]
+        seen.hand = plain_hand(hands[row], rules)
+        seen.unseen = FULL_DECK ^ seen.hand
+        seen.table = checked_move(tables[row], rules)
+        seen.owner = owners[row]
+        for seat in range(rules.players):
+            if not 0 <= cards_left[row, seat] <= HAND_SIZE:
+                raise InputError("a hand holds from 0 to 13 cards")
+            seen.cards_left[seat] = cards_left[row, seat]
+            seen.played[seat] = plain_suits(played[row, seat], rules)
+            seen.unseen &= ~seen.played[seat]
+            seen.passed[seat] = passed[row, seat]
+    return records
+
+
+@inlined
+def plain_hand(cards: int, rules: RuleBook) -> int:
+    hand = plain_suits(cards, rules)
+    if hand.bit_count() > HAND_SIZE:
+        raise InputError("a hand holds from 0 to 13 cards")
+    return hand
+
+
+@inlined
+def plain_suits(cards: int, rules: RuleBook) -> int:
+    renamed = 0
+    for suit in range(4):
+        renamed |= (cards >> suit & DIAMONDS) << rules.singles[suit] - 1
+    return renamed
+
+
+@inlined
+def top_card(cards: int) -> int:
+    """-1 if there is none."""
+    for shift in (1, 2, 4, 8, 16, 32):  # fills every bit below the highest
+        cards |= cards >> shift
+    return cards.bit_count() - 1
+
+
+@inlined
+def of_rank(cards: int, rank: int) -> int:
+    return (cards >> 4 * rank & 15).bit_count()
+
+
+@inlined
+def share_above(card: int, cards: int) -> float:
+    return (cards >> card + 1).bit_count() / max(cards.bit_count(), 1)
