@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import os
 from pathlib import Path
 
 from cardhall.cli import arguments
@@ -20,11 +21,12 @@ def add_parser(commands: arguments.Commands) -> None:
         ("pace", _seconds, "S", "seconds before an agent's move"),
         ("grace", _seconds, "S", "seconds before someone who has left is played for"),
     ):
-        default, text = getattr(Settings, name), f"{purpose} (default: %(default)s)"
+        default = getattr(Settings, name)
+        text = f"{purpose} (default: %(default)s)"
         parser.add_argument(f"--{name}", type=kind, default=default, metavar=metavar, help=text)
     for name, metavar, purpose in (
         ("agent", "AGENT", "offer your own: a run folder, module:attr or file.py:attr"),
-        ("allow-host", "NAME", "also answer to this host name"),
+        ("allow-host", "NAME", "also answer to this host name, or NAME:PORT"),
     ):
         text = f"{purpose}; may repeat"
         parser.add_argument(f"--{name}", action="append", default=[], metavar=metavar, help=text)
@@ -47,6 +49,8 @@ def run(given: argparse.Namespace) -> None:
         grace=given.grace,
     )
     server = Server(settings)
+    # The agents' processes start by `python -m`, which would put the working folder first.
+    os.environ["PYTHONSAFEPATH"] = "1"
     gc.freeze()  # or each full collection stops every table while it walks the libraries
     print(f"The card room is open at {server.url}", flush=True)
     server.run()

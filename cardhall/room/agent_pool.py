@@ -1,16 +1,20 @@
 """The agents that a table can seat. They think in other processes, so none can stall the room."""
 
+import logging
 import os
-import re
+import threading
+import time
 import traceback
 from asyncio import Semaphore
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import anyio
+import psutil
 from anyio import to_process
 from threadpoolctl import threadpool_limits
 
@@ -21,7 +25,9 @@ from cardhall.room.deal import Deal
 from cardhall.room.games import GAMES
 from cardhall.room.games.room_game import Json, RoomGame
 from cardhall.room.settings import Settings
+from cardhall.room.table import distinct_name
 from cardhall.support.errors import InputError, unknown
+from cardhall.support.files import user_path
 
 CHAMPION = "champion"
 SUBSTITUTE = "expert"
@@ -30,24 +36,35 @@ _PROCESSES = 4
 _PROCESSES_FOR_OWN_AGENT = 2
 _HINTS_SHOWN = 3
 _LEAST_CHANCE = 0.005
+_WATCH_SECONDS = 0.5
 
 _T = TypeVar("_T")
+_log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+class AgentError(Exception):
+    """An agent gave no move. The message is for the table; the details are in the log."""
+
+
+class _LoadError(Exception):
+    pass
+
+
+@dataclass
 class Offer:
     source: str  # what `agents.load` takes
     title: str
     description: str
     share: Semaphore = field(default_factory=Semaphore)  # of the processes
+    own: bool = False  # whether it is the user's
+    loads: bool = True
 
 
 class AgentPool:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._offers = {game: _built_in(game) for game in GAMES}
-        for source in settings.agents:
-            self._add(source)
+        sources = _loadable(settings.agents)
+        self._offers = {game: _own(game, sources[game]) | _built_in(game) for game in GAMES}
         self._processes = anyio.CapacityLimiter(_PROCESSES)
         self._hints = Semaphore()
 
@@ -60,69 +77,145 @@ class AgentPool:
             raise unknown("agent", name, self.offers(game))
         return exact
 
+    def loads(self, game: RoomGame, name: str) -> bool:
+        """A saved table may seat an agent that this room was not given."""
+        offer = self.offers(game).get(name)
+        return offer is not None and offer.loads
+
+    async def check(self, game: RoomGame, name: str) -> bool:
+        """Load one of the user's agents in an agents' process. True if that changes `loads`."""
+        offer = self.offers(game).get(name)
+        if offer is None or not offer.own:
+            return False
+        before = offer.loads
+        try:
+            await self._think(offer.share, _load, game.name, offer.source)
+            offer.loads = True
+        except (_LoadError, anyio.BrokenWorkerProcess) as error:
+            _log_failure(name, "failed to load", error)
+            offer.loads = False
+        except TimeoutError:  # the processes may only be busy
+            pass
+        return offer.loads != before
+
     async def choose(self, name: str, deal: Deal) -> int:
-        offer = self.offers(deal.game)[self.exact_name(deal.game, name)]
-        move = await self._think(offer.share, _choose, deal.game.name, offer.source, deal.view)
-        deal.engine.check([move])
+        name = names(deal.game.definition).get(name, name)
+        if not self.loads(deal.game, name):
+            raise AgentError("failed to load")
+        offer = self.offers(deal.game)[name]
+        try:
+            move = await self._think(offer.share, _choose, deal.game.name, offer.source, deal.view)
+            deal.engine.check([move])
+        except Exception as error:  # the user's agents may fail in any way
+            causes = {_LoadError: "failed to load", TimeoutError: "timed out"}
+            cause = causes.get(type(error), "failed to move")
+            _log_failure(name, cause, error)
+            if offer.own and isinstance(error, _LoadError):
+                offer.loads = False
+            raise AgentError(cause) from None
         return move
 
     async def advise(self, deal: Deal) -> list[Json]:
         return await self._think(self._hints, _advise, deal.game.name, deal.view)
 
     async def _think(self, share: Semaphore, work: Callable[..., _T], *arguments: Any) -> _T:
-        job = partial(_work, self._settings.niceness, work, *arguments)
+        job = partial(_work, os.getpid(), self._settings.niceness, work, *arguments)
         async with share:
             with anyio.fail_after(self._settings.thinking):
                 return await to_process.run_sync(job, cancellable=True, limiter=self._processes)
 
-    def _add(self, source: str) -> None:
-        """Offer one of the user's agents in every game that it loads for."""
+
+def _loadable(sources: Sequence[str]) -> dict[str, list[str]]:
+    """By game, the user's agents that load for it. One that loads for none is refused."""
+    found: dict[str, list[str]] = {game: [] for game in GAMES}
+    for source in sources:
         errors = []
-        for game, offers in self._offers.items():
+        for game in GAMES:
             try:
                 agents.load(game, source)
+                found[game].append(source)
             except InputError as error:
                 errors.append(error)
-                continue
-            # Clients learn the last part of a path, and no more.
-            name = Path(source).name
-            if name in offers or name in names(game):
-                raise InputError(f"two {game} agents would be named {name!r}")
-            offer = Offer(
-                source, name, "The host's own agent.", Semaphore(_PROCESSES_FOR_OWN_AGENT)
-            )
-            self._offers[game] = {name: offer} | offers
         if len(errors) == len(GAMES):
             raise errors[0]
+    return found
+
+
+def _own(game: str, sources: list[str]) -> dict[str, Offer]:
+    """Each is named by as little of its path as tells it apart, since clients learn the name."""
+    paths = {Path(os.path.abspath(user_path(each))): each for each in sources}  # noqa: PTH100
+    offers: dict[str, Offer] = {}
+    for path, source in paths.items():
+        if source.strip().lower() in names(game):
+            raise InputError(f"{source!r} is a built-in agent; give a folder as ./{source}")
+        taken = {*names(game), *(end for other in paths.keys() - {path} for end in _ends(other))}
+        end = next((end for end in _ends(path) if end not in taken), path.name)
+        name = distinct_name(_printable(end), [*offers, *names(game)])
+        share = Semaphore(_PROCESSES_FOR_OWN_AGENT)
+        offers[name] = Offer(source, name, "The host's own agent.", share, own=True)
+    return offers
+
+
+def _ends(path: Path) -> list[str]:
+    return ["/".join(path.parts[-count:]) for count in range(1, len(path.parts))]
 
 
 def _built_in(game: str) -> dict[str, Offer]:
-    """The latest additions first, which are the strongest."""
-    described = reversed(agents.descriptions(game).items())
+    """The latest additions first, which are the strongest. Older versions keep their number."""
+    short = {exact: name for name, exact in names(game).items() if name != exact}
     return {
-        name: Offer(name, re.sub(r"-v\d+$", "", name).title(), text) for name, text in described
+        name: Offer(name, short.get(name, name).replace("-", " ").capitalize(), text)
+        for name, text in reversed(agents.descriptions(game).items())
     }
 
 
-def _work(niceness: int, work: Callable[..., _T], *arguments: Any) -> _T:
-    """This, and all below it, runs in an agents' process."""
-    _limit_cpu_use(niceness)
+def _log_failure(name: str, cause: str, error: Exception) -> None:
+    details = str(error) or type(error).__name__
+    _log.warning("%s %s: %s", name, cause, "\n".join(map(_printable, details.splitlines())))
+
+
+def _printable(text: str) -> str:
+    return "".join(each if each.isprintable() else "?" for each in text)
+
+
+def _work(room: int, niceness: int, work: Callable[..., _T], *arguments: Any) -> _T:
+    """This, and all below it, runs in an agents' process. `room` is the room's process id."""
+    _set_up_process(room, niceness)
     try:
         return work(*arguments)
-    except Exception:  # as text, since a traceback cannot leave its process
+    except _LoadError:
+        raise
+    except (Exception, SystemExit):  # as text, since a traceback cannot leave its process
         raise RuntimeError(traceback.format_exc()) from None
 
 
 @cache
-def _limit_cpu_use(niceness: int) -> None:
+def _set_up_process(room: int, niceness: int) -> None:
+    threading.Thread(target=_exit_with, args=(room,), daemon=True).start()
     threadpool_limits(1)
     if hasattr(os, "nice"):
         os.nice(niceness)
 
 
+def _exit_with(room: int) -> None:
+    """A process that is busy thinking does not notice that its pipe to the room has closed."""
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(room)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(_WATCH_SECONDS)
+    os._exit(1)
+
+
 @cache
 def _agent(game: str, source: str) -> agents.Agent:
-    return agents.load(game, source)
+    try:
+        return agents.load(game, source)
+    except Exception as error:
+        raise _LoadError(str(error)) from None
+
+
+def _load(game: str, source: str) -> None:
+    _agent(game, source)
 
 
 def _choose(game: str, source: str, view: View) -> int:

@@ -1,21 +1,23 @@
 """Finished games over HTTP. Once a game is over, its cards are no secret."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator
 
 import anyio
 from anyio import to_thread
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response, StreamingResponse
+from starlette.responses import JSONResponse, PlainTextResponse, Response, StreamingResponse
 from starlette.routing import Route
 
 from cardhall.envs.records.writer import as_line
 from cardhall.room.games.room_game import Json
-from cardhall.room.store import Store, read_deal
+from cardhall.room.store import Store, StoreError, read_deal
 
 _PAGE = 12
 _RECORDS = "application/x-ndjson"
+_log = logging.getLogger(__name__)
 
 
 class Archive:
@@ -36,20 +38,30 @@ class Archive:
         return JSONResponse(self._store.summaries(_number(before), _PAGE))
 
     async def _review(self, request: Request) -> Response:
-        review = await to_thread.run_sync(_review, self._game(request), limiter=self._reviews)
+        game = self._game(request)
+        with self._store.reading():
+            review = await to_thread.run_sync(_review, game, limiter=self._reviews)
         return JSONResponse(review)
 
     async def _record(self, request: Request) -> Response:
         game = self._game(request)
-        return Response(_line(game), media_type=_RECORDS, headers=_saved(f"game-{game['number']}"))
+        with self._store.reading():
+            headers = _saved(f"game-{game['number']}")
+            return Response(_line(game), media_type=_RECORDS, headers=headers)
 
     async def _all_records(self, request: Request) -> Response:
         return StreamingResponse(self._lines(), media_type=_RECORDS, headers=_saved("games"))
 
     async def _lines(self) -> AsyncIterator[bytes]:
         for number in range(1, self._store.games_played() + 1):
-            if game := self._store.game(number):
-                yield _line(game)
+            try:
+                with self._store.reading():
+                    game = self._store.game(number)
+                    line = _line(game) if game else b""
+            except StoreError as error:  # the status has been sent, and the other games are sound
+                _log.error("%s", error)
+                line = b"# game %d cannot be read\n" % number
+            yield line
             await asyncio.sleep(0)  # the tables go on meanwhile
 
     def _game(self, request: Request) -> Json:
@@ -57,6 +69,12 @@ class Archive:
         if game := self._store.game(number):
             return game
         raise HTTPException(404, f"there is no finished game {number}")
+
+
+async def unreadable(request: Request, error: Exception) -> Response:
+    """The answer to a request that raised a `StoreError`."""
+    _log.error("%s", error)
+    return PlainTextResponse("the room cannot read that from its database", 500)
 
 
 def _review(game: Json) -> Json:

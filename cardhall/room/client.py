@@ -29,6 +29,9 @@ class Client:
         except asyncio.QueueFull:
             self.close("too many messages are unread")
 
+    def notify(self, text: str) -> None:
+        self.send({"type": "notice", "text": text})
+
     def close(self, reason: str) -> None:
         if not self.close_reason.done():
             self.close_reason.set_result(reason)

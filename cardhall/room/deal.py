@@ -49,6 +49,10 @@ class Deal:
     def mover(self) -> int:
         return int(self.engine.seat[0])
 
+    @property
+    def to_move(self) -> Occupant:
+        return self.occupants[self.mover]
+
     @cached_property
     def view(self) -> View:
         """The mover's."""

@@ -2,27 +2,52 @@
 
 import asyncio
 import time
-from dataclasses import dataclass, field
+from collections import defaultdict
 
 from cardhall.room.client import Client
+from cardhall.room.deal import Occupant
 from cardhall.room.games.room_game import Json
+from cardhall.room.settings import Settings
 from cardhall.room.table import Table
 
+_REVEAL_PACES = 4
 
-@dataclass(eq=False)
+
 class LiveTable:
     """Times are `time.monotonic()`. After a restart, every wait begins again."""
 
-    table: Table
-    clients: set[Client] = field(default_factory=set)
-    changed: asyncio.Event = field(default_factory=asyncio.Event)
-    turn_starts: float = field(default_factory=time.monotonic)  # once any reveal has been seen
-    hint: list[Json] | None = None  # for this turn; empty while the champion thinks
-    last_departure: float = field(default_factory=time.monotonic)
-    _departures: dict[int, float] = field(default_factory=dict)
+    def __init__(self, table: Table, settings: Settings) -> None:
+        self.table = table
+        self.clients: set[Client] = set()
+        self.changed = asyncio.Event()
+        self.turn_starts = time.monotonic()  # once any reveal has been seen
+        self.hint: list[Json] | None = None  # for this turn; empty while the champion thinks
+        self.last_game: int | None = None  # the number of the last one that was finished here
+        self.missed_moves: dict[Occupant, list[str]] = defaultdict(list)  # why, in this game
+        self.unseated_while_away: set[int] = set()  # as against those who chose to stand up
+        self.last_departure = self.turn_starts
+        self._departures = dict.fromkeys(table.people, self.last_departure)
+        self._deadline: float | None = None
+        self._settings = settings
+        self.change_to(table)
 
-    def __post_init__(self) -> None:
-        self._departures = dict.fromkeys(self.table.people, self.last_departure)
+    def change_to(self, table: Table) -> None:
+        if table.turn != self.table.turn:
+            reveals = table.deal is not None and table.game.reveals(table.deal.engine)
+            self.turn_starts = time.monotonic() + reveals * _REVEAL_PACES * self._settings.pace
+            self.hint = None
+            self.reset_clock()
+        if table.running and not self.table.running:
+            self.missed_moves.clear()
+        if table.deal and table.deal.over:
+            self.last_game = table.deal.number
+        self.table = table
+        self._start_or_stop_clock()
+
+    def notify(self, player: int | None, text: str) -> None:
+        for client in self.clients:
+            if client.player == player:
+                client.notify(text)
 
     def is_here(self, player: int) -> bool:
         return any(client.player == player for client in self.clients)
@@ -41,11 +66,20 @@ class LiveTable:
     def clock_ends(self) -> float | None:
         """The clock runs for people only."""
         deal = self.table.running
-        clock = self.table.game.clock
-        if (
-            deal is None
-            or clock is None
-            or deal.occupants[deal.mover].player not in self.table.people
-        ):
-            return None
-        return self.turn_starts + clock
+        return self._deadline if deal and deal.to_move.player in self.table.people else None
+
+    def reset_clock(self) -> None:
+        self._deadline = None
+
+    def _start_or_stop_clock(self) -> None:
+        """A game without a clock of its own has one from the moment that another person waits.
+
+        Standing up does not reset it, or a player could hold up a table for ever.
+        """
+        table = self.table
+        mover = table.running.to_move.player if table.running else None
+        if table.game.clock is None and set(table.people) <= {mover}:
+            self.reset_clock()
+        elif self._deadline is None and mover in table.people:
+            limit = table.game.clock or self._settings.patience
+            self._deadline = max(self.turn_starts, time.monotonic()) + limit

@@ -24,6 +24,12 @@ class Hello(_Message):
     token: str | None = None
 
 
+class Ping(_Message):
+    """Does nothing but get its answer, since a page cannot see the WebSocket's own pings."""
+
+    type: Literal["ping"]
+
+
 class Rename(_Message):
     type: Literal["rename"]
     name: str
@@ -81,7 +87,7 @@ class Hint(_Message):
 
 
 AtTable: TypeAlias = Sit | Stand | SeatAgent | Bet | Deal | Move | Hint
-Message: TypeAlias = Hello | Rename | Afresh | Go | Open | AtTable
+Message: TypeAlias = Hello | Rename | Afresh | Go | Open | AtTable | Ping
 _READER: TypeAdapter[Message] = TypeAdapter(Annotated[Message, Field(discriminator="type")])
 
 

@@ -22,6 +22,8 @@ def carry_out(room: Room, client: Client, message: messages.Message) -> None:
     match message:
         case messages.Hello():
             _greet(room, client, message)
+        case messages.Ping():
+            pass
         case messages.Rename(name=name):
             _rename(room, client, messages.read_name(name))
         case messages.Afresh():
@@ -60,8 +62,10 @@ def _at_table(room: Room, client: Client, live: LiveTable, message: messages.AtT
             room.update(live, table.without_agent(seat))
         case messages.SeatAgent(seat=seat, agent=str(agent)):
             room.update(live, _with_agent(room, table, seat, agent))
+            room.start(room.check_agent(table.game, agent))
         case messages.Deal():
-            room.update(live, table.dealt(room.free_money))
+            sitting_out = room.sitting_out(table, live.absences())
+            room.update(live, table.dealt(room.free_money, sitting_out))
 
 
 def _greet(room: Room, client: Client, hello: messages.Hello) -> None:
@@ -70,7 +74,7 @@ def _greet(room: Room, client: Client, hello: messages.Hello) -> None:
     if player is None:
         player, token = room.store.add_player(messages.read_name(hello.name), room.settings.players)
     client.player = player
-    client.send(screens.welcome(token, room.agent_pool))
+    client.send(screens.welcome(token, room.agent_pool, room.settings))
 
 
 def _rename(room: Room, client: Client, name: str) -> None:
@@ -98,8 +102,17 @@ def _go(room: Room, client: Client, number: int | None) -> None:
     if client.table is not None and client.table != number:
         _leave_table(room, client, room.tables[client.table])
     room.enter(client, target)
-    if target and player in target.table.gone:
-        room.update(target, target.table.with_player(player, room.store.account(player).name))
+    if target and player in target.unseated_while_away:
+        _come_back(room, client, target)
+
+
+def _come_back(room: Room, client: Client, live: LiveTable) -> None:
+    player = client.player
+    if player in live.table.gone:
+        room.update(live, live.table.with_player(player, room.store.account(player).name))
+    else:
+        client.notify("you were away for too long, so your seat was freed")
+    live.unseated_while_away.remove(player)
 
 
 def _leave_table(room: Room, client: Client, live: LiveTable) -> None:
@@ -128,9 +141,9 @@ def _against_champions(room: Room, player: int, table: Table) -> Table:
     table = table.with_player(player, room.store.account(player).name)
     for seat in range(1, len(table.seats)):
         table = _with_agent(room, table, seat, CHAMPION)
-    if 0 not in table.dealt_in(room.free_money):
+    if room.sitting_out(table):
         raise InputError("your money does not cover the worst loss at that table")
-    return table.dealt(room.free_money)
+    return table.dealt(room.free_money, sitting_out={})
 
 
 def _with_agent(room: Room, table: Table, seat: int, name: str) -> Table:
@@ -153,7 +166,7 @@ async def _fetch_hint(room: Room, client: Client, live: LiveTable, deal: Deal) -
         hint = await room.agent_pool.advise(deal)
     except Exception as error:
         _log.warning("the champion gave no hint: %r", error)
-        client.send({"type": "notice", "text": "the champion has no hint just now"})
+        client.notify("the champion has no hint just now")
         hint = None
     if live.table.deal is deal:
         live.hint = hint

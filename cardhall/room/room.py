@@ -4,21 +4,20 @@ All of it runs on one event loop and nothing here awaits, so no two changes ever
 """
 
 import asyncio
-import time
-from collections.abc import Coroutine
+from collections.abc import Collection, Coroutine
 from typing import Any
 
 from cardhall.room import screens
 from cardhall.room.agent_pool import AgentPool
 from cardhall.room.client import NO_PLAYER, Client
 from cardhall.room.deal import Deal
+from cardhall.room.games.room_game import RoomGame
 from cardhall.room.live import LiveTable
 from cardhall.room.settings import Settings
 from cardhall.room.store import Store
 from cardhall.room.table import Table
 from cardhall.support.errors import InputError
 
-_REVEAL_PACES = 4
 _LOBBY_SECONDS = 0.25  # a busy room's changes reach the lobby together
 
 
@@ -27,7 +26,9 @@ class Room:
         self.settings = settings
         self.agent_pool = AgentPool(settings)
         self.store = Store(settings.data)
-        self.tables = {table.number: LiveTable(table) for table in self.store.tables()}
+        self.tables = {
+            table.number: LiveTable(table, settings) for table in self.store.saved_tables
+        }
         self.clients: set[Client] = set()
         self._tasks: set[asyncio.Task[None]] = set()
         self._lobby_update: asyncio.TimerHandle | None = None
@@ -46,13 +47,20 @@ class Room:
         self.store.close()
 
     def free_money(self, player: int) -> int:
-        deals = (live.table.running for live in self.tables_of(player))
-        at_stake = sum(
-            deal.game.worst_loss(len(deal.occupants)) * deal.bet
-            for deal in deals
-            if deal and deal.seat_of(player) is not None
-        )
+        at_stake = sum(live.table.at_stake(player) for live in self.tables_of(player))
         return self.store.account(player).money - at_stake
+
+    def sitting_out(self, table: Table, away: Collection[int] = ()) -> dict[int, str]:
+        seated = (each.agent for each in table.seats if each and each.agent)
+        failed = [agent for agent in seated if not self.agent_pool.loads(table.game, agent)]
+        return table.sitting_out(self.free_money, away, failed)
+
+    async def check_agent(self, game: RoomGame, agent: str) -> None:
+        """Try loading it where it will think, so that a failure shows before it is dealt in."""
+        if await self.agent_pool.check(game, agent):
+            for live in self.tables.values():
+                if any(each and each.agent == agent for each in live.table.seats):
+                    self.announce(live)
 
     def tables_of(self, player: int) -> list[LiveTable]:
         return [live for live in self.tables.values() if live.table.seat_of(player) is not None]
@@ -60,7 +68,7 @@ class Room:
     def add_table(self, table: Table) -> LiveTable:
         if len(self.tables) >= self.settings.tables:
             raise InputError(f"the room has reached its limit of {self.settings.tables} tables")
-        live = LiveTable(self.store.add_table(table))
+        live = LiveTable(self.store.add_table(table), self.settings)
         self.tables[live.table.number] = live
         self._lobby_changed()
         return live
@@ -86,7 +94,7 @@ class Room:
                 self.show(client)
 
     def enter(self, client: Client, live: LiveTable | None) -> None:
-        """Take a client who is nowhere to a table, or the lobby."""
+        """Take a client that is nowhere to a table, or the lobby."""
         if live is not None:
             client.table = live.table.number
             live.clients.add(client)
@@ -108,17 +116,14 @@ class Room:
 
     def announce(self, live: LiveTable) -> None:
         live.changed.set()
-        for client, message in screens.for_table(live, self.store, self.free_money):
+        sitting_out = self.sitting_out(live.table, live.absences())
+        for client, message in screens.for_table(live, self.store, self.free_money, sitting_out):
             client.send(message)
 
     def _adopt(self, live: LiveTable, table: Table) -> None:
-        if table.turn != live.table.turn:
-            reveals = table.deal is not None and table.game.reveals(table.deal.engine)
-            live.turn_starts = time.monotonic() + reveals * _REVEAL_PACES * self.settings.pace
-            live.hint = None
         if screens.listing(table) != screens.listing(live.table):
             self._lobby_changed()
-        live.table = table
+        live.change_to(table)
         self.announce(live)
 
     def _lobby_changed(self) -> None:

@@ -1,17 +1,18 @@
-"""Keeps a table going: moves for agents, runs the clock, and gives up on those who have left."""
+"""Keeps a table going: moves for agents, runs the clock, and unseats those who have left."""
 
 import asyncio
 import logging
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import NamedTuple
 
-from cardhall.room.agent_pool import SUBSTITUTE
+from cardhall.room.agent_pool import SUBSTITUTE, AgentError
 from cardhall.room.deal import Deal
 from cardhall.room.live import LiveTable
 from cardhall.room.room import Room
+from cardhall.room.store import StoreError
 
 _RETRY_SECONDS = 1
 _log = logging.getLogger(__name__)
@@ -27,17 +28,24 @@ class TableRunner:
         self._room = room
         self._live = live
         self._thinking = False
+        self._failed_turn: int | None = None
 
     async def run(self) -> None:
         while self._live.table.number in self._room.tables:
             try:
                 await self._step()
-            except Exception:
-                await self._wait_out_failure()
+            except Exception as error:
+                await self._wait_out(error)
 
-    async def _wait_out_failure(self) -> None:
-        """Its cause, such as a full disk, may pass."""
-        _log.exception("table %d is held up", self._live.table.number)
+    async def _wait_out(self, error: Exception) -> None:
+        """Its cause, such as a full disk, may pass. It is reported once a turn."""
+        table = self._live.table
+        if self._failed_turn != table.turn:
+            self._failed_turn = table.turn
+            unexpected = None if isinstance(error, StoreError) else error
+            _log.error("table %d is held up: %s", table.number, error, exc_info=unexpected)
+            for client in self._live.clients:
+                client.notify("the room cannot save this game just now, and will keep trying")
         await asyncio.sleep(_RETRY_SECONDS)
 
     async def _step(self) -> None:
@@ -56,7 +64,7 @@ class TableRunner:
         live = self._live
         grace = self._room.settings.grace
         for player, since in live.absences().items():
-            yield _Timer(since + grace, partial(self._unseat, player))
+            yield _Timer(since + grace, partial(self._unseat_absent, player))
         if live.table.running:
             yield from self._turn_timers(live.table.running)
         elif not live.clients:
@@ -64,50 +72,71 @@ class TableRunner:
 
     def _turn_timers(self, deal: Deal) -> Iterator[_Timer]:
         live = self._live
-        settings = self._room.settings
-        player = deal.occupants[deal.mover].player
-        if player is None or player in live.table.gone:
-            if not self._thinking:
-                yield _Timer(live.turn_starts + settings.pace, partial(self._start_thinking, deal))
-        elif clock_ends := live.clock_ends():
-            yield _Timer(clock_ends, partial(self._time_out, deal))
-        elif len(live.table.people) > 1:
-            yield _Timer(live.turn_starts + settings.patience, partial(self._unseat, player))
+        if clock_ends := live.clock_ends():
+            time_out = self._move_for_slow if deal.game.clock else self._unseat_slow
+            yield _Timer(clock_ends, partial(time_out, deal))
+        elif deal.to_move.player not in live.table.people and not self._thinking:
+            due = live.turn_starts + self._room.settings.pace
+            yield _Timer(due, partial(self._start_thinking, deal))
 
-    def _unseat(self, player: int) -> None:
+    def _unseat_absent(self, player: int) -> None:
         self._room.update(self._live, self._live.table.without_player(player))
+        self._live.unseated_while_away.add(player)
 
-    def _time_out(self, deal: Deal) -> None:
-        self._room.play(self._live, _timed_out(deal))
+    def _unseat_slow(self, deal: Deal) -> None:
+        live = self._live
+        player = deal.to_move.player
+        assert player is not None
+        with self._missing_move(deal, "timed out"):
+            self._room.update(live, live.table.without_player(player))
+        live.reset_clock()
+        live.notify(player, "your time ran out, so an agent plays for you until you sit again")
+
+    def _move_for_slow(self, deal: Deal) -> None:
+        self._make_timeout_move(deal, "timed out")
+        self._live.notify(deal.to_move.player, "your time ran out, so the room moved for you")
+
+    def _make_timeout_move(self, deal: Deal, cause: str) -> None:
+        after = deal.after(deal.game.timeout_move(deal.view), played_for=True)
+        with self._missing_move(deal, cause):
+            self._room.play(self._live, after)
+
+    @contextmanager
+    def _missing_move(self, deal: Deal, cause: str) -> Iterator[None]:
+        """Shows `cause` with the change that the block makes, unless that cannot be saved."""
+        causes = self._live.missed_moves[deal.to_move]
+        causes.append(cause)
+        try:
+            yield
+        except StoreError:
+            causes.pop()
+            raise
 
     def _start_thinking(self, deal: Deal) -> None:
         self._thinking = True
         self._room.start(self._move_for(deal))
 
     async def _move_for(self, deal: Deal) -> None:
-        live = self._live
-        occupant = deal.occupants[deal.mover]
         try:
-            after = await self._agents_move(deal)
-            # A person may have come back meanwhile, and even moved.
-            if live.table.deal is deal and occupant.player not in live.table.people:
-                self._room.play(live, after)
-        except Exception:
-            await self._wait_out_failure()
+            await self._play_agents_move(deal)
+        except Exception as error:
+            await self._wait_out(error)
         finally:
             self._thinking = False
-            live.changed.set()
+            self._live.changed.set()
 
-    async def _agents_move(self, deal: Deal) -> Deal:
-        own = deal.occupants[deal.mover].agent
+    async def _play_agents_move(self, deal: Deal) -> None:
+        own = deal.to_move.agent
         try:
             move = await self._room.agent_pool.choose(own or SUBSTITUTE, deal)
-        except Exception as error:  # the user's agents may fail in any way
-            cause = f"{type(error).__name__} {error}"
-            _log.warning("%s gave no move, so the room made one: %s", own or SUBSTITUTE, cause)
-            return _timed_out(deal)
-        return deal.after(move, played_for=own is None)
+        except AgentError as error:
+            if self._still_waits_for_agent(deal):
+                self._make_timeout_move(deal, str(error))
+        else:
+            if self._still_waits_for_agent(deal):
+                self._room.play(self._live, deal.after(move, played_for=own is None))
 
-
-def _timed_out(deal: Deal) -> Deal:
-    return deal.after(deal.game.timeout_move(deal.view), played_for=True)
+    def _still_waits_for_agent(self, deal: Deal) -> bool:
+        """A person may have come back while the agent thought, and even moved."""
+        table = self._live.table
+        return table.deal is deal and deal.to_move.player not in table.people

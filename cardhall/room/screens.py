@@ -9,6 +9,7 @@ from cardhall.room.client import Client
 from cardhall.room.games import GAMES
 from cardhall.room.games.room_game import Json, RoomGame
 from cardhall.room.live import LiveTable
+from cardhall.room.settings import Settings
 from cardhall.room.store import Store
 from cardhall.room.table import FreeMoney, Table
 
@@ -16,9 +17,10 @@ from cardhall.room.table import FreeMoney, Table
 BROKE_BELOW = max(game.money_per_bet for game in GAMES.values())
 
 
-def welcome(token: str, agent_pool: AgentPool) -> Json:
+def welcome(token: str, agent_pool: AgentPool, settings: Settings) -> Json:
     games = {name: _offer(game, agent_pool) for name, game in GAMES.items()}
-    return {"type": "welcome", "token": token, "games": games}
+    waits = {"grace": settings.grace, "patience": settings.patience, "silence": settings.silence}
+    return {"type": "welcome", "token": token, "games": games, "waits": waits}
 
 
 def _account(store: Store, player: int) -> Json:
@@ -48,21 +50,17 @@ def for_lobby(
         for occupant in filter(None, table.seats):
             seats[occupant.player].append(table.number)
     for client in clients:
-        yield (
-            client,
-            shared | {"yours": seats[client.player], "you": _account(store, client.player)},
-        )
+        you = _account(store, client.player)
+        yield client, shared | {"yours": seats[client.player], "you": you}
 
 
 def for_table(
-    live: LiveTable, store: Store, free_money: FreeMoney
+    live: LiveTable, store: Store, free_money: FreeMoney, sitting_out: dict[int, str]
 ) -> Iterator[tuple[Client, Json]]:
-    shared = _shared(live, store, free_money)
+    shared = _shared(live, store, free_money, sitting_out)
     for client in live.clients:
-        yield (
-            client,
-            shared | _personal(live, client.player) | {"you": _account(store, client.player)},
-        )
+        you = _account(store, client.player)
+        yield client, shared | _personal(live, client.player) | {"you": you}
 
 
 def _offer(game: RoomGame, agent_pool: AgentPool) -> Json:
@@ -78,28 +76,34 @@ def _offer(game: RoomGame, agent_pool: AgentPool) -> Json:
     }
 
 
-def _shared(live: LiveTable, store: Store, free_money: FreeMoney) -> Json:
+def _shared(
+    live: LiveTable, store: Store, free_money: FreeMoney, sitting_out: dict[int, str]
+) -> Json:
     table = live.table
     now = time.monotonic()
     clock_ends = live.clock_ends()
-    dealt_in = table.running.places if table.running else table.dealt_in(free_money)
     return listing(table) | {
         "type": "table",
         "turn": table.turn,
-        "seats": [_seat(live, seat, seat in dealt_in, store) for seat in range(len(table.seats))],
+        "seats": [
+            _seat(live, seat, sitting_out.get(seat), store) for seat in range(len(table.seats))
+        ],
         "observers": len({client.player for client in live.clients} - set(table.people)),
         "bet": table.bet(free_money),
         "bet_limit": None if table.running else table.bet_limit(free_money),
+        "last_game": live.last_game,
         "pause": max(live.turn_starts - now, 0),
         "clock": None if clock_ends is None else max(clock_ends - now, 0),
     }
 
 
-def _seat(live: LiveTable, seat: int, dealt_in: bool, store: Store) -> Json | None:
+def _seat(live: LiveTable, seat: int, sits_out: str | None, store: Store) -> Json | None:
     occupant = live.table.seats[seat]
     if occupant is None:
         return None
     player = occupant.player
+    running = live.table.running
+    dealt_in = seat in running.places if running else sits_out is None
     return {
         "name": occupant.name,
         "agent": occupant.agent,
@@ -107,12 +111,14 @@ def _seat(live: LiveTable, seat: int, dealt_in: bool, store: Store) -> Json | No
         "away": player is not None and not live.is_here(player),
         "gone": player in live.table.gone,
         "dealt_in": dealt_in,
+        "sits_out": None if dealt_in else sits_out,
+        "missed_moves": live.missed_moves.get(occupant, []),
     }
 
 
 def _personal(live: LiveTable, player: int) -> Json:
     table = live.table
-    deal = live.table.deal
+    deal = table.deal
     own = [] if deal is None or (seat := deal.seat_of(player)) is None else [seat]
     return {
         "seat": table.seat_of(player),

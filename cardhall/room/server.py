@@ -2,28 +2,30 @@
 
 import socket
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from ipaddress import ip_address
 from pathlib import Path
-from urllib.parse import urlsplit
+from typing import Any
+from urllib.parse import SplitResult, urlsplit
 
 import uvicorn
 from starlette.applications import Starlette
 from starlette.datastructures import Headers
-from starlette.responses import PlainTextResponse
+from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Mount, WebSocketRoute
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from cardhall.room.archive import Archive
+from cardhall.room.archive import Archive, unreadable
 from cardhall.room.games import GAMES
 from cardhall.room.room import Room
 from cardhall.room.runner import TableRunner
 from cardhall.room.settings import LONGEST_FRAME, Settings
+from cardhall.room.store import StoreError
 from cardhall.room.websocket import serve_socket
-from cardhall.support.errors import InputError
+from cardhall.support.errors import InputError, brief
 
 _HEADERS = [
     ("Content-Security-Policy", "default-src 'self'; base-uri 'none'; frame-ancestors 'none'"),
@@ -31,6 +33,13 @@ _HEADERS = [
     ("Cache-Control", "no-cache"),
 ]
 _LOCAL = {"localhost", "127.0.0.1", "::1"}
+# Not left to `mimetypes`, which asks the system: Windows may call a script text/plain.
+_MEDIA_TYPES = {
+    ".css": "text/css; charset=utf-8",
+    ".html": "text/html; charset=utf-8",
+    ".js": "text/javascript; charset=utf-8",
+    ".svg": "image/svg+xml",
+}
 _PAGE_LOADS = 100  # at once, beside the WebSockets
 
 
@@ -38,6 +47,7 @@ class Server:
     """Making one claims the port and the database. `run` then serves until `stop` or a signal."""
 
     def __init__(self, settings: Settings) -> None:
+        hosts = AllowedHosts(settings)
         self._socket = _listen(settings.host, settings.port)
         try:
             self.room = Room(settings)
@@ -46,10 +56,12 @@ class Server:
             raise
         _warm_up()
         config = uvicorn.Config(
-            HostCheck(_app(self.room), settings),
+            hosts.guard(_app(self.room)),
             ws="websockets-sansio",
             ws_max_size=LONGEST_FRAME,
             ws_per_message_deflate=False,  # it costs each connection more memory than all else
+            ws_ping_interval=settings.silence / 4,
+            ws_ping_timeout=settings.silence * 3 / 4,
             limit_concurrency=settings.connections + _PAGE_LOADS,
             headers=_HEADERS,
             server_header=False,
@@ -71,19 +83,27 @@ class Server:
         self._server.should_exit = True
 
 
-class HostCheck:
+class AllowedHosts:
     """Refuses requests that another site could have made a visitor's browser send."""
 
-    def __init__(self, app: ASGIApp, settings: Settings) -> None:
-        self._app = app
-        self._names = _LOCAL | {name.lower() for name in (settings.host, *settings.allowed_hosts)}
+    def __init__(self, settings: Settings) -> None:
+        given = [_read_host(text) for text in settings.allowed_hosts]
+        self._names = _LOCAL | {settings.host.lower(), *(each.hostname for each in given)}
+        # A proxy may leave the port out of Host, but the browser keeps it in Origin.
+        self._origins = {each.netloc for each in given if each.port}
         self._on_network = settings.host not in _LOCAL
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        app = self._app
-        if scope["type"] != "lifespan" and (reason := self._refusal(Headers(scope=scope))):
-            app = PlainTextResponse(reason, 403) if scope["type"] == "http" else WebSocketClose()
-        await app(scope, receive, send)
+    def guard(self, app: ASGIApp) -> ASGIApp:
+        async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+            reason = None if scope["type"] == "lifespan" else self._refusal(Headers(scope=scope))
+            if reason is None:
+                await app(scope, receive, send)
+            elif scope["type"] == "http":
+                await PlainTextResponse(reason, 403)(scope, receive, send)
+            else:
+                await WebSocketClose()(scope, receive, send)
+
+        return guarded
 
     def _refusal(self, headers: Headers) -> str | None:
         host = headers.get("host", "").lower()
@@ -91,7 +111,8 @@ class HostCheck:
             return "This room does not answer to that name. Its host can add one with --allow-host."
         # Browsers always send an Origin with a WebSocket. Scripts need none.
         origin = headers.get("origin")
-        if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
+        ours = (f"{web}://{each}" for web in ("http", "https") for each in (host, *self._origins))
+        if origin is not None and origin.lower() not in ours:
             return "This room does not answer other sites."
         return None
 
@@ -102,6 +123,25 @@ class HostCheck:
             return name in self._names or (self._on_network and bool(ip_address(name)))
         except ValueError:
             return False
+
+
+class _PageFiles(StaticFiles):
+    def file_response(self, full_path: Any, *others: Any, **options: Any) -> Response:
+        response = super().file_response(full_path, *others, **options)
+        if media_type := _MEDIA_TYPES.get(Path(full_path).suffix):
+            response.headers["Content-Type"] = media_type
+        return response
+
+
+def _read_host(text: str) -> SplitResult:
+    """NAME or NAME:PORT, or either as an address bar shows it."""
+    place = text.strip().lower().rpartition("://")[2]
+    is_bare_ipv6 = place.count(":") > 1 and "[" not in place
+    with suppress(ValueError):
+        host = urlsplit(f"//[{place}]" if is_bare_ipv6 else f"//{place}")
+        if host.hostname and host.port != 0:  # reading the port checks it
+            return host
+    raise InputError(f"--allow-host takes NAME or NAME:PORT, not {brief(text)}")
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -129,12 +169,15 @@ def _app(room: Room) -> Starlette:
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
         for live in room.tables.values():
             room.start(TableRunner(room, live).run())
+        for game in GAMES.values():
+            for agent in room.agent_pool.offers(game):
+                room.start(room.check_agent(game, agent))
         yield
         await room.close()
 
     routes = [
         WebSocketRoute("/socket", partial(serve_socket, room)),
         *Archive(room.store).routes(),
-        Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
+        Mount("/", _PageFiles(directory=Path(__file__).with_name("static"), html=True)),
     ]
-    return Starlette(routes=routes, lifespan=lifespan)
+    return Starlette(routes=routes, lifespan=lifespan, exception_handlers={StoreError: unreadable})

@@ -4,9 +4,12 @@ import hashlib
 import json
 import secrets
 import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from cardhall.envs.records import restore
 from cardhall.room.deal import Deal, Occupant
@@ -14,7 +17,7 @@ from cardhall.room.games import find_game
 from cardhall.room.games.room_game import Json
 from cardhall.room.settings import STARTING_MONEY
 from cardhall.room.table import Table
-from cardhall.support.errors import InputError
+from cardhall.support.errors import InputError, brief, one_of
 from cardhall.support.files import user_path
 
 FILE = "room.sqlite"
@@ -38,6 +41,10 @@ COMMIT;
 """
 
 
+class StoreError(InputError):
+    """The database cannot be read or written. The message names the file: no client gets it."""
+
+
 @dataclass(frozen=True)
 class Account:
     name: str
@@ -46,14 +53,34 @@ class Account:
 
 class Store:
     def __init__(self, folder: Path) -> None:
-        path = user_path(folder) / FILE
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._path = user_path(folder) / FILE
+        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with self.reading(), ExitStack() as on_failure:
+            # The room uses it from its event loop alone, which may be on another thread.
+            self._db = sqlite3.connect(self._path, timeout=1, check_same_thread=False)
+            on_failure.callback(self._db.close)
+            # Two rooms on one file would each settle the same games.
+            self._db.execute("PRAGMA locking_mode = EXCLUSIVE")
+            # Nothing is written until the file has proved sound.
+            is_new = self._check_version() == 0
+            self.saved_tables = [] if is_new else self._check_and_read_tables()
+            with self._writing():
+                # A commit then outlives the process without waiting for the disk.
+                self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+                self._db.executescript(_SCHEMA if is_new else "BEGIN IMMEDIATE; COMMIT")
+            on_failure.pop_all()
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """For a block that reads the database, or makes sense of what it held."""
         try:
-            self._db = _connect(path)
+            yield
+        except StoreError:
+            raise
         except sqlite3.Error as error:
-            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
-                raise InputError(f"{path} is in use; is another room running on it?") from None
-            raise InputError(f"cannot open {path}: {error}") from None
+            raise self._failure("read", error) from None
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise StoreError(f"{self._path} is damaged: {brief(error, 200)}") from None
 
     def close(self) -> None:
         self._db.close()
@@ -64,7 +91,7 @@ class Store:
         player = self._next_id("players")
         if player > limit:
             raise InputError(f"the room has reached its limit of {limit:,} players")
-        with self._db:
+        with self._writing():
             self._db.execute(
                 "INSERT INTO players VALUES (?, ?, ?, 0)", (player, _hash(token), name)
             )
@@ -73,38 +100,33 @@ class Store:
 
     def player_with(self, token: str) -> int | None:
         query = "SELECT id FROM players WHERE token_hash = ?"
-        row = self._db.execute(query, (_hash(token),)).fetchone()
-        return None if row is None else int(row[0])
+        return next((int(player) for (player,) in self._rows(query, _hash(token))), None)
 
     def account(self, player: int) -> Account:
         query = "SELECT name, money FROM players WHERE id = ?"
-        return Account(*self._db.execute(query, (player,)).fetchone())
+        return Account(*self._rows(query, player)[0])
 
     def rename(self, player: int, name: str) -> None:
-        with self._db:
+        with self._writing():
             self._db.execute("UPDATE players SET name = ? WHERE id = ?", (name, player))
 
     def start_afresh(self, player: int) -> None:
-        with self._db:
+        with self._writing():
             self._pay(player, STARTING_MONEY - self.account(player).money)
-
-    def tables(self) -> list[Table]:
-        rows = self._db.execute("SELECT id, state FROM tables")
-        return [_read_table(number, json.loads(state)) for number, state in rows]
 
     def add_table(self, table: Table) -> Table:
         """Gives it a number that no table has had."""
-        with self._db:
+        with self._writing():
             state = json.dumps(_write_table(table))
             row = self._db.execute("INSERT INTO tables (state) VALUES (?)", (state,))
         return replace(table, number=row.lastrowid or 0)
 
     def save_table(self, table: Table) -> None:
-        with self._db:
+        with self._writing():
             self._write(table)
 
     def drop_table(self, number: int) -> None:
-        with self._db:
+        with self._writing():
             self._db.execute("DELETE FROM tables WHERE id = ?", (number,))
 
     def settle(self, table: Table, deal: Deal) -> Table:
@@ -112,7 +134,7 @@ class Store:
         deal = replace(deal, number=self._next_id("games"))
         table = table.moved(deal)
         row = deal.number, json.dumps(_summary(table, deal)), json.dumps(_write_deal(deal))
-        with self._db:
+        with self._writing():
             for occupant, payoff in zip(deal.occupants, deal.result["payoffs"], strict=True):
                 if deal.game.money_per_bet and occupant.player is not None:
                     self._pay(occupant.player, payoff)
@@ -123,17 +145,56 @@ class Store:
     def summaries(self, before: int, count: int) -> list[Json]:
         """Of finished games, the latest first."""
         query = "SELECT summary FROM games WHERE id < ? ORDER BY id DESC LIMIT ?"
-        return [json.loads(summary) for (summary,) in self._db.execute(query, (before, count))]
+        with self.reading():
+            return [json.loads(summary) for (summary,) in self._rows(query, before, count)]
 
     def game(self, number: int) -> Json | None:
-        row = self._db.execute("SELECT deal FROM games WHERE id = ?", (number,)).fetchone()
-        return None if row is None else dict(json.loads(row[0]))
+        rows = self._rows("SELECT deal FROM games WHERE id = ?", number)
+        with self.reading():
+            return dict(json.loads(rows[0][0])) if rows else None
 
     def games_played(self) -> int:
         return self._next_id("games") - 1
 
+    def _check_version(self) -> int:
+        version: int = self._rows("PRAGMA user_version")[0][0]
+        if version > VERSION:
+            newer = f"schema {version}, newer than {VERSION}"
+            raise StoreError(f"{self._path} has {newer}; upgrade cardhall")
+        if not version and self._rows("SELECT 1 FROM sqlite_master"):
+            raise StoreError(f"{self._path} is some other database than a room's")
+        return version
+
+    def _check_and_read_tables(self) -> list[Table]:
+        if (verdict := self._rows("PRAGMA quick_check(1)")[0][0]) != "ok":
+            raise StoreError(f"{self._path} is damaged: {brief(verdict, 200)}")
+        rows = self._rows("SELECT id, state FROM tables")
+        tables = [_read_table(number, json.loads(state)) for number, state in rows]
+        # Each of these raises if what a table needs is missing.
+        self.games_played()
+        for player in [BANK, *(player for table in tables for player in table.people)]:
+            self.account(player)
+        return tables
+
+    def _rows(self, query: str, *values: object) -> list[Any]:
+        with self.reading():
+            return self._db.execute(query, values).fetchall()
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            with self._db:
+                yield
+        except sqlite3.Error as error:
+            raise self._failure("write", error) from None
+
+    def _failure(self, verb: str, error: sqlite3.Error) -> StoreError:
+        if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
+            return StoreError(f"{self._path} is in use; is another room running on it?")
+        return StoreError(f"cannot {verb} {self._path}: {brief(str(error), 200)}")
+
     def _next_id(self, rows: str) -> int:
-        return int(self._db.execute(f"SELECT coalesce(max(id), 0) + 1 FROM {rows}").fetchone()[0])
+        return int(self._rows(f"SELECT coalesce(max(id), 0) + 1 FROM {rows}")[0][0])
 
     def _pay(self, player: int, amount: int) -> None:
         changes = [(amount, player), (-amount, BANK)]
@@ -142,26 +203,6 @@ class Store:
     def _write(self, table: Table) -> None:
         state = json.dumps(_write_table(table))
         self._db.execute("UPDATE tables SET state = ? WHERE id = ?", (state, table.number))
-
-
-def _connect(path: Path) -> sqlite3.Connection:
-    # The room uses it from its event loop alone, which may be on another thread than this call.
-    db = sqlite3.connect(path, timeout=1, check_same_thread=False)
-    try:
-        # Two rooms on one file would each settle the same games.
-        db.execute("PRAGMA locking_mode = EXCLUSIVE")
-        version = db.execute("PRAGMA user_version").fetchone()[0]
-        if version > VERSION:
-            raise InputError(f"{path} has schema {version}, newer than {VERSION}; upgrade cardhall")
-        if not version and db.execute("SELECT 1 FROM sqlite_master").fetchone():
-            raise InputError(f"{path} is some other database than a room's")
-        # A commit then outlives the process without waiting for the disk.
-        db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
-        db.executescript("BEGIN IMMEDIATE; COMMIT" if version else _SCHEMA)
-    except Exception:
-        db.close()
-        raise
-    return db
 
 
 def _hash(token: str) -> str:
@@ -196,9 +237,11 @@ def _write_table(table: Table) -> Json:
 
 
 def _read_table(number: int, data: Json) -> Table:
+    game = find_game(data["game"])
+    one_of("a table's mode", data["mode"], game.modes)
     return Table(
         number=number,
-        game=find_game(data["game"]),
+        game=game,
         mode=data["mode"],
         hints=data["hints"],
         seats=tuple(each and Occupant(**each) for each in data["seats"]),

@@ -3,7 +3,8 @@
 A table never changes. Each step gives a new one, so a refusal or a failed save leaves no trace.
 """
 
-from collections.abc import Callable
+import unicodedata
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from typing import Self, TypeAlias
 
@@ -44,6 +45,13 @@ class Table:
 
     def is_playing(self, player: int) -> bool:
         return self.running is not None and self.running.seat_of(player) is not None
+
+    def at_stake(self, player: int) -> int:
+        """The most that the running game can cost a player."""
+        deal = self.running
+        if deal is None or deal.seat_of(player) is None:
+            return 0
+        return self.game.worst_loss(len(deal.occupants)) * deal.bet
 
     def may_arrange(self, player: int) -> bool:
         """Those seated run a table. Where nobody is, anybody may set agents playing."""
@@ -96,27 +104,39 @@ class Table:
             raise InputError("the bet cannot change during a game")
         return replace(self, chosen_bet=whole_number("the bet", bet, 1, self.bet_limit(free_money)))
 
-    def dealt_in(self, free_money: FreeMoney) -> dict[int, Occupant]:
-        """By seat. The poorest sit out first, since a smaller table has a smaller worst loss."""
-        occupants = {seat: each for seat, each in enumerate(self.seats) if each}
-        means = [
-            (free_money(each.player), i) for i, each in occupants.items() if each.player is not None
-        ]
-        bet = self.bet(free_money)
-        for money, seat in sorted(means):
-            if len(occupants) > 1 and money < self.game.worst_loss(len(occupants)) * bet:
-                del occupants[seat]
-        return occupants
+    def sitting_out(
+        self, free_money: FreeMoney, away: Collection[int], failed: Collection[str]
+    ) -> dict[int, str]:
+        """The seats that the next deal leaves out, each with the reason.
 
-    def dealt(self, free_money: FreeMoney) -> Self:
+        `away` are players who are not at the table, and `failed` agents that cannot be loaded.
+        """
+        bet = self.bet(free_money)
+        staying = {i: o for i, o in enumerate(self.seats) if o and o.player not in self.gone}
+        reasons, means = {}, []
+        for seat, occupant in staying.items():
+            if occupant.agent in failed:
+                reasons[seat] = "failed to load"
+            elif occupant.player in away and bet > self._last_bet_of(occupant):
+                reasons[seat] = "away at a raised bet"
+            elif occupant.player is not None:
+                means.append((free_money(occupant.player) + self.at_stake(occupant.player), seat))
+        # The poorest sit out first, since a smaller table has a smaller worst loss.
+        for money, seat in sorted(means):
+            players = len(staying) - len(reasons)
+            if players > 1 and money < (needed := self.game.worst_loss(players) * bet):
+                reasons[seat] = f"needs ${needed:,} to cover the worst loss"
+        return reasons
+
+    def dealt(self, free_money: FreeMoney, sitting_out: dict[int, str]) -> Self:
         if self.running:
             raise InputError("a game is running")
-        if sum(map(bool, self.seats)) < 2:
-            raise InputError("a deal needs two players")
-        by_seat = self.dealt_in(free_money)
-        bet = self.bet(free_money)
+        seated = {seat: each for seat, each in enumerate(self.seats) if each}
+        by_seat = {seat: each for seat, each in seated.items() if seat not in sitting_out}
         if len(by_seat) < 2:
-            raise InputError(f"a deal needs two players who can cover the worst loss at bet {bet}")
+            out = (f"; {seated[seat].name} sits out: {why}" for seat, why in sitting_out.items())
+            raise InputError(f"a deal needs two players{''.join(out)}")
+        bet = self.bet(free_money)
         occupants = tuple(by_seat.values())
         winner = self._last_winner()
         leader = occupants.index(winner) if winner in occupants else None
@@ -146,6 +166,10 @@ class Table:
             table = table.without_player(player)
         return replace(table, gone=frozenset())
 
+    def _last_bet_of(self, occupant: Occupant) -> int:
+        deal = self.deal
+        return deal.bet if deal and occupant.player in (o.player for o in deal.occupants) else 1
+
     def _last_winner(self) -> Occupant | None:
         if self.deal is None or self.deal.result["winner"] is None:
             return None
@@ -168,6 +192,20 @@ class Table:
         return seat
 
     def _seating(self, seat: int, occupant: Occupant | None) -> Self:
+        if occupant:
+            others = [each.name for each in self.seats if each]
+            occupant = replace(occupant, name=distinct_name(occupant.name, others))
         seats = (*self.seats[:seat], occupant, *self.seats[seat + 1 :])
         # The bet was the choice of whoever had seat 1.
         return replace(self, seats=seats, chosen_bet=self.chosen_bet if seat else 1)
+
+
+def distinct_name(name: str, others: Collection[str]) -> str:
+    """`name`, or else "name (2)" and so on, where another one reads the same."""
+    taken = set(map(_as_read, others))
+    numbered = (f"{name} ({number})" for number in range(2, len(others) + 2))
+    return next(each for each in (name, *numbered) if _as_read(each) not in taken)
+
+
+def _as_read(name: str) -> str:
+    return "".join(filter(str.isprintable, unicodedata.normalize("NFKC", name))).casefold()

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import sqlite3
 from contextlib import suppress
 
 from starlette import status
@@ -13,6 +12,7 @@ from cardhall.room.games.room_game import Json
 from cardhall.room.messages import read_message
 from cardhall.room.requests import carry_out
 from cardhall.room.room import Room
+from cardhall.room.store import StoreError
 from cardhall.support.errors import InputError
 
 _CLOSING_SECONDS = 5
@@ -35,9 +35,7 @@ async def serve_socket(room: Room, socket: WebSocket) -> None:
     if client.close_reason.done():
         with suppress(TimeoutError, WebSocketDisconnect, RuntimeError):  # it may be gone already
             async with asyncio.timeout(_CLOSING_SECONDS):
-                await socket.close(
-                    status.WS_1008_POLICY_VIOLATION, client.close_reason.result()
-                )
+                await socket.close(status.WS_1008_POLICY_VIOLATION, client.close_reason.result())
 
 
 async def _until_closed(room: Room, client: Client, socket: WebSocket) -> None:
@@ -61,11 +59,11 @@ def _answer(room: Room, client: Client, text: str | None) -> Json:
     try:
         client.count_message()
         carry_out(room, client, read_message(text))
+    except StoreError as error:
+        _log.error("%s", error)
+        return {"type": "refused", "reason": "the room could not save that; try again"}
     except InputError as error:
         return {"type": "refused", "reason": str(error)}
-    except sqlite3.Error as error:
-        _log.error("cannot save: %s", error)
-        return {"type": "refused", "reason": "the room could not save that; try again"}
     return {"type": "done"}
 
 

@@ -10,7 +10,7 @@ from cardhall.room.settings import Settings
 from tests.room.clients import Client, open_socket
 
 # Nothing happens by time alone, unless a test asks for it.
-_WAITS = dict.fromkeys(["grace", "patience", "thinking", "greeting"], 3600)
+_WAITS = dict.fromkeys(["grace", "patience", "thinking", "greeting"], 3600) | {"silence": 10**5}
 UNHURRIED = {"pace": 0, "niceness": 0, "burst": 10**6, **_WAITS}
 
 

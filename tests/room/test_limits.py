@@ -2,15 +2,16 @@
 
 import asyncio
 import json
+import mimetypes
 from urllib.error import HTTPError
-from urllib.request import Request
+from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.frames import Frame, Opcode
 
 from cardhall.room import client
-from cardhall.room.server import HostCheck
+from cardhall.room.server import AllowedHosts
 from cardhall.room.settings import Settings
 from tests.room.clients import PATIENCE, Client, eventually, fetch, play_out, refused, seated
 
@@ -148,6 +149,36 @@ def test_the_room_listens_on_localhost_and_answers_to_its_own_names(serve):
             fetch(Request(room.url, headers={"Host": host}))
 
 
+@pytest.mark.parametrize("given", ["cards.example:8443", " https://Cards.example:8443/"])
+def test_a_name_may_be_allowed_with_its_port(serve, given):
+    room = serve(allowed_hosts=[given])
+    for host in ("cards.example:8443", "cards.example"):  # a proxy may drop the port
+        headers = {"Host": host, "Origin": "https://cards.example:8443"}
+        assert "<title>cardhall" in fetch(Request(room.url, headers=headers))
+    for wrong in ({"Host": "other.example:8443"}, {"Origin": "https://cards.example:9"}):
+        with pytest.raises(HTTPError, match="403"):
+            fetch(Request(room.url, headers=headers | wrong))
+
+
+def test_the_pages_files_have_their_types_whatever_the_system_says(room, monkeypatch):
+    mimetypes.init()
+    for suffix in (".js", ".css", ".html", ".svg"):
+        monkeypatch.setitem(mimetypes.types_map, suffix, "text/plain")
+    types = {"app.js": "text/javascript", "base.css": "text/css", "icon.svg": "image/svg+xml"}
+    for path, expected in (types | {"": "text/html"}).items():
+        with build_opener(ProxyHandler({})).open(f"{room.url}/{path}") as response:
+            assert response.headers.get_content_type() == expected
+
+
+def test_a_client_that_has_gone_silent_counts_as_away(serve, monkeypatch):
+    room = serve(silence=1)
+    south = room.visit("South")
+    number = seated("big2", south)
+    with monkeypatch.context() as patch:
+        patch.setattr(south.socket, "send_data", lambda: None)  # so no ping is answered
+        eventually(room.room.tables[number].absences)
+
+
 @pytest.mark.parametrize(("host", "status"), [("192.0.2.1:8000", 200), ("other.example", 403)])
 def test_a_room_on_the_network_answers_to_addresses_but_not_to_any_name(host, status):
     sent = []
@@ -159,5 +190,5 @@ def test_a_room_on_the_network_answers_to_addresses_but_not_to_any_name(host, st
         await send({"status": 200})
 
     scope = {"type": "http", "headers": [(b"host", host.encode())]}
-    asyncio.run(HostCheck(app, Settings(host="0.0.0.0"))(scope, None, send))
+    asyncio.run(AllowedHosts(Settings(host="0.0.0.0")).guard(app)(scope, None, send))
     assert sent[0]["status"] == status

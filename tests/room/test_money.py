@@ -93,6 +93,19 @@ def test_who_cannot_cover_the_worst_loss_sits_the_deal_out(room, stack_deck):
     assert north.ask("deal")["deal"]["places"] == [0, 2]
 
 
+def test_who_is_away_is_dealt_in_at_the_bet_they_played_and_no_higher(room, stack_deck):
+    north, south = room.visitors(2)
+    seated("big2", north, south)
+    sweep(stack_deck, north, south, 3)
+    south.socket.close()
+    north.until(lambda table: table["seats"][1]["away"])
+    north.ask("bet", bet=4)
+    with refused("Player 2 sits out: away at a raised bet"):
+        north.ask("deal")
+    north.ask("bet", bet=3)
+    assert north.ask("deal")["deal"]["places"] == [0, 1]
+
+
 def test_money_at_stake_at_one_table_cannot_be_bet_at_another(room):
     north, south = room.visitors(2)
     seated("big2", north, south)
@@ -111,7 +124,7 @@ def test_only_someone_broke_can_start_afresh(serve, stack_deck, restart):
         with refused("less than 78"):
             south.ask("afresh")
         sweep(stack_deck, north, south, bet)
-    with refused("who can cover the worst loss"):
+    with refused(r"Player 2 sits out: needs \$260"):
         north.ask("deal")
     if restart:
         room.stop()

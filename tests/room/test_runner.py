@@ -1,12 +1,16 @@
 """What the room does by itself, so that a table never hangs."""
 
 import json
+import os
+import shutil
 
 import pytest
 
 from cardhall import InputError
+from cardhall.room.agent_pool import AgentPool
 from cardhall.room.games import GAMES
 from cardhall.room.games.big_small import BigSmall
+from cardhall.room.settings import Settings
 from tests.games import ROOT
 from tests.room import deals
 from tests.room.clients import eventually, fetch, is_over, play_alone, play_out, refused, seated
@@ -19,7 +23,13 @@ def stuck(turn):
     time.sleep(600)
 
 def broken(turn):
-    raise ValueError("no idea")
+    raise SystemExit("no idea\\x1b[2J")
+"""
+# It loads in the room's process alone.
+FLAKY = f"""
+import os
+assert os.getpid() == {os.getpid()}
+def agent(turn): ...
 """
 
 
@@ -46,7 +56,7 @@ def test_a_dropped_connection_gets_its_seat_and_cards_back(room):
     south.socket.close()
     north.until(lambda table: table["seats"][1]["away"])
     south = room.visit(token=south.token)
-    assert south.ask("go", table=number) == before
+    assert south.ask("go", table=number) | {"clock": None} == before | {"clock": None}
     play_out(north, south)
     assert played_for(room) == []
 
@@ -101,6 +111,30 @@ def test_who_keeps_other_people_waiting_counts_as_having_left(serve):
     seated("big2", north, south)
     north.ask("deal")
     north.until(lambda table: any(seat and seat["gone"] for seat in table["seats"]))
+    assert ["timed out"] in [seat["missed_moves"] for seat in north.screen["seats"][:2]]
+
+
+def test_the_clock_of_big2_runs_only_while_another_person_waits(serve, stack_deck):
+    north, south = serve(pace=3600).visitors(2)
+    south.ask("go", table=seated("big2", north))
+    north.ask("agent", seat=1, agent="lowest")
+    stack_deck(deals.SWEEP)
+    assert north.ask("deal")["clock"] is None
+    started = south.ask("sit")["clock"]
+    assert north.ask("stand")["clock"] is None
+    assert north.ask("sit")["clock"] < started  # standing up wins no time
+    assert south.ask("stand")["clock"] is None
+
+
+def test_who_lost_their_seat_while_away_is_told(serve):
+    room = serve(grace=0.1)
+    north, south = room.visitors(2)
+    number = seated("big2", north, south)
+    south.socket.close()
+    north.until(lambda table: table["seats"][1] is None)
+    south = room.visit(token=south.token)
+    south.ask("go", table=number)
+    assert "seat was freed" in south.heard[-2]["text"]
 
 
 def test_an_empty_table_closes(serve):
@@ -144,6 +178,29 @@ def test_a_run_folder_is_offered_in_its_own_game_and_plays(serve):
     assert played_for(room) == []
 
 
+def test_run_folders_of_one_name_are_told_apart_and_no_name_is_more_than_text(tmp_path):
+    places = ["old/best", "new/best", "runs/champion", "runs/a\x1b[2Jb", "runs/a\n[2Jb", "old/best"]
+    for place in places[:-1]:
+        shutil.copytree(ROOT / "tests/formats/big-small-run-1", tmp_path / place)
+    pool = AgentPool(Settings(agents=[str(tmp_path / place) for place in places]))
+    own = [name for name, offer in pool.offers(GAMES["big-small"]).items() if offer.own]
+    assert own == ["old/best", "new/best", "runs/champion", "a?[2Jb", "a?[2Jb (2)"]
+
+
+def test_an_agent_that_no_longer_loads_sits_out_until_it_does(serve, tmp_path, caplog):
+    (tmp_path / "flaky.py").write_text(FLAKY)
+    north = serve(agents=[f"{tmp_path / 'flaky.py'}:agent"]).visit("North")
+    seated("big2", north)
+    north.ask("agent", seat=1, agent="flaky.py:agent")
+    north.until(lambda table: table["seats"][1]["sits_out"] == "failed to load")
+    assert "flaky.py:agent failed to load" in caplog.text
+    with refused("failed to load"):
+        north.ask("deal")
+    (tmp_path / "flaky.py").write_text("def agent(turn): ...")
+    north.ask("agent", seat=2, agent="flaky.py:agent")
+    north.until(lambda table: table["seats"][1]["dealt_in"])
+
+
 def test_an_agent_that_loads_for_no_game_is_refused_at_the_start(serve, tmp_path):
     with pytest.raises(InputError, match="is no run folder"):
         serve(agents=[str(tmp_path)])
@@ -167,12 +224,16 @@ def test_a_stuck_agent_holds_up_no_other_table(serve, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "thinking", "cause"), [("stuck", 0.2, "Timeout"), ("broken", 3600, "no idea")]
+    ("name", "thinking", "shown", "cause"),
+    [("stuck", 0.2, "timed out", "Timeout"), ("broken", 3600, "failed to move", "no idea?[2J")],
 )
-def test_the_room_moves_for_an_agent_that_fails(serve, tmp_path, caplog, name, thinking, cause):
+def test_the_room_moves_for_an_agent_that_fails(
+    serve, tmp_path, caplog, name, thinking, shown, cause
+):
     room = serve(agents=[own_agent(tmp_path, name)], thinking=thinking)
     north = room.visit("North")
     dealt = agents_playing(north, "big2", f"mine.py:{name}")
     north.until(lambda table: table["turn"] > dealt["turn"])
     assert room.room.tables[dealt["number"]].table.deal.played_for[0] == 0
     assert cause in caplog.text
+    assert north.screen["seats"][dealt["deal"]["mover"]]["missed_moves"][0] == shown

@@ -8,7 +8,7 @@ from subprocess import PIPE
 import pytest
 
 from cardhall.cli import main
-from tests.room.clients import PATIENCE, fetch
+from tests.room.clients import PATIENCE, Client, fetch, open_socket
 
 WITHOUT_THE_EXTRA = """
 import sys
@@ -32,6 +32,25 @@ def test_serve_needs_no_set_up_and_stops_on_an_interrupt(tmp_path, monkeypatch):
     assert [file.name for file in (tmp_path / ".cardhall").iterdir()] == ["room.sqlite"]
 
 
+def test_agents_processes_do_not_import_from_the_working_folder_first(tmp_path):
+    for module in ("random", "select"):
+        (tmp_path / f"{module}.py").write_text("raise SystemExit")
+    # As the installed command does, -P leaves the working folder out of the room's own path.
+    command = [sys.executable, "-P", "-m", "cardhall", "serve", "--port=0", "--pace=0", "--data=."]
+    with subprocess.Popen(command, stdout=PIPE, text=True, cwd=tmp_path) as process:
+        try:
+            with open_socket(process.stdout.readline().split()[-1]) as socket:
+                north = Client(socket, "North")
+                north.ask("open", game="big-small")
+                for seat in (0, 1):
+                    north.ask("agent", seat=seat, agent="random")
+                north.ask("deal")
+                seats = north.until(lambda table: table["turn"] > 1)["seats"]
+                assert [seat["missed_moves"] for seat in seats] == [[], []]
+        finally:
+            process.kill()
+
+
 def test_without_the_extra_other_commands_work_and_serve_says_what_to_install():
     done = subprocess.run([sys.executable, "-c", WITHOUT_THE_EXTRA], capture_output=True, text=True)
     assert done.returncode == 2
@@ -43,6 +62,7 @@ def test_without_the_extra_other_commands_work_and_serve_says_what_to_install():
     [
         (["--port", "70000"], "from 0 to 65,535"),
         (["--host", "é..b"], "cannot listen on"),
+        (["--allow-host", "cards.example:port"], "NAME or NAME:PORT"),
         (["--pace", "nan"], "number of seconds"),
         (["--port", "0", "--agent", "runs/none"], "no run folder"),
     ],

@@ -4,7 +4,7 @@ import json
 import sqlite3
 import subprocess
 import sys
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from urllib.error import HTTPError
 
@@ -13,6 +13,8 @@ import pytest
 
 from cardhall import InputError
 from cardhall.cli import main
+from cardhall.room import runner
+from cardhall.room.games import GAMES
 from cardhall.room.store import Store
 from tests.room import deals
 from tests.room.clients import (
@@ -43,16 +45,17 @@ import sys
 from pathlib import Path
 from cardhall.room.server import Server
 from cardhall.room.settings import Settings
-server = Server(Settings(Path(sys.argv[1]), port=0, pace=0, grace=3600, burst=10**6))
+unhurried = {"pace": 0, "grace": 3600, "silence": 3600, "burst": 10**6}
+server = Server(Settings(Path(sys.argv[1]), port=0, agents=sys.argv[2:], **unhurried))
 print(server.url, flush=True)
 server.run()
 """
 
 
 @contextmanager
-def doomed_room(folder, prelude=""):
+def doomed_room(folder, prelude="", agents=()):
     """A room in a process of its own, which ends by kill -9."""
-    command = [sys.executable, "-c", prelude + SERVES, folder]
+    command = [sys.executable, "-c", prelude + SERVES, folder, *agents]
     with (
         subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process,
         ExitStack() as stack,
@@ -118,6 +121,25 @@ def test_after_kill_9_a_face_down_card_is_still_there_and_no_agent_is_left_runni
     assert last["dealer_card"] + last["card"] == 11
 
 
+def test_an_agent_that_is_thinking_does_not_outlive_a_killed_room(tmp_path):
+    agent = tmp_path / "mine.py"
+    agent.write_text("def stuck(turn):\n    open(__file__ + '.busy', 'w')\n    while True: pass")
+    with doomed_room(tmp_path / "room", agents=[f"{agent}:stuck"]) as (process, visit):
+        north = visit("North")
+        north.ask("open", game="big-small")
+        for seat in (0, 1):
+            north.ask("agent", seat=seat, agent="mine.py:stuck")
+        north.ask("deal")
+        eventually((tmp_path / "mine.py.busy").exists)
+        workers = psutil.Process(process.pid).children()
+    try:
+        eventually(lambda: all(map(has_ended, workers)))
+    finally:
+        for worker in workers:
+            with suppress(psutil.NoSuchProcess):
+                worker.kill()
+
+
 def has_ended(process):
     try:
         return process.status() == psutil.STATUS_ZOMBIE
@@ -125,10 +147,11 @@ def has_ended(process):
         return True
 
 
-def test_a_settlement_that_cannot_be_saved_changes_nothing(room, stack_deck, monkeypatch):
-    def full_disk(*_):
-        raise sqlite3.OperationalError("database or disk is full")
+def full_disk(*_):
+    raise sqlite3.OperationalError("database or disk is full")
 
+
+def test_a_settlement_that_cannot_be_saved_changes_nothing(room, stack_deck, monkeypatch, caplog):
     players = room.visitors(2)
     seated("big2", *players)
     stack_deck(deals.SWEEP)
@@ -141,6 +164,33 @@ def test_a_settlement_that_cannot_be_saved_changes_nothing(room, stack_deck, mon
             players[0].move(last)
     assert (players[0].money, fetch(f"{room.url}/games")) == (1000, "[]")
     assert players[0].move(last)["you"]["money"] == 1026
+    (line,) = caplog.text.splitlines()
+    assert "room.sqlite: 'database or disk is full'" in line
+
+
+def test_a_table_that_cannot_be_saved_says_so_once_and_goes_on_later(
+    room, stack_deck, monkeypatch, caplog
+):
+    north, south = room.visitors(2)
+    seated("big-small", north, south)
+    stack_deck(deals.DUEL)
+    north.ask("deal")
+    write = Store._write
+    failures = []
+
+    def full_at_turn_3(store, table):
+        if table.turn == 3 and len(failures) < 2:
+            full_disk(failures.append(table))
+        write(store, table)
+
+    monkeypatch.setattr(Store, "_write", full_at_turn_3)
+    monkeypatch.setattr(GAMES["big-small"], "clock", 0.01)
+    monkeypatch.setattr(runner, "_RETRY_SECONDS", 0.01)
+    north.move("5")
+    north.until(lambda table: table["turn"] >= 3)
+    (line,) = caplog.text.splitlines()
+    assert "room.sqlite" in line
+    assert sum("cannot save" in each.get("text", "") for each in north.heard) == 1
 
 
 def test_finished_games_download_as_records_that_replay_reads(room, tmp_path, capsys):
@@ -170,9 +220,13 @@ def test_the_archive_pages_backwards_and_refuses_what_is_no_number(room, stack_d
             fetch(f"{room.url}/{path}")
 
 
+def write_sample(folder, damage=""):
+    with closing(sqlite3.connect(folder / "room.sqlite")) as db:
+        db.executescript(SAMPLE.read_text() + damage)
+
+
 def test_a_database_of_schema_1_still_opens(serve, tmp_path):
-    with closing(sqlite3.connect(tmp_path / "room.sqlite")) as db:
-        db.executescript(SAMPLE.read_text())
+    write_sample(tmp_path)
     room = serve(data=tmp_path)
     players = [room.visit(token=token) for token in ("north", "south")]
     assert [each.money for each in players] == [1078, 922]
@@ -196,10 +250,42 @@ def test_a_newer_or_foreign_database_is_refused_and_left_alone(tmp_path, sql, re
     assert (tmp_path / "room.sqlite").read_bytes() == before
 
 
-def test_a_damaged_database_is_refused(tmp_path):
-    (tmp_path / "room.sqlite").write_bytes(b"cards" * 1000)
-    with pytest.raises(InputError, match="not a database"):
-        Store(tmp_path)
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: b"cards" * 1000,
+        lambda data: data[: len(data) // 2],
+        lambda data: data[:4096].ljust(len(data), b"\xa5"),
+        lambda data: data[:12288] + b"\xa5" * 4096 + data[16384:],
+        "UPDATE tables SET state = substr(state, 1, 20)",
+        "UPDATE tables SET state = '[]'",
+        "UPDATE tables SET state = replace(state, '4 seats', '9 seats')",
+        "UPDATE tables SET state = replace(state, 'pass', 'AH')",
+        "DELETE FROM players WHERE id = 2",
+        "DROP TABLE games",
+    ],
+)
+def test_a_damaged_database_gets_one_line_and_is_left_as_it_was(tmp_path, capsys, damage):
+    file = tmp_path / "room.sqlite"
+    write_sample(tmp_path, "" if callable(damage) else damage)
+    if callable(damage):
+        file.write_bytes(damage(file.read_bytes()))
+    before = file.read_bytes()
+    assert main(["serve", "--port", "0", "--data", str(tmp_path)]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert str(file) in line
+    assert (file.read_bytes(), list(tmp_path.iterdir())) == (before, [file])
+
+
+def test_a_damaged_game_is_named_in_the_log_and_stops_nothing_else(serve, tmp_path, caplog):
+    write_sample(tmp_path, "UPDATE games SET deal = '{\"a\": 1}', summary = '{'")
+    room = serve(data=tmp_path)
+    for path in ("games", "games/1", "games/1.jsonl"):
+        with pytest.raises(HTTPError, match="500"):
+            fetch(f"{room.url}/{path}")
+    assert fetch(f"{room.url}/games.jsonl") == "# game 1 cannot be read\n"
+    assert ["room.sqlite is damaged" in line for line in caplog.text.splitlines()] == [True] * 4
+    assert room.visit(token="north").money == 1078
 
 
 def test_two_rooms_cannot_share_a_database(tmp_path):

@@ -22,6 +22,13 @@ def test_a_visitor_starts_as_an_observer_and_takes_an_empty_seat(room):
     assert names(north.ask("sit", seat=1)) == ["South", "North", None]
 
 
+def test_no_two_at_a_table_have_names_that_read_the_same(room):
+    people = [room.visit(name) for name in ("Lowest 4", "LOWEST 4", "Low\u200dest \uff14")]
+    seated("big2", *people)
+    table = people[0].ask("agent", seat=3, agent="lowest")
+    assert names(table) == ["Lowest 4", "LOWEST 4 (2)", "Low\u200dest \uff14 (3)", "Lowest 4 (4)"]
+
+
 def test_the_lobby_follows_the_tables(room):
     north, visitor = room.visit("North"), room.visit("Visitor")
     seated("big-small", north, mode="quick")

@@ -1,23 +1,32 @@
 // Chooses the screen from the address: #/table/3, #/game/7, or else the lobby.
 
+import { guardClick } from "./clicks.js";
 import { h, patch } from "./dom.js";
 import { followHistory } from "./history.js";
 import { lobbyScreen } from "./lobby.js";
 import { button, named, number } from "./parts.js";
-import { loadReview, reviewKey, reviewScreen } from "./review.js";
+import { loadReview, reviewKey, reviewScreen, reviewToolbar } from "./review.js";
 import { ask, connect } from "./socket.js";
 import { onChange, state, update } from "./state.js";
-import { tableKey, tableScreen } from "./table.js";
+import { clockWarning, tableKey, tableScreen, tableToolbar } from "./table.js";
 
 const TICK_MS = 200;
 
+let shownPlace = null;
+
+function changePlace() {
+  update({ review: null, picked: [], stake: 0, typedBet: null, lastResult: null });
+  follow();
+}
+
+/** Also after a reconnection, which keeps whatever the visitor had chosen. */
 async function follow() {
-  const [, place, id] = location.hash.match(/^#\/(table|game)\/(\d{1,15})$/) ?? [];
-  update({ review: null, picked: [], stake: 0 });
+  const address = location.hash;
+  const [, place, id] = address.match(/^#\/(table|game)\/(\d{1,15})$/) ?? [];
   if (!state.online) return;
   const arrived = await ask("go", { table: place === "table" ? Number(id) : null });
-  const found = arrived && (place !== "game" || (await loadReview(id)));
-  if (!found && state.online && place) location.replace("#/");
+  const found = arrived && (place !== "game" || state.review || (await loadReview(id)));
+  if (!found && state.online && place && location.hash === address) location.replace("#/");
 }
 
 async function chooseName(event) {
@@ -63,7 +72,7 @@ function header() {
     "header",
     h("a.brand", { href: "#/" }, h("img", { src: "icon.svg", alt: "" }), h("span", "cardhall")),
     (table || review) && h("a.button", { href: "#/" }, "Lobby"),
-    h("span.spacer"),
+    review ? reviewToolbar() : table ? tableToolbar() : h("span.spacer"),
     you.broke && button(".primary", "Start afresh", () => ask("afresh")),
     h("button.you", rename, named(you.name)),
     h("span.money", { title: "Your money" }, number(you.money)),
@@ -79,14 +88,35 @@ function screen() {
 
 function draw() {
   const offline = state.you && !state.online && "Connection lost. Trying again…";
-  const notice = state.notice ?? offline;
-  const notices = h(".notices", { key: "notices", role: "alert" }, notice && h("p", notice));
-  patch(document.getElementById("app"), [screen(), notices]);
+  const lines = [offline || (state.table && clockWarning()), state.notice];
+  const notices = lines.map((line) => line && h("p", line));
+  patch(document.getElementById("app"), [
+    screen(),
+    h(".notices", { key: "notices", role: "alert" }, notices),
+  ]);
+  scrollToNewPlace();
+}
+
+/** A new deal counts as one, since the button for it may be far down a long settlement. */
+function scrollToNewPlace() {
+  const { review, table } = state;
+  const place = [review?.steps[0].number, table?.number, table?.running].join();
+  if (place !== shownPlace) scrollTo(0, 0);
+  shownPlace = place;
+}
+
+/** The second half of a double click leaves what the first had to say. */
+function clearNotice({ detail, repeat, target }) {
+  if (state.notice && !(detail > 1 || repeat || target.matches(".click-cover"))) {
+    update({ notice: null });
+  }
 }
 
 function onKey(event) {
   const typing = event.target.matches("input:not([type=checkbox]), select");
   if (typing || state.naming || event.ctrlKey || event.metaKey || event.altKey) return;
+  // A key that is held down acts once, unless it steps.
+  if (event.repeat && /^(.|Enter)$/.test(event.key)) return event.preventDefault();
   const action = state.review ? reviewKey(event) : state.table && tableKey(event);
   if (!action) return;
   event.preventDefault();
@@ -95,9 +125,9 @@ function onKey(event) {
 
 onChange(draw);
 onChange(followHistory);
-addEventListener("hashchange", follow);
-for (const action of ["click", "keydown"])
-  addEventListener(action, () => state.notice && update({ notice: null }), { capture: true });
+addEventListener("hashchange", changePlace);
+addEventListener("click", guardClick, { capture: true });
+for (const action of ["click", "keydown"]) addEventListener(action, clearNotice, { capture: true });
 addEventListener("keydown", onKey);
 setInterval(() => (state.table?.clock || state.table?.pause) && draw(), TICK_MS);
 

@@ -117,9 +117,12 @@ function contesterActions(now, hint) {
 function bettorActions({ deal, me, myTurn }, hint) {
   const chips = deal.public.chips[me];
   const stake = Math.min(state.stake, chips);
-  const oninput = ({ target }) =>
-    update({ stake: Math.min(Math.max(Math.round(target.valueAsNumber) || 0, 0), chips) });
-  const onchange = ({ target }) => (target.value = state.stake);
+  const oninput = ({ target }) => {
+    const allowed = Math.min(Math.max(Math.round(target.valueAsNumber) || 0, 0), chips);
+    update({ stake: allowed });
+    if (target.value !== "" && target.value !== String(allowed)) target.value = allowed;
+  };
+  const onchange = ({ target }) => (target.value = stake);
   const field = { min: 0, max: chips, value: stake, oninput };
   const call = (side, label) =>
     button(`.wide.call.${side}`, label, () => move(`${side} ${stake}`), { disabled: !myTurn });

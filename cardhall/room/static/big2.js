@@ -94,13 +94,14 @@ export function controls(now, hint) {
   const stuck = legal.join() === "pass";
   const card = (each) => pickable(face(each), state.picked.includes(each), () => pick(each));
   const pass = { disabled: !legal.includes("pass"), is: { primary: stuck }, title: "P" };
+  const sorting = { key: "sort", title: "S", "aria-label": `Sort by ${otherOrder()}` };
   // A set that is not legal can still be tried, since the refusal explains why not.
   const play = { disabled: !now.myTurn || !chosen, is: { primary: legal.includes(chosen) } };
   return [
     fan(".hand", hand.toSorted(state.order === "rank" ? byRank : bySuit).map(card)),
     h(
       ".row.actions",
-      button("", `Sort by ${otherOrder()}`, sort, { key: "sort", title: "S" }),
+      button("", ["Sort", h("span.detail", ` by ${otherOrder()}`)], sort, sorting),
       hint,
       button(".wide", "Pass", () => move("pass"), pass),
       button(".wide", "Play", () => move(chosen), { ...play, title: "Enter" }),
@@ -110,9 +111,9 @@ export function controls(now, hint) {
 
 export function keys(now) {
   return {
-    enter: () => selection(now) && move(selection(now)),
+    enter: () => now.myTurn && selection(now) && move(selection(now)),
     escape: () => prepare("pass"),
-    p: () => move("pass"),
+    p: () => now.myTurn && move("pass"),
     s: sort,
   };
 }

@@ -47,6 +47,8 @@ function refresh(node, wanted) {
 }
 
 function assign(node, name, value) {
+  // Writing a field's own text back to it would move the caret, and drop a half-typed number.
+  if (name === "value" && node.value === String(value) && node.matches("input")) return;
   if (name.startsWith("on") || PROPERTIES.has(name)) node[name] = value ?? null;
   else if (value === undefined || value === null) node.removeAttribute(name);
   else node.setAttribute(name, value);

@@ -36,13 +36,13 @@ export function headline(deal) {
   return h("h2", winner === null ? "A draw" : [named(deal.names[winner]), " wins"]);
 }
 
-export function logPanel(game, deal) {
+export function logPanel(game, deal, rules) {
   const entries = deal && game.log(deal);
   const help = h(
     "details",
     { key: "help" },
     h("summary", "How to play"),
-    game.help.map((text) => h("p", text)),
+    rules.map((text) => h("p", text)),
   );
   const list = entries?.length > 0 && h("ol", entries.toReversed());
   return h("aside.panel.log", h("h2", "Moves"), list || h("p.empty", "None yet."), help);

@@ -5,30 +5,38 @@ import { button, named } from "./parts.js";
 import { notify, state, update } from "./state.js";
 
 const WHEN = { dateStyle: "medium", timeStyle: "short" };
-let gamesKnown = 0;
+const TIMEOUT_MS = 15000;
+const RETRY_MS = 2000;
 
-export async function fetchJson(path) {
+let gamesKnown = 0;
+let fetching = false;
+
+/** Resolves to null if it fails, after telling `onFailure` why. */
+export async function fetchJson(path, onFailure = notify) {
   try {
-    const response = await fetch(path);
+    const response = await fetch(path, { signal: AbortSignal.timeout(TIMEOUT_MS) });
     if (response.ok) return await response.json();
-    notify(await response.text());
+    onFailure((await response.text()) || response.statusText || "The room does not answer");
   } catch {
-    notify("The room does not answer");
+    onFailure("The room does not answer");
   }
   return null;
 }
 
 export async function followHistory() {
-  if (!state.lobby || state.lobby.games_played === gamesKnown) return;
-  gamesKnown = state.lobby.games_played;
-  const latest = await fetchJson("games");
-  if (!latest) return;
+  const played = state.lobby?.games_played ?? 0;
+  if (fetching || played === gamesKnown) return;
+  fetching = true;
+  const latest = await fetchJson("games", () => update({ historyFailed: true }));
+  if (!latest) await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+  fetching = false;
+  if (!latest) return followHistory();
+  gamesKnown = played;
   // Older pages that are already shown stay, as long as they join on.
   const oldest = latest.at(-1)?.number;
   const joins = state.history.some((game) => game.number === oldest);
-  update({
-    history: [...latest, ...state.history.filter((game) => joins && game.number < oldest)],
-  });
+  const older = state.history.filter((game) => joins && game.number < oldest);
+  update({ history: [...latest, ...older], historyFailed: false });
 }
 
 async function showOlder() {
@@ -39,25 +47,32 @@ async function showOlder() {
 
 export function historyPanel() {
   const games = state.history;
+  const note = state.historyFailed
+    ? "The list could not be loaded. Trying again…"
+    : games.length === 0 && "Every finished game is kept here.";
   return h(
     "section.panel.history",
     h("h2", "Finished games", games.length > 0 && h("a", { href: "games.jsonl" }, "Download all")),
-    games.length ? h("ul", games.map(gameRow)) : h("p.empty", "Every finished game is kept here."),
+    note && h("p.empty", note),
+    games.length > 0 && h("ul", games.map(gameRow)),
     games.at(-1)?.number > 1 && button("", "Show older games", showOlder),
   );
 }
 
 function gameRow(game) {
   const player = (name, seat) => h("span.tag", { is: { won: seat === game.winner } }, named(name));
+  const ended = new Date(game.ended).toLocaleString(undefined, WHEN);
+  // The names say how many played, which may be fewer than the table had seats for.
+  const mode = !game.mode.endsWith("seats") && game.mode;
   return h(
     "li",
     { key: game.number },
     h(
       ".what",
       h("b", `Game ${game.number} · ${state.games[game.game].title}`),
-      h("small", new Date(game.ended).toLocaleString(undefined, WHEN)),
+      h("small", [mode, ended].filter(Boolean).join(" · ")),
     ),
-    h(".who", game.names.map(player)),
+    h(".who", game.names.map(player), game.winner === null && h("b.draw", "Draw")),
     h("a.button", { href: `#/game/${game.number}` }, "Review"),
   );
 }

@@ -39,13 +39,8 @@ function offer(game) {
   );
 }
 
-let opening = false; // so that a double click opens one table
-
 async function open(options) {
-  if (opening) return;
-  opening = true;
   if (await ask("open", options)) location.hash = `#/table/${state.table.number}`;
-  opening = false;
 }
 
 function tablesPanel(tables) {

@@ -5,6 +5,8 @@ import { h } from "./dom.js";
 export const number = (value) => value.toLocaleString("en");
 const signed = (value) => (value > 0 ? "+" : value < 0 ? "−" : "") + number(Math.abs(value));
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const duration = (seconds) =>
+  seconds >= 60 && seconds % 60 === 0 ? counted(seconds / 60, "minute") : counted(seconds, "second");
 export const capital = (text) => text[0].toUpperCase() + text.slice(1);
 
 export function button(selector, label, onclick, props = {}) {

@@ -38,14 +38,19 @@ export function reviewScreen() {
   return h(
     "main.table.review",
     { key: "review" },
-    h(
-      ".toolbar",
-      h(".what", h("h1", `${state.games[review.game].title} · Game ${deal.number}`), caption(game)),
-      stepper(review.moves.length),
-      h("a.button", { href: `games/${deal.number}.jsonl` }, "Download"),
-    ),
     felt(review.game, deal.names.map(seat), 0, centre),
-    logPanel(game, deal),
+    logPanel(game, deal, game.help),
+  );
+}
+
+export function reviewToolbar() {
+  const { game, moves, steps } = state.review;
+  const title = `${state.games[game].title} · Game ${steps[0].number}`;
+  return h(
+    ".toolbar",
+    h(".what", h("h1", title), caption(GAMES[game])),
+    stepper(moves.length),
+    h("a.button", { href: `games/${steps[0].number}.jsonl` }, "Download"),
   );
 }
 

@@ -6,8 +6,10 @@ const FIRST_RETRY_MS = 500;
 const LAST_RETRY_MS = 8000;
 
 let socket;
+let onWelcome;
 let retry = FIRST_RETRY_MS;
-let answers = []; // the room answers each message once, in order
+let silenceTimer;
+let unanswered = []; // the room answers each message once, in order
 
 /** Resolves to whether the room did it. A refusal is shown. */
 export function ask(type, fields = {}) {
@@ -15,40 +17,69 @@ export function ask(type, fields = {}) {
     notify("Not connected to the room");
     return Promise.resolve(false);
   }
-  socket.send(JSON.stringify({ type, ...fields }));
-  return new Promise((resolve) => answers.push(resolve));
+  const text = JSON.stringify({ type, ...fields });
+  // Pressed again while a slow room has yet to answer.
+  if (unanswered.at(-1)?.text === text) return unanswered.at(-1).answer;
+  const request = { text };
+  request.answer = new Promise((resolve) => (request.resolve = resolve));
+  unanswered.push(request);
+  socket.send(text);
+  return request.answer;
 }
 
-export function connect(onWelcome) {
+export function connect(welcomed = onWelcome) {
   const url = new URL("socket", location.href);
   url.protocol = url.protocol.replace("http", "ws");
+  onWelcome = welcomed;
   socket = new WebSocket(url);
-  socket.onopen = () => greet(onWelcome);
+  socket.onopen = greet;
   socket.onmessage = (event) => hear(JSON.parse(event.data));
-  socket.onclose = (event) => {
-    answers.splice(0).forEach((resolve) => resolve(false));
-    update({ online: false });
-    if (event.reason) notify(event.reason);
-    setTimeout(() => connect(onWelcome), retry);
-    retry = Math.min(2 * retry, LAST_RETRY_MS);
-  };
+  socket.onclose = (event) => reconnect(event.reason);
+  watchForSilence();
 }
 
-async function greet(onWelcome) {
+/** After a quarter of the allowed silence the page pings, and after the rest it gives up. */
+function watchForSilence() {
+  const quarter = (1000 * state.waits.silence) / 4;
+  clearTimeout(silenceTimer);
+  silenceTimer = setTimeout(() => {
+    if (state.online && unanswered.length === 0) ask("ping");
+    silenceTimer = setTimeout(reconnect, 3 * quarter);
+  }, quarter);
+}
+
+/** It does not wait for the closing handshake, which a dead connection never completes. */
+function disconnect() {
+  clearTimeout(silenceTimer);
+  socket.onopen = socket.onmessage = socket.onclose = null;
+  socket.close();
+  unanswered.splice(0).forEach(({ resolve }) => resolve(false));
+}
+
+function reconnect(reason) {
+  disconnect();
+  update({ online: false, notice: null });
+  if (reason) notify(reason);
+  setTimeout(connect, retry);
+  retry = Math.min(2 * retry, LAST_RETRY_MS);
+}
+
+async function greet() {
   const [name, token] = ["name", "token"].map((key) => localStorage.getItem(key));
   if (await ask("hello", { name, token })) {
     retry = FIRST_RETRY_MS;
-    update({ online: true, naming: false, notice: null });
+    update({ online: true, notice: null });
     onWelcome();
   } else if (socket.readyState === WebSocket.OPEN) {
     localStorage.removeItem("name");
-    socket.onclose = null;
-    socket.close();
-    update({ naming: true });
+    disconnect();
+    update({ naming: true, games: null, you: null });
   }
 }
 
 function hear(message) {
+  state.waits = message.waits ?? state.waits;
+  watchForSilence();
   if (message.you) localStorage.setItem("name", message.you.name);
   switch (message.type) {
     case "welcome":
@@ -57,16 +88,24 @@ function hear(message) {
     case "lobby":
       return update({ lobby: message, table: null, you: message.you });
     case "table":
-      if (!message.running) Object.assign(state, { picked: [], stake: 0 });
-      return update({ table: message, you: message.you, received: performance.now() });
+      return showTable(message);
     case "notice":
       return notify(message.text);
     case "refused":
       notify(message.reason);
-      return answers.shift()(false);
+      return unanswered.shift().resolve(false);
     case "done":
-      return answers.shift()(true);
+      return unanswered.shift().resolve(true);
   }
+}
+
+function showTable(table) {
+  if (!table.running) Object.assign(state, { picked: [], stake: 0, lastResult: null });
+  if (table.running && state.typedBet !== null && Number(state.typedBet) !== table.bet) {
+    notify(`The cards were dealt at a bet of ${table.bet}`);
+  }
+  if (table.running || table.seat !== 0) state.typedBet = null;
+  update({ table, you: table.you, received: performance.now() });
 }
 
 export async function move(text) {

@@ -6,16 +6,20 @@ export const state = {
   online: false,
   naming: false,
   games: null, // what the room offers
+  waits: { silence: 12 }, // the room's, in seconds, once it has said
   you: null,
   lobby: null,
   table: null,
   received: 0, // when `table` came, which its clock counts from
   history: [],
+  historyFailed: false,
   review: null,
   step: 0,
   opening: {}, // by game: the options for a new table
   picked: [], // cards
   stake: 0,
+  typedBet: null, // the bet field's text, until the room has accepted it
+  lastResult: null, // the table's previous game, while it is shown
   notice: null,
   // Kept between visits.
   order: localStorage.getItem("order") ?? "rank",

@@ -1,13 +1,15 @@
 // A live table: its seats, the game on it, and what the visitor can do there.
 
+import { betweenGames, lastResultButton, lastResultSheet } from "./between-games.js";
 import { h } from "./dom.js";
-import { felt, headline, logPanel, plate } from "./felt.js";
+import { felt, logPanel, plate } from "./felt.js";
 import { GAMES } from "./games.js";
-import { button, counted, number } from "./parts.js";
+import { button, counted, duration, number } from "./parts.js";
 import { ask } from "./socket.js";
-import { secondsLeft, state } from "./state.js";
+import { secondsLeft, state, update } from "./state.js";
 
 const HURRY_SECONDS = 10;
+const LONG_HURRY_SECONDS = 30; // in a game whose clock runs only while others wait
 
 /** The game as the visitor has it. `me` counts among those dealt in. */
 function situation({ deal, seats, seat, running, pause }) {
@@ -25,21 +27,34 @@ export function tableScreen() {
   return h(
     "main.table",
     { key: "table", "data-turn": table.turn },
-    toolbar(table, game),
-    felt(table.game, seats, table.seat ?? 0, table.running ? game.centre(now) : betweenGames(now)),
-    logPanel(game, table.deal),
+    felt(table.game, seats, table.seat ?? 0, table.running ? game.centre(now) : betweenGames(table)),
+    logPanel(game, table.deal, [...game.help, ...timeRules(state.games[table.game].clock)]),
+    lastResultSheet(),
   );
+}
+
+function timeRules(clock) {
+  const { patience, grace } = state.waits;
+  return [
+    clock
+      ? `You have ${duration(clock)} for a move. When the clock runs out, the room moves for you.`
+      : `While another person is seated, a clock gives you ${duration(patience)} for a move. ` +
+        "When it runs out, an agent plays for you until you take your seat back.",
+    `If you stand up in a game, or are away for ${duration(grace)}, an agent plays for you. ` +
+      "The result is still yours.",
+  ];
 }
 
 export function tableKey(event) {
   const game = GAMES[state.table.game];
   const now = situation(state.table);
-  const onOtherControl = event.target.matches("a, input, button:not(.card)");
+  if (state.lastResult && event.key === "Escape") return () => update({ lastResult: null });
+  const onOtherControl = event.target.matches("a, summary, button:not(.card)");
   if (!now.playing || (event.key === "Enter" && onOtherControl)) return null;
   const keys = {
     arrowleft: () => focusCard(-1),
     arrowright: () => focusCard(1),
-    h: () => ask("hint"),
+    h: () => now.myTurn && ask("hint"),
     ...game.keys(now),
   };
   return keys[event.key.toLowerCase()];
@@ -51,7 +66,8 @@ function focusCard(step) {
   cards.at(at < 0 ? Math.min(step, 0) : (at + step) % cards.length)?.focus();
 }
 
-function toolbar(table, game) {
+export function tableToolbar() {
+  const { table } = state;
   const { title, for_money } = state.games[table.game];
   const facts = [
     `Table ${table.number}`,
@@ -62,7 +78,8 @@ function toolbar(table, game) {
   return h(
     ".toolbar",
     h(".what", h("h1", title), h("small", facts.filter(Boolean).join(" · "))),
-    game.switches?.(),
+    GAMES[table.game].switches?.(),
+    lastResultButton(table),
     seatButton(table),
   );
 }
@@ -95,7 +112,9 @@ function emptySeat(seat) {
 
 function takenSeat(seat, now) {
   const { table } = state;
-  const [game, occupant, { deal }] = [GAMES[table.game], table.seats[seat], now];
+  const { deal } = now;
+  const game = GAMES[table.game];
+  const occupant = table.seats[seat];
   const place = deal?.places.indexOf(seat) ?? -1;
   const inGame = table.running && place >= 0;
   const active = inGame && deal.mover === place;
@@ -115,18 +134,33 @@ function takenSeat(seat, now) {
   ];
 }
 
-function notes(occupant, { running, game }) {
-  const waiting = running ? "next deal" : "sits out";
+function notes(occupant, { game }) {
+  const { missed_moves: missed, sits_out } = occupant;
   return [
     occupant.agent ? "agent" : state.games[game].for_money && `$${number(occupant.money)}`,
-    occupant.gone ? "played for" : occupant.away && "away",
-    !occupant.dealt_in && waiting,
+    missed.length > 1 ? `${missed.at(-1)} (${missed.length} moves missed)` : missed[0],
+    occupant.gone ? "played for" : occupant.away && !sits_out && "away",
+    !occupant.dealt_in && (sits_out ? `sits out: ${sits_out}` : "next deal"),
   ];
 }
 
+function timeLeft({ game, clock }) {
+  const own = state.games[game].clock;
+  const seconds = Math.ceil(Math.min(secondsLeft(clock), own ?? Infinity));
+  return { seconds, hurry: seconds <= (own ? HURRY_SECONDS : LONG_HURRY_SECONDS) };
+}
+
 function clock(table) {
-  const left = Math.ceil(Math.min(secondsLeft(table.clock), state.games[table.game].clock));
-  return h("span.clock", { role: "timer", is: { hurry: left <= HURRY_SECONDS } }, left);
+  const { seconds, hurry } = timeLeft(table);
+  const minutes = `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
+  return h("span.clock", { role: "timer", is: { hurry } }, seconds < 60 ? seconds : minutes);
+}
+
+/** Its words stay the same while the clock counts, so that a screen reader says them once. */
+export function clockWarning() {
+  const { table } = state;
+  if (table.clock === null || !situation(table).myTurn || !timeLeft(table).hurry) return null;
+  return "Your time is running out";
 }
 
 function hintButton({ myTurn }) {
@@ -136,46 +170,16 @@ function hintButton({ myTurn }) {
 }
 
 function hints(game, advice) {
+  const take = (move, control) => {
+    control.blur(); // so that Enter plays it
+    game.prepare(move);
+  };
   const hint = ({ move, probability }) =>
     h(
       "button",
-      { onclick: () => game.prepare(move) },
+      { onclick: (event) => take(move, event.currentTarget) },
       game.describe(move),
       h("small", `${Math.round(100 * probability)}%`),
     );
   return h(".hints", h("small", "The champion plays"), advice.map(hint));
-}
-
-function betweenGames(now) {
-  const { table } = state;
-  const { deal } = now;
-  const enough = table.seats.filter(Boolean).length >= 2;
-  const waiting = table.may_arrange ? "Ready when you are" : "Waiting for the deal";
-  return h(
-    ".sheet",
-    deal
-      ? [headline(deal), GAMES[table.game].result(deal)]
-      : h("h2", enough ? waiting : "Waiting for two players"),
-    h(
-      ".row",
-      table.seat === 0 && state.games[table.game].for_money && betField(table),
-      table.may_arrange && button(".primary", "Deal", () => ask("deal"), { disabled: !enough }),
-    ),
-    deal &&
-      h(
-        ".row.links",
-        // In a tab of its own, since going elsewhere gives up the seat.
-        h("a", { href: `#/game/${deal.number}`, target: "_blank" }, "Review"),
-        h("a", { href: `games/${deal.number}.jsonl` }, "Download"),
-      ),
-  );
-}
-
-function betField({ bet, bet_limit }) {
-  const onchange = async ({ target }) => {
-    await ask("bet", { bet: Math.round(target.valueAsNumber) || 0 });
-    target.value = state.table?.bet;
-  };
-  const input = h("input", { type: "number", min: 1, max: bet_limit, value: bet, onchange });
-  return h("label.bet", "Bet", input, h("small", `up to ${number(bet_limit)}`));
 }

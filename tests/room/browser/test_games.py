@@ -1,76 +1,16 @@
-"""The page, in Chromium: the one named by CHROMIUM, or else one on the PATH."""
+"""Whole games, played through the page."""
 
 import json
-import os
 import re
-import shutil
-from contextlib import ExitStack
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from cardhall.envs.records import restore
 from tests.room import deals
-from tests.room.clients import PATIENCE, play, seated
+from tests.room.clients import play, seated
+from tests.room.pages import PHONE, at_turn, button, cards, fits
 
-_FOUND = filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"]))
-CHROMIUM = os.environ.get("CHROMIUM") or next(_FOUND, None)
-if CHROMIUM is None:
-    pytest.skip("left out the browser tests: install chromium", allow_module_level=True)
-
-DESKTOP = {"viewport": {"width": 1280, "height": 800}}
-PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
 MARKUP = "<img src=x onerror=f()>"
-expect.set_options(timeout=PATIENCE * 1000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu"])
-        yield browser
-        browser.close()
-
-
-@pytest.fixture
-def visit(browser, room):
-    """Opens the room under a name. No page may raise an error, or load anything from elsewhere."""
-    errors, requests = [], []
-
-    def visit(name, device=DESKTOP):
-        context = contexts.enter_context(browser.new_context(reduced_motion="reduce", **device))
-        context.set_default_timeout(PATIENCE * 1000)
-        page = context.new_page()
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(room.url)
-        page.get_by_label("Your name").fill(name)
-        page.keyboard.press("Enter")
-        expect(page.locator("main.lobby")).to_be_visible()
-        return page
-
-    with ExitStack() as contexts:
-        yield visit
-    assert errors == []
-    assert [url for url in requests if not url.startswith(room.url)] == []
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def at_turn(page, turn):
-    page.wait_for_selector(f"main[data-turn='{turn}']")
-
-
-def cards(page, selector):
-    return page.locator(f"{selector} [data-card]").evaluate_all(
-        "all => all.map(c => c.dataset.card)"
-    )
-
-
-def fits(page):
-    return page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
 
 
 def gather(visit, title, mode):

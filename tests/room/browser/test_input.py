@@ -1,0 +1,125 @@
+"""Clicks, keys and fields, and the connection that they go over."""
+
+import pytest
+from playwright.sync_api import expect
+
+from cardhall.room.settings import Settings
+from tests.room import deals
+from tests.room.clients import play, seated
+from tests.room.pages import at_turn, button, cards, go, settled, sit_first
+
+
+def click_twice(page, name):
+    """The second click comes after the room's answer. As on some phones, it is not counted."""
+    box = button(page, name).bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    for _ in range(2):
+        page.mouse.down()
+        page.mouse.up()
+        settled(page)
+    page.clock.run_for(600)
+    expect(page.get_by_role("alert")).to_have_text("")
+
+
+def stop_time(page):
+    page.clock.install(time=0)
+    page.clock.pause_at(60_000)
+
+
+@pytest.fixture
+def room(serve):
+    assert Settings.silence < 15
+    return serve(silence=Settings.silence)
+
+
+def test_a_double_click_acts_once(visit, room, stack_deck):
+    page, south = visit("North", prepare=stop_time), room.visit("South")
+    go(page, f"#/table/{seated('big-small', south)}")
+    for name, taken in ("Sit", True), ("Stand up", False), ("Sit", True):
+        click_twice(page, name)
+        assert bool(south.look()["seats"][1]) == taken
+    stack_deck(deals.DUEL)
+    click_twice(page, "Deal")
+    south.move("7")
+    at_turn(page, 2)
+    click_twice(page, "BIG")
+    assert south.look()["turn"] == 3
+
+
+def test_enter_plays_after_a_click_on_sort_or_a_hint(visit, room, stack_deck, fixed_hints):
+    page, south = visit("North"), room.visit("South")
+    sit_first(page, south, "big2")
+    south.ask("sit")
+    stack_deck(deals.SWEEP)
+    south.ask("deal")
+    page.locator(".hand [data-card='2S']").dblclick()
+    button(page, "Sort by suit").dblclick()
+    expect(button(page, "Sort by rank")).not_to_be_focused()
+    page.keyboard.press("Enter")
+    at_turn(page, 2)
+    assert cards(page, ".pile") == ["2S"]
+    south.move("pass")
+    fixed_hints("2C 2H")
+    button(page, "Hint").click()
+    page.locator(".hints button").click()
+    page.keyboard.press("Enter")
+    at_turn(page, 4)
+    assert cards(page, ".pile") == ["2C", "2H"]
+
+
+class Line:
+    """A page's sockets, of which the latest can go silent."""
+
+    def __init__(self):
+        self.sockets = []
+
+    def prepare(self, page):
+        stop_time(page)
+        page.route_web_socket("**/socket", self._connect)
+
+    def _connect(self, socket):
+        self.sockets.append((socket, socket.connect_to_server()))
+
+    def cut(self, page):
+        for end in self.sockets[-1]:
+            end.on_message(lambda message: None)
+        opened = len(self.sockets)
+        page.clock.run_for(1000 * Settings.silence)
+        expect(page.get_by_role("alert")).to_contain_text("Connection lost")
+        page.clock.run_for(1000)
+        expect(page.get_by_role("alert")).to_have_text("")
+        assert len(self.sockets) > opened
+        settled(page)
+
+
+def test_a_silent_connection_is_noticed_and_nothing_chosen_is_lost(visit, room, stack_deck):
+    line, said = Line(), []
+    page, south = visit("North", prepare=line.prepare), room.visit("South")
+    go(page, f"#/table/{seated('big-small', south)}")
+    button(page, "Sit").click()
+    south.until(lambda table: table["seats"][1])
+    stack_deck(deals.DUEL)
+    south.ask("deal")
+    south.move("7")
+    stake = page.get_by_role("spinbutton", name="Stake")
+    stake.focus()
+    page.keyboard.press("End")
+    for digit in "100":
+        page.keyboard.press(digit)
+        said.append(stake.input_value())
+    assert said == ["1", "10", "10"]
+    line.cut(page)
+    expect(stake).to_have_value("10")
+    button(page, "BIG").click()
+    assert south.until(lambda table: table["turn"] == 3)["deal"]["public"]["chips"] == [11, 20]
+
+    east, west = room.visitors(2)
+    seated("big2", east, west)
+    stack_deck(deals.SWEEP)
+    east.ask("deal")
+    play([east, west], deals.SWEEP["moves"])
+    page.clock.run_for(600)
+    go(page, "#/game/1")
+    button(page, "Next move").dblclick()
+    line.cut(page)
+    expect(page.locator(".toolbar")).to_contain_text("Move 2 of 5")
