@@ -5,12 +5,15 @@ from cardhall.agents.advice import Advice, Mistake, Ranking, advise, review
 from cardhall.agents.agent import Agent, Policy
 from cardhall.agents.catalog import descriptions, register
 from cardhall.agents.loading import load
+from cardhall.agents.move_features import Choices, MoveFeatures
 from cardhall.agents.text import from_text
 
 __all__ = [
     "Advice",
     "Agent",
+    "Choices",
     "Mistake",
+    "MoveFeatures",
     "Policy",
     "Ranking",
     "advise",

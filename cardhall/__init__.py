@@ -8,8 +8,9 @@ if not _Path(__file__).with_name("envs").is_dir():
 
 from cardhall import agents, envs
 from cardhall.agents.builtin import register_builtin_agents as _register_builtin_agents
-from cardhall.entry_points import register_game, sb3_env
+from cardhall.entry_points import register_game, sb3_env, self_play_env
 from cardhall.envs import records
+from cardhall.envs.adapters.collector import Collector
 from cardhall.envs.core.players import AgentError
 from cardhall.envs.core.registry import Game
 from cardhall.support.errors import IllegalMoveError, InputError
@@ -17,6 +18,7 @@ from cardhall.support.errors import IllegalMoveError, InputError
 __version__ = "0.1.0"
 __all__ = [
     "AgentError",
+    "Collector",
     "Game",
     "IllegalMoveError",
     "InputError",
@@ -25,6 +27,7 @@ __all__ = [
     "records",
     "register_game",
     "sb3_env",
+    "self_play_env",
 ]
 
 register_game(envs.big2.GAME)

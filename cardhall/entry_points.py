@@ -8,6 +8,7 @@ import pettingzoo
 from cardhall import agents
 from cardhall.envs.adapters.aec import AECEnv
 from cardhall.envs.adapters.learner_seat import Lineup
+from cardhall.envs.adapters.self_play import SelfPlayEnv
 from cardhall.envs.adapters.single import SingleEnv
 from cardhall.envs.adapters.vector import VectorEnv
 from cardhall.envs.core.players import as_list
@@ -47,6 +48,11 @@ def vector_env(
     game: str | Game, num_envs: int = 1, opponents: Any = None, pool: Any = None, **options: Any
 ) -> VectorEnv:
     return VectorEnv(find_game(game), num_envs, _lineups(game, opponents, pool), **options)
+
+
+def self_play_env(game: str | Game, num_envs: int = 1, **options: Any) -> SelfPlayEnv:
+    """A batch of games in which the caller plays every seat. See `SelfPlayEnv` for the options."""
+    return SelfPlayEnv(find_game(game), num_envs, **options)
 
 
 def sb3_env(

@@ -1,7 +1,10 @@
 """The games, their adapters for learning libraries, and the parts to build another game from."""
 
 from cardhall.envs import big2, big_small
+from cardhall.envs.adapters.actions import nearest_legal
 from cardhall.envs.adapters.aec import AECEnv
+from cardhall.envs.adapters.collector import Trajectories
+from cardhall.envs.adapters.self_play import SelfPlayEnv, Turns
 from cardhall.envs.adapters.single import SingleEnv
 from cardhall.envs.adapters.vector import VectorEnv
 from cardhall.envs.core.encoding import Encoding
@@ -30,12 +33,16 @@ __all__ = [
     "Recording",
     "Row",
     "Scene",
+    "SelfPlayEnv",
     "SingleEnv",
     "State",
     "Table",
+    "Trajectories",
+    "Turns",
     "VectorEnv",
     "View",
     "big2",
     "big_small",
+    "nearest_legal",
     "shuffled",
 ]

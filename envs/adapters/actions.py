@@ -1,0 +1,79 @@
+"""The actions that a learner hands to a batch of games: checked, refused or substituted."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cardhall.envs.core.arrays import Bools, Ints, whole_numbers
+from cardhall.envs.core.legal import NO_MOVE
+from cardhall.envs.core.stepper import Stepper
+from cardhall.support.compiled import bounds_checked
+from cardhall.support.errors import IllegalMoveError, InputError, brief
+
+
+def nearest_legal(actions: ArrayLike, masks: ArrayLike) -> Ints:
+    """What `illegal="substitute"` plays: in each row the legal id nearest to the action.
+
+    Of two that are as near it is the lower, and where no id is legal it is -1.
+    """
+    masks = np.ascontiguousarray(as_array(masks), np.bool_)
+    if masks.ndim != 2:
+        raise InputError(f"masks must have a row for each action, not the shape {masks.shape}")
+    return _nearest_legal(whole_numbers("actions", as_array(actions), len(masks)), masks)
+
+
+def as_array(values: Any) -> NDArray[Any]:
+    """`np.asarray`, for a torch tensor that has a gradient or is on a GPU too."""
+    return np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
+
+
+def action_array(actions: Any, games: int) -> Ints:
+    """One int64 for each game, from a number, a list, an array or a tensor."""
+    try:
+        given = as_array(actions)
+    except (TypeError, ValueError):  # a ragged list, or a tensor of a type that NumPy lacks
+        given = np.array(None)
+    if given.size != games or given.dtype.kind not in "iu":
+        wanted = "a whole number" if games == 1 else f"{games} whole numbers"
+        raise IllegalMoveError(f"the action must be {wanted}, not {brief(actions)}")
+    return given.astype(np.int64).ravel()
+
+
+def moves_of(stepper: Stepper, games: Ints, actions: Ints) -> Ints:
+    """The move, legal or not, that each game's action names. An id outside the space is refused."""
+    # Read as unsigned, a negative number is too large.
+    outside = actions.view(np.uint64) >= stepper.encoding.action_count
+    if np.count_nonzero(outside):
+        refuse(stepper, int(games[outside.argmax()]), int(actions[outside.argmax()]))
+    return stepper.to_moves(games, actions)
+
+
+def substituted(stepper: Stepper, games: Ints, actions: Ints) -> Ints:
+    """The moves of the nearest legal actions."""
+    masks = stepper.observe_with_masks(games)[1]
+    return stepper.to_moves(games, _nearest_legal(actions, masks.view(np.bool_)))
+
+
+def refuse(stepper: Stepper, game: int, action: int) -> None:
+    """Raises the error that says why an action is illegal."""
+    engine = stepper.engine
+    try:
+        engine.check([stepper.encoding.action_to_move(engine.view(game), action)], game)
+    except IllegalMoveError as error:
+        raise IllegalMoveError(error.reason, game, len(engine)) from None
+
+
+@bounds_checked
+def _nearest_legal(actions: Ints, masks: Bools) -> Ints:
+    nearest, width = np.full(len(actions), NO_MOVE), masks.shape[1]
+    for row in range(len(actions)):
+        action = min(max(actions[row], 0), width - 1)
+        for distance in range(width):
+            if action - distance >= 0 and masks[row, action - distance]:
+                nearest[row] = action - distance
+                break
+            if action + distance < width and masks[row, action + distance]:
+                nearest[row] = action + distance
+                break
+    return nearest
