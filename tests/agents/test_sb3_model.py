@@ -148,6 +148,7 @@ def test_a_saved_model_scores_only_with_the_normaliser_of_its_training(tmp_path)
     [
         ("big2", {}, {"preset": "charlesworth"}),
         ("big2", {"actions": "full"}, {"preset": "taiwan"}),
+        ("big2", {"history": True}, {}),
         ("big-small", {"tracker": False}, {}),
         ("big-small", {"stakes": "exact"}, {}),
     ],

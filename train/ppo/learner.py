@@ -2,6 +2,7 @@
 
 import time
 from contextlib import ExitStack
+from dataclasses import replace
 
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
@@ -9,6 +10,7 @@ from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepReturn
 
 from cardhall.agents import load
+from cardhall.agents.features import features_of
 from cardhall.agents.network import NetworkPolicy
 from cardhall.envs.adapters.sb3 import SB3Env
 from cardhall.envs.core.registry import Game
@@ -28,7 +30,8 @@ class Learner:
         # SB3 keeps a rollout's observations and masks as floats, and copies them to shuffle.
         floats = env.encoding.layout.size + env.encoding.action_count
         require_memory(settings.envs, 2 * 4 * floats * settings.rollout)
-        self._env = _ScaledRewards(env, env.encoding.reward_scale)
+        self._rules = env.encoding.rules
+        self._env = _ScaledRewards(env, features_of(game).reward_scale(game, self._rules))
         self._model = MaskablePPO(
             MoveScoringPolicy,
             self._env,
@@ -63,7 +66,7 @@ class Learner:
 
     def export(self) -> NetworkPolicy:
         assert isinstance(self._model.policy, MoveScoringPolicy)
-        return self._model.policy.export()
+        return replace(self._model.policy.export(), learned_rules=(self._rules,))
 
 
 def _batch_size(wanted: int, steps: int) -> int:

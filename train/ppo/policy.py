@@ -19,7 +19,7 @@ from cardhall.agents.features import features_of, legal_actions
 from cardhall.agents.sb3_model import PlainObservations
 from cardhall.envs.core.arrays import Floats, Ints
 from cardhall.envs.core.legal import LegalMoves
-from cardhall.envs.core.registry import Game, find_game, format_of
+from cardhall.envs.core.registry import Game, find_game
 from cardhall.support.errors import InputError
 from cardhall.train.runs.torch_network import Choice, Layers
 
@@ -44,7 +44,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
         self._width = width
         self._switches = dict(rules or {})
         self._encoding = self._game.encoding(self._game.rules(**self._switches))
-        self._features = features_of(self._game)
+        self._features = features_of(self._game).under(self._encoding.rules)
         self._plain = PlainObservations(self._game, self._encoding)
         super().__init__(*args, **kwargs)
 
@@ -127,9 +127,11 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
         return observations
 
     def _describe(self, observations: Floats, rows: Ints, actions: Ints) -> tuple[Floats, Floats]:
-        rules = self._encoding.rules
-        house_rules = [rules] if format_of(rules) > 1 else []
-        return self._features.of_observations(observations, rows, actions, *house_rules)
+        try:
+            return self._features.of_observations(observations, rows, actions)
+        except InputError as error:
+            remedy = "give MoveScoringPolicy the env's house rules as `rules`"
+            raise InputError(f"{error}; {remedy}") from None
 
     def _weigh(self, obs: Tensor, masks: Any) -> tuple[LegalMoves, Choice, Tensor]:
         """The legal actions, the choice among them, and each observation's value."""

@@ -15,6 +15,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNorm
 
 import cardhall
 from cardhall import InputError
+from cardhall.envs.big2.switches import PRESETS
 from cardhall.envs.core.seeds import derive_seed
 from cardhall.train import arena, ppo
 from cardhall.train.ppo.policy import MoveScoringPolicy
@@ -78,11 +79,14 @@ def test_a_seed_and_a_number_of_steps_repeat_exactly(tmp_path):
     assert files[0].read_bytes() == files[1].read_bytes() != files[2].read_bytes()
 
 
-@pytest.mark.parametrize("game", GAMES, ids=lambda game: game.name)
-def test_torch_and_numpy_give_the_same_policy(game):
-    env = cardhall.sb3_env(game, 50)
+@pytest.mark.parametrize(
+    ("game", "rules"),
+    [("big2", {}), ("big-small", {}), *(("big2", {"preset": name}) for name in PRESETS)],
+)
+def test_torch_and_numpy_give_the_same_policy(game, rules):
+    env = cardhall.sb3_env(game, 50, **rules)
     policy = MaskablePPO(
-        MoveScoringPolicy, env, n_steps=32, policy_kwargs={"game": game}, seed=0
+        MoveScoringPolicy, env, n_steps=32, policy_kwargs={"game": game, "rules": rules}, seed=0
     ).policy
     observations, masks = torch.as_tensor(env.reset()), env.action_masks()
     view, network = env.engine.view(), policy.export()
@@ -194,3 +198,8 @@ def test_move_scoring_takes_dict_observations_and_any_optimizer(tmp_path):
     assert type(model.policy.optimizer) is torch.optim.SGD
     assert model.policy.optimizer.defaults["momentum"] == 0.5
     assert arena.evaluate("big2", model, "lowest", 8, workers=1).games == 8
+
+
+def test_move_scoring_asks_for_the_envs_house_rules_when_it_meets_a_set_of_theirs():
+    with pytest.raises(InputError, match="house rules as `rules`"):
+        scoring_moves(cardhall.sb3_env("big2", 64, preset="hong-kong")).learn(1)

@@ -11,7 +11,7 @@ import torch
 
 from cardhall import InputError
 from cardhall.agents.tensor_file import read_tensors, write_tensors
-from cardhall.train import ppo
+from cardhall.train import ppo, self_play
 from cardhall.train.curve import read_curve
 from cardhall.train.ppo.learner import Learner
 from cardhall.train.runs.settings_file import claimed, locked
@@ -173,3 +173,28 @@ def test_settings_of_a_later_format_are_refused(run):
     (run / "settings.json").write_text(json.dumps(saved | {"format": 3}))
     with pytest.raises(InputError, match=r"settings\.json.*format 3"):
         ppo.resume(run)
+
+
+@pytest.mark.parametrize("algo", [ppo, self_play], ids=["ppo", "self-play"])
+@pytest.mark.parametrize(
+    ("rules", "saved", "version"),
+    [
+        ({"players": 4, "pass_locks": True, "bombs": False}, {"players": 4, "pass_locks": True}, 1),
+        (
+            {"preset": "charlesworth", "opening": "any"},
+            {"opening": "any", "payment": "winner", "flushes": "top", "fours": True},
+            2,
+        ),
+    ],
+)
+def test_only_house_rules_make_a_run_format_2(algo, rules, saved, version, tmp_path):
+    sizes = {"envs": 16, "rollout": 8} if algo is ppo else {"games": 16, "workers": 1}
+    sizes |= {"width": 8, "check_games": 4, "checks": 1, "threads": 1, "against": "lowest"}
+    run = algo.train(algo.Settings("big2", rules=rules, steps=1, **sizes), tmp_path)
+    stored = json.loads((run / "settings.json").read_text())
+    assert (stored["format"], stored["rules"]) == (version, saved)
+    for kind in ("agent", "checkpoint"):
+        assert read_tensors(run / f"{kind}.safetensors", kind, 2)[1]["format"] == version
+    algo.resume(run, rules=rules)
+    with pytest.raises(InputError, match="resuming can change only"):
+        algo.resume(run, rules={"preset": "patwa"})
