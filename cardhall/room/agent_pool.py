@@ -28,6 +28,7 @@ from cardhall.room.settings import Settings
 from cardhall.room.table import distinct_name
 from cardhall.support.errors import InputError, unknown
 from cardhall.support.files import user_path
+from cardhall.support.terminal import inert
 
 CHAMPION = "champion"
 SUBSTITUTE = "expert"
@@ -150,7 +151,7 @@ def _own(game: str, sources: list[str]) -> dict[str, Offer]:
             raise InputError(f"{source!r} is a built-in agent; give a folder as ./{source}")
         taken = {*names(game), *(end for other in paths.keys() - {path} for end in _ends(other))}
         end = next((end for end in _ends(path) if end not in taken), path.name)
-        name = distinct_name(_printable(end), [*offers, *names(game)])
+        name = distinct_name(inert(end), [*offers, *names(game)])
         share = Semaphore(_PROCESSES_FOR_OWN_AGENT)
         offers[name] = Offer(source, name, "The host's own agent.", share, own=True)
     return offers
@@ -171,11 +172,7 @@ def _built_in(game: str) -> dict[str, Offer]:
 
 def _log_failure(name: str, cause: str, error: Exception) -> None:
     details = str(error) or type(error).__name__
-    _log.warning("%s %s: %s", name, cause, "\n".join(map(_printable, details.splitlines())))
-
-
-def _printable(text: str) -> str:
-    return "".join(each if each.isprintable() else "?" for each in text)
+    _log.warning("%s %s: %s", name, cause, "\n".join(map(inert, details.splitlines())))
 
 
 def _work(room: int, niceness: int, work: Callable[..., _T], *arguments: Any) -> _T:
