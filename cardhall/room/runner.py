@@ -44,8 +44,9 @@ class TableRunner:
             self._failed_turn = table.turn
             unexpected = None if isinstance(error, StoreError) else error
             _log.error("table %d is held up: %s", table.number, error, exc_info=unexpected)
+            trouble = "cannot go on with" if unexpected else "cannot save"
             for client in self._live.clients:
-                client.notify("the room cannot save this game just now, and will keep trying")
+                client.notify(f"the room {trouble} this game just now, and will keep trying")
         await asyncio.sleep(_RETRY_SECONDS)
 
     async def _step(self) -> None:
