@@ -16,6 +16,7 @@ from cardhall import records
 from cardhall.agents.big_small.champion import Champion
 from cardhall.agents.big_small.solver import FittedValues
 from cardhall.cli import main
+from cardhall.train import arena, ppo
 from cardhall.train.big_small.best_response import exploitability
 from cardhall.train.curve import read_curve
 from cardhall.train.runs.folder import RunFolder
@@ -66,11 +67,24 @@ def test_a_stored_curve_gives_every_column(path):
     assert list(read_curve(path.parent).points) == typed
 
 
-@samples("*/checkpoint.safetensors")
+@samples("*/curve.csv")
 def test_a_stored_run_keeps_every_setting(path):
     stored = json.loads(path.with_name("settings.json").read_text())
     settings = RunFolder.open(path.parent).settings
     assert holds(asdict(settings) | {"algo": settings.algo, "format": stored["format"]}, stored)
+
+
+@samples("*-2/agent.safetensors")
+def test_a_stored_agent_still_plays_well_under_its_house_rules(path):
+    rules = RunFolder.open(path.parent).settings.rules
+    assert arena.evaluate("big2", path, "random", 400, workers=1, **rules).interval[0] > 0.3
+
+
+def test_a_run_stored_under_house_rules_resumes_with_what_it_had_learned(tmp_path):
+    run = shutil.copytree(HERE / "big2-run-2", tmp_path / "run")
+    ppo.resume(run, steps=20_481, rules={"preset": "taiwan"})
+    first, _, last = (point["mean"] for point in read_curve(run).points[::2])
+    assert first < 0 < last
 
 
 @samples("*-fit-*/values.safetensors")
