@@ -88,7 +88,7 @@ def _random_move(deal: dict[str, Any]) -> str:
     public = deal["public"]
     mover = deal["mover"]
     if legal := deal["private"][mover].get("legal"):
-        return random.choice(legal)
+        return str(random.choice(legal))
     if public["card_is_down"]:
         return f"{random.choice(['big', 'small'])} {random.randint(0, public['chips'][mover] // 2)}"
     return str(random.choice(public["unshown"][mover]))
