@@ -16,8 +16,7 @@ from cardhall.agents.big_small.solver.positions import (
     starts,
 )
 from cardhall.agents.big_small.solver.replies import best_replies, reachable
-from cardhall.agents.big_small.solver.rounds import before_turning, games_of
-from cardhall.agents.big_small.solver.successors import successors
+from cardhall.agents.big_small.solver.rounds import before_turning, games_of, successors
 from cardhall.envs.big_small import Position, Rules
 from cardhall.envs.big_small.position import read_position
 from cardhall.envs.core.arrays import Floats

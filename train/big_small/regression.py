@@ -8,8 +8,7 @@ import torch
 from torch import Tensor
 
 from cardhall.agents.big_small.solver import network as model
-from cardhall.agents.big_small.solver.features import FEATURES, card_features
-from cardhall.agents.big_small.solver.network import Network
+from cardhall.agents.big_small.solver.network import FEATURES, Network, card_features
 from cardhall.agents.big_small.solver.positions import BETTOR, CONTESTER, Positions
 from cardhall.envs.core.arrays import Floats
 from cardhall.train.soap import Soap

@@ -3,10 +3,18 @@
 from dataclasses import dataclass
 from functools import partial
 
-from cardhall.agents.big_small.solver import exact
+from cardhall.agents.big_small.solver import search
 from cardhall.agents.big_small.solver.fitted import SHIPPED, shipped_values
-from cardhall.agents.big_small.solver.positions import Mix, Positions, Sweep, Turns
-from cardhall.agents.big_small.solver.rounds import game_values, round_games, solutions
+from cardhall.agents.big_small.solver.positions import (
+    BETTOR,
+    CONTESTER,
+    Mix,
+    Positions,
+    Sweep,
+    Turns,
+)
+from cardhall.agents.big_small.solver.preferences import EXACT, preferred_mix
+from cardhall.agents.big_small.solver.rounds import game_values, round_games
 from cardhall.envs.big_small import Position, Rules, move_text
 from cardhall.envs.big_small.position import read_position
 from cardhall.envs.big_small.rules import MAX_STARTING_CHIPS
@@ -58,16 +66,17 @@ def solve(position: Position, estimate: bool = False) -> Answer:
     """Solve a position. One that is too large is refused, unless an `estimate` will do."""
     position = read_position(position, _ANY_GAME)
     start = Positions.of(position)
-    size = exact.size(start)[0]
-    is_exact = bool(size <= exact.MAX_SIZE)
+    size = search.size(start)[0]
+    is_exact = bool(size <= search.MAX_SIZE)
     if not (is_exact or estimate):
         raise InputError(
             f"too large to solve exactly: its size is {size:.1e}, and the limit is "
-            f"{exact.MAX_SIZE:.1e}; ask for an estimate, as with --estimate"
+            f"{search.MAX_SIZE:.1e}; ask for an estimate, as with --estimate"
         )
     turns = Turns.of(position)
-    games = round_games(turns, exact.exact_sweep if is_exact else _fitted_sweep(start))
-    values, (_, cards, bets) = game_values(games), solutions(games)
+    games = round_games(turns, search.solved_sweep if is_exact else _fitted_sweep(start))
+    values = game_values(games)
+    cards, bets = (preferred_mix(turns, games, role, EXACT) for role in (CONTESTER, BETTOR))
     rounds = [
         RoundAnswer(dealer, _tidy(values[row]), _chances(cards, row), _chances(bets, row))
         for row, dealer in enumerate(turns.dealer.tolist())

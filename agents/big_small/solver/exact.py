@@ -1,4 +1,8 @@
-"""Exact values, by backward induction over every position that can follow."""
+"""Exact values, by backward induction over every position that can follow.
+
+`search` finds the same values far sooner. `champion-v1` keeps to these, since it breaks ties by
+their last bits, and the exact best response walks the same tree.
+"""
 
 import numpy as np
 from scipy.special import comb
@@ -11,7 +15,7 @@ from cardhall.agents.big_small.solver.positions import (
     batches,
     starts,
 )
-from cardhall.agents.big_small.solver.rounds import backed_up
+from cardhall.agents.big_small.solver.rounds import backed_up, looked_ahead
 from cardhall.envs.core import bits
 from cardhall.envs.core.arrays import Floats, Ints
 
@@ -30,11 +34,7 @@ def exact_sweep(positions: Positions) -> Floats:
     if positions.rounds_left == 2:
         runs = batches(positions.chips.sum(axis=1), _CHIPS_AT_ONCE)
         return np.concatenate([_bisected(positions[run]) for run in runs])
-    swept = positions.swept()
-    alive = swept.chips[:, CONTESTER] > 0
-    values = np.full(len(swept), -1.0)
-    values[alive] = backed_up(swept[alive], exact_sweep)
-    return values
+    return looked_ahead(positions, exact_sweep)
 
 
 def final_values(positions: Positions) -> Floats:

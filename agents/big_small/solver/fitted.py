@@ -9,9 +9,9 @@ from typing import Self
 import numpy as np
 
 from cardhall.agents.big_small.solver.exact import exact_sweep
-from cardhall.agents.big_small.solver.features import FEATURES
-from cardhall.agents.big_small.solver.network import OUTPUTS, Network
+from cardhall.agents.big_small.solver.network import FEATURES, OUTPUTS, Network
 from cardhall.agents.big_small.solver.positions import Positions
+from cardhall.agents.big_small.solver.search import solved_sweep
 from cardhall.agents.tensor_file import read_tensors, write_tensors
 from cardhall.envs.big_small import QUICK_ROUNDS, Rules
 from cardhall.envs.core.arrays import Floats
@@ -33,10 +33,13 @@ class FittedValues:
     def sweep(self, positions: Positions, exact_rounds: int) -> Floats:
         """Solved where at most `exact_rounds` are left, and otherwise fitted."""
         if positions.rounds_left <= exact_rounds:
-            return exact_sweep(positions)
-        if positions.rounds_left not in self.networks:
+            return (exact_sweep if positions.rounds_left <= 2 else solved_sweep)(positions)
+        return self.network(positions.rounds_left).sweep(positions)
+
+    def network(self, rounds_left: int) -> Network:
+        if rounds_left not in self.networks:
             raise InputError("these values are unfinished; run their fit again to finish them")
-        return self.networks[positions.rounds_left].sweep(positions)
+        return self.networks[rounds_left]
 
     def suits(self, rules: Rules) -> bool:
         """The starting chips do not matter, since a network covers all stacks."""

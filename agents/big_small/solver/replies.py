@@ -3,10 +3,10 @@
 import numpy as np
 
 from cardhall.agents.big_small.solver.positions import CONTESTER, Mix
-from cardhall.agents.big_small.solver.rounds import RoundGames, call_result, list_cards
-from cardhall.envs.big_small import BIG, SMALL
+from cardhall.agents.big_small.solver.rounds import RoundGames, list_cards
+from cardhall.envs.big_small import BIG, SMALL, bet, side_of, stake_of
 from cardhall.envs.big_small.moves import FIRST_BET
-from cardhall.envs.big_small.rules import MAX_CARDS
+from cardhall.envs.big_small.rules import MAX_CARDS, settle
 from cardhall.envs.core.arrays import Bools, Floats, Ints
 from cardhall.support.compiled import compiled, inlined
 
@@ -40,9 +40,9 @@ def reachable(games: RoundGames, moves: Ints, chances: Floats) -> Bools:
 
 
 @inlined
-def _winnings(card: int, dealer: int, bet: int) -> int:
-    stake, side = divmod(bet - FIRST_BET, 2)
-    return stake * call_result(card, dealer, side)
+def _winnings(card: int, dealer: int, call: int) -> int:
+    won: int = settle(card, dealer, side_of(call) == BIG, stake_of(call))[1]
+    return won
 
 
 @compiled
@@ -76,10 +76,10 @@ def _best_bets(games: RoundGames, played: Ints, chances: Floats) -> tuple[Floats
             for side in (SMALL, BIG):
                 value = 0.0
                 for row in range(rows):
-                    won = stake * call_result(cards[row], games.dealer[turn], side)
+                    _, won = settle(cards[row], games.dealer[turn], side == BIG, stake)
                     place = games.starts[first + row] + stack + won
                     value -= by_card[cards[row]] * games.following[place]
                 if value < values[turn] - _BETTER:
-                    values[turn], replies[turn] = value, FIRST_BET + 2 * stake + side
+                    values[turn], replies[turn] = value, bet(side, stake)
         first += rows
     return values, replies

@@ -17,16 +17,19 @@ from cardhall.agents.big_small.solver.positions import (
     Positions,
     Sweep,
     Turns,
+    starts,
 )
-from cardhall.agents.big_small.solver.successors import successors
-from cardhall.envs.big_small.moves import BIG, FIRST_BET, SMALL
-from cardhall.envs.big_small.rules import MAX_CARDS
+from cardhall.envs.big_small.moves import BIG, FIRST_BET, SMALL, bet
+from cardhall.envs.big_small.rules import MAX_CARDS, MAX_ROUNDS, settle
 from cardhall.envs.core import bits
 from cardhall.envs.core.arrays import Floats, Ints
 from cardhall.support.compiled import compiled, inlined
 
 # Of equally good moves, this prefers those that gain most from an opponent's slip.
 _TREMBLE = 1e-8
+_DECK_BITS = MAX_CARDS - 1
+_PLAYER_BITS = MAX_CARDS + _DECK_BITS
+_CHIP_BITS = 21
 
 
 class Solution(NamedTuple):
@@ -47,13 +50,59 @@ class RoundGames(NamedTuple):
 
 def round_games(turns: Turns, sweep: Sweep) -> RoundGames:
     """The games whose payoffs are what `sweep` makes of the next positions."""
-    after, starts = successors(turns)
-    return games_of(turns, starts, sweep(after))
+    after, card_starts = successors(turns)
+    return games_of(turns, card_starts, sweep(after))
 
 
 def games_of(turns: Turns, starts: Ints, following: Floats) -> RoundGames:
     hands, stacks = turns.positions.hands[:, CONTESTER], turns.positions.chips[:, BETTOR]
     return RoundGames(hands.copy(), turns.dealer, stacks.copy(), starts, following)
+
+
+def successors(turns: Turns, keep_all: bool = False) -> tuple[Positions, Ints]:
+    """The distinct positions to sweep, and where in the sweeps each card of each turn starts.
+
+    The starts are flat, turn by turn and from the lowest card up. Positions that share their cards
+    come out next to each other. Cards that will never be played are left out, so that more
+    positions coincide, unless `keep_all` is set.
+    """
+    now = turns.positions
+    horizon = MAX_ROUNDS if keep_all else now.rounds_left
+    keys, tops = _keys(now.hands, now.decks, now.chips, turns.dealer, horizon)
+    distinct, which = np.unique(keys, return_inverse=True)
+    longest = np.zeros(len(distinct), np.int64)
+    np.maximum.at(longest, which, tops)
+    return _unpacked(distinct, longest, now.rounds_left - 1), starts(longest + 1)[which]
+
+
+@compiled
+def _keys(
+    hands: Ints, decks: Ints, chips: Ints, dealer: Ints, rounds_left: int
+) -> tuple[Ints, Ints]:
+    count = 0
+    for hand in hands[:, 0]:
+        for card in range(MAX_CARDS):
+            count += hand >> card & 1
+    keys, tops = np.empty(count, np.int64), np.empty(count, np.int64)
+    count = 0
+    for turn in range(len(dealer)):
+        hand, deck = hands[turn, 0], decks[turn, 0] ^ 1 << dealer[turn]
+        bettor = hands[turn, 1] << _DECK_BITS | decks[turn, 1] if rounds_left > 1 else 0
+        for card in range(MAX_CARDS):
+            if hand >> card & 1:
+                contester = (hand ^ 1 << card) << _DECK_BITS | deck if rounds_left > 2 else 0
+                stack = chips[turn, 0] + settle(card, dealer[turn], True, 0)[0]
+                keys[count] = (bettor << _PLAYER_BITS | contester) << _CHIP_BITS | stack
+                tops[count] = 2 * chips[turn, 1]
+                count += 1
+    return keys, tops
+
+
+def _unpacked(keys: Ints, tops: Ints, rounds_left: int) -> Positions:
+    cards, stacks = np.divmod(keys, 1 << _CHIP_BITS)
+    players = np.stack(np.divmod(cards, 1 << _PLAYER_BITS), axis=1)
+    hands, decks = np.divmod(players, 1 << _DECK_BITS)
+    return Positions(hands, decks, np.stack([tops, stacks], axis=1), rounds_left)
 
 
 def solutions(games: RoundGames, rungs: Ints | None = None) -> Solution:
@@ -72,6 +121,15 @@ def before_turning(positions: Positions, turned: Callable[[Turns], Floats]) -> F
 def backed_up(positions: Positions, sweep: Sweep) -> Floats:
     """The values that one round of best play gives, if `sweep` is right about the rest."""
     return before_turning(positions, lambda turns: game_values(round_games(_trimmed(turns), sweep)))
+
+
+def looked_ahead(positions: Positions, sweep: Sweep) -> Floats:
+    """The value function that is one round of best play ahead of `sweep`."""
+    swept = positions.swept()
+    alive = swept.chips[:, CONTESTER] > 0
+    values = np.full(len(swept), -1.0)
+    values[alive] = backed_up(swept[alive], sweep)
+    return values
 
 
 def _trimmed(turns: Turns) -> Turns:
@@ -140,13 +198,6 @@ def list_cards(hand: int, cards: Ints) -> int:
     return count
 
 
-@inlined
-def call_result(card: int, dealer: int, side: int) -> int:
-    """What a call wins for each chip staked."""
-    above = int(card > dealer) - int(card < dealer)
-    return above if side == BIG else -above
-
-
 @compiled
 def _write_payoffs(
     games: RoundGames,
@@ -171,12 +222,13 @@ def _write_payoffs(
             stake = rung if rungs is None else rungs[turn, rung]
             useful = rung == 0
             for row in range(len(cards)):
-                result, middle = call_result(cards[row], dealer, side), middles[row] + stack
-                value = following[middle + result * stake]
+                _, won = settle(cards[row], dealer, side == BIG, stake)
+                middle = middles[row] + stack
+                value = following[middle + won]
                 payoffs[row, columns] = -value
-                useful |= result > 0 and value > following[middle + smaller]
+                useful |= won > 0 and value > following[middle + smaller]
             if useful:
-                bets[columns] = FIRST_BET + 2 * stake + side
+                bets[columns] = bet(side, stake)
                 columns += 1
                 smaller = stake
     return columns
