@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cardhall.agents.big_small.champion import Champion
-from cardhall.agents.big_small.solver.positions import Turns
-from cardhall.agents.big_small.solver.rounds import RoundGames, round_games, solutions
+from cardhall.agents.big_small.champion import ChampionV2, recent_games
+from cardhall.agents.big_small.solver.positions import BETTOR, CONTESTER, Turns
+from cardhall.agents.big_small.solver.rounds import RoundGames
 from cardhall.envs.big_small import BIG, View, side_of, stake_of
 from cardhall.envs.big_small.moves import FIRST_BET
 from cardhall.envs.big_small.rules import settle
@@ -18,15 +18,15 @@ def assess(view: View) -> tuple[Floats, Floats]:
 
 
 def _assess_one(view: View) -> tuple[Floats, Floats]:
-    turns = Turns.seen_in(view)
-    ((_, sweep),) = Champion().sweeps(turns, view.rules)
-    game = round_games(turns, sweep)
-    _, cards, bets = solutions(game)
+    champion, turns = ChampionV2(), Turns.seen_in(view)
+    ((_, sweep),) = champion.sweeps(turns, view.rules)
+    game = recent_games(turns, sweep)
     payoffs = _payoffs_to_the_bettor(game)
-    card_chances = cards.chances[0, bits.members(game.hands[0])]
-    bet_chances = np.bincount(bets.moves[0] - FIRST_BET, bets.chances[0], payoffs.shape[1]).astype(
-        float
-    )
+    cards, bets = (champion.mix(turns.view(view.rules, role)) for role in (CONTESTER, BETTOR))
+    by_card = np.bincount(cards.moves[0], cards.chances[0], FIRST_BET)
+    card_chances = by_card[bits.members(game.hands[0])].astype(float)
+    by_bet = np.bincount(bets.moves[0] - FIRST_BET, bets.chances[0], payoffs.shape[1])
+    bet_chances = by_bet.astype(float)
     if view.contesting[0]:
         return card_chances, -payoffs @ bet_chances
     return bet_chances, card_chances @ payoffs

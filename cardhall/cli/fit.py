@@ -25,7 +25,7 @@ def add_parser(commands: arguments.Commands) -> None:
         "--exact-rounds",
         type=int,
         metavar="N",
-        help="how many last rounds to solve, from 0 to 2 (default: as many as are quick)",
+        help="how many last rounds to solve, from 0 to 4 (default: as many as are quick)",
     )
     arguments.add_seed(parser)
     arguments.add_rules(parser)

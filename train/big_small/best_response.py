@@ -57,7 +57,7 @@ def exploitability(
     if (size := exact.size(start)[0]) > MAX_SIZE:
         raise InputError(
             f"too large for an exact best response: its size is {size:.1e}, and the limit is "
-            f"{MAX_SIZE:.1e}; train a response instead, as with --minutes 30"
+            f"{MAX_SIZE:.1e}; play a response instead, with --search or --minutes 30"
         )
     opponent = Opponent(agent, rules, samples, seed)
     turns = start.turn_each()[0] if given is None else Turns.of(given)

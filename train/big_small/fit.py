@@ -4,7 +4,6 @@ A round's targets are the values of its matrix games, with the next round's netw
 A first, rough pass learns from careless games. The second learns from the games of the first.
 """
 
-import json
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import partial
@@ -27,8 +26,9 @@ from cardhall.support.errors import InputError, brief, whole_number
 from cardhall.support.progress import Report
 from cardhall.train.big_small.regression import Examples, new_network, regress, typical_error
 from cardhall.train.big_small.sampling import PAIRS, careless, neighbours, visited
+from cardhall.train.runs.settings_file import claimed
 
-_FORMAT = 1
+_MOST_EXACT_ROUNDS = 4
 _MOST_EFFORT = 10
 _RATE = 1.5e-2
 _ROUGH_SHARE = 0.06
@@ -46,7 +46,7 @@ class FitSettings:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        whole_number("exact_rounds", self.exact_rounds, 0, EXACT_ROUNDS)
+        whole_number("exact_rounds", self.exact_rounds, 0, _MOST_EXACT_ROUNDS)
         checked_seed(self.seed)
         if not 0 < self.effort <= _MOST_EFFORT:
             raise InputError(
@@ -63,10 +63,10 @@ def fit(
     settings: FitSettings, folder: Path, report: Report = lambda done, note: None
 ) -> FittedValues:
     """Fit every round. `folder` keeps each finished network, and a second call goes on from it."""
-    _claim(folder, settings)
-    rough = _pass(settings, careless, _ROUGH_SHARE, folder / "rough.safetensors", report)
-    player = Champion(min(settings.exact_rounds, 1), rough)
-    return _pass(settings, player, 1, folder / "values.safetensors", report)
+    with claimed(folder, asdict(settings)):
+        rough = _pass(settings, careless, _ROUGH_SHARE, folder / "rough.safetensors", report)
+        player = Champion(min(settings.exact_rounds, 1), rough)
+        return _pass(settings, player, 1, folder / "values.safetensors", report)
 
 
 def games_for(effort: float) -> int:
@@ -119,17 +119,3 @@ def _pass(
         done = left / (rules.rounds - 1)
         report(done, f"{path.stem}: round {rules.rounds - left + 1}, error {error:.4f}")
     return values
-
-
-def _claim(folder: Path, settings: FitSettings) -> None:
-    """Note the settings in the folder, or make sure that they are those it was begun with."""
-    path, text = folder / "settings.json", json.dumps({"format": _FORMAT, **asdict(settings)})
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        if not path.exists():
-            path.write_text(text + "\n")
-        begun = path.read_text(errors="replace").strip()
-    except OSError as error:
-        raise InputError(f"cannot write to {folder}: {error.strerror}") from None
-    if begun != text:
-        raise InputError(f"{path} is from a fit with other settings; use those, or another folder")

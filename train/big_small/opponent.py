@@ -8,7 +8,7 @@ import numpy as np
 
 from cardhall.agents import load
 from cardhall.agents.big_small.solver.positions import Mix, Turns
-from cardhall.envs.big_small import Rules, View, bet
+from cardhall.envs.big_small import NO_CARD, Rules, View, bet
 from cardhall.envs.big_small.rules import MAX_CARDS, is_legal
 from cardhall.envs.big_small.view import BET, CARD, DEALER_CARD
 from cardhall.envs.core import bits
@@ -48,6 +48,19 @@ class Opponent:
 
     def mix(self, view: View) -> Mix:
         return self._checked(view, lambda seen: seen)
+
+    def mix_across(self, view: View) -> Mix:
+        """At its move in this round, from the other seat's view. It needs no secret."""
+        across = replace(
+            view,
+            seat=1 - view.seat,
+            contesting=~view.contesting,
+            hands=view.hands[:, ::-1].copy(),
+            face_down=np.full(len(view), NO_CARD),
+            dealer_left=view.dealer_left[:, ::-1].copy(),
+            chips=view.chips[:, ::-1].copy(),
+        )
+        return self.mix(across)
 
     def mix_in(self, turns: Turns, role: int) -> Mix:
         """In positions with no history. Each sample gets a made-up one that fits the cards."""

@@ -7,7 +7,6 @@ fitted backwards like them, so even untrained it plays well.
 
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -18,7 +17,7 @@ from cardhall.agents.big_small.solver.fitted import FittedValues, shipped_values
 from cardhall.agents.big_small.solver.positions import BETTOR, CONTESTER, Mix, Positions, Turns
 from cardhall.agents.big_small.solver.replies import best_replies
 from cardhall.agents.big_small.solver.rounds import before_turning, round_games
-from cardhall.envs.big_small import NO_CARD, Rules, View
+from cardhall.envs.big_small import Rules, View
 from cardhall.envs.core.arrays import Floats, Ints
 from cardhall.support.errors import InputError, brief
 from cardhall.support.progress import Report
@@ -46,13 +45,12 @@ class Response:
         self.values = [FittedValues(start.rules, dict(start.networks)) for _ in range(2)]
 
     def __call__(self, view: View, rng: np.random.Generator) -> Ints:
-        mix, moves = self.opponent.mix(_across_the_table(view)), np.zeros(len(view), np.int64)
+        mix = self.opponent.mix_across(view)
+        moves = np.zeros(len(view), np.int64)
         for rows, turns, contesting in turns_by_role(view):
+            role = CONTESTER if contesting else BETTOR
             for run in runs_by_chips(turns):
-                own = Mix(mix.moves[rows[run]], mix.chances[rows[run]])
-                _, moves[rows[run]] = self._reply(
-                    turns[run], CONTESTER if contesting else BETTOR, own
-                )
+                _, moves[rows[run]] = self._reply(turns[run], role, mix[rows[run]])
         return moves
 
     def reseed(self, seed: int) -> None:
@@ -128,16 +126,3 @@ class _Trainer:
             return _FIRST_EFFORT
         seconds = (deadline - time.process_time()) / networks
         return min(self._effort_per_second * seconds, _MOST_EFFORT)
-
-
-def _across_the_table(view: View) -> View:
-    """What the opponent sees, or saw, at its move in this round. It holds no secret."""
-    return replace(
-        view,
-        seat=1 - view.seat,
-        contesting=~view.contesting,
-        hands=view.hands[:, ::-1].copy(),
-        face_down=np.full(len(view), NO_CARD),
-        dealer_left=view.dealer_left[:, ::-1].copy(),
-        chips=view.chips[:, ::-1].copy(),
-    )

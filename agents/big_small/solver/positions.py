@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from cardhall.envs.big_small import NO_CARD, Position, Rules, View
-from cardhall.envs.big_small.rules import MAX_CARDS
+from cardhall.envs.big_small import BIG, NO_CARD, Position, Rules, View, side_of, stake_of
+from cardhall.envs.big_small.rules import MAX_CARDS, settle
 from cardhall.envs.core import bits
 from cardhall.envs.core.arrays import Bools, Floats, Ints
 
@@ -88,6 +88,16 @@ class Turns:
         decks[:, CONTESTER] |= 1 << dealer
         return cls(Positions(hands, decks, chips, int(view.rounds_left[0])), dealer)
 
+    def played(self, cards: Ints, bets: Ints) -> Positions:
+        """Where a card and a bet lead in each turn. The roles have changed there."""
+        now = self.positions
+        hands, decks, chips = now.hands.copy(), now.decks.copy(), now.chips.copy()
+        hands[:, CONTESTER] ^= 1 << cards
+        decks[:, CONTESTER] ^= 1 << self.dealer
+        chips += np.stack(settle(cards, self.dealer, side_of(bets) == BIG, stake_of(bets)), axis=1)
+        hands, decks, chips = (each[:, ::-1].copy() for each in (hands, decks, chips))
+        return Positions(hands, decks, chips, now.rounds_left - 1)
+
     def view(self, rules: Rules, role: int) -> View:
         """What the player in `role` sees when it is their move, with the history left blank."""
         now, games, order = self.positions, len(self), [role, 1 - role]
@@ -121,6 +131,9 @@ class Mix:
 
     moves: Ints  # (turns, width), as the engine numbers them
     chances: Floats  # (turns, width)
+
+    def __getitem__(self, rows: Ints) -> Self:
+        return type(self)(self.moves[rows], self.chances[rows])
 
     def sample(self, rng: np.random.Generator) -> Ints:
         cumulative = self.chances.cumsum(axis=1)

@@ -1,0 +1,86 @@
+"""What responses take from a champion in level endgames.
+
+    python -m benchmarks.big_small_endgames champion-v2
+
+The exact best response gives the true figure. Beside it is the share that the searching response
+finds, which shows how far to trust its score in the full game.
+"""
+
+import argparse
+from functools import partial
+
+import numpy as np
+
+from cardhall import agents
+from cardhall.agents.big_small.solver.exact import final_values
+from cardhall.agents.big_small.solver.positions import BETTOR, CONTESTER, Positions, Turns
+from cardhall.agents.big_small.solver.rounds import before_turning
+from cardhall.envs.big_small import Engine, Position, Rules
+from cardhall.envs.core import bits
+from cardhall.envs.core.arrays import Floats
+from cardhall.train.big_small.best_response import exploitability
+from cardhall.train.big_small.search_response import SearchResponse
+
+ROUNDS_LEFT = 4, 5, 6
+MOST_LEAD, MOST_CHIPS = 6, 40
+
+
+def level_endgames(champion: str, left: int, count: int, seed: int) -> Positions:
+    """Up to `count` positions that the champion reaches against itself."""
+    engine = Engine(5 * count, seed=seed + 10_000 * left)
+    agent = agents.load("big-small", champion, seed + left)
+    while (view := engine.view(~engine.done)).rounds_left[0] > left:
+        engine.step(agent.choose(view), ~engine.done)
+    now = Turns.seen_in(view).positions
+    level = (np.ptp(now.chips, axis=1) <= MOST_LEAD) & (now.chips.max(axis=1) <= MOST_CHIPS)
+    return now[level][:count]
+
+
+def exact_figures(champion: str, positions: Positions) -> Floats:
+    figures = []
+    for hands, decks, chips in zip(positions.hands, positions.decks, positions.chips, strict=True):
+        cards = ([bits.members(mask) for mask in masks] for masks in (hands, decks))
+        position = Position(*cards, chips.tolist(), 0, positions.rounds_left)
+        figures.append(exploitability(champion, Rules(), position).mean)
+    return np.array(figures)
+
+
+def expected_values(response: SearchResponse, role: int, positions: Positions) -> Floats:
+    """To the Contester, over every way that the response's games against its agent can go."""
+    values = final_values(positions)
+    going = positions.chips[:, CONTESTER] > 0
+    if positions.rounds_left and going.any():
+        values[going] = before_turning(positions[going], partial(_turn_values, response, role))
+    return values
+
+
+def _turn_values(response: SearchResponse, role: int, turns: Turns) -> Floats:
+    mix = response.opponent.mix_in(turns, 1 - role)
+    rows, columns = mix.chances.nonzero()
+    moves = response.replies(turns, role, mix)[rows], mix.moves[rows, columns]
+    after = turns[rows].played(moves[role], moves[1 - role])
+    return -np.bincount(
+        rows, mix.chances[rows, columns] * expected_values(response, 1 - role, after)
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("champion")
+    parser.add_argument("--counts", type=int, nargs=3, default=[100, 100, 30], metavar="N")
+    parser.add_argument("--seed", type=int, default=2026)
+    given = parser.parse_args()
+    response = SearchResponse(given.champion, Rules())
+    for left, count in zip(ROUNDS_LEFT, given.counts, strict=True):
+        positions = level_endgames(given.champion, left, count, given.seed)
+        exact = exact_figures(given.champion, positions)
+        first, second = (expected_values(response, role, positions) for role in (CONTESTER, BETTOR))
+        print(
+            f"{len(positions)} positions with {left} rounds left: exact mean {exact.mean():.2g}, "
+            f"most {exact.max():.2g}; the search finds {np.mean(first - second) / 2:.2g}",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()
