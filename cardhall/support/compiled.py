@@ -16,6 +16,7 @@ import numpy as np
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _PACKAGE = Path(__file__).parent.parent
 _LAYERS = ("support", "envs", "agents", "train")  # each imports only from those before it
+_keys: dict[str, str | None] = {}  # by module
 
 
 def compiled(function: _Function) -> _Function:
@@ -53,6 +54,7 @@ class _Compiled:
         update_wrapper(self, function)
         self._function = function
         self._options = options
+        _keys.clear()  # its module may have been loaded anew, from a changed file
 
     # As a property, it leads straight to the machine code, with no Python call in between.
     __call__ = property(attrgetter("_machine_code"))
@@ -101,7 +103,10 @@ def _cache_key(module: str) -> str | None:
     if module not in _keys:
         layers = _LAYERS[: _LAYERS.index(layer) + 1]
         # Once a file has changed under a running program, its source and its code may differ.
-        unchanged = all(_hash_of(each) == _HASHES_AT_IMPORT[each] for each in layers)
+        # In a zip archive, there are no files to hash.
+        unchanged = _PACKAGE.is_dir() and all(
+            _hash_of(each) == _HASHES_AT_IMPORT[each] for each in layers
+        )
         _keys[module] = "".join(_HASHES_AT_IMPORT[each] for each in layers) if unchanged else None
     return _keys[module]
 
@@ -120,4 +125,3 @@ def _folder_of(layer: str) -> Path:
 
 
 _HASHES_AT_IMPORT = {layer: _hash_of(layer) for layer in _LAYERS}
-_keys: dict[str, str | None] = {}

@@ -45,10 +45,11 @@ def action_count(rules: Rules) -> int:
 
 @bounds_checked
 def to_actions(hands: Ints, moves: Ints, books: Records) -> Ints:
-    """The id of each move: `NO_MOVE` for a large set that its hand does not hold."""
+    """The id of each move: `NO_MOVE` for no move, or a large set that its hand does not hold."""
     actions = np.empty(len(moves), np.int64)
     for row in range(len(moves)):
-        actions[row] = action_of(hands[row], checked_move(moves[row], books[0]), books[0])
+        known = 0 <= moves[row] < books[0].moves
+        actions[row] = action_of(hands[row], moves[row], books[0]) if known else NO_MOVE
     return actions
 
 

@@ -1,5 +1,6 @@
 """Big2 for learning libraries: the observation, the two action spaces and the rewards."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -18,8 +19,8 @@ from cardhall.envs.big2.stepper import Stepper
 from cardhall.envs.big2.switches import Rules
 from cardhall.envs.big2.view import View
 from cardhall.envs.core import bits, encoding, engine, stepper
-from cardhall.envs.core.arrays import Floats, Ints, whole_numbers
-from cardhall.support.errors import one_of
+from cardhall.envs.core.arrays import Floats, Ints, Records, whole_numbers
+from cardhall.support.errors import InputError, one_of
 from cardhall.support.options import added_later
 
 
@@ -63,16 +64,10 @@ class Encoding(encoding.Encoding[View]):
         return [replace(self, actions=space) for space in ("compact", "full")]
 
     def to_actions(self, view: View, moves: Ints) -> Ints:
-        if self.actions == "full":
-            return moves
-        moves = whole_numbers("moves", moves, len(view))
-        return compact.to_actions(view.hand, moves, rule_book(view.rules))
+        return moves if self.actions == "full" else _translated(compact.to_actions, view, moves)
 
     def to_moves(self, view: View, actions: Ints) -> Ints:
-        if self.actions == "full":
-            return actions
-        actions = whole_numbers("actions", actions, len(view))
-        return compact.to_moves(view.hand, actions, rule_book(view.rules))
+        return actions if self.actions == "full" else _translated(compact.to_moves, view, actions)
 
     def rewards(self, outcome: engine.Outcome) -> Floats:
         if self.reward == "payoff":
@@ -91,13 +86,15 @@ class Encoding(encoding.Encoding[View]):
         return Stepper(engine, self) if unchanged else super().stepper(engine)
 
     def _write(self, view: View, out: Floats) -> None:
-        if not self.history:
+        if out.shape[1] == fields.size and out.flags.carray and out.dtype == np.float32:
             self._write_position(view, out)
             return
         position = np.empty((len(view), fields.size), np.float32)
         self._write_position(view, position)
-        out[:, : fields.size], out[:, fields.size :] = position, 0
-        write_history(view, fields_with_history(out))
+        out[:, : fields.size] = position
+        if self.history:
+            out[:, fields.size :] = 0
+            write_history(view, fields_with_history(out))
 
     def _write_position(self, view: View, out: Floats) -> None:
         observe_view(
@@ -113,6 +110,12 @@ class Encoding(encoding.Encoding[View]):
         )
 
     def _write_mask(self, view: View, out: NDArray[np.int8]) -> None:
+        if view.rules is not self.rules:
+            needed = replace(self, rules=view.rules).action_count
+            if needed > self.action_count:
+                raise InputError(
+                    f"the view's rules need {needed:,} actions; use Encoding(view.rules)"
+                )
         if self.actions == "full":
             super()._write_mask(view, out)
             return
@@ -129,3 +132,13 @@ class Encoding(encoding.Encoding[View]):
     def _why_no_action(self, view: View, move: int) -> str:
         missing = all_sets(view.rules).cards[move] & ~view.hand[0]
         return f"the hand does not hold {cards_text(missing)}"
+
+
+def _translated(translate: Callable[[Ints, Ints, Records], Ints], view: View, given: Ints) -> Ints:
+    """One number for each game or for all of them, or any array of them for a single game."""
+    numbers, hands = np.asarray(given), view.hand
+    if numbers.shape != hands.shape:
+        by_game = hands.reshape(-1, *[1] * (numbers.ndim - 1)) if len(hands) != 1 else hands[0]
+        hands, numbers = (np.array(each) for each in np.broadcast_arrays(by_game, numbers))
+    flat = whole_numbers("actions and moves", numbers.ravel())
+    return translate(hands.ravel(), flat, rule_book(view.rules)).reshape(numbers.shape)

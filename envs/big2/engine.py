@@ -28,7 +28,7 @@ from cardhall.envs.core.arrays import Bools, Ints, Records
 from cardhall.envs.core.compiled_engine import REFUSED, CompiledEngine, RecordState
 from cardhall.envs.core.engine import NOBODY, Games, Outcome
 from cardhall.envs.core.legal import NO_MOVE
-from cardhall.envs.core.seeds import SeedLike, Seeds, next_seed, shuffle
+from cardhall.envs.core.seeds import SeedLike, next_seed, shuffle
 from cardhall.support.compiled import compiled, inlined
 from cardhall.support.errors import InputError
 
@@ -76,7 +76,7 @@ class Engine(CompiledEngine[View]):
     def _blank(self, games: int) -> RecordState:
         return RecordState(np.zeros(games, GAME))
 
-    def _deal(self, games: Ints, seeds: Seeds, last_winner: Ints) -> None:
+    def _deal_by_seed(self, games: Ints, last_winner: Ints) -> None:
         _deal(self.records, games, last_winner, rule_book(self.rules))
 
     def _deal_next(self, games: Ints) -> None:
@@ -143,8 +143,8 @@ class Engine(CompiledEngine[View]):
         now = situation(self.records[game], rule_book(self.rules)[0])
         return refusal(move, now, self.rules)
 
-    def _play_if_legal(self, games: Ints, moves: Ints) -> int:
-        return _play_if_legal(self.records, games, moves, rule_book(self.rules))
+    def _play_if_legal(self, games: Ints, moves: Ints, trusting: bool) -> int:
+        return _play_if_legal(self.records, games, moves, trusting, rule_book(self.rules))
 
     def _winner(self, games: Ints) -> Ints:
         return self._state.seat[games]
@@ -224,24 +224,28 @@ def _recall(records: Records, games: Ints, history: Ints, notes: Ints) -> None:
 
 
 @inlined
-def _is_legal(game: Game, move: int, rules: RuleBook) -> bool:
+def _is_legal(game: Game, move: int, trusting: bool, rules: RuleBook) -> bool:
     # Only a game imagined from an altered view could outgrow its history.
     if game.done or game.turns >= MAX_TURNS or not 0 <= move < rules.moves:
         return False
+    if trusting:
+        return not rules.cards[move] & ~game.hands[game.seat]
     return objection(move, situation(game, rules), rules) == Objection.NONE
 
 
 @compiled
 def _allows(records: Records, games: Ints, moves: Ints, books: Records, allowed: Bools) -> None:
     for row in range(len(games)):
-        allowed[row] = _is_legal(records[games[row]], moves[row], books[0])
+        allowed[row] = _is_legal(records[games[row]], moves[row], False, books[0])
 
 
 @compiled
-def _play_if_legal(records: Records, games: Ints, moves: Ints, books: Records) -> int:
+def _play_if_legal(
+    records: Records, games: Ints, moves: Ints, trusting: bool, books: Records
+) -> int:
     rules, ended = books[0], 0
     for row in range(len(games)):
-        if not _is_legal(records[games[row]], moves[row], rules):
+        if not _is_legal(records[games[row]], moves[row], trusting, rules):
             return REFUSED
     for row in range(len(games)):
         play(records[games[row]], moves[row], rules)

@@ -4,14 +4,15 @@ import numpy as np
 
 from cardhall.envs.big2.cards import DECK_SIZE, FULL_DECK, HAND_SIZE
 from cardhall.envs.big2.rulebook import rule_book
-from cardhall.envs.big2.sets import all_sets
+from cardhall.envs.big2.sets import PASS, all_sets
 from cardhall.envs.big2.state import MAX_TURNS
 from cardhall.envs.big2.view import FACED, START_TABLE, View
 from cardhall.envs.core import bits
-from cardhall.envs.core.arrays import Bools, Ints
+from cardhall.envs.core.arrays import Bools, Ints, Records, where_true
 from cardhall.envs.core.legal import NO_MOVE
 from cardhall.envs.core.seeds import Seeds, next_seeds, shuffled
 from cardhall.envs.core.view import require_within
+from cardhall.support.compiled import bounds_checked
 from cardhall.support.errors import InputError
 
 
@@ -24,6 +25,8 @@ def sample_hands(view: View, seeds: Seeds) -> Ints:
     unions = np.cumsum(np.pad(1 << order, ((0, 0), (1, 0))), axis=1)
     ends = np.cumsum(view.cards_left, axis=1, dtype=np.int64) - view.cards_left[:, :1]
     hands = np.column_stack((view.hand, np.diff(np.take_along_axis(unions, ends, axis=1))))
+    if view.rules.last_card:
+        _deal_within_limits(view, seeds, hands)
     again = ~_opening_fits(view, hands)
     if again.any():
         hands[again] = sample_hands(view[again], next_seeds(seeds[again]))
@@ -76,6 +79,41 @@ def may_be_held(view: View) -> Ints:
     below_lowest = np.where(view.opens_lowest, sets.lowest_single(opening) - 1, 0)
     held: Ints = view.unseen & rule_book(view.rules)[0].higher_cards[below_lowest]
     return held
+
+
+def _deal_within_limits(view: View, seeds: Seeds, hands: Ints) -> None:
+    """Deals again where a single played before a last card has shown a seat's highest card."""
+    limits = np.full(hands.shape, FULL_DECK)
+    _note_limits(
+        view.history, view.history_seats, view.mover, view.cards_left, rule_book(view.rules), limits
+    )
+    rows = where_true((limits[:, 1:] != FULL_DECK).any(axis=1))
+    pool, seeds = may_be_held(view)[rows], seeds[rows]
+    # Each limit lies within the next, so dealing to the tightest first keeps all deals as likely.
+    for seats in 1 + bits.count(limits[rows, 1:]).argsort(axis=1).T:
+        seeds = next_seeds(seeds)
+        order = shuffled(seeds, (DECK_SIZE,), keep=pool & limits[rows, seats])
+        taken = np.arange(DECK_SIZE) < view.cards_left[rows, seats, None]
+        hands[rows, seats] = (taken << order).sum(axis=1)
+        pool &= ~hands[rows, seats]
+
+
+@bounds_checked
+def _note_limits(
+    history: Ints, seats: Ints, movers: Ints, cards_left: Ints, books: Records, limits: Ints
+) -> None:
+    """Takes back each game's moves, to see who followed each single and with how many cards."""
+    rules = books[0]
+    for row in range(len(history)):
+        held = cards_left[row].copy()
+        for turn in range(history.shape[1] - 1, -1, -1):
+            move, seat = history[row, turn], seats[row, turn]
+            if move > PASS:
+                held[seat] += rules.cards[move].bit_count()
+                later = turn + 1 < history.shape[1] and seats[row, turn + 1] >= 0
+                following = seats[row, turn + 1] if later else movers[row]
+                if rules.cards[move].bit_count() == 1 and held[following] == 1:
+                    limits[row, seat] &= ~rules.higher_cards[move]
 
 
 def _opening_fits(view: View, hands: Ints) -> Bools:

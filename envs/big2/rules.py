@@ -74,6 +74,11 @@ def lowest_card(cards: int, rules: RuleBook) -> int:
     return int(cards & rules.cards[single])
 
 
+@inlined
+def required_card(hand: int, opens_lowest: bool, turns: int, rules: RuleBook) -> int:
+    return lowest_card(hand, rules) if opens_lowest and turns == 0 else 0
+
+
 @elementwise
 def beats(move: Any, table: Any, rules: RuleBook) -> Any:
     same_family = rules.family[move] == rules.family[table]
@@ -134,7 +139,7 @@ def after_turn(
 @inlined
 def situation(game: Game, rules: RuleBook) -> Situation:
     hand = game.hands[game.seat]
-    required = lowest_card(hand, rules) if game.opens_lowest and game.turns == 0 else 0
+    required = required_card(hand, game.opens_lowest, game.turns, rules)
     following = game.hands[next_seat(game.seat, game.passed, rules)] if rules.last_card else 0
     return Situation(hand, game.table, required, following.bit_count() == 1)
 

@@ -9,7 +9,7 @@ from cardhall.envs.big2.cards import FULL_DECK
 from cardhall.envs.big2.moves import append_moves, checked_move, move_text, parse_move, text_among
 from cardhall.envs.big2.notation import card_names
 from cardhall.envs.big2.rulebook import rule_book
-from cardhall.envs.big2.rules import Situation, after_turn, lowest_card, next_seat
+from cardhall.envs.big2.rules import Situation, after_turn, next_seat, required_card
 from cardhall.envs.big2.sets import Kind, all_sets
 from cardhall.envs.big2.state import MAX_MOVES
 from cardhall.envs.big2.switches import Rules
@@ -120,7 +120,7 @@ def _list(
         now = Situation(
             hand,
             tables[row] if to_move[row] else NO_MOVE,
-            lowest_card(hand, rules) if opens_lowest[row] and turns[row] == 0 else 0,
+            required_card(hand, opens_lowest[row], turns[row], rules),
             cards_left[row, next_seat(0, passes, rules)] == 1,
         )
         offsets[row + 1] = append_moves(now, rules, found, moves, offsets[row])

@@ -93,13 +93,15 @@ class Encoding(encoding.Encoding[View]):
         return Stepper(engine, self) if usual else super().stepper(engine)
 
     def _write(self, view: View, out: Floats) -> None:
-        if not self.history:
+        if out.shape[1] == fields.size and out.flags.carray and out.dtype == np.float32:
             self._write_position(view, out)
             return
         position = np.empty((len(view), fields.size), np.float32)
         self._write_position(view, position)
-        out[:, : fields.size], out[:, fields.size :] = position, 0
-        write_history(view, fields_with_history(out))
+        out[:, : fields.size] = position
+        if self.history:
+            out[:, fields.size :] = 0
+            write_history(view, fields_with_history(out))
 
     def _write_position(self, view: View, out: Floats) -> None:
         observe_view(

@@ -26,7 +26,7 @@ from cardhall.envs.core import bits
 from cardhall.envs.core.arrays import Bools, Ints, Records
 from cardhall.envs.core.compiled_engine import REFUSED, CompiledEngine, RecordState
 from cardhall.envs.core.engine import Games, Outcome
-from cardhall.envs.core.seeds import SeedLike, Seeds, next_seed, shuffle
+from cardhall.envs.core.seeds import SeedLike, next_seed, shuffle
 from cardhall.support.compiled import compiled, inlined
 from cardhall.support.errors import InputError, whole_number
 
@@ -81,7 +81,7 @@ class Engine(CompiledEngine[View]):
     def _blank(self, games: int) -> RecordState:
         return RecordState(np.zeros(games, GAME))
 
-    def _deal(self, games: Ints, seeds: Seeds, last_winner: Ints) -> None:
+    def _deal_by_seed(self, games: Ints, last_winner: Ints) -> None:
         rules = self.rules
         _deal(self.records, games, False, rules.dealer_cards, rules.cards, rules.chips)
 
@@ -155,8 +155,8 @@ class Engine(CompiledEngine[View]):
         view = self.view(game)
         return refusal(int(view.chips[0, 0]), bool(view.contesting[0]), move)
 
-    def _play_if_legal(self, games: Ints, moves: Ints) -> int:
-        return _play_if_legal(self.records, games, moves, self.rules.rounds)
+    def _play_if_legal(self, games: Ints, moves: Ints, trusting: bool) -> int:
+        return _play_if_legal(self.records, games, moves, trusting, self.rules.rounds)
 
     def _winner(self, games: Ints) -> Ints:
         return winners(self.records["chips"][games])
@@ -226,9 +226,10 @@ def _allows(records: Records, games: Ints, moves: Ints, allowed: Bools) -> None:
 
 
 @compiled
-def _play_if_legal(records: Records, games: Ints, moves: Ints, rounds: int) -> int:
+def _play_if_legal(records: Records, games: Ints, moves: Ints, trusting: bool, rounds: int) -> int:
     for row in range(len(games)):
-        if not _is_legal(records[games[row]], moves[row]):
+        game = records[games[row]]
+        if game.done or not (trusting or _is_legal(game, moves[row])):
             return REFUSED
     ended = 0
     for row in range(len(games)):

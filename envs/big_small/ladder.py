@@ -48,5 +48,5 @@ def write_mask(hands: Ints, chips: Ints, contesting: Bools, to_move: Bools, out:
     actions = np.empty(ACTION_COUNT, np.int64)
     for row in range(len(out)):
         count = legal_actions(hands[row, 0], chips[row, 0], contesting[row], actions)
-        for place in range(count * to_move[row]):
+        for place in range(count if to_move[row] else 0):
             out[row, actions[place]] = 1

@@ -125,10 +125,16 @@ def open_round(game: Game, contester: int) -> None:
 
 
 @elementwise
+def highest_bet(chips: Any) -> Any:
+    """The Bettor stakes from 0 to all their chips, so every bet up to this one is legal."""
+    return bet(BIG, chips)
+
+
+@elementwise
 def is_legal(move: Any, hand: Any, chips: Any, contesting: Any) -> Any:
-    """The Contester plays a card from hand. The Bettor stakes from 0 to all their chips."""
+    """The Contester plays a card from hand, and the Bettor bets."""
     held = (move >= 0) & (move < MAX_CARDS) & (hand >> (move & 15) & 1 == 1)
-    affordable = (move >= FIRST_BET) & (move <= bet(BIG, chips))
+    affordable = (move >= FIRST_BET) & (move <= highest_bet(chips))
     return contesting & held | (contesting == 0) & affordable
 
 
@@ -147,7 +153,7 @@ def legal_moves(hand: int, chips: int, contesting: bool, moves: Ints, end: int) 
 
 @inlined
 def most_moves(chips: int, contesting: bool) -> int:
-    return MAX_CARDS if contesting else max(bet(BIG, chips) + 1 - FIRST_BET, 0)
+    return MAX_CARDS if contesting else max(highest_bet(chips) + 1 - FIRST_BET, 0)
 
 
 def refusal(chips: int, contesting: bool, move: int) -> str:

@@ -95,7 +95,7 @@ def _list(
         raise InputError("the view's arrays differ in size")
     room = 0
     for row in range(len(to_move)):
-        room += most_moves(_stack(chips, row), contesting[row]) * to_move[row]
+        room += most_moves(_stack(chips, row), contesting[row]) if to_move[row] else 0
     for row in range(len(to_move) if room <= len(moves) else 0):
         stack, end = _stack(chips, row), offsets[row]
         if to_move[row]:

@@ -60,14 +60,14 @@ class LegalMoves:
 
     def sample(self, rng: np.random.Generator) -> Ints:
         """One move per game, uniformly; `NO_MOVE` for a game that has none."""
-        chosen = np.empty(len(self), self.moves.dtype)
+        chosen = np.empty(len(self), np.int64)
         _pick(self.moves, self.offsets, rng.random(len(chosen)), chosen)
         return chosen
 
     def best(self, scores: Floats | Ints) -> Ints:
         """Each game's move with the highest score, the lowest such move on a tie."""
         given: Any = np.asarray(scores)
-        chosen = np.empty(len(self), self.moves.dtype)
+        chosen = np.empty(len(self), np.int64)
         if given.dtype not in (np.float32, np.int64):
             given = given.astype(np.float64, copy=False)
         if given.shape != self.moves.shape or not _best(self.moves, self.offsets, given, chosen):

@@ -85,6 +85,15 @@ def test_code_from_before_an_edit_is_not_cached_as_the_new(package):
     assert call(package)[0] == 10
 
 
+def test_a_module_that_is_edited_and_reloaded_runs_its_new_code(package):
+    edited = CALLER.replace("step(step(number))", "step(number)")
+    reload = (
+        f"twice(0); open('cardhall/envs/caller.py', 'w').write({edited!r}); import importlib, sys;"
+        "twice = importlib.reload(sys.modules['cardhall.envs.caller']).twice"
+    )
+    assert call(package, reload)[0] == 1
+
+
 def test_with_nowhere_to_write_it_compiles_in_memory(package):
     (package / "cache").touch()
     assert call(package) == (2, True)

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cardhall import IllegalMoveError, InputError, agents
+from cardhall import IllegalMoveError, InputError, agents, records
 from cardhall.envs import big2
 from cardhall.envs.big2 import Kind, Rules
 from tests.envs.big2 import referee
@@ -153,3 +153,19 @@ def test_a_bomb_that_was_kept_back_makes_an_assistant():
     for bombs in (False, True):
         env = at(hands, "5D", ["pass", "9S"], bombs=bombs)
         assert env.infos["player_0"]["assistant"] == bombs
+
+
+def test_imagined_hands_hold_nothing_above_a_single_played_before_a_last_card():
+    view = at(["3D 5C", "4D", "KH AS"], moves=["5C"], last_card=True).engine.view(seats=2)
+    hands = big2.Engine.imagine(view[np.zeros(900, int)], seed=0).hands()
+    counts = Counter(map(big2.cards_text, hands[:, 0]))
+    assert set(counts) == set(DECK[:9])
+    assert min(counts.values()) > 65
+
+
+@settings(max_examples=10)
+@given(seeds)
+def test_imagined_games_under_the_last_card_rule_could_have_been_played(seed):
+    engine = play_randomly(big2.Engine(40, preset="taiwan", players=3, seed=seed), 45)
+    imagined = big2.Engine.imagine(engine.view(~engine.done), seed)
+    assert len(list(records.replay(records.records_of(big2.GAME, imagined)))) == len(imagined)

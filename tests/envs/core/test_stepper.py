@@ -1,6 +1,7 @@
 """The quick paths give what the views give, and no altered array gets past a compiled loop."""
 
-from dataclasses import replace
+import pickle
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cardhall import InputError, agents
-from cardhall.envs import big2, big_small
+from cardhall.envs import Field, Layout, big2, big_small
 from cardhall.envs.core.arrays import arrays_of
 from cardhall.envs.core.players import EMPTY_SEAT, play_on
 from cardhall.envs.core.stepper import MOVER, Stepper
@@ -136,3 +137,52 @@ def test_the_history_lists_each_set_with_its_seat_and_the_passes_after_it():
     assert np.argwhere(seen.history_seats).tolist() == [[0, 1], [1, 0]]
     assert np.argwhere(seen.history_passes).tolist() == [[0, 0], [1, 0], [1, 1]]
     assert big_small.Encoding(history=True).layout.size == 96 + 18 * 23
+
+
+def test_a_subclass_may_allow_more_and_deal_by_other_seeds():
+    class Lenient(big2.Engine):
+        def _allows(self, games, moves):
+            return super()._allows(games, moves) | (moves == big2.PASS)
+
+        def _deal(self, games, seeds, last_winner):
+            super()._deal(games, seeds % np.uint64(2), last_winner)
+
+    engine = Lenient(8, seed=0)
+    engine.step([big2.PASS] * 8)
+    assert engine.view().turns.all()
+    assert (len(np.unique(engine.hands(), axis=0)), engine.seeds.tolist()) == (2, list(range(8)))
+
+
+@every_game
+def test_an_encoding_may_extend_a_built_in_one(game):
+    @dataclass(frozen=True)
+    class Longer(game.encoding):
+        layout = Layout(*game.encoding.layout.fields, Field("seat", (1,), "The seat."))
+
+        def _write(self, view, out):
+            super()._write(view, out[:, :-1])
+            out[:, -1] = view.seat
+
+    view = game.engine(5, seed=0).view()
+    expected = np.column_stack((game.configure().observe(view), view.seat))
+    assert np.array_equal(Longer().observe(view), expected)
+
+
+@every_game
+def test_an_engine_that_arrives_read_only_plays_on_a_copy(game):
+    buffers = []
+    sent = pickle.dumps(game.engine(3, seed=0), 5, buffer_callback=buffers.append)
+    frozen = [bytes(each.raw()) for each in buffers]
+    before = [bytearray(each) for each in frozen]
+    assert play_randomly(pickle.loads(sent, buffers=frozen)).done.all()
+    assert frozen == before
+
+
+def test_compact_ids_are_translated_in_any_shape_that_fits_the_games():
+    encoding, view = big2.Encoding(), big2.Engine(3, seed=0).view()
+    assert encoding.to_actions(view, np.array([-1, 0, 9])).tolist() == [-1, 0, 9]
+    assert encoding.to_moves(view, np.full((3, 1), 7)).tolist() == [[7]] * 3
+    every = encoding.to_moves(view[0], np.arange(1470))
+    assert set(view.legal[0]) <= set(every)
+    with pytest.raises(InputError, match="need 2,185 actions"):
+        encoding.mask(big2.Engine(fours=True).view())
