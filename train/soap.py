@@ -3,11 +3,11 @@
 Torch has no such optimizer, and on small networks it learns far more from a batch than Adam does.
 """
 
-from collections.abc import Iterable
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.optim.optimizer import ParamsT
 
 _MEMORY = 0.99
 _STEPS_PER_SPREAD, _STEPS_PER_BASIS = 4, 40
@@ -17,7 +17,7 @@ _SIDES = ("left", "right")
 class Soap(torch.optim.Optimizer):
     """A vector, such as a bias, gets plain Adam. `decay` shrinks the matrices, as in AdamW."""
 
-    def __init__(self, weights: Iterable[Tensor], momentum: float = 0.95, decay: float = 0) -> None:
+    def __init__(self, weights: ParamsT, momentum: float = 0.95, decay: float = 0) -> None:
         super().__init__(weights, {"lr": 0.0})
         self._momentum, self._decay = momentum, decay
 
@@ -27,10 +27,10 @@ class Soap(torch.optim.Optimizer):
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
-        (group,) = self.param_groups
-        for weights in group["params"]:
-            if weights.grad is not None:
-                self._update(weights, weights.grad, group["lr"])
+        for group in self.param_groups:
+            for weights in group["params"]:
+                if weights.grad is not None:
+                    self._update(weights, weights.grad, group["lr"])
 
     def _update(self, weights: Tensor, gradient: Tensor, rate: float) -> None:
         state = self.state[weights]

@@ -82,6 +82,12 @@ class Layers(nn.ModuleDict):
             layer.weight.data[:outputs, columns] = known.to(layer.weight.device)
             layer.bias.data[:outputs] = torch.tensor(start.weights[f"{name}.bias"])
 
+    def soften(self, temperature: float) -> None:
+        """Divides all scores, which leaves the favourite move as it is."""
+        for name in ("move_2", network.QUERY):  # a score is the product of these two
+            for weights in self[name].parameters():
+                weights.data /= temperature**0.5
+
     def weights(self) -> dict[str, np.ndarray]:
         return {name: each.cpu().numpy().copy() for name, each in self.state_dict().items()}
 

@@ -47,22 +47,6 @@ def _top_halves(floats: NDArray[np.int32], rows: Ints) -> Halves:
     return halves
 
 
-def lambda_returns(
-    games: Ints, seats: Ints, turn_ends: Ints, values: Floats, rewards: Floats, gae_lambda: float
-) -> Floats:
-    """For all seats at once, backwards through each game's decisions.
-
-    The decisions come in turns, in which no game is met twice. `rewards` (games, players) is by
-    seat, while `values` and the result start with the mover.
-    """
-    players, targets, returns = rewards.shape[1], rewards.copy(), np.zeros_like(values)
-    for rows in reversed(np.split(np.arange(len(games)), turn_ends[:-1])):
-        places = games[rows, None], (seats[rows, None] + np.arange(players)) % players
-        returns[rows, :players] = later = targets[places]
-        targets[places] = gae_lambda * later + (1 - gae_lambda) * values[rows, :players]
-    return returns
-
-
 def chances_to_keep(advantages: Floats, log_chances: Floats, share: float) -> Floats:
     """In proportion to the size of each decision's gradient, and `share` on average or less.
 

@@ -1,15 +1,16 @@
 """Plays a batch of games with the learner's present weights. This is what a worker is given."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cardhall.agents import Agent
 from cardhall.agents.network import NetworkPolicy
+from cardhall.envs.adapters.collector import Collector, Trajectories
+from cardhall.envs.adapters.self_play import SelfPlayEnv
 from cardhall.envs.core.arrays import Bools, Floats, Ints, join_rows, where_true
-from cardhall.envs.core.engine import Engine
 from cardhall.envs.core.legal import LegalMoves
 from cardhall.envs.core.players import take_turns
 from cardhall.envs.core.registry import Game
@@ -19,7 +20,6 @@ from cardhall.train.self_play.experience import (
     Halves,
     bfloat16_rows,
     chances_to_keep,
-    lambda_returns,
 )
 
 # A position that is typed in has no history, so the network must also learn to do without.
@@ -47,96 +47,96 @@ class Played(NamedTuple):
     core_seconds: float
 
 
-@dataclass(eq=False)
-class _Decisions:
-    games: Ints
-    values: Floats
-    counts: Ints
-    chosen: Ints
-    log_chances: Floats
-
-
 def play(batch: Batch) -> Played:
     started, table = time.process_time(), _Table(batch)
-    while table.take_turn():
-        pass
-    decisions = sum(map(len, table.views))
-    experience = table.experience() if decisions else None
-    return Played(experience, decisions, time.process_time() - started)
+    made = table.play()
+    experience = table.experience(made) if len(made) else None
+    return Played(experience, len(made), time.process_time() - started)
 
 
 class _Table:
     def __init__(self, batch: Batch) -> None:
-        self._batch, self._rng = batch, np.random.default_rng(batch.seed)
-        self._learner, self._features = batch.learner, batch.learner.features
-        self._engine: Engine[Any, Any] = batch.game.engine(
-            batch.games, batch.rules, seed=self._seed()
-        )
+        self._batch = batch
+        self._rng = np.random.default_rng(batch.seed)
+        self._learner = batch.learner
+        self._features = batch.learner.features
+        options: dict[str, Any] = {"legal": "view", "skip_forced": True, "auto_reset": False}
+        self._env = SelfPlayEnv(batch.game, batch.games, **options | asdict(batch.rules))
         batch.opponent.reseed(self._seed())
         self._pooled: Bools = self._rng.random(batch.games) < batch.pool
         self._has_history: Bools = self._rng.random(batch.games) >= _SHARE_WITHOUT_HISTORY
-        self._turns: list[_Decisions] = []
-        # Each turn's, as they are too large to join before they are sifted.
+        # Each turn's. They stay out of the collector, as most rows are dropped before any copy.
+        self._views: list[View] = []
         self._states: list[Floats] = []
         self._moves: list[Floats] = []
         self._hidden: list[Floats] = []
-        self.views: list[View] = []
 
-    def take_turn(self) -> bool:
-        """Play the forced moves, and then one choice in every game. False once all are over."""
-        engine = self._engine
-        forced = where_true(~engine.done)
-        while len(forced):
-            legal = engine.view(forced, history=False).legal
-            forced, moves = forced[legal.counts == 1], legal.moves[legal.offsets[:-1]]
-            engine.advance(moves[legal.counts == 1], forced)
-            forced = forced[~engine.done[forced]]
-        playing, theirs = ~engine.done, self._pooled & (engine.seat != 0)
-        if len(games := where_true(playing & theirs)):
-            take_turns(engine, self._batch.opponent, games)
-        if len(games := where_true(playing & ~theirs)):
-            engine.advance(self._decide(games), games)
-        return bool(playing.any())
+    def play(self) -> Trajectories:
+        collector = Collector(self._env)
+        turns = collector.reset(self._seed())
+        while turns.running.any():
+            theirs = self._pooled & (turns.seat != 0)
+            moves = np.zeros(len(theirs), np.int64)
+            notes: dict[str, np.ndarray] = {}
+            if len(games := where_true(turns.running & theirs)):
+                moves[games] = self._opponent_moves(games)
+            if len(games := where_true(turns.running & ~theirs)):
+                moves[games], notes = self._decide(games)
+            turns = collector.step(moves, ~theirs, **notes)
+        return collector.take()
 
-    def _decide(self, games: Ints) -> Ints:
-        view = self._engine.view(games)
+    def _opponent_moves(self, games: Ints) -> Ints:
+        try:
+            moves = self._batch.opponent.choose(self._env.view(games))
+            self._env.engine.check(moves, games)
+        except Exception:
+            take_turns(self._env.engine, self._batch.opponent, games)  # which names the agent
+            raise
+        return moves
+
+    def _decide(self, games: Ints) -> tuple[Ints, dict[str, np.ndarray]]:
+        """The learner's moves, and what it needs to know of them later."""
+        view = self._env.view(games)
         history = self._learner.shape.history and self._has_history[games]
         options, states, moves = inputs = self._features.of_view(view, history)
         log_chances = self._learner.log_chances(inputs)
         places = LegalMoves(np.arange(len(log_chances)), options.offsets)
         picks = places.best(log_chances + self._rng.gumbel(size=len(log_chances)))
-        hidden = self._features.hidden(view, self._features.secrets(self._engine, games))
+        hidden = self._features.hidden(view, self._features.secrets(self._env.engine, games))
         bias = self._pooled[games, None] * self._batch.opponent_bias
-        values, chosen = self._learner.values(states, hidden, bias), picks - options.offsets[:-1]
-        self._turns.append(_Decisions(games, values, options.counts, chosen, log_chances[picks]))
+        self._views.append(view)
         self._states.append(states)
         self._moves.append(moves)
         self._hidden.append(hidden)
-        self.views.append(view)
-        return self._features.to_moves(view, options.moves[picks])
+        return self._features.to_moves(view, options.moves[picks]), {
+            "values": self._learner.values(states, hidden, bias),
+            "counts": options.counts,
+            "chosen": picks - options.offsets[:-1],
+            "log_chances": log_chances[picks],
+            "pooled": self._pooled[games],
+        }
 
-    def experience(self) -> Experience:
-        batch, made, view = self._batch, join_rows(self._turns), join_rows(self.views)
-        values, scale = made.values, self._features.reward_scale(batch.game, batch.rules)
-        rewards = batch.game.encoding(batch.rules).rewards(self._engine.outcome()) / scale
-        turn_ends = np.cumsum([len(each) for each in self.views])
-        returns = lambda_returns(
-            made.games, view.seat, turn_ends, values, rewards, batch.gae_lambda
-        )
-        advantages = returns[:, 0] - values[:, 0]
-        chances = chances_to_keep(advantages, made.log_chances, batch.keep)
+    def experience(self, made: Trajectories) -> Experience:
+        batch, as_played = self._batch, made.index.argsort()
+        scale = self._features.reward_scale(batch.game, batch.rules)
+        targets = made.lambda_returns(made.extras["values"] * scale, batch.gae_lambda)
+        returns = targets[as_played] / np.float32(scale)
+        notes = {name: each[as_played] for name, each in made.extras.items()}
+        advantages = returns[:, 0] - notes["values"][:, 0]
+        chances = chances_to_keep(advantages, notes["log_chances"], batch.keep)
         is_kept = self._rng.random(len(chances)) < chances
         is_kept[chances.argmax()] = True  # so that even a tiny batch has something to learn from
         kept = where_true(is_kept)
+        decoys = self._decoys(join_rows(self._views)[kept])
         return Experience(
             states=_kept_rows(self._states, is_kept),
             hidden=_kept_rows(self._hidden, is_kept),
-            decoys=bfloat16_rows(self._decoys(view[kept]), np.arange(len(kept))),
-            counts=made.counts[kept],
-            moves=_kept_rows(self._moves, is_kept.repeat(made.counts)),
-            chosen=made.chosen[kept],
-            log_chances=made.log_chances[kept],
-            opponents=self._pooled[made.games[kept]] * batch.opponent_index,
+            decoys=bfloat16_rows(decoys, np.arange(len(kept))),
+            counts=notes["counts"][kept],
+            moves=_kept_rows(self._moves, is_kept.repeat(notes["counts"])),
+            chosen=notes["chosen"][kept],
+            log_chances=notes["log_chances"][kept],
+            opponents=notes["pooled"][kept] * batch.opponent_index,
             returns=returns[kept],
             advantages=advantages[kept],
             weights=1 / chances[kept],
@@ -145,7 +145,7 @@ class _Table:
     def _decoys(self, view: View) -> Floats:
         if not self._learner.shape.guess:
             return np.zeros((len(view), 0), np.float32)
-        imagined = self._engine.imagine(view, self._seed())  # type: ignore[attr-defined]
+        imagined = self._env.engine.imagine(view, self._seed())  # type: ignore[attr-defined]
         return self._features.hidden(view, self._features.secrets(imagined, np.arange(len(view))))
 
     def _seed(self) -> int:

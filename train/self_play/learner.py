@@ -14,6 +14,7 @@ from cardhall.agents.features import features_of
 from cardhall.agents.network import NetworkPolicy, Shape
 from cardhall.envs.core.arrays import join_rows
 from cardhall.envs.core.registry import Game
+from cardhall.support.errors import InputError
 from cardhall.support.memory import require_memory
 from cardhall.train.runs.settings import SelfPlaySettings
 from cardhall.train.runs.torch_network import Layers, device_named
@@ -35,8 +36,6 @@ class Learner:
     def __init__(self, game: Game, settings: SelfPlaySettings, stack: ExitStack) -> None:
         require_memory(settings.games, _BYTES_A_GAME)
         self._game, self._settings, self._features = game, settings, features_of(game)
-        if start := settings.starting_policy():
-            self._features = start.features
         self._baselines = [load(game, name) for name in settings.against]
         # The chosen rules win over the game's own mix, such as its mix of table sizes.
         self._variants = [game.rules(**each | settings.rules) for each in catalog_of(game).variants]
@@ -57,6 +56,8 @@ class Learner:
 
     def begin(self) -> None:
         if start := self._settings.starting_policy():
+            if start.features.version != self._features.version:
+                raise InputError(f"{self._settings.start} reads newer features than a run can")
             self._layers.start_from(start, self._features)
 
     def learn(self, seed: int, learning_rate: float, entropy: float) -> Update:

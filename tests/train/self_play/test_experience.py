@@ -8,7 +8,7 @@ import torch
 from cardhall.envs import big2
 from cardhall.envs.core.seeds import derive_seed
 from cardhall.train import self_play
-from cardhall.train.self_play.experience import chances_to_keep, lambda_returns
+from cardhall.train.self_play.experience import chances_to_keep
 from cardhall.train.self_play.games import play
 from cardhall.train.self_play.learner import Learner
 from cardhall.train.self_play.losses import Losses
@@ -22,12 +22,14 @@ def learner_and_batch(game, **settings):
     return learner, learner._batches(np.random.default_rng(0))[0]
 
 
-def test_each_seat_is_credited_with_its_own_payoff_and_the_later_values():
-    games, seats = np.array([0, 1, 0]), np.array([1, 0, 2])
-    values = np.array([[0, 0, 0, 0], [0, 0, 0, 0], [30.0, 10, 20, 0]])
-    rewards = np.array([[1.0, 2, 3], [4, 5, 6]])
-    returns = lambda_returns(games, seats, np.array([2, 3]), values, rewards, 0.5)
-    assert returns.tolist() == [[11, 16.5, 5.5, 0], [4, 5, 6, 0], [3, 1, 2, 0]]
+def test_a_return_starts_with_the_movers_payoff_in_units_of_the_scale():
+    _, batch = learner_and_batch(big2.GAME, games=50, keep=1, pool=0, gae_lambda=1)
+    past = play(replace(batch, rules=big2.Rules(payment="winner"))).experience
+    payoffs = 20 * past.returns
+    assert payoffs == pytest.approx(payoffs.round(), abs=1e-4)
+    assert payoffs.sum(axis=1) == pytest.approx(0, abs=1e-4)
+    held = torch.from_numpy(past.states).view(torch.bfloat16)[:, :52].sum(dim=1).float().numpy()
+    assert (payoffs[:, 0] >= -held - 1e-4).all()  # a loser pays for no more than it then held
 
 
 def test_surprises_and_unlikely_moves_are_kept_more_often():
