@@ -8,7 +8,9 @@ _BIG2 = {
     "greedy": ("baselines:greedy", "Leads the weakest of its largest sets; follows as lowest."),
     "expert-v1": ("expert:expert", "Plans its hand, counts cards, runs out and blocks."),
     "champion-v1": ("champion:champion_v1", "A network that learned by self-play."),
-    "search-v1": ("search:Search", "The champion with look-ahead, in guesses at the hidden hands."),
+    "champion-v2": ("champion:champion_v2", "A network that learned many rule sets by self-play."),
+    "search-v1": ("search:Search", "champion-v1 with look-ahead, in guesses at the hidden hands."),
+    "search-v2": ("search:SearchV2", "champion-v2 with look-ahead, which plans its endgames."),
 }
 _BIG_SMALL = {
     "counter": ("baselines:counter", "High cards on low dealer cards; only bets that cannot lose."),
@@ -17,6 +19,7 @@ _BIG_SMALL = {
     "shield-v1": ("baselines:shield", "Plays the equal card; goes all in when behind."),
     "expert-v1": ("expert:expert", "Mixes, reads the opponent, and stakes by the score."),
     "champion-v1": ("champion:Champion", "Close to equilibrium: solves a matrix game each round."),
+    "champion-v2": ("champion:ChampionV2", "Closer still: solves the last rounds, looks ahead."),
 }
 
 

@@ -2,24 +2,28 @@
 
 import numpy as np
 
-from cardhall.agents.big2.champion import champion_v1
+from cardhall.agents.big2.champion import champion_v2
 from cardhall.agents.big2.guessing import guess_hands
 from cardhall.agents.big2.lookahead import payoffs_after
 from cardhall.envs.big2 import View
 from cardhall.envs.core.arrays import Floats
 
-_PLAY_OUTS, _MOST_GUESSES, _FEWEST_GUESSES = 2000, 200, 2
+_PLAY_OUTS = 2000
+_FEWEST_GUESSES, _MOST_GUESSES = 2, 200
 # The critic has seen only good play, so it misjudges a blunder until that has been punished.
 _ROUNDS_BEFORE_CRITIC = 2
 
 
 def assess(view: View) -> tuple[Floats, Floats]:
-    network, count = champion_v1(), int(view.legal.counts[0])
+    network, count = champion_v2(), int(view.legal.counts[0])
     chances = np.exp(network.scored_options(view)[1], dtype=np.float64).reshape(len(view), count)
     guesses = int(np.clip(_PLAY_OUTS // count, _FEWEST_GUESSES, _MOST_GUESSES))
     view = view[:guesses]
     guessed = guess_hands(network, view, guesses // len(view), np.random.default_rng(0))
     turns = _ROUNDS_BEFORE_CRITIC * view.rules.players
     payoffs = payoffs_after(network, view, view.legal, guessed.hands, turns)
-    values = np.vecdot(payoffs.reshape(len(view), count, -1), guessed.weights[:, None])
-    return chances.mean(axis=0), values.mean(axis=0).round(9)  # a sure payoff stays whole
+    payoffs = np.hstack(np.split(payoffs, len(view)))  # (moves, all guesses)
+    weights = guessed.weights.ravel().astype(np.float64)
+    weights /= weights.sum()
+    values = (payoffs @ weights).round(9)  # a sure payoff stays whole
+    return chances.mean(axis=0), values

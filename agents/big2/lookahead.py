@@ -18,13 +18,37 @@ def payoffs_after(
 
     After `turns`, the critic takes over from the play-out, if it knows these rules.
     """
+    games, seats = after_moves(view, moves, hands)
+    playing, rng = where_true(~games.done), np.random.default_rng(0)
+    while len(playing):
+        playing, seen = still_open(network, games, playing, turns)
+        games.advance(network(seen, rng), playing)
+        playing, turns = playing[~games.done[playing]], turns - 1
+    payoffs: Floats = expected_payoffs(network, games)[np.arange(len(games)), seats]
+    return payoffs.reshape(len(moves.moves), hands.shape[1])
+
+
+def after_moves(view: View, moves: LegalMoves, hands: Ints) -> tuple[Engine, Ints]:
+    """A game for each move and each guess at `hands`, and the seat that made the move."""
     guesses, rows = hands.shape[1], moves.rows
     seen = view[rows.repeat(guesses)]
     games = Engine.imagine(seen, seed=0, hands=hands[rows].reshape(len(seen), -1))
     games.advance(moves.moves.repeat(guesses))
-    _play_on(network, games, turns if view.rules in (network.learned_rules or ()) else np.inf)
-    payoffs = np.take_along_axis(expected_payoffs(network, games), seen.seat[:, None], axis=1)
-    return payoffs.reshape(len(rows), guesses)
+    return games, seen.seat
+
+
+def still_open(
+    network: NetworkPolicy, games: Engine, playing: Ints, turns: float
+) -> tuple[Ints, View]:
+    """Those of `playing` that must go on with so many `turns` to go, and their view.
+
+    The critic takes over only at a choice outside an endgame, under rules that it has learned.
+    """
+    view = games.view(playing)
+    if turns > 0 or not network.shape.critic or games.rules not in (network.learned_rules or ()):
+        return playing, view
+    going_on = (view.legal.counts == 1) | (view.cards_left.min(axis=1) <= _ENDGAME_CARDS)
+    return playing[going_on], view[going_on]
 
 
 def expected_payoffs(network: NetworkPolicy, games: Engine) -> Floats:
@@ -41,15 +65,3 @@ def expected_payoffs(network: NetworkPolicy, games: Engine) -> Floats:
         seats = (view.seat[:, None] + np.arange(players)) % players
         payoffs[own[:, None], seats] = values * features.reward_scale(GAME, games.rules)
     return payoffs
-
-
-def _play_on(network: NetworkPolicy, games: Engine, turns: float) -> None:
-    """For `turns`, and then to the next choice outside an endgame: the critic knows no others."""
-    playing, rng = where_true(~games.done), np.random.default_rng(0)
-    while len(playing):
-        view = games.view(playing)
-        if turns <= 0:
-            going_on = (view.legal.counts == 1) | (view.cards_left.min(axis=1) <= _ENDGAME_CARDS)
-            playing, view = playing[going_on], view[going_on]
-        games.advance(network(view, rng), playing)
-        playing, turns = playing[~games.done[playing]], turns - 1

@@ -5,25 +5,23 @@ from typing import ClassVar
 
 import numpy as np
 
-from cardhall.agents.big2.champion import champion_v1
-from cardhall.agents.big2.guessing import guess_hands
+from cardhall.agents.big2.candidates import CANDIDATES, Beliefs, likeliest
+from cardhall.agents.big2.champion import champion_v1, champion_v2
+from cardhall.agents.big2.guessing import Guesses, guess_hands
 from cardhall.agents.big2.lookahead import payoffs_after
+from cardhall.agents.big2.planning import planned_payoffs
 from cardhall.agents.network import NetworkPolicy
 from cardhall.envs.big2 import View
-from cardhall.envs.core.arrays import Bools, Floats, Ints, where_true
+from cardhall.envs.core.arrays import Floats, Ints, where_true
 from cardhall.envs.core.legal import LegalMoves
 from cardhall.support.errors import InputError, whole_number
 
-__all__ = ["Search"]
+__all__ = ["Search", "SearchV2"]
 
-_CANDIDATES, _STAGES = 6, 3
-_LEAST_CHANCE = 1e-5  # much of the gain lies in moves that the champion has all but ruled out
-# Before any play-out, a move is believed to be worth this much for each unit of its log chance,
-# give or take the doubt. Both are in bets.
-_WORTH_OF_LOG_CHANCE, _DOUBT = 0.15, 1.5
-_LEAST_ERROR = 0.15  # of one stage, as its guesses may all miss a rare disaster
-_SETTLED = 1.25  # standard errors behind the best
-_MOST_PLAY_OUTS, _PLAY_OUTS_AT_ONCE = 2**18, 2**14
+_STAGES = 3
+_MOST_PLAY_OUTS = 2**18
+_PLAY_OUTS_AT_ONCE = 2**14
+_ROUNDS_BEFORE_CRITIC = 2
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,7 @@ class Search:
     games_at_once: ClassVar[int] = 64  # so that the arena shares a match among its workers
 
     def __post_init__(self) -> None:
-        whole_number("play_outs", self.play_outs, _CANDIDATES * _STAGES, _MOST_PLAY_OUTS)
+        whole_number("play_outs", self.play_outs, CANDIDATES * _STAGES, _MOST_PLAY_OUTS)
         if not (isinstance(self.network, NetworkPolicy) and self.network.shape.guess):
             raise InputError("search needs a network from self-play, with a guess")
 
@@ -45,8 +43,8 @@ class Search:
         return np.concatenate([self._choose(part, rng) for part in parts])
 
     def _choose(self, view: View, rng: np.random.Generator) -> Ints:
-        moves, log_chances = _likeliest(*self.network.scored_options(view))
-        beliefs, guesses = _Beliefs(log_chances), self.play_outs // (_STAGES * _CANDIDATES)
+        moves, log_chances = likeliest(*self.network.scored_options(view))
+        beliefs, guesses = Beliefs(log_chances), self.play_outs // (_STAGES * CANDIDATES)
         for _ in range(_STAGES):
             open_moves = beliefs.open_moves()
             if not len(games := where_true(open_moves.sum(axis=1) > 1)):
@@ -54,48 +52,22 @@ class Search:
             tried, part = open_moves[games], view[games]
             guessed = guess_hands(self.network, part, guesses, rng)
             chosen = LegalMoves.from_rows(tried.nonzero()[0], moves[games][tried], len(games))
-            # To the very end: the critic has seen only the champion's moves, and misjudges others.
-            payoffs = payoffs_after(self.network, part, chosen, guessed.hands)
-            beliefs.update(games, tried, payoffs, guessed.weights)
+            beliefs.update(games, tried, self._payoffs(part, chosen, guessed), guessed.weights)
         best: Ints = moves[np.arange(len(view)), beliefs.worth.argmax(axis=1)]
         return best
 
-
-def _likeliest(options: LegalMoves, log_chances: Floats) -> tuple[Ints, Floats]:
-    """(games, candidates) moves, the likeliest first, and their log chances or minus infinity."""
-    order = np.lexsort((-log_chances, options.rows))
-    places = options.offsets[:-1, None] + np.arange(_CANDIDATES)
-    picks = order.take(places, mode="clip")
-    real = (places < options.offsets[1:, None]) & (log_chances[picks] >= np.log(_LEAST_CHANCE))
-    real[:, 0] = True
-    return options.moves[picks], np.where(real, log_chances[picks], -np.inf)
+    def _payoffs(self, view: View, moves: LegalMoves, guessed: Guesses) -> Floats:
+        # To the very end: the critic has seen only the champion's moves, and misjudges others.
+        return payoffs_after(self.network, view, moves, guessed.hands)
 
 
-class _Beliefs:
-    """What each candidate is worth beside the others: a normal belief that play-outs sharpen."""
+@dataclass(frozen=True)
+class SearchV2(Search):
+    """As `Search`, but it plans its own last moves, and asks the critic until the endgame."""
 
-    def __init__(self, log_chances: Floats) -> None:
-        self.worth = _WORTH_OF_LOG_CHANCE * log_chances.astype(np.float64)
-        self._variance = np.full(self.worth.shape, _DOUBT**2)
+    play_outs: int = 1152
+    network: NetworkPolicy = field(default_factory=champion_v2, repr=False)
 
-    def open_moves(self) -> Bools:
-        best = self.worth.argmax(axis=1)[:, None]
-        worth, variance = (np.take_along_axis(x, best, 1) for x in (self.worth, self._variance))
-        still: Bools = worth - self.worth <= _SETTLED * np.sqrt(variance + self._variance)
-        return still
-
-    def update(self, games: Ints, tried: Bools, payoffs: Floats, weights: Floats) -> None:
-        """`payoffs` has a row for each flag of `tried`, and `weights` one for each of `games`."""
-        counts = tried.sum(axis=1, keepdims=True)
-        outcomes = np.zeros((*tried.shape, weights.shape[1]))
-        outcomes[tried] = payoffs
-        outcomes -= (outcomes.sum(axis=1) / counts)[:, None]  # the luck of each guess cancels
-        means = np.vecdot(outcomes, weights[:, None])
-        noise = np.vecdot((outcomes - means[:, :, None]) ** 2, weights[:, None] ** 2)
-        noise = noise * counts / (counts - 1) + _LEAST_ERROR**2
-        worth, variance = self.worth[games], self._variance[games]
-        surprise, precision = np.where(tried, means - worth, 0), tried / (variance + noise)
-        # Only differences were measured, so what all the surprises share is no news.
-        surprise -= np.average(surprise, axis=1, weights=precision, keepdims=True)
-        self.worth[games] = worth + variance * precision * surprise
-        self._variance[games] = variance * (1 - variance * precision)
+    def _payoffs(self, view: View, moves: LegalMoves, guessed: Guesses) -> Floats:
+        turns = _ROUNDS_BEFORE_CRITIC * view.rules.players
+        return planned_payoffs(self.network, view, moves, guessed, turns)

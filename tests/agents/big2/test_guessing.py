@@ -6,11 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cardhall import agents
-from cardhall.agents.big2.champion import champion_v1
+from cardhall.agents.big2.champion import champion_v1, champion_v2
 from cardhall.agents.big2.guessing import _thinned, guess_hands
 from cardhall.envs import big2
 from cardhall.envs.big2.hidden import checked_hands, sample_hands
 from cardhall.envs.core import bits
+from tests.agents.big2.test_features import any_rules
 from tests.games import play_randomly, seeds
 
 
@@ -27,11 +28,11 @@ def repeated(view, times):
 
 
 @settings(max_examples=15)
-@given(seeds, st.integers(2, 4), st.integers(0, 25), st.sampled_from(["any", "lowest"]))
-def test_guesses_fit_the_view(seed, players, turns, opening):
-    engine = play_randomly(big2.Engine(6, players=players, seed=seed, opening=opening), turns)
+@given(any_rules, seeds, st.integers(0, 25))
+def test_guesses_fit_the_view(rules, seed, turns):
+    engine, players = play_randomly(big2.Engine(6, rules, seed=seed), turns), rules.players
     view = engine.view(~engine.done)
-    guessed = guess_hands(champion_v1(), view, 8, np.random.default_rng(seed))
+    guessed = guess_hands(champion_v2(), view, 8, np.random.default_rng(seed))
     checked_hands(repeated(view, 8), guessed.hands.reshape(-1, players))
     assert guessed.weights.sum(axis=1) == pytest.approx(1)
 

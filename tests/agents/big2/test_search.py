@@ -4,33 +4,34 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cardhall import InputError, agents
+from cardhall.agents.big2.candidates import Beliefs
 from cardhall.agents.big2.champion import champion_v1
+from cardhall.agents.big2.guessing import Guesses
 from cardhall.agents.big2.lookahead import payoffs_after
-from cardhall.agents.big2.search import Search, _Beliefs
+from cardhall.agents.big2.planning import planned_payoffs
+from cardhall.agents.big2.search import Search, SearchV2
 from cardhall.agents.network import NetworkPolicy
 from cardhall.envs import big2
+from cardhall.envs.core.legal import LegalMoves
+from tests.agents.big2.test_features import any_rules
 from tests.agents.big2.test_guessing import midgame
 from tests.games import ROOT, play_randomly, seeds
 
 
-@settings(max_examples=8)
-@given(
-    seeds,
-    st.integers(2, 4),
-    st.integers(0, 25),
-    st.sampled_from([{}, {"opening": "lowest"}, {"pass_locks": True}, {"payment": "winner"}]),
-)
-def test_search_plays_legally_under_any_rules(seed, players, turns, rules):
-    engine = play_randomly(big2.Engine(4, players=players, seed=seed, **rules), turns)
-    moves = agents.load("big2", Search(32), seed).choose(engine.view(~engine.done))
+@settings(max_examples=12)
+@given(any_rules, seeds, st.integers(0, 25), st.sampled_from([Search, SearchV2]))
+def test_search_plays_legally_under_any_rules(rules, seed, turns, search):
+    engine = play_randomly(big2.Engine(4, rules, seed=seed), turns)
+    moves = agents.load("big2", search(32), seed).choose(engine.view(~engine.done))
     assert engine.allows(moves, ~engine.done).all()
 
 
-def test_a_seed_fixes_its_play_and_the_hidden_cards_do_not():
-    engine, games = midgame(40, 24)
+@pytest.mark.parametrize("search", [Search, SearchV2])
+def test_a_seed_fixes_its_play_and_the_hidden_cards_do_not(search):
+    engine, games = midgame(16, 32)
     view = engine.view(games)
     others = big2.Engine.imagine(view, seed=1).view()
-    first, second = (agents.load("big2", Search(64), 5).choose(each) for each in (view, others))
+    first, second = (agents.load("big2", search(288), 5).choose(each) for each in (view, others))
     assert first.tolist() == second.tolist()
 
 
@@ -45,7 +46,7 @@ def test_a_play_out_ends_in_the_real_payoff():
 
 @pytest.mark.parametrize(("gain", "noise", "choice"), [(3, 1, 1), (3, 100, 0), (-3, 1, 0)])
 def test_only_clear_evidence_overrules_the_champion(gain, noise, choice):
-    beliefs, luck = _Beliefs(np.log([[0.95, 0.05]])), np.linspace(-50, 50, 64)
+    beliefs, luck = Beliefs(np.log([[0.95, 0.05]])), np.linspace(-50, 50, 64)
     payoffs = np.stack((luck, luck + gain + noise * (-1) ** np.arange(64)))
     beliefs.update(np.array([0]), np.ones((1, 2), bool), payoffs, np.full((1, 64), 1 / 64))
     assert beliefs.worth.argmax() == choice
@@ -56,13 +57,47 @@ class LowestFirst(NetworkPolicy):
         return np.where(inputs.options.moves == big2.PASS, -9, -inputs.options.moves / 100)
 
 
-def test_search_wins_an_endgame_that_its_network_loses_and_needs_no_critic():
+def lowest_first():
     weights = {name: array for name, array in champion_v1().weights.items() if "critic" not in name}
-    network, engine = LowestFirst(weights, champion_v1().features), big2.Engine(seed=0)
-    engine.reset(options={"position": {"hands": ["2S 3D", "4D", "5D", "6D"]}})
-    view, policies = engine.view(), (network, Search(96, network))
+    return LowestFirst(weights, champion_v1().features)
+
+
+def at(*hands):
+    engine = big2.Engine(seed=0, players=len(hands))
+    engine.reset(options={"position": {"hands": list(hands)}})
+    return engine
+
+
+def test_search_wins_an_endgame_that_its_network_loses_and_needs_no_critic():
+    view, network = at("2S 3D", "4D", "5D", "6D").view(), lowest_first()
+    policies = network, Search(96, network), SearchV2(96, network)
     moves = [agents.load("big2", policy, 0).choose(view)[0] for policy in policies]
-    assert [view.move_text(move) for move in moves] == ["3D", "2S"]
+    assert [view.move_text(move) for move in moves] == ["3D", "2S", "2S"]
+
+
+def planned_after_the_two_of_spades(engine, other_hands):
+    view = engine.view()
+    hands = np.array([[[view.hand[0], big2.parse_cards(other)] for other in other_hands]])
+    guessed = Guesses(hands, np.full(hands.shape[:2], 1 / len(other_hands)))
+    first = LegalMoves.of_one_game(np.array([big2.parse_move("2S")]))
+    plain = payoffs_after(lowest_first(), view, first, hands)
+    return plain[0], planned_payoffs(lowest_first(), view, first, guessed, np.inf)[0]
+
+
+def test_a_plan_corrects_the_networks_later_moves():
+    plain, planned = planned_after_the_two_of_spades(at("2S 2H 3D", "4D"), ["4D", "5D"] * 8)
+    assert (set(plain), set(planned)) == ({-1}, {1})
+
+
+def test_a_plan_weighs_all_the_deals_that_the_seat_cannot_tell_apart():
+    others = ["QD", "QD", "QD", "AD"] * 4
+    plain, planned = planned_after_the_two_of_spades(at("2S 9D KD", "4D"), others)
+    assert (plain[:4].tolist(), planned[:4].tolist()) == ([-1] * 4, [1, 1, 1, -1])
+
+
+def test_a_single_deal_gets_no_plan_as_that_would_see_its_cards():
+    plain, planned = planned_after_the_two_of_spades(at("2S 2H 3D", "4D"), ["4D"])
+    assert plain.tolist() == planned.tolist() == [-1]
 
 
 def test_a_bad_budget_or_network_is_refused():
