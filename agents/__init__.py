@@ -6,6 +6,7 @@ from cardhall.agents.agent import Agent, Policy
 from cardhall.agents.catalog import descriptions, register
 from cardhall.agents.loading import load
 from cardhall.agents.move_features import Choices, MoveFeatures
+from cardhall.agents.openspiel_bots import from_openspiel
 from cardhall.agents.text import from_text
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "advise",
     "descriptions",
     "from_network",
+    "from_openspiel",
     "from_text",
     "load",
     "register",

@@ -8,6 +8,8 @@ import pettingzoo
 from cardhall import agents
 from cardhall.envs.adapters.aec import AECEnv
 from cardhall.envs.adapters.learner_seat import Lineup
+from cardhall.envs.adapters.parallel import ParallelEnv
+from cardhall.envs.adapters.rendering import render_metadata
 from cardhall.envs.adapters.self_play import SelfPlayEnv
 from cardhall.envs.adapters.single import SingleEnv
 from cardhall.envs.adapters.vector import VectorEnv
@@ -26,6 +28,7 @@ def register_game(game: Game) -> None:
     if is_new:
         named = {"game": game.name}
         pettingzoo.register("aec", game.aec_id, f"{__name__}:aec_env", kwargs=named)
+        pettingzoo.register("parallel", game.aec_id, f"{__name__}:parallel_env", kwargs=named)
         gymnasium.register(
             game.gymnasium_id,
             entry_point=f"{__name__}:single_env",
@@ -38,10 +41,18 @@ def aec_env(game: str | Game, **options: Any) -> AECEnv:
     return AECEnv(find_game(game), **options)
 
 
+def parallel_env(game: str | Game, **options: Any) -> ParallelEnv:
+    return ParallelEnv(find_game(game), **options)
+
+
 def single_env(
     game: str | Game, opponents: Any = None, pool: Any = None, **options: Any
 ) -> SingleEnv:
     return SingleEnv(find_game(game), _lineups(game, opponents, pool), **options)
+
+
+# `gymnasium.make` offers the "_list" render modes only if the entry point itself names its modes.
+single_env.metadata = render_metadata()  # type: ignore[attr-defined]
 
 
 def vector_env(

@@ -4,6 +4,7 @@ from cardhall.envs import big2, big_small
 from cardhall.envs.adapters.actions import nearest_legal
 from cardhall.envs.adapters.aec import AECEnv
 from cardhall.envs.adapters.collector import Trajectories
+from cardhall.envs.adapters.parallel import ParallelEnv
 from cardhall.envs.adapters.self_play import SelfPlayEnv, Turns
 from cardhall.envs.adapters.single import SingleEnv
 from cardhall.envs.adapters.vector import VectorEnv
@@ -30,6 +31,7 @@ __all__ = [
     "Layout",
     "LegalMoves",
     "Outcome",
+    "ParallelEnv",
     "Recording",
     "Row",
     "Scene",

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cardhall.envs.core.arrays import Bools, Ints, whole_numbers
+from cardhall.envs.core.encoding import Encoding
 from cardhall.envs.core.legal import NO_MOVE
 from cardhall.envs.core.stepper import Stepper
 from cardhall.support.compiled import bounds_checked
@@ -40,6 +41,13 @@ def action_array(actions: Any, games: int) -> Ints:
     return given.astype(np.int64).ravel()
 
 
+def one_action(encoding: Encoding[Any], action: Any) -> int:
+    """An id within the action space, from a number, or an array or tensor that holds one."""
+    if type(action) is not int and hasattr(action, "__array__"):
+        action = as_array(action)
+    return encoding.checked_action(action)
+
+
 def moves_of(stepper: Stepper, games: Ints, actions: Ints) -> Ints:
     """The move, legal or not, that each game's action names. An id outside the space is refused."""
     # Read as unsigned, a negative number is too large.
@@ -49,10 +57,13 @@ def moves_of(stepper: Stepper, games: Ints, actions: Ints) -> Ints:
     return stepper.to_moves(games, actions)
 
 
-def substituted(stepper: Stepper, games: Ints, actions: Ints) -> Ints:
-    """The moves of the nearest legal actions."""
-    masks = stepper.observe_with_masks(games)[1]
-    return stepper.to_moves(games, _nearest_legal(actions, masks.view(np.bool_)))
+def substitute(stepper: Stepper, games: Ints, actions: Ints, moves: Ints) -> Ints:
+    """Replaces each illegal move by that of the nearest legal action. Returns in which games."""
+    illegal = ~stepper.engine.allows(moves, games)
+    if len(games := games[illegal]):
+        masks = stepper.observe_with_masks(games)[1].view(np.bool_)
+        moves[illegal] = stepper.to_moves(games, _nearest_legal(actions[illegal], masks))
+    return games
 
 
 def refuse(stepper: Stepper, game: int, action: int) -> None:

@@ -7,18 +7,19 @@ import numpy as np
 import pettingzoo
 from gymnasium.spaces import Box, Space
 
+from cardhall.envs.adapters.actions import one_action, substitute
 from cardhall.envs.adapters.one_game import OneGame
-from cardhall.envs.adapters.rendering import RENDER_METADATA, Frame, Renderer
+from cardhall.envs.adapters.rendering import Frame, Renderer, render_metadata
 from cardhall.envs.core import spaces
 from cardhall.envs.core.legal import NO_MOVE
 from cardhall.envs.core.registry import Game
 from cardhall.envs.core.view import View
 from cardhall.envs.records import Writer
-from cardhall.support.errors import InputError, unknown
+from cardhall.support.errors import InputError, one_of, unknown
 
 
 class AECEnv(OneGame, pettingzoo.AECEnv):  # type: ignore[misc]
-    """One game, turn by turn. An illegal action raises `IllegalMoveError` and changes nothing."""
+    """One game, turn by turn. An illegal action raises, unless `illegal="substitute"`."""
 
     def __init__(
         self,
@@ -26,17 +27,24 @@ class AECEnv(OneGame, pettingzoo.AECEnv):  # type: ignore[misc]
         render_mode: str | None = None,
         reveal: bool = False,
         record: str | PathLike[str] | None = None,
+        *,
+        observation: str = "dict",
+        illegal: str = "raise",
         **options: Any,
     ) -> None:
+        one_of("illegal", illegal, ["raise", "substitute"])
+        form = spaces.ObservationForm(observation)
+        self._is_flat = observation == "flat"
+        self._substitutes = illegal == "substitute"
         self.game, self.encoding = game, game.configure(**options)
         self.engine = game.engine(1, self.encoding.rules)
         self.render_mode = render_mode
         self._render = Renderer(game, self.encoding, render_mode, reveal)
         name = game.aec_id.removeprefix("cardhall/").replace("-v", "_v")
-        self.metadata = {**RENDER_METADATA, "name": name, "is_parallelizable": False}
+        self.metadata = {**render_metadata(), "name": name, "is_parallelizable": False}
         self.possible_agents = [f"player_{seat}" for seat in range(self.encoding.rules.players)]
         self.observation_spaces = {
-            agent: spaces.observation_dict(self.encoding) for agent in self.possible_agents
+            agent: form.space(self.encoding) for agent in self.possible_agents
         }
         self.action_spaces = {
             agent: spaces.action_space(self.encoding) for agent in self.possible_agents
@@ -74,20 +82,25 @@ class AECEnv(OneGame, pettingzoo.AECEnv):  # type: ignore[misc]
         if self.terminations[self.agent_selection] or self.truncations[self.agent_selection]:
             self._was_dead_step(action)
             return
-        actions = np.array([self.encoding.checked_action(action)])
+        actions = np.array([one_action(self.encoding, action)])
         moves = self._stepper.to_moves(self._games, actions)
-        if moves[0] == NO_MOVE:
+        if self._substitutes:
+            illegal = substitute(self._stepper, self._games, actions, moves)
+            self._inform(self.agent_selection, illegal_action=bool(len(illegal)))
+        elif moves[0] == NO_MOVE:
             self.encoding.action_to_move(self.view(), action)  # says why it names none
         ended = self.engine.advance(moves)
         self._next_turn()
         if len(ended):
             self._settle()
 
-    def observe(self, agent: str) -> dict[str, Any]:
+    def observe(self, agent: str) -> Any:
         self._require_a_game()
         if agent not in self.possible_agents:
             raise unknown("agent", agent, self.possible_agents)
         seat = self.possible_agents.index(agent)
+        if self._is_flat:
+            return self._stepper.observe(self._games, seat)[0]
         observations, masks = self._stepper.observe_with_masks(self._games, seat)
         return {"observation": observations[0], "action_mask": masks[0]}
 
@@ -112,11 +125,19 @@ class AECEnv(OneGame, pettingzoo.AECEnv):  # type: ignore[misc]
         for seat, agent in enumerate(self.possible_agents):
             self.rewards[agent] = self._cumulative_rewards[agent] = rewards[seat]
             self.terminations[agent] = True
-            self.infos[agent] = outcome.summary(0, seat)
+            self._inform(agent, **outcome.summary(0, seat))
         if self._writer:
             self._writer.write(self.record())
 
     def _next_turn(self) -> None:
         self.agent_selection = self.possible_agents[self.engine.seat[0]]
+        if self._is_flat:
+            mask = self._stepper.observe_with_masks(self._games)[1][0]
+            for agent in self.agents:
+                own = mask if agent == self.agent_selection else np.zeros_like(mask)
+                self._inform(agent, action_mask=own)
         if self.render_mode == "human":
             self.render()
+
+    def _inform(self, agent: str, **news: Any) -> None:
+        self.infos[agent] = self.infos[agent] | news  # the caller may have kept the last one

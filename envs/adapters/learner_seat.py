@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from cardhall.envs.adapters.actions import action_array, moves_of, refuse, substitute
 from cardhall.envs.adapters.rendering import Frame, Renderer
 from cardhall.envs.core.arrays import Bools, Floats, Ints
 from cardhall.envs.core.engine import Engine, Outcome, ResetOptions
@@ -19,7 +20,14 @@ from cardhall.envs.core.seeds import SeedLike, Seeds, derive_seed, random_below
 from cardhall.envs.core.stepper import Masks
 from cardhall.envs.core.view import View
 from cardhall.envs.records import Writer, records_of
-from cardhall.support.errors import IllegalMoveError, InputError, brief, one_of, whole_number
+from cardhall.support.errors import (
+    IllegalMoveError,
+    InputError,
+    brief,
+    listed,
+    one_of,
+    whole_number,
+)
 from cardhall.support.memory import require_memory
 
 Lineup: TypeAlias = Player | Sequence[Player]  # one for all the other seats, or one for each
@@ -29,7 +37,7 @@ Lineup: TypeAlias = Player | Sequence[Player]  # one for all the other seats, or
 class Transition:
     rewards: Floats  # (all games,)
     ended: Bools  # (all games,)
-    illegal: Bools  # (all games,) ended by an illegal action
+    illegal: Bools  # (all games,) whose action was illegal, and so forfeited or replaced
     outcome: Outcome  # of the games that ended by the rules
 
 
@@ -48,12 +56,12 @@ class LearnerSeat:
         record: str | PathLike[str] | None = None,
         **options: Any,
     ) -> None:
-        one_of("illegal", illegal, ["forfeit", "raise"])
+        one_of("illegal", illegal, ["forfeit", "raise", "substitute"])
         self.game, self.encoding = game, game.configure(**options)
         self.seat = whole_number("seat", seat, 0, self.encoding.rules.players - 1)
         self.render_mode = render_mode
         self._render = Renderer(game, self.encoding, render_mode, reveal)
-        self._raises = illegal == "raise"
+        self.illegal = illegal
         self._players: list[Player] = []
         self._lineups = np.array([self._seated(lineup) for lineup in pool])
         games = whole_number("num_envs", games, 1, 2**62)
@@ -65,7 +73,7 @@ class LearnerSeat:
         self.over = self._stepper.halted  # by the rules, by forfeit, or not yet reset
         self.over[:] = True
         self._seating = self._lineups[np.zeros(games, np.int64)]
-        self._no_outcome = self.engine.outcome()
+        self.no_outcome = self.engine.outcome()
         self._writer = None if record is None else Writer(record)
 
     def reset(
@@ -75,11 +83,10 @@ class LearnerSeat:
         if not len(games):
             return
         # The opponents' first moves can end a chosen position, so it all happens on a copy.
-        fresh = self.engine.copy(games)
-        fresh.reset(seed, options)
-        if seed is not None:
+        fresh = dealt_copy(self.engine, games, seed, options)
+        if len(seeded := _seeded_rows(seed, len(games))):
             for index, player in enumerate(self._players):
-                reseed(player, derive_seed(int(fresh.seeds[0]), "opponent", index))
+                reseed(player, derive_seed(int(fresh.seeds[seeded[0]]), "opponent", index))
         seating = self._drawn_lineups(fresh.seeds)
         play_on(fresh, self._players, seating, np.arange(len(games)))
         self._require_a_turn(fresh.done)
@@ -94,7 +101,8 @@ class LearnerSeat:
         """
         if np.count_nonzero(self.over[games]):
             raise InputError("no game is running; call reset()")
-        moving = playing = self._play(self._checked(actions, games), games)
+        illegal = np.zeros(len(self.all), np.bool_)
+        moving = playing = self._play(action_array(actions, len(self.all)), games, illegal)
         if restarting := restart is not None and len(restart):
             self.engine.reset(games=restart)
             self._seating[restart] = self._drawn_lineups(self.engine.seeds[restart])
@@ -104,14 +112,13 @@ class LearnerSeat:
         ended = self.engine.done
         if restarting:
             self._require_a_turn(ended[restart])
-        rewards, illegal = np.zeros(len(self.all), np.float32), np.zeros(len(self.all), np.bool_)
+        rewards = np.zeros(len(self.all), np.float32)
         if len(playing) == len(games) and not np.count_nonzero(ended):
-            return Transition(rewards, ended, illegal, self._no_outcome)
+            return Transition(rewards, ended, illegal, self.no_outcome)
         outcome = self.engine.outcome(playing)
-        illegal[games], illegal[playing] = True, False
-        rewards[illegal] = self.encoding.worst_reward
+        ended = illegal & (self.illegal == "forfeit")
+        rewards[ended] = self.encoding.worst_reward
         rewards[outcome.games] = self.encoding.rewards(outcome)[:, self.seat]
-        ended = illegal.copy()
         ended[outcome.games] = True
         self.over |= ended
         if self._writer and ended.any():
@@ -133,15 +140,19 @@ class LearnerSeat:
     def render(self, game: int) -> Frame:
         return self._render(self.engine, self.seat, game)
 
-    def _play(self, actions: Ints, games: Ints) -> Ints:
-        """Play the actions that are legal, and say in which games they were."""
-        moves = self._stepper.to_moves(games, actions[games])
+    def _play(self, actions: Ints, games: Ints, illegal: Bools) -> Ints:
+        """Flags the illegal actions, and returns the games that are not forfeited."""
+        own = actions[games]
+        moves = moves_of(self._stepper, games, own)
+        if self.illegal == "substitute":
+            illegal[substitute(self._stepper, games, own, moves)] = True
         try:
             self.engine.advance(moves, games)
         except IllegalMoveError as error:  # then the engine has played none of them
-            if self._raises:
-                self._refuse(error.game, actions)
+            if self.illegal == "raise":
+                refuse(self._stepper, error.game, int(actions[error.game]))
             allowed = self.engine.allows(moves, games)
+            illegal[games] = ~allowed
             games = games[allowed]
             self.engine.advance(moves[allowed], games)
         return games
@@ -170,21 +181,25 @@ class LearnerSeat:
             indices.append([player is known for known in self._players].index(True))
         return np.roll([EMPTY_SEAT, *indices], self.seat)
 
-    def _checked(self, actions: Any, games: Ints) -> Ints:
-        given, last = np.asarray(actions), self.encoding.action_count - 1
-        if given.size != len(self.all) or given.dtype.kind not in "iu":
-            wanted = "a whole number" if len(self.all) == 1 else f"{len(self.all)} whole numbers"
-            raise IllegalMoveError(f"the action must be {wanted}, not {brief(actions)}")
-        checked = given.astype(np.int64).ravel()
-        # Read as unsigned, a negative number is too large.
-        outside = checked.view(np.uint64)[games] > last
-        if np.count_nonzero(outside):
-            self._refuse(int(games[outside.argmax()]), checked)
-        return checked
 
-    def _refuse(self, game: int, actions: Ints) -> None:
-        trial: Engine[Any, Any] = self.engine.copy(game)
-        try:
-            trial.step([self.encoding.action_to_move(trial.view(), int(actions[game]))])
-        except IllegalMoveError as error:
-            raise IllegalMoveError(error.reason, game, len(self.all)) from None
+def dealt_copy(
+    engine: Engine[Any, Any], games: Ints, seed: Any, options: ResetOptions
+) -> Engine[Any, Any]:
+    """A copy of `games`, reset. Where a list of seeds holds None, the table's next game follows."""
+    fresh = engine.copy(games)
+    seeded = _seeded_rows(seed, len(games))
+    if len(seeded) == len(games):
+        fresh.reset(seed, options)
+        return fresh
+    fresh.reset(None, options)
+    if len(seeded):
+        opened = engine.copy(games)
+        opened.reset([0 if each is None else each for each in seed], options)
+        fresh.paste(opened.copy(seeded), seeded)
+    return fresh
+
+
+def _seeded_rows(seed: Any, games: int) -> Ints:
+    if isinstance(seed, list | tuple):
+        return np.flatnonzero([each is not None for each in listed("seed", seed, games)])
+    return np.arange(0 if seed is None else games)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Any
 
+from cardhall.envs.adapters.actions import one_action
 from cardhall.envs.adapters.rendering import scene_of
 from cardhall.envs.core.arrays import Floats
 from cardhall.envs.core.encoding import Encoding
@@ -25,7 +26,7 @@ class OneGame(ABC):
 
     def action_to_text(self, action: object) -> str:
         view = self.view()
-        return view.move_text(self.encoding.action_to_move(view, action))
+        return view.move_text(self.encoding.action_to_move(view, one_action(self.encoding, action)))
 
     def text_to_action(self, text: str) -> int:
         return self.encoding.text_to_action(self.view(), text)

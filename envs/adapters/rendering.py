@@ -16,7 +16,11 @@ from cardhall.support.errors import InputError, one_of
 
 Frame: TypeAlias = str | NDArray[np.uint8] | None
 RENDER_MODES = ["ansi", "human", "rgb_array"]
-RENDER_METADATA = {"render_modes": RENDER_MODES, "render_fps": 2}
+
+
+def render_metadata() -> dict[str, Any]:
+    """A new dict each time, as wrappers write to an env's metadata."""
+    return {"render_modes": RENDER_MODES.copy(), "render_fps": 2}
 
 
 def scene_of(game: Game) -> Callable[[Any, Any, int, bool], Scene]:

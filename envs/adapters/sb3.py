@@ -1,5 +1,6 @@
 """The native Stable-Baselines3 vector env of any game. Importing this loads torch."""
 
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,10 +9,10 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from cardhall.envs.adapters.learner_seat import LearnerSeat, Lineup
+from cardhall.envs.adapters.rendering import render_metadata
 from cardhall.envs.core import spaces
 from cardhall.envs.core.arrays import Bools, Floats, where_true
 from cardhall.envs.core.registry import Game
-from cardhall.envs.core.seeds import game_seeds
 
 
 class SB3Env(VecEnv):
@@ -23,15 +24,21 @@ class SB3Env(VecEnv):
         self.render_mode = learner.render_mode
         observations = spaces.observation_box(self.encoding)
         super().__init__(len(learner.all), observations, spaces.action_space(self.encoding))
+        self.metadata["render_fps"] = render_metadata()["render_fps"]
+        self.illegal = learner.illegal
         self._actions: Any = None
+        self._lengths = np.zeros(self.num_envs, np.int64)  # the learner's steps in each game
+        self._started = time.time()
 
     def reset(self) -> Floats:
-        learner, given = self._learner, self._options
-        seeds = None if None in self._seeds else game_seeds(self._seeds, self.num_envs)  # type: ignore[arg-type]
+        learner = self._learner
+        seeds: Any = self._seeds
+        options = self._options
         self._reset_seeds()
         self._reset_options()
-        learner.reset(learner.all, seeds, given)
-        return learner.observe()
+        learner.reset(learner.all, seeds, options)
+        self._lengths[:] = 0
+        return self._observe()
 
     def step_async(self, actions: Any) -> None:
         self._actions = actions
@@ -39,18 +46,29 @@ class SB3Env(VecEnv):
     def step_wait(self) -> VecEnvStepReturn:
         learner = self._learner
         result = learner.step(self._actions, learner.all)
+        self._lengths += 1
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        if self.illegal == "substitute":
+            infos = [{"illegal_action": flag} for flag in result.illegal.tolist()]
         if len(ended := where_true(result.ended)):
+            rewards, lengths = result.rewards.tolist(), self._lengths.tolist()
+            seconds = round(time.time() - self._started, 6)
             for game, observation in zip(ended.tolist(), learner.observe(ended), strict=True):
                 infos[game] = {
                     "terminal_observation": observation,
                     "TimeLimit.truncated": False,
                     "illegal_action": bool(result.illegal[game]),
+                    # As SB3's Monitor gives it. A game's only reward is its last.
+                    "episode": {"r": rewards[game], "l": lengths[game], "t": seconds},
                 }
             for row, game in enumerate(result.outcome.games.tolist()):
                 infos[game] |= result.outcome.summary(row, learner.seat)
+            if self.render_mode == "human":  # how they ended, before they are dealt again
+                for game in ended.tolist():
+                    learner.render(game)
             learner.reset(ended)
-        return learner.observe(), result.rewards, result.ended, infos
+            self._lengths[ended] = 0
+        return self._observe(), result.rewards, result.ended, infos
 
     def action_masks(self) -> Bools:
         return self._learner.masks().view(np.bool_)
@@ -58,6 +76,12 @@ class SB3Env(VecEnv):
     def state(self) -> Floats:
         """Every whole game, hidden cards included, for centralised critics."""
         return self.encoding.state(self.engine)
+
+    def render(self, mode: str | None = None) -> Any:
+        """In the "ansi" mode, for which SB3 itself returns nothing, the games as one text."""
+        if self.render_mode == "ansi" and mode in (None, "ansi"):
+            return "\n\n".join(self.get_images())
+        return super().render(mode)
 
     def get_images(self) -> list[Any]:
         return [self._learner.render(game) for game in range(self.num_envs)]
@@ -89,3 +113,8 @@ class SB3Env(VecEnv):
 
     def close(self) -> None:
         """There is nothing to release."""
+
+    def _observe(self) -> Floats:
+        if self.render_mode == "human":
+            self.render()
+        return self._learner.observe()

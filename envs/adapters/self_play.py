@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from cardhall.envs.adapters.actions import action_array, moves_of, refuse, substituted
+from cardhall.envs.adapters.actions import action_array, moves_of, refuse, substitute
+from cardhall.envs.adapters.learner_seat import dealt_copy
 from cardhall.envs.core import spaces
 from cardhall.envs.core.arrays import Bools, Floats, Ints
 from cardhall.envs.core.engine import Engine, Games, ResetOptions
@@ -103,8 +104,7 @@ class SelfPlayEnv:
 
     def reset(self, seed: SeedLike | None = None, options: ResetOptions = None) -> Turns:
         """Deal every game. Game `i` is seeded with `seed + i`, or `seed[i]`."""
-        fresh = self.engine.copy()  # so that a refusal leaves the games as they were
-        fresh.reset(seed, options)
+        fresh = dealt_copy(self.engine, self._all, seed, options)
         if self.skip_forced and len(ended := _play_forced(fresh, self._all)):
             if options:
                 raise InputError("the game ends before any seat has a choice")
@@ -159,9 +159,7 @@ class SelfPlayEnv:
             games, actions = games[running], actions[running]
         moves = actions if self.legal == "view" else moves_of(self._stepper, games, actions)
         if self.illegal == "substitute":
-            if (wrong := ~self.engine.allows(moves, games)).any():
-                moves[wrong] = substituted(self._stepper, games[wrong], actions[wrong])
-                turns.illegal[games[wrong]] = True
+            turns.illegal[substitute(self._stepper, games, actions, moves)] = True
         elif len(self._parts) > 1:  # no thread may play before all have checked
             self.engine.check(moves, games)
         return games, moves

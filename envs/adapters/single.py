@@ -8,33 +8,49 @@ import numpy as np
 
 from cardhall.envs.adapters.learner_seat import LearnerSeat, Lineup
 from cardhall.envs.adapters.one_game import OneGame
-from cardhall.envs.adapters.rendering import RENDER_METADATA
+from cardhall.envs.adapters.rendering import render_metadata
 from cardhall.envs.core import spaces
 from cardhall.envs.core.arrays import Bools
 from cardhall.envs.core.registry import Game
 from cardhall.envs.core.seeds import checked_seed
 from cardhall.envs.core.view import View
+from cardhall.support.errors import one_of
 
 
 class SingleEnv(OneGame, gymnasium.Env[Any, Any]):
-    """An illegal action forfeits the game at the worst reward, unless `illegal="raise"`."""
+    """An illegal action forfeits the game at the worst reward, unless `illegal` says otherwise.
 
-    metadata = RENDER_METADATA
+    With `uniform_info=True` every info has the keys of a game's last one, which are 0 until then.
+    """
+
+    metadata = render_metadata()
 
     def __init__(
-        self, game: Game, pool: Sequence[Lineup], observation: str = "flat", **options: Any
+        self,
+        game: Game,
+        pool: Sequence[Lineup],
+        observation: str = "flat",
+        *,
+        uniform_info: bool = False,
+        **options: Any,
     ) -> None:
+        one_of("uniform_info", uniform_info, [False, True])
+        self.metadata = render_metadata()
         self._form = spaces.ObservationForm(observation)
         self._learner = learner = LearnerSeat(game, 1, pool, **options)
         self.game, self.encoding, self.engine = game, learner.encoding, learner.engine
         self.render_mode = learner.render_mode
         self.observation_space = self._form.space(self.encoding)
         self.action_space = spaces.action_space(self.encoding)
+        results = ["payoff", *learner.no_outcome.details] if uniform_info else []
+        self._results_to_come = dict.fromkeys(results, 0)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         seed = None if seed is None else checked_seed(seed)
+        if isinstance(options, dict):  # Minari's DataCollector passes its own option on
+            options = {name: each for name, each in options.items() if name != "minari_autoseed"}
         self._learner.reset(self._learner.all, seed, options)
         super().reset(seed=seed)
         return self._observe(illegal=False)
@@ -61,4 +77,4 @@ class SingleEnv(OneGame, gymnasium.Env[Any, Any]):
             self.render()
         observations, masks = self._learner.observe_with_masks()
         observation, info = self._form.pack(observations[0], masks[0])
-        return observation, info | {"illegal_action": illegal}
+        return observation, {**info, "illegal_action": illegal, **self._results_to_come}

@@ -9,12 +9,12 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from cardhall.envs.adapters.learner_seat import LearnerSeat, Lineup, Transition
-from cardhall.envs.adapters.rendering import RENDER_METADATA
+from cardhall.envs.adapters.rendering import Frame, render_metadata
 from cardhall.envs.core import spaces
 from cardhall.envs.core.arrays import Bools, Floats, Ints, where_true
 from cardhall.envs.core.registry import Game
 from cardhall.envs.core.seeds import checked_seed, game_seeds
-from cardhall.support.errors import InputError, one_of
+from cardhall.support.errors import InputError, listed, one_of
 
 Info = dict[str, Any]
 
@@ -35,10 +35,15 @@ class VectorEnv(vector.VectorEnv[Any, Any, Any]):
             one_of("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
         self.autoreset_mode = AutoresetMode(autoreset_mode)  # TorchRL reads this, not the metadata
         self._form = spaces.ObservationForm(observation)
+        self.render_mode = options.get("render_mode")
+        if keeps_frames := self.render_mode in ("ansi_list", "rgb_array_list"):
+            options["render_mode"] = options["render_mode"].removesuffix("_list")
         self._learner = learner = LearnerSeat(game, num_envs, pool, **options)
         self.game, self.encoding, self.engine = game, learner.encoding, learner.engine
-        self.metadata = {**RENDER_METADATA, "autoreset_mode": self.autoreset_mode}
-        self.num_envs, self.render_mode = len(learner.all), learner.render_mode
+        self.metadata = {**render_metadata(), "autoreset_mode": self.autoreset_mode}
+        self.num_envs = len(learner.all)
+        # As Gymnasium's `RenderCollection` keeps them: since the game began, or the last `render`.
+        self._frames: list[list[Frame]] = [[] for _ in learner.all] if keeps_frames else []
         self.single_observation_space = self._form.space(self.encoding)
         self.single_action_space = spaces.action_space(self.encoding)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
@@ -50,8 +55,8 @@ class VectorEnv(vector.VectorEnv[Any, Any, Any]):
         if isinstance(options, dict) and "reset_mask" in options:
             options = dict(options)
             games = self._masked(options.pop("reset_mask"))
-        seeds = None if seed is None else game_seeds(seed, self.num_envs)[games]
-        self._learner.reset(games, seeds, options)
+        self._learner.reset(games, self._seeds_of(games, seed), options)
+        self._keep_frames(games, games)
         super().reset(seed=checked_seed(seed) if np.isscalar(seed) else None)
         self._started = True
         return self._observe()
@@ -59,14 +64,17 @@ class VectorEnv(vector.VectorEnv[Any, Any, Any]):
     def step(self, actions: Any) -> tuple[Any, Floats, Bools, Bools, Info]:
         learner = self._learner
         if self.autoreset_mode == AutoresetMode.NEXT_STEP and self._started:
-            result = learner.step(actions, where_true(~learner.over), where_true(learner.over))
+            dealt = where_true(learner.over)
+            result = learner.step(actions, where_true(~learner.over), dealt)
         else:
+            dealt = learner.all[:0]
             result = learner.step(actions, learner.all)
         info = self._results(result)
         if self.autoreset_mode == AutoresetMode.SAME_STEP and result.ended.any():
-            info = {"illegal_action": result.illegal, "_illegal_action": result.ended.copy()}
+            info = {name: info[name] for name in ("illegal_action", "_illegal_action")}
             info |= self._final(result)
-            learner.reset(where_true(result.ended))
+            learner.reset(dealt := where_true(result.ended))
+        self._keep_frames(learner.all, dealt)
         observations, masks = self._observe()
         truncated = np.zeros(self.num_envs, np.bool_)
         return observations, result.rewards, result.ended, truncated, masks | info
@@ -80,8 +88,25 @@ class VectorEnv(vector.VectorEnv[Any, Any, Any]):
         return self.encoding.state(self.engine)
 
     def render(self) -> tuple[Any, ...] | None:
+        if self._frames:
+            kept = tuple(self._frames)
+            self._frames = [[] for _ in kept]
+            return kept
         frames = tuple(self._learner.render(game) for game in range(self.num_envs))
         return None if frames[0] is None else frames
+
+    def _keep_frames(self, games: Ints, dealt: Ints) -> None:
+        if self._frames:
+            for game in dealt:
+                self._frames[game] = []
+            for game in games.tolist():
+                self._frames[game].append(self._learner.render(game))
+
+    def _seeds_of(self, games: Ints, seed: Any) -> Any:
+        if isinstance(seed, list | tuple):  # which may hold None
+            seeds = listed("seed", seed, self.num_envs)
+            return [seeds[game] for game in games]
+        return None if seed is None else game_seeds(seed, self.num_envs)[games]
 
     def _observe(self) -> tuple[Any, Info]:
         if self.render_mode == "human":
@@ -91,8 +116,11 @@ class VectorEnv(vector.VectorEnv[Any, Any, Any]):
 
     def _results(self, result: Transition) -> Info:
         """Gymnasium pairs each key with a mask `_key` of the games that have a value."""
-        info: Info = {"illegal_action": result.illegal, "_illegal_action": result.ended.copy()}
-        outcome, settled = result.outcome, result.ended & ~result.illegal
+        info: Info = {"illegal_action": result.illegal}
+        info["_illegal_action"] = result.ended | result.illegal
+        outcome = result.outcome
+        settled = np.zeros(self.num_envs, np.bool_)
+        settled[outcome.games] = True
         for name, values in {"payoff": outcome.payoffs, **outcome.details}.items():
             info[name], info[f"_{name}"] = np.zeros(self.num_envs, np.int64), settled.copy()
             info[name][outcome.games] = values[:, self._learner.seat]
