@@ -1,13 +1,15 @@
-"""What the champion makes of every legal move."""
+"""What the champion, or any other agent, makes of every legal move."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 
-from cardhall.agents.catalog import catalog_of
+from cardhall.agents.catalog import catalog_of, names
+from cardhall.agents.loading import load
+from cardhall.agents.play_outs import chances_of, is_slow, played_out
 from cardhall.envs.core.arrays import Floats
 from cardhall.envs.core.registry import Game, find_game
 from cardhall.envs.core.view import View
@@ -16,33 +18,72 @@ from cardhall.envs.records.replaying import Playback
 from cardhall.support.errors import InputError, whole_number
 from cardhall.support.tables import Table, Tabular
 
-# For a view whose rows are guesses at one position: each legal move's probability and value.
-Advisor = Callable[[Any], tuple[Floats, Floats]]
+# For a view whose rows are guesses at one position: each legal move's probability and value, and
+# optionally the values' errors. Those are (moves,) standard errors, or (moves, guesses): what each
+# guess at the hidden cards, which all moves share, added to a value's error.
+Advisor = Callable[[Any], tuple[Floats, ...]]
+# The errors of the advisors that do not give their own.
+_ERRORS = {
+    "big2": "cardhall.agents.big2.advice_errors:errors",
+    "big-small": "cardhall.agents.big_small.advice_errors:errors",
+}
+_CHAMPION = "the champion"
 _MISTAKE = 0.15  # of the game's reward scale: 3 points of Big2
+_SAME_VALUE = 1e-6
+_TIES_NAMED = 6
 
 
 @dataclass(frozen=True)
 class Advice:
-    """One legal move, and what the champion makes of it."""
+    """One legal move, and what the champion or another agent makes of it."""
 
     move: int
     text: str
-    probability: float  # that the champion's policy gives it
-    value: float  # the payoff to expect after it, if the champion plays on in every seat
+    probability: float  # that the agent's policy gives it
+    value: float  # the payoff to expect after it, if the agent plays on in every seat
+    margin: float = 0.0  # how far the value's 95% interval reaches either way
+    among_best: bool = False  # whether its value is the highest, or cannot be told from that
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return self.value - self.margin, self.value + self.margin
 
 
 class Ranking(Tabular, list[Advice]):
     """Every legal move, best first."""
 
+    def __init__(
+        self, moves: Iterable[Advice] = (), agent: str = _CHAMPION, plays_on: str = _CHAMPION
+    ) -> None:
+        super().__init__(moves)
+        self.agent = agent
+        self.plays_on = plays_on
+
+    @property
+    def tied(self) -> list[Advice]:
+        """The best moves, if there are several that cannot be told apart."""
+        best = [each for each in self if each.among_best]
+        return best if len(best) > 1 else []
+
     def table(self, top: int = 12) -> Table:
         shown = self[: whole_number("top", top, 1, 10**9)]
         rows = [
-            {"move": a.text, "probability": f"{a.probability:.1%}", "value": f"{a.value:+.2f}"}
-            for a in shown
+            {
+                "move": each.text,
+                "probability": f"{each.probability:.1%}",
+                "value": f"{each.value:+.2f}",
+                "95% interval": "{:+.2f} to {:+.2f}".format(*each.interval),
+            }
+            for each in shown
         ]
-        note = "A value is the payoff to expect, if the champion plays on in every seat."
-        more = f"The best {len(shown):,} of {len(self):,} moves. " * (len(shown) < len(self))
-        return Table(rows, more + note)
+        note = f"The best {len(shown):,} of {len(self):,} moves. " * (len(shown) < len(self))
+        note += f"The choice is that of {self.agent}. " * (self.agent != self.plays_on)
+        note += f"A value is the payoff to expect, if {self.plays_on} plays on in every seat."
+        if tied := self.tied:
+            more = f" and {len(tied) - _TIES_NAMED:,} more" * (len(tied) > _TIES_NAMED)
+            texts = ", ".join(each.text for each in tied[:_TIES_NAMED])
+            note += f"\nThe best moves cannot be told apart: {texts}{more}."
+        return Table(rows, note)
 
 
 @dataclass(frozen=True)
@@ -55,25 +96,27 @@ class Mistake:
     better: Advice
 
 
-def advise(game: str | Game, view: View) -> Ranking:
+def advise(game: str | Game, view: View, agent: Any = None) -> Ranking:
     """Every legal move of one game, best first. The same view always gets the same advice.
 
     If the view has several rows, they are guesses at one position, and the advice is their mean.
+    `agent` is anything that `load` takes. By default it is the champion, who also plays on after
+    the choice of an agent that is slow.
     """
-    source = catalog_of(game).advisor
-    if source is None:
-        raise InputError(f"{find_game(game).name} has no champion to give advice")
+    game = find_game(game)
     if not len(view) or not view.to_move.all():
         raise InputError(
             "the game is over or it is another seat's turn, so there is no move to make"
         )
-    moves = view.legal[0]
-    if not np.array_equal(view.legal.moves, np.tile(moves, len(view))):
+    if not np.array_equal(view.legal.moves, np.tile(view.legal[0], len(view))):
         raise InputError("advice is about one position, but these games have different moves")
-    advisor: Advisor = resolve_name(source)
-    rows = zip(moves.tolist(), *(each.tolist() for each in advisor(view)), strict=True)
-    advice = [Advice(move, view.move_text(move), chance, value) for move, chance, value in rows]
-    return Ranking(sorted(advice, key=lambda each: (-round(each.probability, 4), -each.value)))
+    if agent is None or _is_champion(game, agent):
+        return _ranking(view, _assessed(game, view))
+    asked = load(game, agent, seed=0)
+    chances = chances_of(game, asked, view)
+    if is_slow(asked):
+        return _ranking(view, (chances, *_assessed(game, view)[1:]), asked.name)
+    return _ranking(view, (chances, *played_out(game, asked, view)), asked.name, asked.name)
 
 
 def review(record: Record | Mapping[str, Any], seat: int | None = None) -> Iterator[Mistake]:
@@ -82,7 +125,55 @@ def review(record: Record | Mapping[str, Any], seat: int | None = None) -> Itera
     threshold = _MISTAKE * record.game.encoding(record.rules).reward_scale
     for number, (_, view, moves) in enumerate(Playback([record]).turns(), 1):
         if view.legal.counts[0] > 1 and seat in (None, view.seat[0]):
-            advice = advise(record.game, view)
-            played = next(each for each in advice if each.move == moves[0])
-            if advice[0].value - played.value >= threshold:
-                yield Mistake(number, int(view.seat[0]), played, advice[0])
+            advice = _ranking(view, _assessed(record.game, view, with_errors=False))
+            if advice[0].value - _advice_on(moves[0], advice).value >= threshold:
+                advice = advise(record.game, view)  # with intervals, which only these few need
+                yield Mistake(number, int(view.seat[0]), _advice_on(moves[0], advice), advice[0])
+
+
+def _advice_on(move: int, advice: Ranking) -> Advice:
+    return next(each for each in advice if each.move == move)
+
+
+def _is_champion(game: Game, agent: Any) -> bool:
+    known = names(game)
+    return isinstance(agent, str) and known.get(agent.strip().lower(), "") == known.get("champion")
+
+
+def _assessed(game: Game, view: View, with_errors: bool = True) -> tuple[Floats, ...]:
+    """What the champion's `Advisor` gives."""
+    source = catalog_of(game).advisor
+    if source is None:
+        raise InputError(f"{game.name} has no champion to give advice")
+    advisor: Advisor = resolve_name(source)
+    assessed = advisor(view)
+    if with_errors and len(assessed) == 2 and game.name in _ERRORS:
+        return (*assessed, resolve_name(_ERRORS[game.name])(view))
+    return assessed
+
+
+def _ranking(
+    view: View, assessed: tuple[Floats, ...], agent: str = _CHAMPION, plays_on: str = _CHAMPION
+) -> Ranking:
+    chances, values, *errors = assessed
+    best = int(values.argmax())
+    margins, gap_margins = _margins(errors[0] if errors else np.zeros(len(values)), best)
+    among_best = values[best] - values <= gap_margins + _SAME_VALUE
+    columns = (each.tolist() for each in (view.legal[0], chances, values, margins, among_best))
+    advice = [
+        Advice(move, view.move_text(move), *rest) for move, *rest in zip(*columns, strict=True)
+    ]
+    advice.sort(key=lambda each: (-round(each.probability, 4), -each.value))
+    return Ranking(advice, agent, plays_on)
+
+
+def _margins(errors: Floats, best: int) -> tuple[Floats, Floats]:
+    """Of each move's value, and of how far that lies below the best."""
+    from scipy.special import ndtri, stdtrit
+
+    if errors.ndim == 1:
+        return ndtri(0.975) * errors, ndtri(0.975) * np.hypot(errors, errors[best])
+    guesses = errors.shape[1]
+    scale = stdtrit(guesses - 1, 0.975) * np.sqrt(guesses / (guesses - 1))
+    own, gaps = (scale * np.linalg.norm(each, axis=1) for each in (errors, errors - errors[best]))
+    return own.round(9), gaps  # a sure payoff has no margin

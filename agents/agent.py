@@ -1,6 +1,10 @@
-"""An agent: a policy, a name, and its own random numbers."""
+"""An agent: a policy, a name and its own random numbers. Also what surrounds it in play."""
 
-from collections.abc import Callable
+import random
+import sys
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,11 +14,15 @@ from cardhall.envs.core.arrays import Ints
 from cardhall.envs.core.players import AgentError, TurnError
 from cardhall.envs.core.seeds import checked_seed
 from cardhall.envs.core.view import View
-from cardhall.support.errors import InputError, brief
+from cardhall.support.errors import IllegalMoveError, InputError, brief
 
 # One legal move for each game of a view. A policy may also have the methods `reseed(seed)`, if it
 # has randomness of its own, and `for_encoding(encoding)`, which gives the policy that `act` uses.
 Policy: TypeAlias = Callable[[Any, np.random.Generator], Ints]
+
+
+class CannotPlayError(AgentError):
+    """An agent has declined to play, as a solver does under rules that it has no values for."""
 
 
 class Agent:
@@ -76,3 +84,38 @@ class Agent:
 def uniform(view: View, rng: np.random.Generator) -> Ints:
     """Uniform over the legal moves."""
     return view.legal.sample(rng)
+
+
+@contextmanager
+def agents_contained() -> Iterator[None]:
+    """Keeps what agents print off standard output, and restores `random` and `np.random`."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)
+
+
+def seed_shared_generators(seed: int) -> None:
+    """`random` and `np.random`, which plain functions tend to use."""
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
+
+
+@contextmanager
+def refusals_named(agents: Sequence[Agent]) -> Iterator[None]:
+    """An `InputError` from cardhall's own code is no crash, and needs no position to explain it."""
+    try:
+        yield
+    except AgentError as error:
+        cause = error.__cause__
+        if isinstance(cause, InputError) and not isinstance(cause, IllegalMoveError):
+            frames = traceback.walk_tb(cause.__traceback__)
+            if all(
+                frame.f_globals.get("__name__", "").startswith("cardhall.") for frame, _ in frames
+            ):
+                name = next(a.name for a in agents if str(error).startswith(f"agent {a.name!r} "))
+                raise CannotPlayError(f"{name} cannot play here: {cause}") from None
+        raise

@@ -1,14 +1,19 @@
 """`cardhall advise`: ranks the legal moves of a typed or recorded position."""
 
 import argparse
+import sys
 from collections import deque
 
 from cardhall.agents import advise
+from cardhall.agents.user_code import prints_to_stderr
 from cardhall.cli import advise_big2, advise_big_small, arguments, output
 from cardhall.cli.record_files import add_number, chosen_records
+from cardhall.envs.core.registry import find_game
 from cardhall.envs.core.view import View
 from cardhall.envs.records import restore
 from cardhall.support.errors import InputError, whole_number
+from cardhall.support.terminal import inert
+from cardhall.train.arena.entrants import Entrant
 
 _READERS = (advise_big2, advise_big_small)
 
@@ -28,6 +33,11 @@ def add_parser(commands: arguments.Commands) -> None:
         parser.add_argument("--after", type=int, metavar="N", help="use only its first N moves")
         arguments.add_rules(parser)
         parser.add_argument(
+            "--agent",
+            metavar="AGENT",
+            help=f"ask this one: {arguments.AGENT_FORMS} (default: champion)",
+        )
+        parser.add_argument(
             "--top", type=int, default=12, metavar="N", help="moves in the table (default: 12)"
         )
         arguments.add_formats(parser)
@@ -42,9 +52,24 @@ def run(given: argparse.Namespace) -> None:
         raise InputError("--number and --after go with --record")
     else:
         view, assumed = given.reader.view_from(given, arguments.rules_from(given))
-    advice = advise(given.game, view)
-    moves = [{"move": a.text, "probability": a.probability, "value": a.value} for a in advice]
-    if not output.print_as_data(given, moves, whole={"moves": moves, "assumed": assumed}):
+    with prints_to_stderr():
+        advice = advise(given.game, view, given.agent)
+        game = find_game(given.game)
+        if note := Entrant.of(game, given.agent or "champion").note_on_rules(game, view.rules):
+            print("cardhall:", inert(note), file=sys.stderr)
+    moves = [
+        {"move": each.text, "probability": each.probability, "value": each.value}
+        | {"low": each.interval[0], "high": each.interval[1], "among_best": each.among_best}
+        for each in advice
+    ]
+    whole = {
+        "moves": moves,
+        "assumed": assumed,
+        "tied": [each.text for each in advice.tied],
+        "agent": advice.agent,
+        "plays_on": advice.plays_on,
+    }
+    if not output.print_as_data(given, moves, whole):
         print(advice.table(top), *(f"Assumed: {each}." for each in assumed), sep="\n")
 
 

@@ -64,11 +64,12 @@ def view_from(given: argparse.Namespace, switches: dict[str, Any]) -> tuple[big2
         bool(table) and given.passes is None
     )
     assumed += ["the other hands are any of the unseen cards"]
-    rng, engine = np.random.default_rng(0), big2.Engine(_GUESSES, rules, seed=0)
+    rng = np.random.default_rng(0)
+    engine = big2.Engine(_GUESSES, rules, seed=0)
     guesses = [_guess(hand, table, played, counts, owner, rng) for _ in range(_GUESSES)]
     engine.reset(options=[{"position": guess} for guess in guesses])
     view = engine.view()
-    view.opens_lowest[:] = rules.opening == "lowest" and not gone
+    view.opens_lowest[:] = rules.opening != "any" and not gone
     return view, assumed
 
 

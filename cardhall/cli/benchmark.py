@@ -6,6 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from cardhall.agents import descriptions, load
+from cardhall.agents.agent import CannotPlayError
+from cardhall.agents.play_outs import is_slow
 from cardhall.agents.user_code import prints_to_stderr
 from cardhall.cli import arguments, output
 from cardhall.cli.evaluate import add_resume
@@ -14,7 +16,6 @@ from cardhall.support.errors import InputError
 from cardhall.support.tables import Table
 from cardhall.support.terminal import inert
 from cardhall.train import arena
-from cardhall.train.arena.entrants import CannotPlayError
 from cardhall.train.arena.suites import SUITES, Suite, find_suite
 from cardhall.train.report.markdown import Section
 from cardhall.train.workers import Workers
@@ -49,7 +50,9 @@ def run(given: argparse.Namespace) -> None:
     suites = {f"{game.name}-{suite.version}": suite for suite in _suites(game, given)}
     sections = {title: Section.find(given.update, title) for title in suites if given.update}
     with prints_to_stderr(), arguments.workers_from(given) as workers:
-        agents = given.agents or [name for name in descriptions(game) if not _is_slow(game, name)]
+        agents = given.agents or [
+            name for name in descriptions(game) if not is_slow(load(game, name))
+        ]
         for agent in agents:
             load(game, agent)  # a slip in the last name should not wait for the others' games
         boards = {title: _board(given, suite, agents, workers) for title, suite in suites.items()}
@@ -111,7 +114,3 @@ def _rows(board: list[arena.Scores]) -> list[dict[str, str]]:
         | {track: str(score.payoff) for track, score in scores.items()}
         for scores in board
     ]
-
-
-def _is_slow(game: Game, name: str) -> bool:
-    return hasattr(load(game, name).policy, "games_at_once")

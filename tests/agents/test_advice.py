@@ -5,6 +5,7 @@ from cardhall import InputError, agents, records
 from cardhall.agents.big2.lookahead import expected_payoffs
 from cardhall.agents.big_small.solver import solve
 from cardhall.envs import big2, big_small
+from cardhall.envs.core.players import play_on
 from cardhall.train import arena
 from tests.games import GAMES, play_randomly
 
@@ -111,3 +112,46 @@ def test_advice_shows_as_a_table_that_says_when_it_is_cut_short():
     assert (row["move"], row["value"]) == ("9D 9C", "+5.00")
     assert "best 1 of 3 moves" in advice.table(top=1).note
     assert "moves" not in advice.table().note
+
+
+def test_a_sure_payoff_has_no_margin_and_a_guessed_one_has():
+    advice = agents.advise("big2", big2_view(["9D 9C", "3D 4D 5C", "6D 7C"]))
+    assert (advice[0].interval, advice.tied) == ((5, 5), [])
+    assert all(each.margin > 0 for each in advice[1:])
+    assert "told apart" not in advice.table().note
+
+
+def test_moves_that_differ_only_in_suit_cannot_be_told_apart():
+    advice = agents.advise("big2", big2_view(["2H 2S 3D", "4D 5C 8H"], table="AS"))
+    assert {each.text for each in advice.tied} == {"2H", "2S"}
+    assert "cannot be told apart: 2" in advice.table().note
+
+
+def test_big_small_values_have_a_margin_where_they_are_fitted():
+    engine = big_small.Engine(seed=0)
+    assert 0 < agents.advise("big-small", engine.view())[0].margin < 0.1
+    engine.reset(options={"position": ENDGAME})
+    assert {each.margin for each in agents.advise("big-small", engine.view())} == {0}
+
+
+def test_another_agents_intervals_cover_what_its_moves_are_worth():
+    view = big2_view(["3D 4C 6H 7S 9D TC JH KS AD", "3C 5D 5H 8C QD QS 2C"])
+    advice = agents.advise("big2", view, "lowest")
+    assert [each.probability for each in advice] == [1] + [0] * 8
+    assert (advice[0].text, advice.plays_on) == ("3D", "lowest")
+    covered = 0
+    for each in advice:
+        engine = big2.Engine.imagine(view[np.zeros(8000, int)], seed=10**6)
+        engine.advance(np.full(8000, each.move))
+        play_on(engine, [agents.load("big2", "lowest")], np.zeros((8000, 2), int), np.arange(8000))
+        covered += abs(engine.outcome().payoffs[:, 0].mean() - each.value) <= each.margin < 0.6
+    assert covered >= 7
+
+
+def test_a_slow_agent_is_asked_once_and_the_champion_gives_the_values():
+    prompts, view = [], big2_view(["9D 9C", "3D 4D 5C", "6D 7C"])
+    advice = agents.advise(
+        "big2", view, agents.from_text(lambda text: prompts.append(text) or "9C")
+    )
+    assert (len(prompts), advice[0].text, advice[0].probability) == (1, "9C", 1)
+    assert {a.value for a in advice} == {a.value for a in agents.advise("big2", view)}

@@ -86,3 +86,26 @@ def test_big_small_fills_in_the_opening_and_names_its_guesses(run):
 def test_a_position_that_cannot_be_gets_one_line(run, line, cause):
     (message,) = run(f"advise {line}", status=2).splitlines()
     assert cause in message
+
+
+def test_a_user_can_ask_their_own_agent(run, tmp_path):
+    (tmp_path / "bot.py").write_text(
+        "def play(view, rng):\n print(1)\n return view.legal.sample(rng)"
+    )
+    answer = advice(run, "big2 --hand 5D 9C KH --table 4D --counts 2 --agent bot.py:play")
+    assert answer["agent"] == answer["plays_on"] == "bot.py:play"
+    assert all(0.1 < each["probability"] < 0.4 for each in answer["moves"])
+    assert all(each["low"] < each["value"] < each["high"] for each in answer["moves"])
+
+
+@pytest.mark.parametrize(
+    ("line", "moves"),
+    [
+        ("taiwan --hand 4C 4D 4H 4S 9D --table 2S --counts 3 3 3", {"pass", "4D 4C 4H 4S 9D"}),
+        ("hong-kong --hand 5D 9C KH --table 4D --counts 1 2 2", {"pass", "KH"}),
+        ("charlesworth --hand 3D 3C 5H 6S 7S 8D 9S 9D JC QD KH AD 2S", {"3D"}),
+        ("patwa --hand JD QC KH AS 2S --table 3D 4C 5D 6D 7D --counts 3 3 3", {"pass"}),
+    ],
+)
+def test_advice_follows_house_rules(run, line, moves):
+    assert {each["move"] for each in advice(run, f"big2 --rule preset={line}")["moves"]} == moves

@@ -1,15 +1,13 @@
 """Plays duplicate deals in legs, which are the unit of work that a worker is given."""
 
-import random
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cardhall.agents import Agent
+from cardhall.agents.agent import agents_contained, refusals_named, seed_shared_generators
 from cardhall.envs.core.arrays import Floats, Ints
 from cardhall.envs.core.engine import Engine
 from cardhall.envs.core.players import play_on
@@ -18,7 +16,6 @@ from cardhall.envs.core.seeds import derive_seed
 from cardhall.envs.records import records_of
 from cardhall.envs.records.writer import as_line
 from cardhall.support.errors import InputError, is_interrupt
-from cardhall.train.arena.entrants import refusals_named
 from cardhall.train.arena.results import deal_id
 
 Pairing = tuple[int, ...]  # an entrant for every seat; the first is the one being scored
@@ -95,11 +92,11 @@ def play_leg(contest: Contest, entrants: Sequence[Callable[[], Agent]], leg: Leg
         try:
             with refusals_named(agents):
                 play_on(engine, agents, seating, np.arange(len(leg.deals)))
+            return played_of(contest, leg, engine, lineup)
         except (InputError, KeyboardInterrupt, SystemError) as error:
             if not (isinstance(error, InputError) or is_interrupt(error)):
                 raise
             raise LegStoppedError(error, _finished(contest, leg, engine)) from error
-        return played_of(contest, leg, engine, lineup)
 
 
 def played_of(contest: Contest, leg: Leg, engine: Engine[Any, Any], lineup: list[Agent]) -> Played:
@@ -113,27 +110,10 @@ def played_of(contest: Contest, leg: Leg, engine: Engine[Any, Any], lineup: list
 
 
 def reseed(agents: Sequence[Agent], seed: int, *purpose: str | int) -> None:
-    """Also seeds `random` and `np.random`, which plain functions tend to use.
-
-    A one-way hash stands between an agent's seed and the deals' seeds.
-    """
+    """A one-way hash stands between an agent's seed and the deals' seeds."""
     for role, agent in enumerate(agents):
         agent.reseed(derive_seed(seed, *purpose, role))
-    shared = derive_seed(seed, *purpose, "shared")
-    random.seed(shared)
-    np.random.seed(shared % 2**32)
-
-
-@contextmanager
-def agents_contained() -> Iterator[None]:
-    """Keeps what agents print off standard output, and restores `random` and `np.random`."""
-    python_state, numpy_state = random.getstate(), np.random.get_state()
-    try:
-        with redirect_stdout(sys.stderr):
-            yield
-    finally:
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)
+    seed_shared_generators(derive_seed(seed, *purpose, "shared"))
 
 
 def _finished(contest: Contest, leg: Leg, engine: Engine[Any, Any]) -> Played:

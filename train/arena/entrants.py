@@ -1,9 +1,8 @@
 """The agents of a contest, and the copies of them that play."""
 
 import os
-import traceback
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -12,11 +11,12 @@ import numpy as np
 
 from cardhall.agents import Agent, load
 from cardhall.agents.adapters import attribute_of
+from cardhall.agents.agent import refusals_named
 from cardhall.agents.catalog import catalog_of, names
 from cardhall.agents.text import TextPolicy
-from cardhall.envs.core.players import AgentError, take_turns
+from cardhall.envs.core.players import take_turns
 from cardhall.envs.core.registry import Game
-from cardhall.support.errors import IllegalMoveError, InputError, whole_number
+from cardhall.support.errors import InputError, whole_number
 from cardhall.support.files import user_path
 from cardhall.support.json_lines import read_objects
 from cardhall.support.options import option_names
@@ -25,10 +25,6 @@ from cardhall.train.workers.tasks import opened
 
 # The policies of these modules keep no state and call no user's code, so an extra move is harmless.
 _BUILT_IN = ("cardhall.agents.big", "cardhall.agents.network")
-
-
-class CannotPlayError(AgentError):
-    """An agent has declined the match, as a network does under rules that it cannot read."""
 
 
 @dataclass(frozen=True)
@@ -105,23 +101,6 @@ def distinct(labels: Sequence[str]) -> tuple[str, ...]:
         name if labels.count(name) == 1 else f"{name}#{place}"
         for place, name in enumerate(labels, 1)
     )
-
-
-@contextmanager
-def refusals_named(agents: Sequence[Agent]) -> Iterator[None]:
-    """An `InputError` from cardhall's own code is no crash, and needs no position to explain it."""
-    try:
-        yield
-    except AgentError as error:
-        cause = error.__cause__
-        if isinstance(cause, InputError) and not isinstance(cause, IllegalMoveError):
-            frames = traceback.walk_tb(cause.__traceback__)
-            if all(
-                frame.f_globals.get("__name__", "").startswith("cardhall.") for frame, _ in frames
-            ):
-                name = next(a.name for a in agents if str(error).startswith(f"agent {a.name!r} "))
-                raise CannotPlayError(f"{name} cannot play this match: {cause}") from None
-        raise
 
 
 def _differences(first: Any, second: Any) -> tuple[str, str]:

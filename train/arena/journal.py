@@ -48,7 +48,10 @@ class Journal:
 
     def begin(self, options: object) -> Iterator[Played]:
         """Turns to the contest that `options` describe, and gives the legs that it had finished."""
-        described = repr((self._key, options, os.fspath(Path.cwd()), self._record))
+        folder = None
+        with suppress(OSError):  # the working folder may have been deleted
+            folder = Path.cwd()
+        described = repr((self._key, options, folder, self._record))
         self._key = hashlib.blake2b(described.encode(), digest_size=12).hexdigest()
         self.answers = {}
         if self._path is None:
@@ -73,6 +76,7 @@ class Journal:
     def record(self, played: Played) -> None:
         if self._writer is not None:
             self._writer.write_lines(line for line in played.lines if line not in self._recorded)
+            self._recorded.difference_update(played.lines if self._recorded else ())
 
     def keep(self) -> bool:
         """For a match that stopped. Returns whether it can be resumed."""

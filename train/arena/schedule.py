@@ -14,6 +14,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from cardhall.agents.agent import CannotPlayError
 from cardhall.envs.core.players import AgentError
 from cardhall.envs.core.seeds import checked_seed
 from cardhall.support.errors import InputError, brief, whole_number
@@ -21,7 +22,7 @@ from cardhall.support.files import user_path, write_atomically
 from cardhall.support.progress import progress_bar
 from cardhall.support.terminal import inert
 from cardhall.train.arena.duplicate import Contest, Leg, LegStoppedError, Played, legs_of
-from cardhall.train.arena.entrants import CannotPlayError, Entrant
+from cardhall.train.arena.entrants import Entrant
 from cardhall.train.arena.journal import Journal
 from cardhall.train.arena.legs import batches, largest_batch, play_legs
 from cardhall.train.arena.tally import Tally

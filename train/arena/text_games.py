@@ -15,12 +15,13 @@ from typing import Any
 import numpy as np
 
 from cardhall.agents import Agent
+from cardhall.agents.agent import agents_contained, refusals_named
 from cardhall.agents.text import Answer, TextPolicy, move_from
 from cardhall.envs.core.engine import Engine
 from cardhall.envs.core.players import take_turns
 from cardhall.envs.core.view import View
-from cardhall.train.arena.duplicate import Contest, Leg, Played, agents_contained, played_of, reseed
-from cardhall.train.arena.entrants import Entrant, refusals_named
+from cardhall.train.arena.duplicate import Contest, Leg, Played, played_of, reseed
+from cardhall.train.arena.entrants import Entrant
 from cardhall.train.arena.journal import Journal
 
 _Reply = Future[Answer | BaseException]
