@@ -34,11 +34,11 @@ _LABEL = re.compile(r"\b(?:move|answer|action)[\"'*_ ]{0,6}[:=]|\\boxed|<(?:move
 _DECISION = re.compile(
     r"\b(?:(?:move|answer|choice|play|option)(?: here)? (?:is|will be)|let's|so|therefore"
     r"|i(?:['\u2019]ll| will|(?: a|['\u2019])m(?: going to)?)?"
-    r"(?= (?:play|pass|choose|pick|go\b|lead|call|bet|stak|select)))\b(?<!\bif i)",
+    r"(?= (?:play|pass|choose|pick|go\b|lead|call|bet|stak|select)))\b",
     re.IGNORECASE,
 )
 _SET_ASIDE = re.compile(
-    r"(?:\b(?:not|cannot|never|than|instead of|keep\w*|sav\w+|beats?|could|might)|n['\u2019]t)"
+    r"(?:\b(?:not|cannot|never|than|instead of|keep\w*|sav\w+|beats?|could|might|if i)|n['\u2019]t)"
     r"(?: (?:play\w*|bet\w*|call\w*|to|the|my|a))*[ *`\"']*$",
     re.IGNORECASE,
 )

@@ -1,17 +1,21 @@
-"""Whether the arena's intervals are right, what duplicate deals gain, and what a match costs."""
+"""Whether the arena's intervals are right, what its estimators gain, and what a match costs."""
 
 import time
 import tracemalloc
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from benchmarks.timing import Tables, one_core
+from cardhall.agents import from_text
 from cardhall.envs import big2
 from cardhall.train import arena
 
 TIMED_GAMES = 100_000
 SHORT_MATCHES, SHORT_GAMES, LONG_GAMES = 200, 400, 1_000_000
+LUCK_GAMES = 2000
+REPLY_SECONDS, REPLIES_AT_ONCE, TEXT_GAMES = 0.2, 32, 128
 PAIRINGS = [
     ("big2", "greedy", "lowest"),
     ("big2", "expert", "lowest"),
@@ -24,7 +28,14 @@ PAIRINGS = [
 
 def measure() -> Tables:
     with one_core():
-        return {"coverage": _coverage(), "variance": _variance(), "cost": _cost()}
+        return {
+            "coverage": _coverage(),
+            "variance": _variance(),
+            "luck": _luck(),
+            "luck coverage": _luck_coverage(),
+            "replies": _replies(),
+            "cost": _cost(),
+        }
 
 
 def _coverage() -> list[dict[str, str]]:
@@ -59,6 +70,77 @@ def _variance() -> list[dict[str, str]]:
                 "game": game,
                 "match": f"{agent} against {against}",
                 "variance removed": f"{round(100 * removed)}%",
+            }
+        )
+    return rows
+
+
+def _luck() -> list[dict[str, str]]:
+    rows = []
+    for against in ("champion-v1", "expert-v1"):
+        match = partial(arena.evaluate, "big-small", "champion-v1", against, seed=1, workers=1)
+        match(4, reduce_variance=True)  # compiles
+        started = time.process_time()
+        plain = match(LUCK_GAMES)
+        halfway = time.process_time()
+        reduced = match(LUCK_GAMES, reduce_variance=True)
+        cost = (time.process_time() - halfway) / (halfway - started)
+        rows.append(
+            {
+                f"champion-v1 against, {LUCK_GAMES:,} games": against,
+                "plain": str(plain.payoff),
+                "reduced": str(reduced.payoff),
+                "times fewer games": f"{(plain.stderr / reduced.stderr) ** 2:.1f}",
+                "times the CPU a game": f"{cost:.1f}",
+            }
+        )
+    return rows
+
+
+def _luck_coverage() -> list[dict[str, str]]:
+    """Between equal agents the true score is 0, and against another a long plain match tells it."""
+    match = partial(arena.evaluate, "big-small", "champion-v1", workers=1)
+    parts, deals = 100, 25
+    rows = []
+    for against in ("champion-v1", "expert-v1"):
+        plain = None if against == "champion-v1" else match(against, 40_000, seed=2).payoff
+        score = match(against, 2 * parts * deals, seed=3, reduce_variance=True)
+        by_deal = score.deals.values["payoff_less_luck"].mean(axis=1).reshape(parts, deals)
+        estimates = [arena.Estimate.of(each, np.arange(deals)) for each in by_deal]
+        covered = sum(abs(e.mean - (plain.mean if plain else 0)) <= e.margin for e in estimates)
+        rows.append(
+            {
+                "champion-v1 against": against,
+                "true score": f"{plain} (40,000 plain games)" if plain else "0",
+                f"reduced, {score.games:,} games": str(score.payoff),
+                f"of its {parts} parts, those whose interval covers it": str(covered),
+            }
+        )
+    return rows
+
+
+def _replies() -> list[dict[str, str]]:
+    """One by one, a match would take at least the sum of its replies' times."""
+
+    def ask(prompt: str) -> str:
+        time.sleep(REPLY_SECONDS)
+        return prompt.split("\n\n")[-2].splitlines()[2]  # its second legal move
+
+    agent = from_text(ask, at_once=REPLIES_AT_ONCE)
+    rows = []
+    for game in ("big2", "big-small"):
+        match = partial(arena.evaluate, game, agent, "expert-v1")
+        match(1)  # compiles
+        started = time.perf_counter()
+        score = match(TEXT_GAMES)
+        seconds = time.perf_counter() - started
+        replies = round(score.details["asked"].mean * score.games)
+        rows.append(
+            {
+                f"{TEXT_GAMES} games against expert-v1": game,
+                "replies": f"{replies:,}",
+                "seconds": f"{seconds:.1f}",
+                "times as fast as one by one": f"{replies * REPLY_SECONDS / seconds:.1f}",
             }
         )
     return rows

@@ -58,3 +58,16 @@ def test_a_missing_or_damaged_curve_is_refused(tmp_path, content, message):
         (tmp_path / "curve.csv").write_bytes(content)
     with pytest.raises(InputError, match=message):
         read_curve(tmp_path)
+
+
+def test_the_mean_of_runs_has_a_band_over_them_as_far_as_all_got():
+    def curve(*scores):
+        head = {"against": "lowest", "games": 200, "low": 0, "high": 0}
+        return Curve("run", [head | {"steps": steps, "mean": mean} for steps, mean in scores])
+
+    band = Curve.mean_of([curve((0, 0), (10, 2), (30, 6)), curve((0, 0), (20, 8))], "ppo")
+    assert [(point["steps"], point["mean"]) for point in band.points] == [(0, 0), (10, 3), (20, 6)]
+    assert band.points[1]["high"] == pytest.approx(3 + 12.706, abs=1e-3)
+    assert "over the runs" in band.plot().get_supxlabel().replace("\n", " ")
+    with pytest.raises(InputError, match="at least 2"):
+        Curve.mean_of([band])

@@ -248,3 +248,34 @@ def test_a_failing_agent_stops_the_match_with_its_name_position_and_seed(agent, 
 def test_a_bad_option_names_its_cause(options, cause):
     with pytest.raises(InputError, match=cause):
         arena.evaluate("big2", "greedy", "lowest", **options)
+
+
+def test_a_rules_object_stands_for_its_switches_and_others_override_it():
+    rules = big2.Rules(preset="taiwan")
+    by_switches = arena.evaluate("big2", "greedy", "lowest", 30, preset="taiwan", players=3)
+    assert arena.evaluate("big2", "greedy", "lowest", 30, rules=rules, players=3) == by_switches
+    field = arena.tournament("big2", ["greedy", "lowest"], 30, rules=rules, players=3)
+    assert field.score("greedy", "lowest") == by_switches
+    with pytest.raises(InputError, match=r"expected .*big_small.*Rules"):
+        arena.evaluate("big-small", "random", "random", rules=rules)
+
+
+def test_reseed_gets_as_many_bits_as_it_can_take():
+    class Seeded:
+        def __init__(self, generator):
+            self.generator, self.seeds = generator, []
+
+        def reseed(self, seed):
+            self.generator(seed)
+            self.seeds.append(seed)
+
+        def choose(self, view):
+            return view.legal.moves[view.legal.offsets[:-1]]
+
+    narrow, wide = Seeded(np.random.RandomState), Seeded(np.random.default_rng)
+    for agent in (narrow, wide):
+        arena.evaluate("big-small", agent, "random", 4)
+    assert wide.seeds[1:] == [derive_seed(0, "agent", 0, seat, seat) for seat in (0, 1)]
+    assert narrow.seeds == [seed % 2**32 for seed in wide.seeds]
+    with pytest.raises(AgentError, match="the reseed of agent 'Seeded' raised TypeError"):
+        arena.evaluate("big-small", Seeded(None), "random", 4)

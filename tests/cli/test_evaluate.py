@@ -1,0 +1,120 @@
+import json
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+
+from cardhall.train import arena
+from cardhall.train.arena import suites
+from tests.games import ROOT
+
+RUN = ROOT / "tests/formats/big2-run-1"
+
+
+@pytest.fixture(autouse=True)
+def own_journals(tmp_path, monkeypatch):
+    monkeypatch.setattr("cardhall.train.arena.journal.user_state_path", lambda name: tmp_path)
+
+
+def test_two_methods_are_compared_and_their_curves_drawn(run, tmp_path):
+    for name in ("a-1", "a-2", "b-1", "b-2", "b-3"):
+        shutil.copytree(RUN, tmp_path / name)
+    line = "evaluate big2 --runs a-* --against lowest --games 8"
+    (row,) = json.loads(run(f"{line} --compare b-* --json --curves bands.png"))
+    assert (row["runs"], len(row["other_by_run"]), row["difference_mean"]) == (
+        2,
+        3,
+        pytest.approx(0),
+    )
+    assert json.loads(run(f"{line} --runs b-* --json")) == [row]
+    assert "a-2" in run(line)
+    assert (tmp_path / "bands.png").stat().st_size > 10_000
+
+
+def test_the_agent_may_still_follow_a_flag(run):
+    assert run("evaluate big2 --games 8 greedy") == run("evaluate big2 greedy --games 8")
+
+
+def test_a_command_resumes_in_its_second_match(run, tmp_path):
+    (tmp_path / "bot.py").write_text(
+        "import os\n"
+        "def play(view, rng):\n"
+        "    assert not (os.path.exists('broken') and view.seat.max() == 2)\n"
+        "    return view.legal.sample(rng)\n"
+    )
+    tables = "--against lowest --against lowest,lowest,bot.py:play"
+    line = f"evaluate big2 random {tables} --games 40 --json"
+    whole = run(f"{line} --deals whole.csv")
+    (tmp_path / "broken").touch()
+    errors = run(f"{line} --record games.jsonl", status=2).splitlines()
+    assert f"{arena.evaluate('big2', 'random', 'lowest', 40).payoff} a game over 40" in errors[0]
+    assert "over 30 finished games" in errors[1]
+    assert "--resume" in errors[2]
+    (tmp_path / "broken").unlink()
+    assert run(f"{line} --record games.jsonl --deals deals.csv --resume") == whole
+    assert (tmp_path / "deals.csv").read_text() == (tmp_path / "whole.csv").read_text()
+    assert len((tmp_path / "games.jsonl").read_text().splitlines()) == 80
+
+
+def test_nothing_that_an_agent_prints_reaches_the_json(tmp_path):
+    (tmp_path / "loud.py").write_text(
+        "import atexit, os, sys, numpy as np\n"
+        "atexit.register(print, 'bye')\n"
+        "class Loud:\n"
+        "    def __init__(self): print('made')\n"
+        "    def reseed(self, seed): np.random.seed(seed); print('seeded', file=sys.__stdout__)\n"
+        "    def choose(self, view):\n"
+        "        os.write(1, b'thinking')\n"
+        "        return view.legal.moves[view.legal.offsets[:-1]]\n"
+    )
+    command = [sys.executable, "-m", "cardhall", "evaluate", "big-small", "loud.py:Loud", "--json"]
+    done = subprocess.run([*command, "--games=4"], cwd=tmp_path, capture_output=True, check=True)
+    assert json.loads(done.stdout)[0]["games"] == 4
+    assert all(word in done.stderr for word in (b"made", b"seeded", b"thinking", b"bye"))
+
+
+def test_a_trained_agent_under_other_rules_says_so_once(capsys):
+    arena.evaluate("big2", RUN, "lowest", 8)
+    assert capsys.readouterr().err == ""
+    arena.evaluate("big2", RUN, RUN, 8, payment="winner")
+    (line,) = capsys.readouterr().err.splitlines()
+    assert line.endswith("learned under payment=pairwise, and plays here under payment=winner")
+
+
+def test_an_agent_that_cannot_play_says_so_before_any_game(run, tmp_path):
+    line = "tournament big-small random counter champion --rule rounds=14 --record games.jsonl"
+    (message,) = run(line, status=2).splitlines()
+    assert message.startswith("cardhall: champion cannot play here: the champion has no values")
+    assert not (tmp_path / "games.jsonl").exists()
+
+
+def test_the_benchmark_fills_the_presets_that_a_page_marks(run, tmp_path, monkeypatch):
+    monkeypatch.setitem(suites.SUITES, "big2", [replace(s, games=8) for s in suites.SUITES["big2"]])
+    page = tmp_path / "page.md"
+    page.write_text("<!-- big2-v1 -->\n<!-- end -->\n<!-- big2-taiwan-v1 -->\n<!-- end -->\n")
+    rows = json.loads(run("benchmark big2 greedy --update page.md --json"))
+    assert {row["benchmark"] for row in rows} == {"big2-v1", "big2-taiwan-v1"}
+    seed = suites.find_suite("big2", "Taiwan").seed
+    score = arena.evaluate("big2", "greedy", "random", 8, seed, preset="taiwan")
+    assert str(score.payoff) in page.read_text().split("taiwan")[1]
+    assert run("benchmark big2 greedy").count("Benchmark") == 1
+    assert run("benchmark big2 greedy --suite presets").count("Benchmark") == 4
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("big2", "AGENT or --runs is required"),
+        ("big2 lowest --runs greedy random", "either AGENT or --runs"),
+        ("big2 --runs none-*", "no run matches"),
+        ("big2 lowest --curves a.png", "goes with --runs"),
+        ("big2 lowest --deals no/such.csv", "cannot write the deals"),
+        ("big2 lowest --deals same --record same", "cannot hold both"),
+        ("big2 lowest --reduce-variance", "only in big-small"),
+    ],
+)
+def test_bad_input_gets_one_line(run, line, cause):
+    (message,) = run(f"evaluate {line}", status=2).splitlines()
+    assert cause in message
