@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from cardhall.agents.big_small.champion import Champion
+from cardhall.agents.big_small.champion import Champion, ChampionV2
+from cardhall.agents.big_small.solver import search
 from cardhall.agents.big_small.solver.positions import BETTOR, CONTESTER, Positions, Turns
 from cardhall.agents.big_small.solver.rounds import before_turning, game_values, round_games
 from cardhall.envs.big_small import View
@@ -14,13 +15,14 @@ _SAMPLES = 32
 
 
 def errors(view: View) -> Floats:
-    """For every move alike: by how much the next positions' values move if solved a round deeper.
+    """For every move alike: by how much the next fitted values move if solved a round deeper.
 
     It is the root mean square over a sample of them, and 0 where their values are exact.
     """
     champion, turns = Champion(), Turns.seen_in(view[0])
     after = _some_next_positions(turns)
-    if not (len(after) and after.rounds_left):
+    ((_, advisors_sweep),) = ChampionV2().sweeps(turns, view.rules)
+    if advisors_sweep is search.solved_sweep or not len(after):
         return np.zeros(view.legal.counts[0])
 
     def solved(next_turns: Turns) -> Floats:
