@@ -13,6 +13,7 @@ from cardhall.cli import arguments
 from cardhall.envs.core.registry import find_game
 from cardhall.support.files import user_path
 from cardhall.support.options import build
+from cardhall.support.terminal import inert
 from cardhall.train import runs
 from cardhall.train.runs.settings import ALGORITHMS
 
@@ -62,6 +63,7 @@ def run(given: argparse.Namespace) -> None:
     }
     chosen = {name: value for name, value in chosen.items() if value is not None}
     out = user_path(given.out) if given.out else default_folder(game, given.resume)
+    shown = inert(str(out))
     try:
         if given.resume:
             algo = {"algo": given.algo} if given.algo else {}
@@ -72,10 +74,10 @@ def run(given: argparse.Namespace) -> None:
             runs.train(settings, out, progress=True)
     except KeyboardInterrupt:
         if (out / AGENT_FILE).exists():
-            print(f"The agent so far is in {out}; --resume carries on.", file=sys.stderr)
-            print(out)
+            print(f"The agent so far is in {shown}; --resume carries on.", file=sys.stderr)
+            print(shown)
         raise
-    print(out)
+    print(shown)
 
 
 def _defaults(by_algo: dict[str, Field[Any]]) -> str:

@@ -76,5 +76,5 @@ class Charts:
             if path not in self._failing:
                 reason = getattr(error, "strerror", None)
                 cause = f"cannot write {path}: {reason}" if reason else error
-                print(f"{cause}. Training goes on, and {outlook}.", file=sys.stderr)
+                print(inert(f"{cause}. Training goes on, and {outlook}."), file=sys.stderr)
             self._failing.add(path)

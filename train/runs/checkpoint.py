@@ -15,6 +15,7 @@ from cardhall.agents.saved import AGENT_FILE
 from cardhall.agents.tensor_file import read_tensors, write_tensors
 from cardhall.support.errors import InputError, whole_number
 from cardhall.support.options import build
+from cardhall.support.terminal import inert
 from cardhall.train.runs.charts import CURVE_FILE, CurvePoint
 from cardhall.train.runs.folder import RunFolder
 
@@ -66,10 +67,15 @@ def load_checkpoint(folder: Path, module: nn.Module, optimizer: Optimizer) -> St
             standing = _load(previous, module, optimizer)
         except InputError as second:
             raise InputError(f"{error}; and {second}") from None
-        print(f"{error}. Carrying on from {previous}.", file=sys.stderr)
-        if latest.exists():  # so that the next save does not put it in the good one's place
-            latest.replace(latest.with_suffix(".unreadable"))
+        set_aside(latest, f"{error}. Carrying on from {previous}.")
         return standing
+
+
+def set_aside(damaged: Path, why: str) -> None:
+    """So that the next save neither overwrites it nor takes it for a good one."""
+    print(inert(why), file=sys.stderr)
+    if damaged.exists():
+        damaged.replace(damaged.with_suffix(".unreadable"))
 
 
 def _require_nothing_trained(folder: Path) -> None:

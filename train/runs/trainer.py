@@ -19,7 +19,7 @@ from cardhall.support.errors import InputError
 from cardhall.support.progress import deferred_interrupt, progress_bar
 from cardhall.train.arena import Score, evaluate
 from cardhall.train.runs.charts import Charts
-from cardhall.train.runs.checkpoint import Standing, load_checkpoint, save_checkpoint
+from cardhall.train.runs.checkpoint import Standing, load_checkpoint, save_checkpoint, set_aside
 from cardhall.train.runs.folder import RunFolder
 
 
@@ -141,12 +141,16 @@ class Trainer:
         self._charts.write_curve(standing.curve)
 
     def _take_stock(self) -> None:
-        """On resuming. The saved agent may be missing, or newer and better than the checkpoint."""
+        """On resuming. The saved agent may be lost, or newer and better than the checkpoint."""
         path = self._folder.path / AGENT_FILE
-        if not path.exists():
-            self._save_agent(self._learner.export())
+        try:
+            policy = load_policy(self._game, path)
+        except InputError as error:
+            set_aside(path, f"{error}. The checkpoint's network takes its place.")
+            policy = self._learner.export()
+            self._save_agent(policy)
         if not self._settings.keeps_latest:
-            self._standing.best = _mean(self._scores(load_policy(self._game, path)))
+            self._standing.best = _mean(self._scores(policy))
         self._charts.write_curve(self._standing.curve)
 
     def _save_agent(self, policy: NetworkPolicy) -> None:

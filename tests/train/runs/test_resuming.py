@@ -10,11 +10,14 @@ import pytest
 import torch
 
 from cardhall import InputError
+from cardhall.agents import load
 from cardhall.agents.tensor_file import read_tensors, write_tensors
+from cardhall.cli import main
 from cardhall.train import ppo, self_play
 from cardhall.train.curve import read_curve
 from cardhall.train.ppo.learner import Learner
 from cardhall.train.runs.settings_file import claimed, locked
+from tests.games import ROOT
 
 UPDATE = 16 * 8
 TINY = {"envs": 16, "rollout": 8, "width": 24, "check_games": 20, "checks": 2, "threads": 1}
@@ -124,6 +127,25 @@ def test_two_damaged_checkpoints_change_nothing(run):
     assert contents(run) == before
 
 
+def test_a_damaged_agent_gives_way_to_the_checkpoints_network(run, capsys):
+    (run / "agent.safetensors").write_bytes(b"cut short")
+    assert load("big-small", ppo.resume(run))
+    assert "agent.safetensors is damaged" in capsys.readouterr().err
+    assert (run / "agent.unreadable").read_bytes() == b"cut short"
+
+
+def test_a_folders_name_is_inert_in_all_that_a_run_says(run, capsys):
+    run = run.rename(run.with_name("a\x1b[2J\rb"))
+    for name in ("agent.safetensors", "checkpoint.safetensors"):
+        (run / name).write_bytes(b"")
+    (run / "curve.csv").unlink()
+    (run / "curve.csv").mkdir()
+    assert main(["train", "big-small", "--resume", "--out", str(run)]) == 0
+    lines = "".join(capsys.readouterr()).split("\n")
+    assert sum("a?[2J?b" in line for line in lines) == 4
+    assert all(line.isprintable() for line in lines)
+
+
 def test_an_agent_that_is_better_than_the_checkpoint_knows_is_kept(run, monkeypatch):
     rewrite(run / "checkpoint.safetensors", lambda _, header: header["standing"].update(best=-9))
     means = iter([1.0, 0.0])  # of the saved agent, and of the next check
@@ -193,6 +215,9 @@ def test_only_house_rules_make_a_run_format_2(algo, rules, saved, version, tmp_p
     run = algo.train(algo.Settings("big2", rules=rules, steps=1, **sizes), tmp_path)
     stored = json.loads((run / "settings.json").read_text())
     assert (stored["format"], stored["rules"]) == (version, saved)
+    sample = "big2-run-1" if algo is ppo else "big-small-self-play-1"
+    first_keys = json.loads((ROOT / "tests/formats" / sample / "settings.json").read_text()).keys()
+    assert version > 1 or stored.keys() == first_keys  # format 1's readers refuse any other
     for kind in ("agent", "checkpoint"):
         assert read_tensors(run / f"{kind}.safetensors", kind, 2)[1]["format"] == version
     algo.resume(run, rules=rules)
