@@ -61,11 +61,15 @@ class ActionPolicy:
             raise InputError(f"the model has {self.width} actions, not {encoding.action_count}")
         # House rules number the moves anew, and only a game's first action space hides that.
         if encoding != spaces[0] and (own := _house_switches(self.encoding.rules)):
-            same = self.width == encoding.action_count
-            if not (same if self.guessed else own == _house_switches(rules)):
+            same = own == _house_switches(rules)
+            if self.guessed:  # it counts as having learned the default rules if it has their width
+                usual = replace(encoding, rules=self.encoding.rules).action_count
+                same = self.width == encoding.action_count and (same or self.width != usual)
+            if not same:
                 raise InputError(
-                    "the model's action ids name other moves under these rules; score it under "
-                    "the rules that it learned, or train it with the default action space"
+                    "the model's action ids name other moves under these rules; score it with its "
+                    "env attached, under the rules that it learned, or train it with the default "
+                    "action space"
                 )
         return encoding
 

@@ -172,11 +172,14 @@ def test_a_model_scores_the_same_once_its_processes_have_ended():
     assert score(model) == before
 
 
-def test_full_action_ids_are_refused_under_rules_that_number_the_sets_anew():
+@pytest.mark.parametrize("attached", [True, False])
+def test_full_action_ids_are_refused_under_rules_that_number_the_sets_anew(attached):
     model = learned(batch(actions="full"))
+    model.env = model.env if attached else None
     score(model, players=3)
-    with pytest.raises(AgentError, match="name other moves under these rules"):
-        score(model, preset="taiwan")
+    for rules in ({"preset": "taiwan"}, {"flushes": "top"}):  # fewer sets, and as many
+        with pytest.raises(AgentError, match="name other moves under these rules"):
+            score(model, **rules)
 
 
 @pytest.mark.parametrize("in_use", [False, True])
