@@ -21,11 +21,11 @@ with connected("local", cores=1):
 """
 # As `ray start --address` does, which has no way to stay on the loopback.
 _NODE = """
-import sys
-from ray._private.node import Node
-from ray._private.parameter import RayParams
-ports = dict(node_manager_port=0, min_worker_port=0, max_worker_port=0)
-node = Node(RayParams(gcs_address=sys.argv[1], num_cpus=1, include_log_monitor=False, **ports))
+import sys, types
+from ray.cluster_utils import Cluster
+cluster = Cluster()
+cluster.head_node = types.SimpleNamespace(gcs_address=sys.argv[1])  # which another process holds
+cluster.add_node(wait=False, num_cpus=1)
 print("started", flush=True)
 sys.stdin.read()
 """

@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 import time
-from functools import cache, partial
+from functools import partial
 from types import SimpleNamespace
 from unittest.mock import patch
 
@@ -68,25 +68,23 @@ def test_an_address_without_ray_is_refused(refusal):
         assert "not the head of a Ray cluster" in refusal(address)
 
 
-def test_a_machine_outside_the_cluster_is_told_to_join(refusal, cluster, monkeypatch):
-    from ray._private import services
-
-    find_node = partial(services.get_node_to_connect_for_driver, timeout_seconds=0.2)
-    monkeypatch.setattr(services, "get_node_to_connect_for_driver", find_node)
-    monkeypatch.setattr(services, "find_node_ids", set)
-    assert f"ray start --address {cluster.address}" in refusal(cluster.address)
+@pytest.mark.parametrize(
+    ("error", "advice"),
+    [
+        (RuntimeError("No node info found matching attributes: ''"), "ray start --address {}"),
+        (ConnectionError("Could not find any running Ray instance."), "found no Ray cluster"),
+    ],
+    ids=["not-joined", "none-running"],
+)
+def test_rays_own_refusals_become_advice(refusal, cluster, error, advice):
+    """In Ray's words. The first takes it a minute, and the second needs a machine with no Ray."""
+    with patch("ray.init", side_effect=error):
+        assert advice.format(cluster.address) in refusal(cluster.address)
 
 
 def test_a_missing_extra_is_named(refusal, monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
     assert "pip install 'cardhall[ray]'" in refusal("local")
-
-
-def test_auto_says_when_it_finds_nothing(refusal, monkeypatch):
-    monkeypatch.delenv("RAY_ADDRESS", raising=False)
-    monkeypatch.setattr("ray._private.services.find_gcs_addresses", cache(set))
-    monkeypatch.setattr("ray._private.services.find_bootstrap_address", lambda _: None)
-    assert "found no Ray cluster" in refusal("auto")
 
 
 @pytest.mark.parametrize(
