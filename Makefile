@@ -42,8 +42,7 @@ benchmark: .venv-peers/installed
 
 examples: .venv-examples/installed
 	for name in rllib torchrl tianshou; do \
-		OMP_NUM_THREADS=1 RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0 \
-			.venv-examples/bin/python examples/check.py with_$$name || exit; \
+		OMP_NUM_THREADS=1 .venv-examples/bin/python examples/check.py with_$$name || exit; \
 	done
 
 leaderboard: .venv/installed

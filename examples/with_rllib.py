@@ -1,5 +1,10 @@
 """Trains Big2 with RLlib's PPO, and scores the agent in the arena."""
 
+import os
+
+# Ray reads this as it is imported. Without it, the cluster would listen on the network.
+os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+
 import torch
 from ray.rllib.algorithms.ppo import PPOConfig
 from ray.rllib.core.columns import Columns
@@ -56,7 +61,7 @@ def train(rounds: int = 15, seed: int = 0) -> cardhall.agents.Agent:
         )
         .debugging(seed=seed)
     )
-    with connected("local", cores=2):  # as ray.init(), but on loopback and without usage reports
+    with connected("local", cores=2):  # as ray.init(), but it contacts no other host
         ppo = config.build_algo()
         for _ in range(rounds):
             ppo.train()
