@@ -109,4 +109,5 @@ class Luck:
 
 
 def _as_trait(prices: Floats) -> Floats:
-    return (prices.clip(-1, 1) + 1) / 2
+    traits: Floats = (prices.clip(-1, 1) + 1) / 2
+    return traits
