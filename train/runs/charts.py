@@ -46,6 +46,7 @@ class Charts:
         self._append(Event(step=steps, summary=Summary(value=values)))
 
     def write_curve(self, curve: list[CurvePoint]) -> None:
+        curve = [point | {"against": inert(point["against"])} for point in curve]
         table = io.StringIO()
         write_csv(table, curve)
         picture = io.BytesIO()

@@ -4,6 +4,7 @@ import json
 import resource
 import shutil
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -144,6 +145,13 @@ def test_a_folders_name_is_inert_in_all_that_a_run_says(run, capsys):
     lines = "".join(capsys.readouterr()).split("\n")
     assert sum("a?[2J?b" in line for line in lines) == 4
     assert all(line.isprintable() for line in lines)
+
+
+def test_an_opponent_whose_name_is_no_text_does_not_end_the_run(tmp_path):
+    bot = tmp_path / "caf\udce9.py"
+    bot.write_text("play = lambda turn: turn.legal[0]")
+    run = ppo.train(replace(SETTINGS, against=(f"{bot}:play",), steps=1), tmp_path / "run")
+    assert read_curve(run).points[-1]["against"].endswith("caf?.py:play")
 
 
 def test_an_agent_that_is_better_than_the_checkpoint_knows_is_kept(run, monkeypatch):
