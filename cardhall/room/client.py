@@ -10,17 +10,20 @@ from cardhall.room.settings import Settings
 from cardhall.support.errors import InputError
 
 NO_PLAYER = -1
+BEATS_TO_SILENCE = 4
 
 
 class Client:
     def __init__(self, settings: Settings) -> None:
         self.player = NO_PLAYER  # until it says hello
         self.table: int | None = None
+        self.wants_heartbeat = False
         self.outbox: asyncio.Queue[str] = asyncio.Queue(settings.backlog)
         self.close_reason: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         self._settings = settings
         self._credit = float(settings.burst)
         self._credited = time.monotonic()
+        self._silent_beats = 0
 
     def send(self, message: Json) -> None:
         """Never waits: a client that falls too far behind is cut off, and may connect again."""
@@ -36,8 +39,17 @@ class Client:
         if not self.close_reason.done():
             self.close_reason.set_result(reason)
 
+    def beat(self) -> None:
+        """Beats are counted, not timed, so that a stall of the room's own drops nobody."""
+        self._silent_beats += 1
+        if self._silent_beats < BEATS_TO_SILENCE:
+            self.send({"type": "heartbeat"})
+        else:
+            self.close("the connection went silent")
+
     def count_message(self) -> None:
         """Refuse a message beyond the rate. A second burst of refused ones ends the connection."""
+        self._silent_beats = 0
         now = time.monotonic()
         rate = self._settings.rate
         burst = self._settings.burst

@@ -27,6 +27,7 @@ class LiveTable:
         self.unseated_while_away: set[int] = set()  # as against those who chose to stand up
         self.last_departure = self.turn_starts
         self._departures = dict.fromkeys(table.people, self.last_departure)
+        self._bets_seen: dict[int, int] = {}
         self._deadline: float | None = None
         self._settings = settings
         self.change_to(table)
@@ -57,11 +58,16 @@ class LiveTable:
         away = (player for player in self.table.people if not self.is_here(player))
         return {player: self._departures.get(player, self.last_departure) for player in away}
 
+    def bets_on_leaving(self) -> dict[int, int]:
+        """The bet that each seated person who is not here saw last."""
+        return {each: self._bets_seen.get(each, self.table.chosen_bet) for each in self.absences()}
+
     def remove(self, client: Client) -> None:
         self.clients.discard(client)
         self.last_departure = time.monotonic()
         if client.player in self.table.people:
             self._departures[client.player] = self.last_departure
+            self._bets_seen[client.player] = self.table.chosen_bet
 
     def clock_ends(self) -> float | None:
         """The clock runs for people only."""

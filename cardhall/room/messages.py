@@ -22,10 +22,11 @@ class Hello(_Message):
     type: Literal["hello"]
     name: str = ""
     token: str | None = None
+    heartbeat: bool = False  # a page cannot see the WebSocket's own pings, which are also slower
 
 
 class Ping(_Message):
-    """Does nothing but get its answer, since a page cannot see the WebSocket's own pings."""
+    """Does nothing but show that the client is there, and get its answer."""
 
     type: Literal["ping"]
 

@@ -64,7 +64,7 @@ def _at_table(room: Room, client: Client, live: LiveTable, message: messages.AtT
             room.update(live, _with_agent(room, table, seat, agent))
             room.start(room.check_agent(table.game, agent))
         case messages.Deal():
-            sitting_out = room.sitting_out(table, live.absences())
+            sitting_out = room.sitting_out(table, live.bets_on_leaving())
             room.update(live, table.dealt(room.free_money, sitting_out))
 
 
@@ -74,6 +74,7 @@ def _greet(room: Room, client: Client, hello: messages.Hello) -> None:
     if player is None:
         player, token = room.store.add_player(messages.read_name(hello.name), room.settings.players)
     client.player = player
+    client.wants_heartbeat = hello.heartbeat
     client.send(screens.welcome(token, room.agent_pool, room.settings))
 
 
@@ -141,7 +142,7 @@ def _against_champions(room: Room, player: int, table: Table) -> Table:
     table = table.with_player(player, room.store.account(player).name)
     for seat in range(1, len(table.seats)):
         table = _with_agent(room, table, seat, CHAMPION)
-    if room.sitting_out(table):
+    if room.sitting_out(table, away={}):
         raise InputError("your money does not cover the worst loss at that table")
     return table.dealt(room.free_money, sitting_out={})
 

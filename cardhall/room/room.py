@@ -4,7 +4,7 @@ All of it runs on one event loop and nothing here awaits, so no two changes ever
 """
 
 import asyncio
-from collections.abc import Collection, Coroutine
+from collections.abc import Coroutine, Mapping
 from typing import Any
 
 from cardhall.room import screens
@@ -50,7 +50,7 @@ class Room:
         at_stake = sum(live.table.at_stake(player) for live in self.tables_of(player))
         return self.store.account(player).money - at_stake
 
-    def sitting_out(self, table: Table, away: Collection[int] = ()) -> dict[int, str]:
+    def sitting_out(self, table: Table, away: Mapping[int, int]) -> dict[int, str]:
         seated = (each.agent for each in table.seats if each and each.agent)
         failed = [agent for agent in seated if not self.agent_pool.loads(table.game, agent)]
         return table.sitting_out(self.free_money, away, failed)
@@ -116,7 +116,7 @@ class Room:
 
     def announce(self, live: LiveTable) -> None:
         live.changed.set()
-        sitting_out = self.sitting_out(live.table, live.absences())
+        sitting_out = self.sitting_out(live.table, live.bets_on_leaving())
         for client, message in screens.for_table(live, self.store, self.free_money, sitting_out):
             client.send(message)
 

@@ -60,8 +60,6 @@ class Server:
             ws="websockets-sansio",
             ws_max_size=LONGEST_FRAME,
             ws_per_message_deflate=False,  # it costs each connection more memory than all else
-            ws_ping_interval=settings.silence / 4,
-            ws_ping_timeout=settings.silence * 3 / 4,
             limit_concurrency=settings.connections + _PAGE_LOADS,
             headers=_HEADERS,
             server_header=False,

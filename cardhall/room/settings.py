@@ -26,7 +26,7 @@ class Settings:
     patience: float = 180  # how long other people wait for a move in a game without a clock
     thinking: float = 120  # for an agent's move; the first one may have to compile
     greeting: float = 30  # for a new connection to say hello
-    silence: float = 12  # before either end takes a connection for lost
+    silence: float = 12  # before either end takes a connection with a heartbeat for lost
 
     tables: int = 200
     connections: int = 800

@@ -4,7 +4,7 @@ A table never changes. Each step gives a new one, so a refusal or a failed save 
 """
 
 import unicodedata
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Self, TypeAlias
 
@@ -105,11 +105,11 @@ class Table:
         return replace(self, chosen_bet=whole_number("the bet", bet, 1, self.bet_limit(free_money)))
 
     def sitting_out(
-        self, free_money: FreeMoney, away: Collection[int], failed: Collection[str]
+        self, free_money: FreeMoney, away: Mapping[int, int], failed: Collection[str]
     ) -> dict[int, str]:
         """The seats that the next deal leaves out, each with the reason.
 
-        `away` are players who are not at the table, and `failed` agents that cannot be loaded.
+        `away` has the bet at which each absent player left. `failed` agents cannot be loaded.
         """
         bet = self.bet(free_money)
         staying = {i: o for i, o in enumerate(self.seats) if o and o.player not in self.gone}
@@ -117,7 +117,7 @@ class Table:
         for seat, occupant in staying.items():
             if occupant.agent in failed:
                 reasons[seat] = "failed to load"
-            elif occupant.player in away and bet > self._last_bet_of(occupant):
+            elif occupant.player in away and bet > self._agreed_bet(occupant.player, away):
                 reasons[seat] = "away at a raised bet"
             elif occupant.player is not None:
                 means.append((free_money(occupant.player) + self.at_stake(occupant.player), seat))
@@ -166,9 +166,10 @@ class Table:
             table = table.without_player(player)
         return replace(table, gone=frozenset())
 
-    def _last_bet_of(self, occupant: Occupant) -> int:
+    def _agreed_bet(self, player: int, away: Mapping[int, int]) -> int:
+        """Only a bet that they have played at, since a lost connection shows late."""
         deal = self.deal
-        return deal.bet if deal and occupant.player in (o.player for o in deal.occupants) else 1
+        return min(deal.bet, away[player]) if deal and deal.seat_of(player) is not None else 1
 
     def _last_winner(self) -> Occupant | None:
         if self.deal is None or self.deal.result["winner"] is None:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from starlette import status
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from cardhall.room.client import NO_PLAYER, Client
+from cardhall.room.client import BEATS_TO_SILENCE, NO_PLAYER, Client
 from cardhall.room.games.room_game import Json
 from cardhall.room.messages import read_message
 from cardhall.room.requests import carry_out
@@ -43,9 +43,10 @@ async def _until_closed(room: Room, client: Client, socket: WebSocket) -> None:
         listening = group.create_task(_listen(room, client, socket))
         sending = group.create_task(_send(client, socket))
         waiting = group.create_task(_expect_hello(client, room.settings.greeting))
+        beating = group.create_task(_beat(client, room.settings.silence))
         ends = (listening, sending, client.close_reason)
         await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
-        for task in (listening, sending, waiting):
+        for task in (listening, sending, waiting, beating):
             task.cancel()
 
 
@@ -71,6 +72,13 @@ async def _send(client: Client, socket: WebSocket) -> None:
     with suppress(WebSocketDisconnect, RuntimeError):  # the two ways to hear of a closed socket
         while True:
             await socket.send_text(await client.outbox.get())
+
+
+async def _beat(client: Client, silence: float) -> None:
+    while True:
+        await asyncio.sleep(silence / BEATS_TO_SILENCE)
+        if client.wants_heartbeat:
+            client.beat()
 
 
 async def _expect_hello(client: Client, seconds: float) -> None:

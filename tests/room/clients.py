@@ -36,9 +36,9 @@ def eventually(condition):
 
 
 class Client:
-    def __init__(self, socket, name="", token=None):
+    def __init__(self, socket, name="", token=None, **options):
         self.socket, self.heard, self.screen = socket, [], None
-        self.ask("hello", name=name, token=token)
+        self.ask("hello", name=name, token=token, **options)
         self.token, self.games = self.heard[0]["token"], self.heard[0]["games"]
         self.ask("go", table=None)
 

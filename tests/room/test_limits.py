@@ -170,13 +170,29 @@ def test_the_pages_files_have_their_types_whatever_the_system_says(room, monkeyp
             assert response.headers.get_content_type() == expected
 
 
-def test_a_client_that_has_gone_silent_counts_as_away(serve, monkeypatch):
-    room = serve(silence=1)
-    south = room.visit("South")
-    number = seated("big2", south)
+def test_silence_ends_only_a_connection_that_asked_for_a_heartbeat(serve, monkeypatch):
+    room = serve(silence=0.4)
+    script = room.visit("South")
+    seated("big2", script)
     with monkeypatch.context() as patch:
-        patch.setattr(south.socket, "send_data", lambda: None)  # so no ping is answered
-        eventually(room.room.tables[number].absences)
+        patch.setattr(script.socket, "send_data", lambda: None)  # it thinks, and answers no ping
+        for name in ("North", "East"):
+            page = Client(room.connect(), name, heartbeat=True)
+            assert closing(page.socket) == (1008, "the connection went silent")
+    assert not script.look()["seats"][0]["away"]
+    assert {"type": "heartbeat"} not in script.heard
+
+
+def test_any_message_answers_a_heartbeat():
+    async def answer():
+        connection = client.Client(Settings())
+        for _ in range(5):
+            for _ in range(3):
+                connection.beat()
+            connection.count_message()
+        return connection.close_reason.done()
+
+    assert not asyncio.run(answer())
 
 
 @pytest.mark.parametrize(("host", "status"), [("192.0.2.1:8000", 200), ("other.example", 403)])

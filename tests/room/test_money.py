@@ -106,6 +106,18 @@ def test_who_is_away_is_dealt_in_at_the_bet_they_played_and_no_higher(room, stac
     assert north.ask("deal")["deal"]["places"] == [0, 1]
 
 
+def test_who_left_at_a_lowered_bet_sits_out_when_it_is_raised_again(room, stack_deck):
+    north, south = room.visitors(2)
+    seated("big2", north, south)
+    sweep(stack_deck, north, south, 3)
+    north.ask("bet", bet=1)
+    south.socket.close()
+    north.until(lambda table: table["seats"][1]["away"])
+    north.ask("bet", bet=3)
+    with refused("Player 2 sits out: away at a raised bet"):
+        north.ask("deal")
+
+
 def test_money_at_stake_at_one_table_cannot_be_bet_at_another(room):
     north, south = room.visitors(2)
     seated("big2", north, south)

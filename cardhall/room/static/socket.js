@@ -38,14 +38,9 @@ export function connect(welcomed = onWelcome) {
   watchForSilence();
 }
 
-/** After a quarter of the allowed silence the page pings, and after the rest it gives up. */
 function watchForSilence() {
-  const quarter = (1000 * state.waits.silence) / 4;
   clearTimeout(silenceTimer);
-  silenceTimer = setTimeout(() => {
-    if (state.online && unanswered.length === 0) ask("ping");
-    silenceTimer = setTimeout(reconnect, 3 * quarter);
-  }, quarter);
+  silenceTimer = setTimeout(reconnect, 1000 * state.waits.silence);
 }
 
 /** It does not wait for the closing handshake, which a dead connection never completes. */
@@ -66,7 +61,7 @@ function reconnect(reason) {
 
 async function greet() {
   const [name, token] = ["name", "token"].map((key) => localStorage.getItem(key));
-  if (await ask("hello", { name, token })) {
+  if (await ask("hello", { name, token, heartbeat: true })) {
     retry = FIRST_RETRY_MS;
     update({ online: true, notice: null });
     onWelcome();
@@ -89,6 +84,8 @@ function hear(message) {
       return update({ lobby: message, table: null, you: message.you });
     case "table":
       return showTable(message);
+    case "heartbeat":
+      return unanswered.length === 0 && ask("ping");
     case "notice":
       return notify(message.text);
     case "refused":

@@ -67,6 +67,19 @@ def test_enter_plays_after_a_click_on_sort_or_a_hint(visit, room, stack_deck, fi
     assert cards(page, ".pile") == ["2C", "2H"]
 
 
+def test_an_idle_page_answers_the_heartbeat(visit, room):
+    said = []
+
+    def listen(page):
+        stop_time(page)  # as in a hidden tab, whose timers a browser may hold back
+        page.on("websocket", lambda socket: socket.on("framesent", lambda text: said.append(text)))
+
+    page = visit("North", prepare=listen)
+    while '{"type":"ping"}' not in said:
+        expect(page.get_by_role("alert")).to_be_empty()
+        page.wait_for_timeout(100)
+
+
 class Line:
     """A page's sockets, of which the latest can go silent."""
 
