@@ -18,10 +18,10 @@ from cardhall.support.errors import InputError, brief
 CARD_NAMES = [rank + suit for rank in RANKS for suit in SUITS]
 
 _CARDS = {name: 1 << card for card, name in enumerate(CARD_NAMES)}
-_GAPS = (" ", ",", "-", "of")
+_GAPS = (" ", ",", ":", "-", "of")
 _WORDS = words_for([*RANKS.replace("T", ""), "10", *SUITS, *_GAPS])
 _WORD = re.compile(rf"({any_of(_WORDS)})|\s|(.)", re.DOTALL)
-_GAP = re.compile(rf"{any_of(words_for(' ,-'))}|\s")
+_GAP = re.compile(rf"{any_of(words_for(' ,:-'))}|\s")
 _PASSES = words_for(["pass"])
 
 
@@ -87,7 +87,7 @@ def _text_of(typed: object) -> str:
 def _symbols(text: str, quoted: str) -> list[_Symbol]:
     names: list[str] = []
     gaps = [""]
-    for found in _WORD.finditer(text.lower()):
+    for found in _WORD.finditer(text.lower().replace("\n", ",")):
         if found[2]:
             words = re.finditer(r"[^\s,;]+", text)
             word = next((each[0] for each in words if each.end() > found.start()), text)
@@ -143,24 +143,31 @@ def _groups(symbols: list[_Symbol], start: int) -> Iterator[tuple[int, _Reading]
     if first.name in SUITS:
         if _has_dash(symbols, start):
             yield start + 1, _Reading(splits_a_word, "", ())
-        elif first.before and (first.after or start + 1 == len(symbols)):
-            yield start + 1, _Reading(0, f"{first.name!r} has no rank; write a dash for none", ())
+        elif first.before and (first.after or end == start + 1):
+            doubt = f"{first.name!r} has no rank; write a dash for none, as in 'SA7 H- DQ'"
+            yield start + 1, _Reading(0, doubt, ())
         for stop in range(start + 2, end + 1):
             yield stop, _group(first, symbols[start + 1 : stop], splits_a_word)
     elif end < len(symbols):
         ranks, suit = symbols[start:end], symbols[end]
-        passes_over_a_dash = suit.before.isspace() and _has_dash(symbols, end)
-        group = _group(suit, ranks, splits_a_word + passes_over_a_dash)
+        # A suit that stands apart may head a group of its own: "Spades: A, 7; hearts: none".
+        apart = bool(suit.before) and "-" not in suit.before
+        like_a_heading = "," in suit.before or suit.after.startswith(("-", ":"))
+        group = _group(suit, ranks, splits_a_word + apart * (1 + like_a_heading))
         # In "4 5H" a suit may have been forgotten, and in "a 5 of clubs" there may be no ace.
         spaced = any(rank.after for rank in ranks[:-1])
         article = first.name == "A" and len(ranks) == 2 and "of" in suit.before
         doubt = f"{first.name!r} has no suit of its own" * (spaced and (article or not suit.before))
-        yield end + 1, group._replace(doubt=doubt)
+        yield end + 1, group._replace(doubt=doubt or group.doubt)
 
 
 def _group(suit: _Symbol, ranks: list[_Symbol], strain: int) -> _Reading:
     commas = sum(bool(rank.after.strip()) for rank in ranks[:-1])
-    return _Reading(strain + commas, "", tuple(rank.name + suit.name for rank in ranks))
+    cards = tuple(rank.name + suit.name for rank in ranks)
+    low, high = (RANKS.index(rank.name) for rank in (ranks[0], ranks[-1]))
+    is_span = len(ranks) == 2 and "-" in ranks[0].after and high > low + 1
+    doubt = f"it can mean {' and '.join(cards)}, or all the cards between too" if is_span else ""
+    return _Reading(strain + commas, doubt, cards)
 
 
 def _has_dash(symbols: list[_Symbol], place: int) -> bool:

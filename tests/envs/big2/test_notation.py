@@ -1,7 +1,7 @@
 import contextlib
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from cardhall import InputError
@@ -66,20 +66,25 @@ def test_cards_may_be_typed_in_words(cards, form, separator, random):
     hands,
     st.permutations("DCHS"),
     st.sampled_from(["{suit}{ranks}", "{suit} {ranks}", "{suit}: {ranks}"]),
-    st.sampled_from(["", " "]),
+    st.sampled_from(["", " ", ", "]),
     st.sampled_from(["", "-", "—"]),
     st.integers(0, 3),
+    st.sampled_from(["; ", "\n", " "]),
 )
-def test_a_hand_may_be_typed_suit_by_suit(cards, suits, form, space, void, spelling):
+def test_a_hand_may_be_typed_suit_by_suit(cards, suits, form, space, void, spelling, between):
     held = {suit: space.join(rank for rank, of in cards if of == suit) or void for suit in suits}
     groups = [form.format(suit=SUIT_WORDS[s][spelling], ranks=r) for s, r in held.items() if r]
-    assert_reads_as(" ".join(groups), cards)
+    assume((form, space, between) != ("{suit} {ranks}", ", ", " "))  # as in "♠ A, 7 ♥ - ♦ Q"
+    assert_reads_as(between.join(groups), cards)
 
 
 @pytest.mark.parametrize(
     ("text", "clean"),
     [
         ("♠A7 ♥- ♦Q", "AS 7S QD"),
+        ("♠A, K, 7 ♥- ♦Q", "AS KS 7S QD"),
+        ("Spades: ace, king; hearts: none; clubs: 4", "AS KS 4C"),
+        ("[C57H]", "5C 7H"),
         ("♠A 7♥ ♦Q", "AS 7H QD"),
         ("AJ7♠ Q4♥", "AS JS 7S QH 4H"),
         ("3, 4 and 5 of clubs", "3C 4C 5C"),
@@ -106,8 +111,12 @@ def test_spaces_and_dashes_tell_how_cards_group(text, clean):
         ("♠AJ7 ♥Q ♦ ♣4", "can be read as AS JS 7S QH 4C or"),
         ("3D ♥ C4", "'H' has no rank"),
         ("♠A7 ♥ ♦Q", "AS 7S QD or as AS 7H QD"),
+        ("♠A7 ♥♦Q", "AS 7S QD or as AS 7H QD"),
+        ("Spades: A, 7\nHearts:\nClubs: 4", "AS 7S 4C or as AS 7H 4C"),
+        ("♠3, 9 ♥ ♦J", "3S 9H JD or as 3S 9S JD"),
+        ("3-7 of clubs", "3C and 7C, or all the cards between"),
         ("♠A7♥-♦Q", "AS 7H QD or as AS 7S QD"),
-        ("♠ A 7 J ♥", "AS 7H JH or as AS 7S JH"),
+        ("♠ A 7 J ♥", "AS 7S JS or as AS 7H JH"),
         ("3 4 " * 200, "more cards than a deck"),
         (7, "must be text"),
         ("3D " * 10_000, "1,000 characters"),

@@ -67,17 +67,15 @@ def test_enter_plays_after_a_click_on_sort_or_a_hint(visit, room, stack_deck, fi
     assert cards(page, ".pile") == ["2C", "2H"]
 
 
-def test_an_idle_page_answers_the_heartbeat(visit, room):
-    said = []
+def test_an_idle_page_answers_the_heartbeat(visit):
+    sockets = []
 
     def listen(page):
         stop_time(page)  # as in a hidden tab, whose timers a browser may hold back
-        page.on("websocket", lambda socket: socket.on("framesent", lambda text: said.append(text)))
+        page.on("websocket", lambda socket: sockets.append(socket))
 
-    page = visit("North", prepare=listen)
-    while '{"type":"ping"}' not in said:
-        expect(page.get_by_role("alert")).to_be_empty()
-        page.wait_for_timeout(100)
+    visit("North", prepare=listen)
+    sockets[0].wait_for_event("framesent", lambda text: text == '{"type":"ping"}')
 
 
 class Line:
