@@ -117,10 +117,12 @@ class Table:
         for seat, occupant in staying.items():
             if occupant.agent in failed:
                 reasons[seat] = "failed to load"
-            elif occupant.player in away and bet > self._agreed_bet(occupant.player, away):
+            elif (player := occupant.player) is None:
+                continue
+            elif player in away and bet > self._agreed_bet(player, away):
                 reasons[seat] = "away at a raised bet"
-            elif occupant.player is not None:
-                means.append((free_money(occupant.player) + self.at_stake(occupant.player), seat))
+            else:
+                means.append((free_money(player) + self.at_stake(player), seat))
         # The poorest sit out first, since a smaller table has a smaller worst loss.
         for money, seat in sorted(means):
             players = len(staying) - len(reasons)
