@@ -8,6 +8,7 @@ from pathlib import Path
 PARTS = {
     "speed": "performance.md",
     "sb3": "performance.md",
+    "self_play_env": "your-algorithm.md",
     "scale": "performance.md",
     "arena": "arena.md",
     "cluster": "cluster.md",

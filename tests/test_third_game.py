@@ -5,12 +5,14 @@ from dataclasses import dataclass
 import gymnasium
 import numpy as np
 import pettingzoo
+import pyspiel
 import pytest
 from gymnasium.utils.env_checker import check_env
-from pettingzoo.test import api_test
+from pettingzoo.test import api_test, parallel_api_test
 
 import cardhall
 from cardhall import envs
+from cardhall.envs.adapters import openspiel
 from cardhall.train import arena, ppo, self_play
 
 
@@ -93,3 +95,19 @@ def test_it_gets_self_play(tmp_path):
     sizes = {"games": 150, "batch_size": 32, "width": 32, "checks": 1, "threads": 1, "workers": 1}
     trained = self_play.train(self_play.Settings("nim", steps=20_000, **sizes), tmp_path)
     assert arena.evaluate("nim", trained, "random", 1000).interval[0] > 0.5
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_it_gets_the_parts_for_a_new_algorithm():
+    parallel_api_test(pettingzoo.make("parallel", "cardhall/nim-v0"))
+    pyspiel.random_sim_test(openspiel.load("nim"), num_sims=3, serialize=False, verbose=False)
+    games = cardhall.self_play_env("nim", 8, legal="padded", skip_forced=True, threads=2)
+    collector, features = cardhall.Collector(games), cardhall.agents.MoveFeatures("nim")
+    turns = collector.reset(seed=0)
+    for _ in range(12):
+        assert np.array_equal(features(games.view()).legal_actions, turns.legal_actions)
+        turns = collector.step(np.maximum(turns.observation.argmax(axis=1) % 4 - 1, 0))
+    batch = collector.take()
+    piles = batch.observation.argmax(axis=1)
+    assert piles.min() > 1
+    assert np.array_equal(batch.returns, np.where(piles % 4, 1, -1))
