@@ -29,7 +29,7 @@ class RecordState(State):
 
     def __post_init__(self) -> None:
         # joblib and Ray hand over read-only arrays, and compiled code would write to them.
-        self.records = np.require(self.records, requirements="CAW")
+        self.records = np.require(self.records, requirements=["C", "A", "W"])
         self.seeds = self.records["seeds"]
         self.seat = self.records["seat"]
         self.done = self.records["done"]
