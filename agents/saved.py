@@ -47,13 +47,18 @@ def load_policy(game: Game, path: Path) -> NetworkPolicy:
     weights, header = read_tensors(path, _KIND, _NEWEST_FORMAT)
     if header.get("game") != game.name:
         raise InputError(f"{path} plays {brief(header.get('game'))}, not {game.name!r}")
-    version, known = header.get("features_version"), range(1, features_of(game, None).version + 1)
-    if header.get("env_version") != game.version or version not in known:
+    version: Any = header.get("features_version")
+    known = range(1, features_of(game, None).version + 1)
+    if (
+        header.get("env_version") != game.version
+        or type(version) is not int
+        or version not in known
+    ):
         raise InputError(f"{path} was made for other observations; upgrade cardhall")
     for name, array in weights.items():  # which may be stored in half the bytes
         weights[name] = array.astype(np.float32) if array.dtype == np.float16 else array
     learned = _learned_rules(game, path, header.get("rules"))
-    policy = NetworkPolicy(weights, features_of(game, known.index(version) + 1), learned)
+    policy = NetworkPolicy(weights, features_of(game, version), learned)
     _check_weights(path, policy)
     return policy
 

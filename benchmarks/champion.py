@@ -1,4 +1,4 @@
-"""How fast Big2's champion and its search decide, on one core."""
+"""How fast Big2's champions and their searches decide, on one core."""
 
 import time
 
@@ -8,19 +8,26 @@ from benchmarks.timing import Tables, one_core
 from cardhall import agents
 from cardhall.envs import big2
 
-_GAMES = {"champion": (4096, 8), "search": (16, 2)}  # in a batch, and one at a time
+_GAMES = {  # in a batch, and one at a time
+    "champion-v1": (4096, 16),
+    "champion-v2": (4096, 16),
+    "search-v1": (16, 4),
+    "search-v2": (16, 4),
+}
 
 
 def _seconds_a_choice(name: str, games: int, batch: int) -> tuple[float, float]:
     """CPU seconds a turn that has a choice, and a turn of any kind, among four of the agent."""
-    agent, seconds, choices, turns = agents.load("big2", name, seed=0), 0.0, 0, 0
+    agent = agents.load("big2", name, seed=0)
+    seconds = choices = turns = 0.0
     for first in range(0, games, batch):
         engine = big2.Engine(batch, seed=first)
         while len(playing := np.flatnonzero(~engine.done)):
             view, started = engine.view(playing), time.process_time()
             moves = agent.choose(view)
             seconds += time.process_time() - started
-            choices, turns = choices + np.count_nonzero(view.legal.counts > 1), turns + len(view)
+            choices += np.count_nonzero(view.legal.counts > 1)
+            turns += len(view)
             engine.advance(moves, playing)
     return seconds / choices, seconds / turns
 
@@ -28,7 +35,7 @@ def _seconds_a_choice(name: str, games: int, batch: int) -> tuple[float, float]:
 def measure() -> Tables:
     rows = []
     with one_core():
-        _seconds_a_choice("search", 1, 1)  # loads the compiled code
+        _seconds_a_choice("search-v2", 1, 1)  # loads the compiled code
         for name, (together, alone) in _GAMES.items():
             for games, batch in ((together, together), (alone, 1)):
                 choice, turn = _seconds_a_choice(name, games, batch)

@@ -14,7 +14,8 @@ _FEWEST_GUESSES, _MOST_GUESSES = 2, 200
 _ROUNDS_BEFORE_CRITIC = 2
 
 
-def assess(view: View) -> tuple[Floats, Floats]:
+def assess(view: View) -> tuple[Floats, Floats, Floats]:
+    """Each move's chance, its value, and what each guess adds to the value's error."""
     network, count = champion_v2(), int(view.legal.counts[0])
     chances = np.exp(network.scored_options(view)[1], dtype=np.float64).reshape(len(view), count)
     guesses = int(np.clip(_PLAY_OUTS // count, _FEWEST_GUESSES, _MOST_GUESSES))
@@ -26,4 +27,4 @@ def assess(view: View) -> tuple[Floats, Floats]:
     weights = guessed.weights.ravel().astype(np.float64)
     weights /= weights.sum()
     values = (payoffs @ weights).round(9)  # a sure payoff stays whole
-    return chances.mean(axis=0), values
+    return chances.mean(axis=0), values, weights * (payoffs - values[:, None])

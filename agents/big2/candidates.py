@@ -1,5 +1,7 @@
 """The moves that a search tries, and what it believes them to be worth."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from cardhall.envs.core.arrays import Bools, Floats, Ints
@@ -7,19 +9,21 @@ from cardhall.envs.core.legal import LegalMoves
 
 CANDIDATES = 6
 _LEAST_CHANCE = 1e-5  # much of the gain lies in moves that the champion has all but ruled out
-# Before any play-out, a move is believed to be worth this much for each unit of its log chance,
-# give or take the doubt. Both are in bets.
-_WORTH_OF_LOG_CHANCE = 0.15
-_DOUBT = 1.5
 _LEAST_ERROR = 0.15  # of one stage, as its guesses may all miss a rare disaster
 _SETTLED = 1.25  # standard errors behind the best
 
 
-def overrules(log_odds: Floats, gain: Floats, noise: Floats) -> Bools:
-    """Whether a less likely move is the better one, given its mean `gain` and its variance."""
-    prior = _WORTH_OF_LOG_CHANCE * log_odds / (2 * _DOUBT**2)
-    better: Bools = prior + gain / (noise + _LEAST_ERROR**2) > 0
-    return better
+class Prior(NamedTuple):
+    """What a network's chances say of a move before any play-out, in bets."""
+
+    worth: float  # of each unit of its log chance
+    doubt: float  # as a standard deviation
+
+    def is_overruled(self, log_odds: Floats, gain: Floats, noise: Floats) -> Bools:
+        """Whether a less likely move is the better one, given its mean `gain` and its variance."""
+        believed = self.worth * log_odds / (2 * self.doubt**2)
+        better: Bools = believed + gain / (noise + _LEAST_ERROR**2) > 0
+        return better
 
 
 def likeliest(options: LegalMoves, log_chances: Floats) -> tuple[Ints, Floats]:
@@ -35,9 +39,9 @@ def likeliest(options: LegalMoves, log_chances: Floats) -> tuple[Ints, Floats]:
 class Beliefs:
     """What each candidate is worth beside the others: a normal belief that play-outs sharpen."""
 
-    def __init__(self, log_chances: Floats) -> None:
-        self.worth = _WORTH_OF_LOG_CHANCE * log_chances.astype(np.float64)
-        self._variance = np.full(self.worth.shape, _DOUBT**2)
+    def __init__(self, log_chances: Floats, prior: Prior) -> None:
+        self.worth = prior.worth * log_chances.astype(np.float64)
+        self._variance = np.full(self.worth.shape, prior.doubt**2)
 
     def open_moves(self) -> Bools:
         best = self.worth.argmax(axis=1)[:, None]

@@ -91,7 +91,7 @@ def _score(move: int, seen: Seen, count: Count, holding: Holding, rules: RuleBoo
     score = _CERTAIN_WIN * (runs_out + 2.0 * (rest == 0))
     score -= burden  # leave a hand of few and strong sets, which keeps combinations whole
     score += _tempo(move, beating, plays_left, seen, rules)
-    return score + _blocking(move, seen, rules) + _damage_control(move, seen, rules)
+    return float(score + _blocking(move, seen, rules) + _damage_control(move, seen, rules))
 
 
 @inlined

@@ -5,10 +5,11 @@ on a hidden card. The other seats play by the network.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from cardhall.agents.big2.candidates import likeliest, overrules
+from cardhall.agents.big2.candidates import Prior, likeliest
 from cardhall.agents.big2.guessing import Guesses
 from cardhall.agents.big2.lookahead import after_moves, expected_payoffs, still_open
 from cardhall.agents.network import NetworkPolicy
@@ -43,7 +44,12 @@ class _Fork:
 
 
 def planned_payoffs(
-    network: NetworkPolicy, view: View, moves: LegalMoves, guessed: Guesses, turns: float
+    network: NetworkPolicy,
+    view: View,
+    moves: LegalMoves,
+    guessed: Guesses,
+    prior: Prior,
+    turns: float,
 ) -> Floats:
     """As `payoffs_after`, but with the best plan for the mover's last few choices."""
     games, seats = after_moves(view, moves, guessed.hands)
@@ -67,7 +73,7 @@ def planned_payoffs(
         playing, turns = playing[~games.done[playing]], turns - 1
     payoffs: Floats = expected_payoffs(network, games)[np.arange(len(games)), lines.seat]
     for fork in reversed(forks):
-        _keep_the_better(fork, payoffs, lines.weight)
+        _keep_the_better(fork, payoffs, lines.weight, prior)
     return payoffs[: len(seats)].reshape(shape)
 
 
@@ -87,7 +93,7 @@ def _alternatives(
         return []
     _, firsts, history = np.unique(history[rows], return_index=True, return_inverse=True)
     moves, log_chances = likeliest(*network.scored_options(seen[rows[firsts]]))
-    found = []
+    found: list[tuple[Ints, Ints, Ints, Floats]] = []
     for place in range(1, 1 + _ALTERNATIVES):
         log_odds = np.maximum(log_chances[:, place] - log_chances[:, 0], _LEAST_LOG_ODDS)
         if (tried := log_odds[history] > _LEAST_LOG_ODDS).any():
@@ -97,12 +103,12 @@ def _alternatives(
     return found
 
 
-def _keep_the_better(fork: _Fork, payoffs: Floats, weights: Floats) -> None:
+def _keep_the_better(fork: _Fork, payoffs: Floats, weights: Floats, prior: Prior) -> None:
     """Gives the originals their copies' payoffs, for each history where the other move wins."""
     history, count = fork.history, len(fork.log_odds)
     gains, weights = payoffs[fork.copies] - payoffs[fork.originals], weights[fork.originals]
     shares = weights / (np.bincount(history, weights)[history] + 1e-300)
-    gain = np.bincount(history, shares * gains, count)
-    noise = np.bincount(history, (shares * (gains - gain[history])) ** 2, count)
-    better = overrules(fork.log_odds, gain, noise)[history]
+    gain: Any = np.bincount(history, shares * gains, count)
+    noise: Any = np.bincount(history, (shares * (gains - gain[history])) ** 2, count)
+    better = prior.is_overruled(fork.log_odds, gain, noise)[history]
     payoffs[fork.originals[better]] = payoffs[fork.copies[better]]

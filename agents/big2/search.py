@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from cardhall.agents.big2.candidates import CANDIDATES, Beliefs, likeliest
+from cardhall.agents.big2.candidates import CANDIDATES, Beliefs, Prior, likeliest
 from cardhall.agents.big2.champion import champion_v1, champion_v2
 from cardhall.agents.big2.guessing import Guesses, guess_hands
 from cardhall.agents.big2.lookahead import payoffs_after
@@ -31,6 +31,7 @@ class Search:
     play_outs: int = 1536
     network: NetworkPolicy = field(default_factory=champion_v1, repr=False)
     games_at_once: ClassVar[int] = 64  # so that the arena shares a match among its workers
+    _prior: ClassVar[Prior] = Prior(worth=0.15, doubt=1.5)
 
     def __post_init__(self) -> None:
         whole_number("play_outs", self.play_outs, CANDIDATES * _STAGES, _MOST_PLAY_OUTS)
@@ -44,7 +45,10 @@ class Search:
 
     def _choose(self, view: View, rng: np.random.Generator) -> Ints:
         moves, log_chances = likeliest(*self.network.scored_options(view))
-        beliefs, guesses = Beliefs(log_chances), self.play_outs // (_STAGES * CANDIDATES)
+        beliefs, guesses = (
+            Beliefs(log_chances, self._prior),
+            self.play_outs // (_STAGES * CANDIDATES),
+        )
         for _ in range(_STAGES):
             open_moves = beliefs.open_moves()
             if not len(games := where_true(open_moves.sum(axis=1) > 1)):
@@ -67,7 +71,8 @@ class SearchV2(Search):
 
     play_outs: int = 1152
     network: NetworkPolicy = field(default_factory=champion_v2, repr=False)
+    _prior: ClassVar[Prior] = Prior(worth=0.3, doubt=1.0)
 
     def _payoffs(self, view: View, moves: LegalMoves, guessed: Guesses) -> Floats:
         turns = _ROUNDS_BEFORE_CRITIC * view.rules.players
-        return planned_payoffs(self.network, view, moves, guessed, turns)
+        return planned_payoffs(self.network, view, moves, guessed, self._prior, turns)

@@ -133,7 +133,7 @@ def _in_bfloat16(*parts: Floats) -> Tensor:
     """Side by side, and with as many rows as `padded` gives."""
     rows, widths = len(parts[0]), [part.shape[1] for part in parts]
     joined = torch.empty(_round_length(rows), sum(widths), dtype=torch.bfloat16)
-    for columns, part in zip(joined[:rows].split(widths, dim=1), parts, strict=True):
+    for columns, part in zip(torch.split(joined[:rows], widths, dim=1), parts, strict=True):
         columns.copy_(torch.from_numpy(part))
     joined[rows:] = 0
     return joined

@@ -125,7 +125,7 @@ def describe_deals(
 @inlined
 def _can_beat(seat: int, move: int, best: Any, rules: RuleBook) -> bool:
     in_kind, bomb = best.by_family[seat, rules.family[move]], best.by_family[seat, _BOMBS]
-    return beats(in_kind, move, rules) or (bomb != PASS and beats(bomb, move, rules))
+    return bool(beats(in_kind, move, rules) or (bomb != PASS and beats(bomb, move, rules)))
 
 
 @compiled

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cardhall import InputError, agents
-from cardhall.agents.big2.candidates import Beliefs
+from cardhall.agents.big2.candidates import Beliefs, Prior
 from cardhall.agents.big2.champion import champion_v1
 from cardhall.agents.big2.guessing import Guesses
 from cardhall.agents.big2.lookahead import payoffs_after
@@ -16,6 +16,8 @@ from cardhall.envs.core.legal import LegalMoves
 from tests.agents.big2.test_features import any_rules
 from tests.agents.big2.test_guessing import midgame
 from tests.games import ROOT, play_randomly, seeds
+
+PRIOR = Prior(worth=0.15, doubt=1.5)
 
 
 @settings(max_examples=12)
@@ -46,7 +48,7 @@ def test_a_play_out_ends_in_the_real_payoff():
 
 @pytest.mark.parametrize(("gain", "noise", "choice"), [(3, 1, 1), (3, 100, 0), (-3, 1, 0)])
 def test_only_clear_evidence_overrules_the_champion(gain, noise, choice):
-    beliefs, luck = Beliefs(np.log([[0.95, 0.05]])), np.linspace(-50, 50, 64)
+    beliefs, luck = Beliefs(np.log([[0.95, 0.05]]), PRIOR), np.linspace(-50, 50, 64)
     payoffs = np.stack((luck, luck + gain + noise * (-1) ** np.arange(64)))
     beliefs.update(np.array([0]), np.ones((1, 2), bool), payoffs, np.full((1, 64), 1 / 64))
     assert beliefs.worth.argmax() == choice
@@ -81,7 +83,7 @@ def planned_after_the_two_of_spades(engine, other_hands):
     guessed = Guesses(hands, np.full(hands.shape[:2], 1 / len(other_hands)))
     first = LegalMoves.of_one_game(np.array([big2.parse_move("2S")]))
     plain = payoffs_after(lowest_first(), view, first, hands)
-    return plain[0], planned_payoffs(lowest_first(), view, first, guessed, np.inf)[0]
+    return plain[0], planned_payoffs(lowest_first(), view, first, guessed, PRIOR, np.inf)[0]
 
 
 def test_a_plan_corrects_the_networks_later_moves():
