@@ -262,7 +262,7 @@ def _loaded(name: str, parameters: dict[str, Any]) -> Game:
 @lru_cache
 def _defaults(game: registry.Game) -> dict[str, Any]:
     """The parameters. `history` is none, as OpenSpiel has an observer with it and one without."""
-    defaults = {}
+    defaults: dict[str, Any] = {}
     for kind in (game.engine.rules_type, game.encoding):
         parameters = inspect.signature(kind).parameters
         defaults |= {name: parameters[name].default for name in option_names(kind)}
