@@ -4,6 +4,7 @@ import resource
 import time
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +12,13 @@ from scipy.optimize import linprog
 
 from cardhall import agents
 from cardhall.agents.big_small.solver import solve, solve_matrix_game
-from cardhall.envs.big_small import Engine, Position, View
+from cardhall.envs.big_small import Engine, Position
 from cardhall.envs.big_small.position import position_from
 from cardhall.support.json_lines import read_objects
-from cardhall.train.arena import evaluate
 
 CASES = Path(__file__).parents[1] / "tests" / "cases" / "big_small_values.jsonl"
-# The slowest moves: the first round whose payoffs are solved, with both stacks near their limits.
+WARM_UP, MOVES = 40, 500
+# A round whose payoffs both champions solve, with both stacks near their limits.
 RICH = {
     18: Position([[0, 3, 6, 10], [0, 5, 10]], [[2, 7], [4]], [3000, 3000], 0, 3),
     10: Position(
@@ -48,37 +49,47 @@ def exact_positions() -> None:
     cases = [position_from(entry.fields) for entry in read_objects(CASES)]
     solve(cases[0])
     print(f"{len(cases)} known values: {seconds(lambda: list(map(solve, cases))):.2f} s")
-    large = Position([range(5)] * 2, [range(1, 4)] * 2, [13, 13], 0, 6)
-    print(f"3 dealer cards and 13 chips, near the limit: {seconds(partial(solve, large)):.1f} s")
+    rng = np.random.default_rng(0)
+    for rounds, chips, count in ((6, 40, 10), (7, 10, 4)):
+        times = [seconds(partial(solve, dealt(rounds, chips, rng))) for _ in range(count)]
+        print(
+            f"{count} positions with {rounds} rounds left and {chips} chips each: "
+            f"median {np.median(times):.1f} s, slowest {max(times):.1f} s"
+        )
 
 
-def moves(rounds: int) -> None:
-    champion, times = agents.load("big-small", "champion", seed=0), []
+def dealt(rounds: int, chips: int, rng: np.random.Generator) -> Position:
+    """An endgame whose hands have kept their 0 and 10, so that the fewest bets are sure."""
+    contests = (rounds + 1) // 2, rounds // 2
+    hands, decks = ([rng.permutation(9)[:count] + 1 for count in contests] for _ in range(2))
+    return Position([[0, *hand, 10] for hand in hands], decks, [chips, chips], 0, rounds)
 
-    def timed(view: View) -> float:
-        return 1000 * seconds(partial(champion.choose, view))
 
+def moves(name: str, rounds: int) -> None:
+    """Against the first champion, since against itself the second reuses the other seat's work."""
+    champion, rival = (agents.load("big-small", each, seed=0) for each in (name, "champion-v1"))
     engine = Engine(seed=0, rounds=rounds, auto_reset=True)
-    for _ in range(1000):
-        move = champion.choose(view := engine.view())  # untimed, so nothing is still to load
-        times.append(timed(view))
-        engine.step(move)
+
+    def timed() -> float:
+        return 1000 * seconds(lambda: engine.step(champion.choose(engine.view())))
+
+    times = []
+    while len(times) < WARM_UP + MOVES:
+        if engine.seat[0] == 0:
+            times.append(timed())
+        else:
+            engine.step(rival.choose(engine.view()))
+    times = times[WARM_UP:]
     engine.reset(0, {"position": RICH[rounds]})
     print(
-        f"a move in {rounds} rounds: median {np.median(times):.1f} ms, slowest of 1,000 "
-        f"{max(times):.1f} ms, at huge stacks {timed(engine.view()):.0f} ms"
+        f"{name}, a move in {rounds} rounds: median {np.median(times):.1f} ms, mean "
+        f"{np.mean(times):.1f}, slowest of {MOVES} {max(times):.0f}, at huge stacks {timed():.0f}"
     )
-
-
-def match() -> None:
-    job = partial(evaluate, "big-small", "champion", "expert", 20_000, workers=1)
-    print(f"20,000 games against expert on one core: {seconds(job):.0f} s")
 
 
 if __name__ == "__main__":
     matrix_games()
     exact_positions()
-    moves(18)
-    moves(10)
-    match()
+    for champion_name, length in product(("champion-v1", "champion-v2"), RICH):
+        moves(champion_name, length)
     print(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")

@@ -1,4 +1,4 @@
-"""Big Small's champion: it solves each round as a matrix game, and draws its move from the mix."""
+"""Big Small's champions: each solves a round as a matrix game, and draws its move from the mix."""
 
 from collections.abc import Iterator
 from copy import copy
@@ -35,10 +35,11 @@ _SIZE_OF_A_MOVE = 1.8e9  # as `search.size` counts
 _SIZE_WORTH_KEEPING = 1e7
 _MOST_LOOK_AHEAD = 500_000  # about 10 ms
 _TURNS_KEPT = 4096
+_MOST_CHIPS_KEPT = 100
 
 
 class Champion:
-    """A policy close to equilibrium.
+    """`champion-v1`, a quick policy that is close to equilibrium.
 
     A round's payoffs are the values of the positions that follow. Those with at most
     `exact_rounds` left are solved, unless they are past the solver's limit, and the others come
@@ -108,7 +109,7 @@ class Champion:
 
 
 class ChampionV2(Champion):
-    """Closer to equilibrium than `Champion`, and slower.
+    """`champion-v2`, which is closer to equilibrium than `Champion`, and slower.
 
     It solves the positions that follow a round if at most `exact_rounds` are left in them, and that
     takes about a second or less. Before then it searches one round past its `values` wherever that
@@ -167,7 +168,7 @@ def _look_ahead_size(turns: Turns) -> Ints:
 
 def recent_games(turns: Turns, sweep: Sweep) -> RoundGames:
     """`round_games`. A lone turn's are kept, as both players and the arena may ask for them."""
-    if len(turns) > 1:
+    if len(turns) > 1 or turns.positions.chips.max() > _MOST_CHIPS_KEPT:
         return round_games(turns, sweep)
     now = turns.positions
     numbers = np.concatenate([now.hands[0], now.decks[0], now.chips[0], turns.dealer])

@@ -81,6 +81,26 @@ def test_exploit_scores_a_response_in_the_full_game(capsys):
     assert (score["agent"], score["against"], score["games"]) == ("response", "counter", 20)
 
 
+def test_exploit_scores_a_searching_response_with_less_variance(capsys):
+    given = ["--search", "--reduce-variance", "--games", "8", "--rule", "dealer_cards=2", "--json"]
+    assert main(["exploit", "big-small", "champion-v1", "--workers", "1", *given]) == 0
+    (score,) = json.loads(capsys.readouterr().out)
+    assert score["payoff"] == pytest.approx(0, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        (["big2", "lowest", "--search"], "--search has no meaning in big2"),
+        (["big2", "lowest", "--reduce-variance"], "--reduce-variance has no meaning in big2"),
+        (["big-small", "counter", "--reduce-variance"], "no variance to reduce"),
+    ],
+)
+def test_exploit_refuses_flags_that_do_not_apply(given, cause, capsys):
+    assert main(["exploit", *given]) == 2
+    assert cause in capsys.readouterr().err
+
+
 def test_fit_writes_values_for_a_variant(tmp_path, capsys):
     assert (
         main(["fit", "--out", str(tmp_path), "--rule", "dealer_cards=1", "--effort", "0.001"]) == 0

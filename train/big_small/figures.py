@@ -25,7 +25,7 @@ __all__ = ["cards", "costs", "going_first", "mixes", "stakes"]
 _LEADS = (-20, -10, -5, -1, 2, 6, 11, 21)  # where each band of the Bettor's lead starts
 _FEWEST_GAMES = 10  # behind a cell of a plot, or a row of costs
 _WIDEST_MARGIN = 10  # percentage points, of a cell that is shown
-_MOST_CHIPS_SOLVED = 6
+_MOST_CHIPS_SOLVED = 20
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -179,7 +179,7 @@ def _mean(rounds: Rounds, samples: Floats | Ints, rows: Bools) -> Estimate | Non
 
 
 def _source(rounds: Rounds) -> str:
-    return f"From {rounds.games:,} games of the champion against itself."
+    return f"From {rounds.games:,} games of champion-v1 against itself."
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ from cardhall.train.big_small.opponent import Opponent
 
 _CANDIDATES = {CONTESTER: 4, BETTOR: 6}  # the replies that are searched
 _DOUBT = 0.1  # a network errs most where its value is steep: by about this share of the rise
+_LEAST_RISE = 0.1
 _LEAST_CHANCE = 0.02  # a rarer move of the agent's is not searched
 
 
@@ -59,7 +60,7 @@ class SearchResponse:
     def _searched_reply(self, turn: Turns, game: RoundGames, role: int, mix: Mix) -> int:
         hand = np.array(bits.members(game.hands[0]))
         own = hand if role == CONTESTER else np.arange(bet(SMALL, 0), bet(BIG, game.stacks[0]) + 1)
-        weights = np.bincount(mix.moves[0].clip(min=0), mix.chances[0])
+        weights = np.bincount(mix.moves[mix.chances > 0], mix.chances[mix.chances > 0])
         theirs = np.flatnonzero(weights)
         grid = np.meshgrid(own, theirs, indexing="ij")
         cards, bets = grid if role == CONTESTER else grid[::-1]
@@ -71,13 +72,16 @@ class SearchResponse:
             for step in (-1, 0, 1)
         )
         # A position is taken as decided if it is so with a chip more or less too.
-        doubts = np.where((below == above) & (abs(values) == 1), 0, 0.1 + abs(above - below))
+        doubts = np.where(
+            (below == above) & (abs(values) == 1), 0, _LEAST_RISE + abs(above - below)
+        )
         sign, chances = (-1 if role == CONTESTER else 1), weights[theirs]
         hopes = (sign * values + _DOUBT * doubts).reshape(cards.shape) @ chances
         best = np.argsort(-hopes, kind="stable")[: _CANDIDATES[role]]
         chosen = np.isin(np.arange(len(own)), best)[:, None] & (chances >= _LEAST_CHANCE)
         searched = np.flatnonzero(chosen.ravel() & (doubts > 0) & (stacks > 0))
-        _, firsts, same = np.unique((starts + stacks)[searched], True, True)
+        places = (starts + stacks)[searched]
+        _, firsts, same = np.unique(places, return_index=True, return_inverse=True)
         if len(searched):
             values[searched] = before_turning(after[searched[firsts]], self._turn_values)[same]
         return int(own[best[(sign * values.reshape(cards.shape)[best] @ chances).argmax()]])

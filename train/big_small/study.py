@@ -1,4 +1,4 @@
-"""What the solution shows, measured on the champion's games against itself.
+"""What the solution shows, measured on `champion-v1`'s games against itself.
 
 The cost of a way to play is how much of a round's value it gives up against an opponent who knows
 of it and replies best, with the champion's play from the next round on.

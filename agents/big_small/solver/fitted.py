@@ -33,7 +33,8 @@ class FittedValues:
     def sweep(self, positions: Positions, exact_rounds: int) -> Floats:
         """Solved where at most `exact_rounds` are left, and otherwise fitted."""
         if positions.rounds_left <= exact_rounds:
-            return (exact_sweep if positions.rounds_left <= 2 else solved_sweep)(positions)
+            is_short = positions.rounds_left <= 2  # where `champion-v1` needs its own last bits
+            return (exact_sweep if is_short else solved_sweep)(positions)
         return self.network(positions.rounds_left).sweep(positions)
 
     def network(self, rounds_left: int) -> Network:

@@ -8,11 +8,14 @@ from typing import Self
 import numpy as np
 
 from cardhall.envs.big_small import BIG, NO_CARD, Position, Rules, View, side_of, stake_of
-from cardhall.envs.big_small.rules import MAX_CARDS, settle
+from cardhall.envs.big_small.rules import MAX_CARDS, MAX_DEALER_CARDS, settle
 from cardhall.envs.core import bits
 from cardhall.envs.core.arrays import Bools, Floats, Ints
+from cardhall.support.errors import InputError
 
 CONTESTER, BETTOR = 0, 1
+_MOST_CHIPS = 1 << 20  # more than any game can reach
+_NO_DEALER_CARDS = 1 | 1 << MAX_CARDS - 1
 
 
 @dataclass(frozen=True)
@@ -86,7 +89,16 @@ class Turns:
         )
         dealer = view.dealer_card.astype(np.int64)
         decks[:, CONTESTER] |= 1 << dealer
-        return cls(Positions(hands, decks, chips, int(view.rounds_left[0])), dealer)
+        left = int(view.rounds_left[0])
+        # Anyone can make a view, and the compiled loops check no bounds.
+        contests = [(left + 1) // 2, left // 2]
+        holds_cards = ((hands | decks) >> MAX_CARDS == 0) & (decks & _NO_DEALER_CARDS == 0)
+        holds_cards &= np.minimum(bits.count(hands), bits.count(decks)) >= contests
+        holds_chips = (chips > 0) & (chips <= _MOST_CHIPS)
+        is_turned = (dealer > 0) & (dealer <= MAX_DEALER_CARDS)
+        if not (left > 0 and (holds_cards & holds_chips & is_turned[:, None]).all()):
+            raise InputError("the view shows a game that is over, or cards or chips that cannot be")
+        return cls(Positions(hands, decks, chips, left), dealer)
 
     def played(self, cards: Ints, bets: Ints) -> Positions:
         """Where a card and a bet lead in each turn. The roles have changed there."""

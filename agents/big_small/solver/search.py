@@ -17,6 +17,7 @@ from cardhall.agents.big_small.solver.positions import Positions, starts
 from cardhall.agents.big_small.solver.table import (
     NO_END,
     PAUSED,
+    SAME_VALUE,
     Table,
     extend,
     new_table,
@@ -31,13 +32,13 @@ from cardhall.envs.core.bits import lowest_member
 from cardhall.support.compiled import compiled, inlined, record_type
 
 MAX_SIZE = 6e10  # about a minute
-_SAME_VALUE = 1e-11
 _KEPT_BYTES = 200_000_000  # a table that has grown past this is dropped after use
 _USUAL_COLUMNS = 500
 _PLAYER_BITS = 2 * MAX_CARDS
 _ROUNDS_AT = 2 * _PLAYER_BITS
 _PLAYER, _HAND = (1 << _PLAYER_BITS) - 1, (1 << MAX_CARDS) - 1
-# A card that the Contester may play: `won` is 1 if big wins against it, -1 if small does, or 0.
+# A card that the Contester may play, and the `cards` that it leaves. `won` is 1 if big wins against
+# it, -1 if small does, or 0. `level` is the table's step after no stake, and `step` after a bet.
 _ROW = record_type(cards=np.int64, gain=np.int64, won=np.int64, level=np.int64, step=np.int64)
 # Values are settled up to the stack `low`, where it is `floor`. Some higher ones are `waiting`.
 _BISECTION = record_type(
@@ -63,6 +64,7 @@ def size(positions: Positions) -> Floats:
         to_play = np.array([[positions.rounds_left + 1], [positions.rounds_left]]) // 2 - played
         states = comb(hands, played) * comb(decks, played)
         states = np.where(to_play > 0, states, 1)
+        # A last hand on a last dealer card plays in one of only a few ways.
         states = np.where((to_play == 1) & (decks - played == 1), np.minimum(states, 15), states)
         sweeps = states.prod(axis=0) * tried[bettor]
         if ahead:
@@ -78,13 +80,15 @@ def size(positions: Positions) -> Floats:
         tried[contester] = np.minimum(tried[contester] * 2, stacks[contester]) if ahead else 1
         stacks[bettor] *= 2
     # Dealer cards that will not all be turned make more steps.
-    spare: Ints = decks[0] - (positions.rounds_left + 1) // 2
-    return total * (1 + spare)
+    sizes: Floats = total * (1 + decks[0] - (positions.rounds_left + 1) // 2)
+    return sizes
 
 
 def _stacks_tried(top: Floats, rounds_left: int) -> Floats:
     """A value has about three times as many steps for each round more, and bisection finds them."""
-    return np.minimum(top, 3.0**rounds_left * np.log2(2 + top / 3.0**rounds_left))
+    steps = 3.0**rounds_left
+    tried: Floats = np.minimum(top, steps * np.log2(2 + top / steps))
+    return tried
 
 
 def solved_sweep(positions: Positions) -> Floats:
@@ -164,7 +168,7 @@ def _solved(table: Table, simplex: Simplex, cards: int, bettor: int, top: int) -
                 row.level = step_at(steps, start, bettor)
             floor = bisection.floor
             value = _round_value(steps, simplex, rows, count, bettor, floor) if stack < won else 1
-            if stack == known:
+            if stack == known:  # where the entry's old steps end
                 bisection.floor = value
                 stack = top
             else:
@@ -185,7 +189,7 @@ def _next_stack(
             bisection.stacks[bisection.waiting - 1],
             bisection.values[bisection.waiting - 1],
         )
-        if value - bisection.floor > _SAME_VALUE:
+        if value - bisection.floor > SAME_VALUE:
             if high > bisection.low + 1:
                 return int(bisection.low + high) // 2
             rises[bisection.low - known] += (value - bisection.floor) * share
@@ -316,7 +320,7 @@ def _mixed_value(
                     payoffs[height, columns] = -steps[row.step].value
                     most = max(most, -steps[row.step].value)
                     height += 1
-            if most <= floor + _SAME_VALUE:
+            if most <= floor + SAME_VALUE:
                 return floor
             columns += 1
             stake = next_stake

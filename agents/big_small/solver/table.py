@@ -13,6 +13,7 @@ from cardhall.envs.core.arrays import Floats
 from cardhall.support.compiled import compiled, inlined, record_type
 
 NO_END = 2**31 - 1  # a stack that none reaches
+SAME_VALUE = 1e-11  # a smaller rise is rounding
 PAUSED = -1  # in place of an entry's start: the table needs `with_room` first
 
 _ENTRY = record_type(cards=np.int64, bettor=np.int32, top=np.int32, start=np.int64)
@@ -20,7 +21,6 @@ _STEP = record_type(value=np.float64, stack=np.int32)
 _COUNTS = record_type(
     entries=np.int64, steps=np.int64, most_entries=np.int64, steps_wanted=np.int64
 )
-_SAME_VALUE = 1e-11
 _ENTRIES_PER_PAUSE = 30_000  # compiled code hears no Ctrl-C, so it comes back about once a second
 
 
@@ -50,7 +50,7 @@ def with_room(table: Table) -> Table:
 @inlined
 def slot_of(entries: NDArray[Any], cards: int, bettor: int) -> int:
     """Where an entry is, or would go. Those with the same cards lie close, for the cache."""
-    mixed = (cards * 0x2545F4914F6CDD1D) >> 24
+    mixed = int(np.int64(cards) * 0x2545F4914F6CDD1D >> 24)
     last = len(entries) - 1
     slot = (mixed + bettor) & last
     while entries[slot].cards and (entries[slot].cards != cards or entries[slot].bettor != bettor):
@@ -83,7 +83,7 @@ def extend(table: Table, cards: int, bettor: int, known: int, rises: Floats, won
     entry.cards, entry.bettor = cards, bettor
     entry.start = start
     entry.top = known + len(rises)
-    if won or steps[end].value > 1 - _SAME_VALUE:
+    if won or steps[end].value > 1 - SAME_VALUE:
         steps[end].value = 1.0
         entry.top = NO_END
     steps[end + 1].stack = NO_END
