@@ -85,7 +85,7 @@ def test_exploit_scores_a_searching_response_with_less_variance(capsys):
     given = ["--search", "--reduce-variance", "--games", "8", "--rule", "dealer_cards=2", "--json"]
     assert main(["exploit", "big-small", "champion-v1", "--workers", "1", *given]) == 0
     (score,) = json.loads(capsys.readouterr().out)
-    assert score["payoff"] == pytest.approx(0, abs=1e-6)
+    assert score["mean"] == pytest.approx(0, abs=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -6,15 +6,12 @@ from functools import partial
 from cardhall.agents.big_small.solver import search
 from cardhall.agents.big_small.solver.fitted import SHIPPED, shipped_values
 from cardhall.agents.big_small.solver.positions import (
-    BETTOR,
-    CONTESTER,
     Mix,
     Positions,
     Sweep,
     Turns,
 )
-from cardhall.agents.big_small.solver.preferences import EXACT, preferred_mix
-from cardhall.agents.big_small.solver.rounds import game_values, round_games
+from cardhall.agents.big_small.solver.rounds import game_values, round_games, solutions
 from cardhall.envs.big_small import Position, Rules, move_text
 from cardhall.envs.big_small.position import read_position
 from cardhall.envs.big_small.rules import MAX_STARTING_CHIPS
@@ -76,7 +73,7 @@ def solve(position: Position, estimate: bool = False) -> Answer:
     turns = Turns.of(position)
     games = round_games(turns, search.solved_sweep if is_exact else _fitted_sweep(start))
     values = game_values(games)
-    cards, bets = (preferred_mix(turns, games, role, EXACT) for role in (CONTESTER, BETTOR))
+    _, cards, bets = solutions(games)
     rounds = [
         RoundAnswer(dealer, _tidy(values[row]), _chances(cards, row), _chances(bets, row))
         for row, dealer in enumerate(turns.dealer.tolist())

@@ -140,7 +140,7 @@ def _solved(table: Table, simplex: Simplex, cards: int, bettor: int, top: int) -
     entry = entries[slot_of(entries, cards, bettor)]
     if entry.cards and entry.top >= top:
         return int(entry.start)
-    known = np.int64(entry.top)
+    known: Any = np.int64(entry.top)
     lost, won = _decided_stacks(cards, bettor)
     top = min(top, won)
     rises = np.zeros(top - known)  # at each stack above `known`
