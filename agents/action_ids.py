@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cardhall.agents.agent import Agent
+from cardhall.envs.adapters.actions import nearest_legal
 from cardhall.envs.core.arrays import Bools, Floats, Ints
 from cardhall.envs.core.encoding import Encoding
 from cardhall.envs.core.players import TurnError, name_of
@@ -80,13 +81,17 @@ class ModelPolicy(ActionPolicy):
     @classmethod
     def of(cls, game: Game, model: Any, name: str) -> Self:
         network = getattr(model, "policy", model)
-        if "action_masks" not in inspect.signature(network.predict).parameters:
-            raise InputError(f"{name} takes no action masks; train it with MaskablePPO")
+        masked = "action_masks" in inspect.signature(network.predict).parameters
+        if not masked and not _trained_with_substitutes(model):
+            raise InputError(
+                f"{name} takes no action masks; train it with MaskablePPO, or attach an env with "
+                "illegal='substitute'"
+            )
         with needs_extra("train", "an SB3 model"):
             from cardhall.agents.sb3_model import training_of
 
         training = training_of(game, model, name)
-        act = partial(_predict, network, training.inputs)
+        act = partial(_predict if masked else _predict_nearest, network, training.inputs)
         width = int(getattr(model.action_space, "n", 0))
         return cls(act, training.encoding, width, training.guessed)
 
@@ -103,6 +108,19 @@ class ModelPolicy(ActionPolicy):
 
 def _predict(network: Any, inputs: Act, observations: Floats, masks: Bools) -> Any:
     return network.predict(inputs(observations, masks), action_masks=masks)[0]
+
+
+def _predict_nearest(network: Any, inputs: Act, observations: Floats, masks: Bools) -> Any:
+    return nearest_legal(network.predict(inputs(observations, masks))[0], masks)
+
+
+def _trained_with_substitutes(model: Any) -> bool:
+    # A recurrent policy would need its state carried from turn to turn.
+    if not hasattr(getattr(model, "policy", None), "lstm_actor"):
+        with contextlib.suppress(AttributeError, EOFError, OSError):  # no env, or a closed one
+            env = model.get_env()
+            return bool(env.has_attr("illegal") and env.get_attr("illegal", [0])[0] == "substitute")
+    return False
 
 
 def _house_switches(rules: Any) -> list[Any]:

@@ -102,9 +102,10 @@ def test_a_games_page_has_its_layout_and_every_option(page, game):
 
 
 def test_the_sample_record_ends_as_it_says():
-    (text,) = blocks(ROOT / "docs/records.md", "json")
-    ((record, outcome),) = cardhall.records.replay(json.loads(text))
+    samples = [json.loads(text) for text in blocks(ROOT / "docs/records.md", "json")]
+    (record, outcome), (_, under_house_rules) = cardhall.records.replay(samples)
     assert outcome == record.expect
+    assert under_house_rules["winner"] == 0
 
 
 def test_the_citation_is_of_this_version():

@@ -200,13 +200,9 @@ class SelfPlayEnv:
         """Writes one thread's rows, and returns how wide their lists of legal actions must be."""
         games, observations = self._all[part], turns.observation[part]
         if self.legal == "mask":
-            masks = turns.action_mask[part].view(np.int8)
-            masks.fill(0)
-            self._stepper.show(games, MOVER, observations, masks)
+            self._stepper.show(games, MOVER, observations, turns.action_mask[part].view(np.int8))
         elif self.legal == "padded":
-            most = self._stepper.show(games, MOVER, observations, NO_MASKS, self._lists[part])
-            _sort_lists(self._lists[part])
-            return most
+            return self._stepper.show(games, MOVER, observations, NO_MASKS, self._lists[part])
         return 0
 
     def _completed(self, turns: Turns, widths: list[int]) -> Turns:
@@ -248,20 +244,6 @@ def _play_forced(engine: Engine[Any, Any], games: Ints) -> Ints:
         if len(games := games[forced]):
             ended.append(engine.advance(legal.moves[legal.offsets[:-1][forced]], games))
     return np.sort(np.concatenate(ended))
-
-
-@compiled
-def _sort_lists(lists: Ints) -> None:
-    """They come in the order of their moves, which is nearly that of their ids."""
-    for row in range(len(lists)):
-        for end in range(1, lists.shape[1]):
-            action, place = lists[row, end], end
-            if action == NO_MOVE:
-                break
-            while place and lists[row, place - 1] > action:
-                lists[row, place] = lists[row, place - 1]
-                place -= 1
-            lists[row, place] = action
 
 
 @compiled

@@ -40,6 +40,7 @@ class SingleEnv(OneGame, gymnasium.Env[Any, Any]):
         self._learner = learner = LearnerSeat(game, 1, pool, **options)
         self.game, self.encoding, self.engine = game, learner.encoding, learner.engine
         self.render_mode = learner.render_mode
+        self.illegal = learner.illegal
         self.observation_space = self._form.space(self.encoding)
         self.action_space = spaces.action_space(self.encoding)
         results = ["payoff", *learner.no_outcome.details] if uniform_info else []

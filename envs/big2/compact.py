@@ -14,7 +14,7 @@ from cardhall.envs.big2.sets import FIRST_FIVE, PASS
 from cardhall.envs.big2.state import RuleBook, move_of
 from cardhall.envs.big2.switches import Rules
 from cardhall.envs.core.arrays import Ints, Records
-from cardhall.envs.core.bits import lowest_member, mask_of
+from cardhall.envs.core.bits import mask_of
 from cardhall.envs.core.legal import NO_MOVE
 from cardhall.support.compiled import bounds_checked, inlined
 
@@ -85,8 +85,8 @@ def action_of(hand: int, move: int, rules: RuleBook) -> int:
     if cards & ~hand or hand.bit_count() > HAND_SIZE:
         return NO_MOVE
     positions = 0
-    while cards:  # a card's position is the number of cards below it in the hand
-        positions |= 1 << (hand & (1 << lowest_member(cards)) - 1).bit_count()
+    for _ in range(5):  # a card's position is the number of cards below it in the hand
+        positions |= int(cards != 0) << (hand & (cards & -cards) - 1).bit_count()
         cards &= cards - 1
     return int(_BY_POSITIONS[positions])
 

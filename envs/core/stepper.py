@@ -50,8 +50,8 @@ class Stepper:
     ) -> int:
         """Fills a row of each given array for each game, and returns the most legal actions of any.
 
-        `masks` must be all zero. Each row of `lists` must be ids and then only -1; it gets as many
-        of the legal ids as fit. Where neither is given, the answer is 0.
+        Each row of `lists` must be ids and then only -1; it gets as many of the legal ids as fit,
+        in ascending order. Where neither is given, the answer is 0.
         """
         view = self.view(games, seat, self.encoding.reads_history)
         self.encoding.observe(view, observations)
@@ -74,7 +74,7 @@ class Stepper:
 
     def observe_with_masks(self, games: Ints, seat: int = MOVER) -> tuple[Floats, Masks]:
         observations = np.empty((len(games), self.encoding.layout.size), np.float32)
-        masks = np.zeros((len(games), self.encoding.action_count), np.int8)
+        masks = np.empty((len(games), self.encoding.action_count), np.int8)
         self.show(games, seat, observations, masks)
         return observations, masks
 
@@ -82,9 +82,17 @@ class Stepper:
 @inlined
 def offer(actions: Ints, count: int, row: int, masks: Masks, lists: Ints) -> None:
     """Enters one game's legal `actions[:count]` in the arrays of `Stepper.show`."""
-    for place in range(count if len(masks) else 0):
-        masks[row, actions[place]] = 1
-    for place in range(lists.shape[1]):
-        if place >= count and lists[row, place] == NO_MOVE:
+    if len(masks):
+        for action in range(masks.shape[1]):  # here, while the row is in the cache
+            masks[row, action] = 0
+        for place in range(count):
+            masks[row, actions[place]] = 1
+    for end in range(lists.shape[1]):
+        if end >= count and lists[row, end] == NO_MOVE:
             break
-        lists[row, place] = actions[place] if place < count else NO_MOVE
+        action, place = actions[end] if end < count else NO_MOVE, end
+        # They come in the order of their moves, which is nearly that of their ids.
+        while end < count and place and lists[row, place - 1] > action:
+            lists[row, place] = lists[row, place - 1]
+            place -= 1
+        lists[row, place] = action

@@ -88,6 +88,19 @@ def test_a_users_sb3_model_plays_and_its_seed_fixes_its_play(game, options):
     assert first == second
 
 
+def test_a_model_that_learned_with_substitutes_is_scored_with_them():
+    native = cardhall.sb3_env("big-small", illegal="substitute")
+    for env in (native, gymnasium.make("cardhall/BigSmall-v0", illegal="substitute")):
+        model = PPO("MlpPolicy", env, n_steps=64, seed=0)
+
+        def act(observations, masks, model=model):
+            return cardhall.envs.nearest_legal(model.predict(observations)[0], masks)
+
+        by_hand = agents.from_network("big-small", act)
+        scores = [arena.evaluate("big-small", each, "random", 16) for each in (model, by_hand)]
+        assert scores[0].payoff == scores[1].payoff
+
+
 def test_a_model_that_ignores_masks_is_refused():
     with pytest.raises(InputError, match="train it with MaskablePPO"):
         agents.load("big2", PPO("MlpPolicy", cardhall.sb3_env("big2"), n_steps=64))
