@@ -69,7 +69,7 @@ class Search:
 class SearchV2(Search):
     """As `Search`, but it plans its own last moves, and asks the critic until the endgame."""
 
-    play_outs: int = 1152
+    play_outs: int = 864
     network: NetworkPolicy = field(default_factory=champion_v2, repr=False)
     _prior: ClassVar[Prior] = Prior(worth=0.3, doubt=1.0)
 
