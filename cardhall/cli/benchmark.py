@@ -16,9 +16,9 @@ from cardhall.support.errors import InputError
 from cardhall.support.tables import Table
 from cardhall.support.terminal import inert
 from cardhall.train import arena
-from cardhall.train.arena.suites import SUITES, Suite, find_suite
+from cardhall.train.arena.schedule import Schedule
+from cardhall.train.arena.suites import SUITES, Suite, find_suite, scores_on
 from cardhall.train.report.markdown import Section
-from cardhall.train.workers import Workers
 
 
 def add_parser(commands: arguments.Commands) -> None:
@@ -49,13 +49,15 @@ def run(given: argparse.Namespace) -> None:
     game = find_game(given.game)
     suites = {f"{game.name}-{suite.version}": suite for suite in _suites(game, given)}
     sections = {title: Section.find(given.update, title) for title in suites if given.update}
-    with prints_to_stderr(), arguments.workers_from(given) as workers:
+    # One schedule for all, so that --resume keeps the agents and the suites that were finished.
+    schedule = Schedule(workers=given.workers, ray=given.ray, progress=True, resume=given.resume)
+    with prints_to_stderr(), schedule:
         agents = given.agents or [
             name for name in descriptions(game) if not is_slow(load(game, name))
         ]
         for agent in agents:
             load(game, agent)  # a slip in the last name should not wait for the others' games
-        boards = {title: _board(given, suite, agents, workers) for title, suite in suites.items()}
+        boards = {title: _board(given, suite, agents, schedule) for title, suite in suites.items()}
     data = [
         {"benchmark": title, "track": track} | score.as_dict()
         for title, board in boards.items()
@@ -85,22 +87,14 @@ def _suites(game: Game, given: argparse.Namespace) -> list[Suite]:
 
 
 def _board(
-    given: argparse.Namespace, suite: Suite, agents: list[str], workers: Workers
+    given: argparse.Namespace, suite: Suite, agents: list[str], schedule: Schedule
 ) -> list[arena.Scores]:
     """Best first. A built-in agent that was not asked for by name is left out if it cannot play."""
+    schedule.games = suite.games
     board = []
     for agent in agents:
         try:
-            board.append(
-                arena.benchmark(
-                    given.game,
-                    agent,
-                    suite.version,
-                    workers=workers,
-                    progress=True,
-                    resume=given.resume,
-                )
-            )
+            board.append(scores_on(suite, schedule, find_game(given.game), agent))
         except CannotPlayError as error:
             if given.agents:
                 raise

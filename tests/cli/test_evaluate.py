@@ -58,6 +58,35 @@ def test_a_command_resumes_in_its_second_match(run, tmp_path):
     assert len((tmp_path / "games.jsonl").read_text().splitlines()) == 80
 
 
+BREAKABLE = (
+    "import os\n"
+    "def play(view, rng):\n"
+    "    assert not os.path.exists('broken-{}')\n"
+    "    return view.legal.sample(rng)\n"
+)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "benchmark big2 a.py:play b.py:play",
+        "evaluate big2 random --games 8 --against a.py:play --against b.py:play",
+    ],
+    ids=["benchmark", "evaluate"],
+)
+def test_what_a_command_had_finished_is_not_played_again(run, tmp_path, monkeypatch, line):
+    small = suites.Suite("v1", 8, 0, {"random": suites.Track("random")})
+    monkeypatch.setitem(suites.SUITES, "big2", [small])
+    for name in "ab":
+        (tmp_path / f"{name}.py").write_text(BREAKABLE.format(name))
+    whole = run(line)
+    (tmp_path / "broken-b").touch()
+    run(line, status=2)
+    run(line.replace(" --against b.py:play", "").replace(" b.py:play", ""))  # only its first part
+    (tmp_path / "broken-b").rename(tmp_path / "broken-a")
+    assert run(f"{line} --resume") == whole
+
+
 def test_nothing_that_an_agent_prints_reaches_the_json(tmp_path):
     (tmp_path / "loud.py").write_text(
         "import atexit, os, sys, numpy as np\n"

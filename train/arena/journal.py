@@ -7,6 +7,7 @@ deleted when the match ends well.
 import hashlib
 import json
 import os
+import re
 import sys
 import time
 import zlib
@@ -26,6 +27,7 @@ from cardhall.support.files import user_path, write_atomically
 from cardhall.train.arena.duplicate import Played
 
 _HEADER = b'{"kind": "unfinished match", "format": 1}\n'
+_CONTEST = re.compile(rb'"contest":"(\w+)"')
 _SECONDS_BEFORE_WRITING = 1.0  # a match that is over sooner needs no file
 _DAYS_KEPT = 90
 
@@ -41,7 +43,7 @@ class Journal:
         self._recorded: set[bytes] = set()  # lines in the record of games that will be played again
         self._folder = user_state_path("cardhall") / "matches"
         self._path: Path | None = None
-        self._first_key = self._key = ""
+        self._keys: list[str] = []  # of the contests so far
         self._unwritten: list[dict[str, Any]] = []
         self._began = time.monotonic()
         self._is_broken = False
@@ -51,11 +53,13 @@ class Journal:
         folder = None
         with suppress(OSError):  # the working folder may have been deleted
             folder = Path.cwd()
-        described = repr((self._key, options, folder, self._record))
-        self._key = hashlib.blake2b(described.encode(), digest_size=12).hexdigest()
+        described = repr((self._keys, options, folder, self._record))
+        self._keys.append(hashlib.blake2b(described.encode(), digest_size=12).hexdigest())
         self.answers = {}
         if self._path is None:
             self._open()
+        else:
+            self._append({})  # tells `discard` how far this match went
         return self._earlier_legs() if self._resume else iter(())
 
     def add(self, played: Played) -> None:
@@ -84,13 +88,19 @@ class Journal:
         return not self._is_broken
 
     def discard(self) -> None:
-        """For a match that is complete, which also ends every earlier attempt at it."""
+        """For a match that is complete, which also ends every earlier attempt at it.
+
+        A command that began with the same contests, and stopped in a further one, keeps its games.
+        """
+        keys = {key.encode() for key in self._keys}
         with suppress(OSError):
             for path in self._attempts():
-                path.unlink()
+                with path.open("rb") as file:
+                    is_ended = all(keys.issuperset(_CONTEST.findall(line)) for line in file)
+                if is_ended:
+                    path.unlink()
 
     def _open(self) -> None:
-        self._first_key = self._key
         earlier = self._attempts() if self._resume else []
         if self._resume and not earlier:
             if self._record is not None and self._record.is_file() and self._record.stat().st_size:
@@ -102,7 +112,7 @@ class Journal:
             self._resume = False
         if self._record is not None:
             self._writer = Writer(self._record)
-        self._path = self._folder / f"{self._key}-{time.time_ns()}-{os.getpid()}.jsonl"
+        self._path = self._folder / f"{self._keys[0]}-{time.time_ns()}-{os.getpid()}.jsonl"
         if earlier:
             # An attempt that finished nothing, as when --resume was forgotten, hides no other.
             self._take_over(max(earlier, key=lambda path: (_has_play(path), path.name)), self._path)
@@ -130,9 +140,7 @@ class Journal:
                 self._recorded = set(file)
 
     def _earlier_legs(self) -> Iterator[Played]:
-        for entry in self._entries():
-            if entry["contest"] != self._key:
-                continue
+        for entry in self._entries(self._keys[-1]):
             if "answer" in entry:
                 self.answers[tuple(entry["place"])] = Answer(*entry["answer"])
             elif "deals" in entry:
@@ -142,7 +150,8 @@ class Journal:
                 deals = np.arange(first, first + count)
                 yield Played(deals, entry["pairing"], entry["seat"], statistics, evidence, [])
 
-    def _entries(self) -> Iterator[dict[str, Any]]:
+    def _entries(self, key: str | None = None) -> Iterator[dict[str, Any]]:
+        """Those of one contest, or all."""
         assert self._path is not None
         with self._path.open("rb") as file:
             for number, line in enumerate(islice(file, 1, None), 2):
@@ -151,13 +160,14 @@ class Journal:
                     raise InputError(
                         f"{self._path} is damaged on line {number}; delete it to start anew"
                     )
-                yield json.loads(text)
+                if key is None or key.encode() in text:
+                    yield json.loads(text)
 
     def _record_size(self) -> dict[str, Any]:
         return {} if self._record is None else {"record_size": self._record.stat().st_size}
 
     def _append(self, entry: dict[str, Any]) -> None:
-        self._unwritten.append({"contest": self._key} | entry)
+        self._unwritten.append({"contest": self._keys[-1]} | entry)
         if self._writer is not None or time.monotonic() - self._began > _SECONDS_BEFORE_WRITING:
             self._write()
 
@@ -182,7 +192,7 @@ class Journal:
             print(f"cardhall: this match cannot be resumed if it stops: {reason}", file=sys.stderr)
 
     def _attempts(self) -> list[Path]:
-        return list(self._folder.glob(f"{self._first_key}-*.jsonl"))
+        return list(self._folder.glob(f"{self._keys[0]}-*.jsonl"))
 
     def _forget_old_matches(self) -> None:
         for path in self._folder.glob("*.jsonl"):

@@ -117,8 +117,12 @@ def benchmark(
     game, suite = find_game(game), find_suite(game, version)
     games = suite.games if games is None else games
     with Schedule(games, None, workers, ray, progress, resume=resume) as schedule:
-        scores = {
-            name: score_against(schedule, game, agent, track.against, suite.seed, track.rules)
-            for name, track in suite.tracks.items()
-        }
+        return scores_on(suite, schedule, game, agent)
+
+
+def scores_on(suite: Suite, schedule: Schedule, game: Game, agent: Any) -> Scores:
+    scores = {
+        name: score_against(schedule, game, agent, track.against, suite.seed, track.rules)
+        for name, track in suite.tracks.items()
+    }
     return Scores(f"{label(agent)} on the benchmark {game.name}-{suite.version}", scores)
