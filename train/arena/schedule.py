@@ -36,6 +36,8 @@ MOST_GAMES_FOR_A_PRECISION = 10_000_000
 MAX_GAMES = 10**10
 # A few deals can agree by chance, and would look more precise than they are.
 _FEWEST_DEALS_FOR_A_PRECISION = 512
+# With the luck gone, payoffs are skewed by costly mistakes, which a short match may not meet.
+_FEWEST_DEALS_WITHOUT_LUCK = 100
 _ROWS_AT_ONCE = 50_000
 _MOST_SCORES_SO_FAR = 40
 
@@ -91,6 +93,11 @@ class Schedule:
         entrants = self._admit(contest, agents)
         self._workers.start()  # before the file of records is made
         deals, largest = self._deals(contest.rules.players), largest_batch(entrants)
+        if contest.luck is not None and deals < _FEWEST_DEALS_WITHOUT_LUCK:
+            self._say_once(
+                f"with fewer than {_FEWEST_DEALS_WITHOUT_LUCK * contest.rules.players} games, "
+                "an interval with reduced variance may be too narrow"
+            )
         tally = Tally(contest, batches(deals, largest))
         for played in self._journal.begin(self._options(contest, entrants, deals, largest)):
             tally.add(played)
@@ -113,11 +120,14 @@ class Schedule:
         for each in entrants:
             each.require_able(contest.game, contest.rules)
         for each in entrants:
-            note = each.note_on_rules(contest.game, contest.rules)
-            if note is not None and note not in self._notes:
-                self._notes.add(note)
-                print("cardhall:", inert(note), file=sys.stderr)
+            if note := each.note_on_rules(contest.game, contest.rules):
+                self._say_once(note)
         return entrants
+
+    def _say_once(self, note: str) -> None:
+        if note not in self._notes:
+            self._notes.add(note)
+            print("cardhall:", inert(note), file=sys.stderr)
 
     def _deals(self, players: int) -> int:
         """Whole deals, and at least the two that an interval needs."""

@@ -1,3 +1,4 @@
+from functools import partial
 from itertools import permutations, product
 
 import numpy as np
@@ -97,10 +98,18 @@ def test_exact_prices_leave_no_variance_between_perfect_players():
 
 
 def test_the_full_game_needs_far_fewer_games_and_is_played_the_same():
-    plain = arena.evaluate("big-small", "champion", "champion", 60, workers=1)
-    score = arena.evaluate("big-small", "champion", "champion", 60, workers=1, reduce_variance=True)
+    match = partial(arena.evaluate, "big-small", "champion-v1", "champion-v1", 60, workers=1)
+    plain, score = match(), match(reduce_variance=True)
     assert score.details["raw_payoff"] == plain.payoff
     assert score.stderr**2 < plain.stderr**2 / 10
+
+
+@pytest.mark.parametrize(
+    ("games", "reduced", "warned"), [(198, True, True), (200, True, False), (4, False, False)]
+)
+def test_too_few_games_for_an_honest_interval_are_named(capsys, games, reduced, warned):
+    arena.evaluate("big-small", "counter", "random", games, rules=TINY, reduce_variance=reduced)
+    assert ("may be too narrow" in capsys.readouterr().err) == warned
 
 
 class Likeliest(Lopsided):
