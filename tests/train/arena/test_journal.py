@@ -84,7 +84,7 @@ def test_a_text_agent_is_not_asked_again_what_it_has_answered(tmp_path):
     def match(agent, file, **options):
         rules = {"dealer_cards": 2, "chips": 2, "reduce_variance": True}
         return arena.evaluate(
-            "big-small", agent, "champion", 12, record=tmp_path / file, **rules | options
+            "big-small", agent, "champion-v1", 12, record=tmp_path / file, **rules | options
         )
 
     asked = []
