@@ -23,10 +23,7 @@ from cardhall.support.tables import Table, Tabular
 # guess at the hidden cards, which all moves share, added to a value's error.
 Advisor = Callable[[Any], tuple[Floats, ...]]
 # The errors of the advisors that do not give their own.
-_ERRORS = {
-    "big2": "cardhall.agents.big2.advice_errors:errors",
-    "big-small": "cardhall.agents.big_small.advice_errors:errors",
-}
+_ERRORS = {"big-small": "cardhall.agents.big_small.advice_errors:errors"}
 _CHAMPION = "the champion"
 _MISTAKE = 0.15  # of the game's reward scale: 3 points of Big2
 _SAME_VALUE = 1e-6
