@@ -25,7 +25,7 @@ __all__ = ["cards", "costs", "going_first", "mixes", "stakes"]
 _LEADS = (-20, -10, -5, -1, 2, 6, 11, 21)  # where each band of the Bettor's lead starts
 _FEWEST_GAMES = 10  # behind a cell of a plot, or a row of costs
 _WIDEST_MARGIN = 10  # percentage points, of a cell that is shown
-_MOST_CHIPS_SOLVED = 20
+_MOST_CHIPS_SOLVED = 6
 
 
 def main(argv: list[str] | None = None) -> None:
