@@ -5,10 +5,10 @@ other agents are reseeded for each move, so the order in which replies come chan
 """
 
 from collections import Counter
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import count
 from typing import Any
 
@@ -46,16 +46,14 @@ def play_text_games(
     policies = {each.agent.policy for each in entrants if each.reads_text}
     room = _GAMES_FOR_A_REPLY * sum(p.at_once for p in policies if isinstance(p, TextPolicy))
     waiting: dict[_Reply, _Game] = {}
+    ready: Iterable[_Game]
     with agents_contained():
         try:
             while True:
                 if len(waiting) < room and (leg := next(legs, None)):
                     ready = [_game(contest, leg, lineup(leg.pairing, leg.seat), journal)]
                 elif waiting:
-                    done = wait(waiting, return_when=FIRST_COMPLETED).done
-                    # A failure comes last, so that the replies that are in with it are kept.
-                    in_order = sorted(done, key=lambda each: not isinstance(each.result(), Answer))
-                    ready = [waiting.pop(each) for each in in_order]
+                    ready = map(waiting.pop, wait(waiting, return_when=FIRST_COMPLETED).done)
                 else:
                     return
                 for game in ready:
@@ -66,6 +64,8 @@ def play_text_games(
         finally:
             for reply in waiting:
                 reply.cancel()
+            for game in waiting.values():
+                game.close()
 
 
 def _game(contest: Contest, leg: Leg, lineup: list[Agent], journal: Journal) -> _Game:
@@ -86,9 +86,8 @@ def _game(contest: Contest, leg: Leg, lineup: list[Agent], journal: Journal) -> 
         if answer is not None and engine.allows([answer.move])[0]:
             engine.advance([answer.move])
         else:
-            answer = yield from _asked(engine, agent.name, agent.policy)
-            if answer.asked:
-                journal.add_answer(place, answer)
+            keep = partial(journal.add_answer, place)
+            answer = yield from _asked(engine, agent.name, agent.policy, keep)
         whose = "" if seat == leg.seat else "opponent_"
         counts.update({whose + name: getattr(answer, name) for name in _COUNTS})
     played = played_of(contest, leg, engine, lineup)
@@ -98,11 +97,16 @@ def _game(contest: Contest, leg: Leg, lineup: list[Agent], journal: Journal) -> 
 
 
 def _asked(
-    engine: Engine[Any, Any], name: str, policy: TextPolicy
+    engine: Engine[Any, Any], name: str, policy: TextPolicy, keep: Callable[[Answer], None]
 ) -> Generator[_Reply, None, Answer]:
     reply = policy.answer(engine.view())
-    if not reply.done():
-        yield reply
+    try:
+        if not reply.done():
+            yield reply
+    finally:  # a reply that is in is kept even if the match stops before it is played
+        came = reply.result() if reply.done() and not reply.cancelled() else None
+        if isinstance(came, Answer) and came.asked:
+            keep(came)
     take_turns(engine, _Replied(name, reply), _ONLY_GAME)
     answer = reply.result()
     assert isinstance(answer, Answer)
