@@ -25,7 +25,7 @@ INTERNAL = {
     "unassisted_payoffs",
     "MoveScoringPolicy": "evaluate_actions export forward get_distribution predict_values",
     "Sets": "bomb family lowest_single",
-    "Settings": "completed keeps_latest learner starting_policy",
+    "Settings": "completed for_new_run keeps_latest learner starting_policy",
     "SingleEnv": "__init__",
     "VectorEnv": "__init__",
     "View": "notes packed_history require_history with_history",

@@ -50,7 +50,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
 
     def export(self) -> network.NetworkPolicy:
         """The same policy in NumPy, as it plays without torch."""
-        return network.NetworkPolicy(self.actor.weights(), self._features)
+        return network.NetworkPolicy(self.actor.weights(), self._features, (self._encoding.rules,))
 
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None

@@ -19,11 +19,7 @@ if TYPE_CHECKING:
 
 def train(settings: RunSettings, out: str | Path, progress: bool = False) -> Path:
     """Train into the new run folder `out`, and return it. Ctrl-C saves before it interrupts."""
-    settings = settings.completed()
-    if start := settings.starting_policy():
-        shape: dict[str, Any] = {"width": start.shape.width, "history": start.shape.history}
-        settings = replace(settings, **shape)
-    folder = RunFolder(user_path(out), settings)
+    folder = RunFolder(user_path(out), settings.completed().for_new_run())
     folder.require_unused()
     with ExitStack() as stack:
         trainer = _trainer(folder, stack)  # first, so that bad settings leave no folder behind

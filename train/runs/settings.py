@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 
 from cardhall.agents import load
 from cardhall.agents.catalog import catalog_of
+from cardhall.agents.features import features_of
 from cardhall.agents.network import NetworkPolicy
 from cardhall.envs.core.registry import find_game
 from cardhall.envs.core.seeds import MAX_SEED
@@ -84,13 +85,19 @@ class RunSettings:
         }
         return replace(self, game=game.name, against=names, rules=rules)
 
-    def starting_policy(self) -> NetworkPolicy | None:
-        return None
+    def for_new_run(self) -> Self:
+        """With what a run settles once, as it begins."""
+        return self
 
 
 def _like(name: str, default: float) -> Any:
     """A setting of every run, with another default."""
     return field(default=default, metadata=RunSettings.__dataclass_fields__[name].metadata)
+
+
+def _later(setting: Any) -> Any:
+    """A setting that the first run folders lack, so that it is stored only where it is set."""
+    return field(default=setting.default, metadata={**setting.metadata, "added_later": True})
 
 
 def _checked(setting: Field[Any], value: Any) -> Any:
@@ -143,6 +150,39 @@ class SelfPlaySettings(RunSettings):
     workers: int | None = _setting(None, "processes that play; by default, all cores", int, 1, 1024)
     ray: str | None = _option(None, "play on this Ray cluster; 'local' starts one", "ADDRESS")
     device: str = _option("auto", "where torch learns, such as cpu or cuda:1", "NAME")
+    features: int | None = _later(
+        _setting(None, "the inputs' version; by default, the start's or the newest", int, 1, 99)
+    )
+    widen: int | None = _later(_setting(None, "give the start this many units", int, 6, 4096))
+    soften: float = _later(
+        _setting(1.0, "divide the start's scores by this, so that it tries more", float, 0.01, 100)
+    )
+    actor_rate: float = _later(
+        _setting(1.0, "the policy's share of the critic's learning rate", float, 0, 100)
+    )
+    all_rules: bool = _later(_option(False, "mix in other rule sets, such as Big2's presets"))
+    average: int = _later(
+        _setting(0, "save the weights' mean over about this many minibatches", int, 0, 10**6)
+    )
+    overlap: bool = _later(_option(False, "let the workers play on during each update"))
+    bfloat16: bool = _later(_option(False, "multiply in bfloat16, which some processors do faster"))
+
+    def for_new_run(self) -> Self:
+        start, newest = self.starting_policy(), features_of(find_game(self.game), None).version
+        version = self.features or (start.features.version if start else newest)
+        # A run folder that names no version has the first.
+        settings = replace(self, features=version if version > 1 else None)
+        if start is None:
+            if self.widen or self.soften != 1:
+                raise InputError("widen and soften change a start, so give one")
+            return settings
+        width = self.widen or start.shape.width
+        if width < start.shape.width or version < start.features.version:
+            raise InputError(
+                f"{self.start} has width {start.shape.width} and features "
+                f"{start.features.version}, and a run that starts from it cannot have less"
+            )
+        return replace(settings, width=width, history=start.shape.history)
 
     def starting_policy(self) -> NetworkPolicy | None:
         if self.start is None:

@@ -2,7 +2,10 @@
 
 import time
 from collections import defaultdict
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
+from copy import deepcopy
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,23 +13,23 @@ from torch import nn
 
 from cardhall.agents import Agent, load
 from cardhall.agents.catalog import catalog_of
-from cardhall.agents.features import features_of
+from cardhall.agents.features import Features, features_of
 from cardhall.agents.network import NetworkPolicy, Shape
 from cardhall.envs.core.arrays import join_rows
 from cardhall.envs.core.registry import Game
 from cardhall.support.errors import InputError
 from cardhall.support.memory import require_memory
 from cardhall.train.runs.settings import SelfPlaySettings
-from cardhall.train.runs.torch_network import Layers, device_named
+from cardhall.train.runs.torch_network import Bfloat16Policy, Layers, device_named
 from cardhall.train.runs.trainer import Update
 from cardhall.train.self_play.experience import Experience
-from cardhall.train.self_play.games import Batch, play
+from cardhall.train.self_play.games import Batch, Played, play
 from cardhall.train.self_play.losses import Losses
 from cardhall.train.soap import Soap
 from cardhall.train.workers import Workers
 
 _MOMENTUM, _DECAY, _LARGEST_GRADIENT = 0.9, 0.02, 1.0
-_SATURATION_WEIGHT = 0.01
+_SATURATION_WEIGHT, _STEPS_PER_WATCH = 0.04, 4
 _WARM_UP_STEPS = 50  # the optimizer's first bases are poor, and would wreck a trained start
 _PAST_SELVES, _SNAPSHOT_CHANCE = 6, 0.05
 _BYTES_A_GAME = 300_000  # its decisions' features, and their joined copy
@@ -35,10 +38,11 @@ _BYTES_A_GAME = 300_000  # its decisions' features, and their joined copy
 class Learner:
     def __init__(self, game: Game, settings: SelfPlaySettings, stack: ExitStack) -> None:
         require_memory(settings.games, _BYTES_A_GAME)
-        self._game, self._settings, self._features = game, settings, features_of(game)
+        self._game = game
+        self._settings = settings
+        self._features = features_of(game, settings.features or 1)  # as runs before version 2 did
         self._baselines = [load(game, name) for name in settings.against]
-        # The chosen rules win over the game's own mix, such as its mix of table sizes.
-        self._variants = [game.rules(**each | settings.rules) for each in catalog_of(game).variants]
+        self._variants = _rules_to_mix(game, settings, self._features)
         guesses = bool(settings.guess and self._features.hidden_size)
         shape = Shape(settings.width, settings.history, critic=True, guess=guesses)
         self._layers = Layers(shape.layers(self._features))
@@ -50,21 +54,30 @@ class Learner:
         self._learned = nn.ModuleDict({"present": self._layers, "opponents": self._opponents})
         self._learned.to(device_named(settings.device))
         self.module = nn.ModuleDict({**self._learned, "past": self._past})
-        self.optimizer = Soap(self._learned.parameters(), _MOMENTUM, _DECAY)
+        self._average = self._layers
+        if settings.average:
+            self._average = self.module["average"] = deepcopy(self._layers)
+        learned, split = list(self._learned.parameters()), 2 * len(actor)  # the actor's come first
+        groups = [{"params": learned[:split]}, {"params": learned[split:]}]
+        self.optimizer = Soap(groups, _MOMENTUM, _DECAY)
         self._workers = stack.enter_context(Workers(settings.workers, settings.ray))
         self._workers.start()  # a wrong address should fail before the run has a folder
+        self._thread = stack.enter_context(ThreadPoolExecutor(1))  # waits for the games ahead
+        self._ahead: Future[list[Played]] | None = None
 
     def begin(self) -> None:
         if start := self._settings.starting_policy():
-            if start.features.version != self._features.version:
-                raise InputError(f"{self._settings.start} reads newer features than a run can")
             self._layers.start_from(start, self._features)
+            self._layers.soften(self._settings.soften)
+        self._average.load_state_dict(self._layers.state_dict())
 
     def learn(self, seed: int, learning_rate: float, entropy: float) -> Update:
         rng = np.random.default_rng(seed)
         if not self.optimizer.state or rng.random() < _SNAPSHOT_CHANCE:
             self._remember(rng)
-        played = list(self._workers.map(play, self._batches(rng)))
+        played = self._ahead.result() if self._ahead else self._play(self._batches(rng))
+        if self._settings.overlap and not self._workers.in_this_process:
+            self._ahead = self._thread.submit(self._play, self._batches(rng))
         started, figures = time.process_time(), {}
         if found := [each.experience for each in played if each.experience is not None]:
             figures = self._improve(join_rows(found), rng, learning_rate, entropy)
@@ -74,7 +87,10 @@ class Learner:
 
     def export(self) -> NetworkPolicy:
         learned = tuple(dict.fromkeys(self._variants))
-        return NetworkPolicy(self._layers.weights(), self._features, learned)
+        return NetworkPolicy(self._average.weights(), self._features, learned)
+
+    def _play(self, batches: list[Batch]) -> list[Played]:
+        return list(self._workers.map(play, batches))
 
     def _remember(self, rng: np.random.Generator) -> None:
         """Overwriting a past self at random keeps some recent ones and a few old ones."""
@@ -84,7 +100,9 @@ class Learner:
 
     def _batches(self, rng: np.random.Generator) -> list[Batch]:
         """Each has one set of rules and one opponent, so that its games move in large steps."""
-        settings, learner, batches = self._settings, self.export(), []
+        settings, batches = self._settings, []
+        kind = Bfloat16Policy if settings.bfloat16 else NetworkPolicy
+        learner = kind(self._layers.weights(), self._features)
         biases = self._opponents.weight.detach().cpu().numpy()
         for games in np.array_split(range(settings.games), min(settings.batches, settings.games)):
             index, opponent = self._opponent(rng)
@@ -116,13 +134,14 @@ class Learner:
         self, experience: Experience, rng: np.random.Generator, rate: float, entropy: float
     ) -> dict[str, float]:
         settings, decisions = self._settings, len(experience.counts)
-        losses_of, seen = Losses(self._layers, self._opponents, experience), defaultdict(list)
+        losses_of = Losses(self._layers, self._opponents, experience, settings.bfloat16)
+        seen = defaultdict(list)
         shares = {"gain": -1, "entropy": -entropy, "value_error": 1, "guess_error": settings.guess}
         shares["saturation"] = _SATURATION_WEIGHT
         for _ in range(settings.epochs):
             minibatches = max(round(decisions / settings.batch_size), 1)
             for rows in np.array_split(rng.permutation(decisions), minibatches):
-                losses = losses_of(rows)
+                losses = losses_of(rows, watch=self.optimizer.steps % _STEPS_PER_WATCH == 0)
                 parts = [shares.get(name, 0) * loss for name, loss in losses.items()]
                 self._descend(torch.stack(parts).sum(), rate)
                 for name, loss in losses.items():
@@ -131,8 +150,27 @@ class Learner:
 
     def _descend(self, loss: torch.Tensor, rate: float) -> None:
         steps = self.optimizer.steps
-        self.optimizer.param_groups[0]["lr"] = rate * min((steps + 1) / _WARM_UP_STEPS, 1)
+        actor, others = self.optimizer.param_groups
+        others["lr"] = rate * min((steps + 1) / _WARM_UP_STEPS, 1)
+        actor["lr"] = others["lr"] * self._settings.actor_rate
         self.optimizer.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
         nn.utils.clip_grad_norm_(self._learned.parameters(), _LARGEST_GRADIENT)
         self.optimizer.step()
+        if span := self._settings.average:
+            share = 1 / min(span, 1 + steps / 10)  # the first steps are soon out of date
+            for mean, present in zip(
+                self._average.parameters(), self._layers.parameters(), strict=True
+            ):
+                mean.data.lerp_(present.data, share)
+
+
+def _rules_to_mix(game: Game, settings: SelfPlaySettings, features: Features) -> list[Any]:
+    """The chosen rules win over the game's own mix, such as its mix of table sizes."""
+    if settings.all_rules and not features.all_rules:
+        raise InputError(
+            f"all_rules needs features that tell the rules, and version {features.version} of "
+            f"{game.name}'s does not"
+        )
+    variants = features.all_rules if settings.all_rules else catalog_of(game).variants
+    return [game.rules(**each | settings.rules) for each in variants]

@@ -39,6 +39,6 @@ def train_response(
     game = find_game(game)
     # Spelling out every rule keeps self-play from mixing in other table sizes.
     rules = asdict(game.rules(**settings.pop("rules", {})))
-    chosen: dict[str, Any] = _RECIPE | {"start": "champion-v1", "core_minutes": minutes} | settings
+    chosen: dict[str, Any] = _RECIPE | {"start": "champion", "core_minutes": minutes} | settings
     chosen |= {"against": (str(agent),), "rules": rules}
     return runs.train(SelfPlaySettings(game.name, **chosen), out, progress)

@@ -5,9 +5,11 @@ import numpy as np
 import pytest
 import torch
 
+from cardhall import agents
 from cardhall.envs import big2
 from cardhall.envs.core.seeds import derive_seed
 from cardhall.train import self_play
+from cardhall.train.runs.torch_network import Bfloat16Policy
 from cardhall.train.self_play.experience import chances_to_keep
 from cardhall.train.self_play.games import play
 from cardhall.train.self_play.learner import Learner
@@ -62,6 +64,14 @@ def test_torch_sees_the_chances_that_numpy_played_by(game):
     past = play(batch).experience
     losses = Losses(learner._layers, learner._opponents, past)(np.arange(len(past.counts)))
     assert losses["divergence"].item() < 1e-6
+
+
+def test_bfloat16_changes_the_chances_but_little():
+    exact = agents.load("big2", "champion-v2").policy
+    rounded = Bfloat16Policy(exact.weights, exact.features)
+    inputs = exact.read(big2.Engine(40, seed=0).view())
+    chances = [np.exp(each.log_chances(inputs)) for each in (exact, rounded)]
+    assert 0 < np.abs(chances[0] - chances[1]).max() < 0.05
 
 
 def test_a_step_keeps_every_tensor_on_the_chosen_device():

@@ -5,15 +5,20 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import ExitStack
 
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from cardhall import InputError, agents
+from cardhall.agents.big2.lookahead import expected_payoffs
 from cardhall.agents.network import Shape
+from cardhall.agents.tensor_file import read_tensors
+from cardhall.envs import big2
 from cardhall.train import arena, self_play
 from cardhall.train.runs.trainer import Trainer
-from tests.games import ROOT
+from cardhall.train.self_play.learner import Learner
+from tests.games import ROOT, play_randomly
 
 TINY = {"games": 60, "batch_size": 128, "width": 24, "check_games": 8, "threads": 1, "workers": 1}
 
@@ -74,6 +79,48 @@ def test_a_run_starts_from_a_network_and_takes_its_shape(run, tmp_path):
     assert curve(again)[0]["mean"] == curve(run)[-2]["mean"]
 
 
+def test_a_start_that_is_widened_and_softened_and_reads_more_plays_as_before():
+    chosen = {"start": "champion-v1", "features": 2, "widen": 288, "soften": 3, "average": 10}
+    settings = self_play.Settings("big2", **TINY | chosen).completed().for_new_run()
+    learner = Learner(big2.GAME, settings, ExitStack())
+    learner.begin()
+    engine = play_randomly(big2.Engine(50, seed=0), 6)
+    view, old, new = engine.view(), agents.load("big2", "champion-v1").policy, learner.export()
+    assert (new.shape.width, new.features.version) == (288, 2)
+    assert 3 * new.scores(new.read(view)) == pytest.approx(old.scores(old.read(view)), abs=1e-3)
+    assert expected_payoffs(new, engine) == pytest.approx(expected_payoffs(old, engine), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("settings", "version"),
+    [
+        ({"features": 1}, 1),
+        ({"rules": {"preset": "charlesworth"}, "features": 1}, 2),
+        ({"rules": {"preset": "taiwan"}}, 2),
+        ({"all_rules": True, "bfloat16": True, "average": 5, "actor_rate": 0.5}, 2),
+    ],
+)
+def test_a_run_resumes_and_its_agent_says_what_rules_it_learned(tmp_path, settings, version):
+    chosen = self_play.Settings("big2", steps=1, checks=1, **TINY | settings)
+    run = self_play.resume(self_play.train(chosen, tmp_path), steps=1500)
+    policy = agents.load("big2", run).policy
+    assert read_tensors(run / "agent.safetensors", "agent", 2)[1]["format"] == version
+    assert policy.features.version == settings.get("features", 2)
+    assert big2.Rules(**chosen.rules) in policy.learned_rules
+
+
+def test_workers_may_play_on_during_an_update(tmp_path):
+    sizes = TINY | {"workers": 2, "overlap": True, "checks": 1}
+    run = self_play.train(self_play.Settings("big2", steps=3000, **sizes), tmp_path)
+    assert int(curve(run)[-1]["steps"]) >= 3000
+
+
+def test_a_big2_run_from_before_version_2_of_the_features_resumes_with_version_1(tmp_path):
+    run = self_play.train(self_play.Settings("big2", steps=1, features=1, **TINY), tmp_path)
+    assert "features" not in json.loads((run / "settings.json").read_text())
+    assert agents.load("big2", self_play.resume(run, steps=1500)).policy.features.version == 1
+
+
 @pytest.mark.parametrize("damage", [False, True])
 def test_a_resumed_run_ends_exactly_as_an_unbroken_one(tmp_path, monkeypatch, capsys, damage):
     settings = self_play.Settings("big-small", steps=8000, checks=4, **TINY)
@@ -126,6 +173,11 @@ def test_a_run_stored_in_format_1_resumes_with_what_it_had_learned(tmp_path):
         ({"start": "nobody"}, "unknown big2 agent"),
         ({"device": "abacus"}, "cannot train on the device 'abacus'"),
         ({"history": "no"}, "history must be"),
+        ({"soften": 2}, "change a start, so give one"),
+        ({"start": "champion-v2", "widen": 256}, "has width 320 and features 2"),
+        ({"start": "champion-v2", "features": 1}, "has width 320 and features 2"),
+        ({"features": 3}, "features must be"),
+        ({"features": 1, "all_rules": True}, "needs features that tell the rules"),
         ({"keep": 0}, "keep must be a number from"),
         ({"steps": 5, "core_minutes": 5}, "not both"),
     ],
