@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from typing import ClassVar
 
 import numpy as np
 
@@ -116,6 +117,8 @@ class ChampionV2(Champion):
     is quick, unless `look_ahead` is off. Of equally good moves, it takes the one that gains most
     from a mistake.
     """
+
+    games_at_once: ClassVar[int] = 64  # so that the arena shares a match among its workers
 
     def __init__(
         self, exact_rounds: int = 5, values: FittedValues | None = None, look_ahead: bool = True

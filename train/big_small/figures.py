@@ -14,7 +14,6 @@ from cardhall.envs.core.arrays import Bools, Floats, Ints
 from cardhall.support.tables import Table
 from cardhall.train.arena.results import Estimate
 from cardhall.train.big_small.study import WAYS, Rounds, opening_values, self_play
-from cardhall.train.report.markdown import markdown_table
 from cardhall.train.report.plots import new_plot
 
 if TYPE_CHECKING:
@@ -44,7 +43,7 @@ def main(argv: list[str] | None = None) -> None:
         by_card = np.array(opening_values(rules))
         print(f"Going first, {name}: {by_card.mean():+.4f}; by dealer card {by_card.round(3)}")
     print("In self-play:", Estimate.of(payoffs, np.arange(len(payoffs))))
-    print(markdown_table(mixes(rounds).rows), markdown_table(costs(rounds).rows), sep="\n\n")
+    print(mixes(rounds).markdown(), costs(rounds).markdown(), sep="\n\n")
 
 
 def going_first(chips: Sequence[int] = range(1, 21)) -> "Figure":

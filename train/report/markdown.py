@@ -2,20 +2,14 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from cardhall.support.errors import InputError
 from cardhall.support.files import write_atomically
-from cardhall.support.tables import Table
 
 _LARGEST_PAGE = 2**24
-
-
-def markdown_table(rows: Sequence[Mapping[str, str]]) -> str:
-    return Table(rows).markdown()
 
 
 @dataclass(frozen=True)

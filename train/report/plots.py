@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
+from cardhall.support.terminal import inert
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
@@ -44,8 +46,8 @@ def new_plot(
 
 
 def plain(text: str) -> str:
-    """Keeps matplotlib from reading a user's dollar signs as mathematics."""
-    return text.replace("$", r"\$")
+    """A user's text, with no control characters, and no dollar signs that start mathematics."""
+    return "\n".join(map(inert, text.split("\n"))).replace("$", r"\$")
 
 
 def bars(
