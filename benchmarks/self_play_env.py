@@ -11,7 +11,7 @@ GAMES, GAMES_FOR_THREADS = 1024, 8192
 PEERS = {"big2": "dou_dizhu", "big-small": "goofspiel(num_cards=13)"}
 FORMS: dict[str, dict[str, Any]] = {
     "the defaults": {},
-    '`legal="padded", copy=False`': {"legal": "padded", "copy": False},
+    'legal="padded", copy=False': {"legal": "padded", "copy": False},
 }
 _STEPS_TO_MIX = 150  # until a batch holds games of every age, and deals at its steady rate
 
@@ -44,9 +44,9 @@ def measure() -> Tables:
                 {
                     "game": game,
                     "options": form,
-                    "decisions a second": f"{np.median(alone['own']):,.0f}",
+                    "decisions a second": f"{round(np.median(alone['own']), -4):,.0f}",
                     "times the peer": spread(alone["own"] / alone["peer"]),
-                    "gain from `threads=2`": spread(shared["2"] / shared["1"]),
+                    "gain from threads=2": spread(shared["2"] / shared["1"]),
                 }
             )
     return {"self-play-env": rows}

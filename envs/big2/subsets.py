@@ -145,10 +145,15 @@ def _flushes(suited: int, rules: RuleBook, found: Ints, count: int) -> int:
 @inlined
 def _straights(hand: int, rules: RuleBook, found: Ints, count: int) -> int:
     ranks = ranks_held(hand, 1)
-    for run in rules.runs:
+    held = 0  # a bit for each run; found without a branch, as few are
+    for place in range(len(rules.runs)):
+        held |= int(ranks & rules.runs[place] == rules.runs[place]) << place
+    while held:
+        run = rules.runs[lowest_member(held)]
+        held &= held - 1
         # Taking 1 from a rank's four bits clears its lowest card, so this is the lowest of each.
         pool = hand & 15 * run
-        cards = pool & ~(pool - run) if ranks & run == run else 0
+        cards = pool & ~(pool - run)
         while cards:
             found[count] = move = move_of(cards, rules)
             count += rules.kind[move] == Kind.STRAIGHT

@@ -121,7 +121,7 @@ def _list(
             hand,
             tables[row] if to_move[row] else NO_MOVE,
             required_card(hand, opens_lowest[row], turns[row], rules),
-            cards_left[row, next_seat(0, passes, rules)] == 1,
+            rules.last_card and cards_left[row, next_seat(0, passes, rules)] == 1,
         )
         offsets[row + 1] = append_moves(now, rules, found, moves, offsets[row])
     return int(offsets[-1])

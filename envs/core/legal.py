@@ -80,7 +80,7 @@ def listed_by(fill: Callable[..., int], games: int, dtype: type, *arguments: Any
 
     It is called again if it needed more than it had. Compiled code is slow to hand out an array.
     """
-    moves: Ints = np.empty(64 * games + 192, dtype)
+    moves: Ints = np.empty(56 * games + 192, dtype)  # a first lead has about 40
     offsets = np.zeros(games + 1, np.int64)
     while (needed := fill(*arguments, moves, offsets)) > len(moves):
         moves = np.empty(needed, dtype)
