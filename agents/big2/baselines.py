@@ -1,21 +1,29 @@
 """Big2's fixed baselines. Published figures rest on them, so they never change."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from cardhall.envs.big2 import PASS, Engine, View, all_sets
+from cardhall.envs.big2.cards import SUITS
 from cardhall.envs.big2.rulebook import rule_book
 from cardhall.envs.big2.rules import legal_moves, play, situation
 from cardhall.envs.big2.state import MAX_TURNS, MOST_FOUND
 from cardhall.envs.core.arrays import Ints, Records
+from cardhall.envs.core.bits import lowest_bit
 from cardhall.envs.core.players import EMPTY_SEAT, offer_shortcut
 from cardhall.support.compiled import bounds_checked, inlined
 from cardhall.support.errors import InputError
 
+_MANY_GAMES = 128
+
 
 def lowest(view: View, rng: np.random.Generator) -> Ints:
     """Leads its lowest single, and otherwise plays the weakest set that beats the table."""
+    if len(view) >= _MANY_GAMES and view.rules.suits == SUITS and not view.rules.last_card:
+        # To lead, its lowest card is all that it needs, which spares the search for larger sets.
+        view = replace(view, hand=np.where(view.table == PASS, lowest_bit(view.hand), view.hand))
     legal, chosen = view.legal, np.zeros(len(view), np.int64)
     _first_sets(legal.moves, legal.offsets, chosen)
     return chosen

@@ -35,3 +35,12 @@ def test_random_is_uniform_over_the_legal_moves_and_the_pass():
     )
     assert [big2.move_text(move) for move in moves] == ["pass", "5D", "6D"]
     assert abs(counts - 2000).max() < 150
+
+
+@pytest.mark.parametrize("rules", [{}, {"opening": "lowest"}, {"preset": "taiwan"}], ids=str)
+def test_lowest_plays_in_a_large_batch_as_in_small_ones(rules):
+    lowest = agents.load("big2", "lowest")
+    for turns in (0, 7, 12):
+        view = play_randomly(big2.Engine(200, seed=0, **rules), turns).view()
+        halves = [*lowest.choose(view[:100]), *lowest.choose(view[100:])]
+        assert lowest.choose(view).tolist() == halves
