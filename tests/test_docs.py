@@ -68,7 +68,7 @@ def test_the_commands_are_ones_that_cardhall_takes(page):
 def test_the_flags_targets_extras_and_modules_that_it_names_exist(page):
     text, commands = shell_text(page), list(commands_of(build_parser()))
     flags = {flag for each in commands for flag in each._option_string_actions}
-    named = {flag for span in spans(page) for flag in re.findall(r"--[a-z-]+", span)}
+    named = {flag for span in spans(page) for flag in re.findall(r"--[a-z][a-z0-9-]*", span)}
     assert named <= flags | OTHER_PROGRAMS_FLAGS
     assert set(re.findall(r"^cardhall (\w+)", text, re.M)) <= {c.prog.split()[-1] for c in commands}
     targets = re.findall(r"^(\w+):", (ROOT / "Makefile").read_text(), re.MULTILINE)

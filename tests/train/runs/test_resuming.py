@@ -220,6 +220,8 @@ def test_settings_of_a_later_format_are_refused(run):
 def test_only_house_rules_make_a_run_format_2(algo, rules, saved, version, tmp_path):
     sizes = {"envs": 16, "rollout": 8} if algo is ppo else {"games": 16, "workers": 1}
     sizes |= {"width": 8, "check_games": 4, "checks": 1, "threads": 1, "against": "lowest"}
+    if algo is self_play and version == 1:
+        sizes["features"] = 1  # the only ones that the first release has
     run = algo.train(algo.Settings("big2", rules=rules, steps=1, **sizes), tmp_path)
     stored = json.loads((run / "settings.json").read_text())
     assert (stored["format"], stored["rules"]) == (version, saved)
