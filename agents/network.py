@@ -142,7 +142,13 @@ class NetworkPolicy:
 
     def guesses(self, states: Floats) -> Floats:
         """See `guess`."""
-        guesses: Floats = guess(self._layer, _relu, summarise(self._layer, _relu, states))
+
+        # A search samples by these, so even their last bits decide its moves. Those stay as they
+        # were released only with the weights laid out as stored, and the states by column.
+        def layer(name: str, inputs: Floats) -> Floats:
+            return inputs @ self.weights[f"{name}.weight"].T + self.weights[f"{name}.bias"]
+
+        guesses: Floats = guess(layer, _relu, summarise(layer, _relu, np.asfortranarray(states)))
         return guesses
 
     def _layer(self, name: str, inputs: Floats) -> Floats:

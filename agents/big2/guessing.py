@@ -45,7 +45,8 @@ def guess_hands(
         dealt = sample_hands(part, rng.integers(2**64, size=len(own), dtype=np.uint64))
         favoured = _swap_cards(dealt, may_be_held(part), by_rank, own, rng)
         hands.append(dealt)
-        fits.append(np.vecdot(network.features.hidden(part, dealt), opinions[own]) - favoured)
+        hidden = np.asfortranarray(network.features.hidden(part, dealt))  # fixes the sums' order
+        fits.append(np.vecdot(hidden, opinions[own]) - favoured)
     logs = np.concatenate(fits).reshape(len(view), draws)
     kept, weights = _thinned(np.exp(logs - logs.max(axis=1, keepdims=True)), guesses, rng)
     drawn = np.concatenate(hands).reshape(len(view), draws, -1)
