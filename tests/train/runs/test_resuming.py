@@ -1,9 +1,7 @@
 """Whatever befalls a run's folder, nothing that it has learned is lost."""
 
 import json
-import resource
 import shutil
-from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -18,6 +16,7 @@ from cardhall.train import ppo, self_play
 from cardhall.train.curve import read_curve
 from cardhall.train.ppo.learner import Learner
 from cardhall.train.runs.settings_file import claimed, locked
+from tests.full_disk import largest_file
 from tests.games import ROOT
 
 UPDATE = 16 * 8
@@ -47,16 +46,6 @@ def rewrite(path, change):
     arrays, header = read_tensors(path, "checkpoint", 1)
     change(arrays, header)
     write_tensors(path, arrays, header)
-
-
-@contextmanager
-def largest_file(size):
-    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, usual[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
 
 
 def test_a_folder_has_one_trainer_at_a_time(run, tmp_path):
