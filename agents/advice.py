@@ -22,8 +22,6 @@ from cardhall.support.tables import Table, Tabular
 # optionally the values' errors. Those are (moves,) standard errors, or (moves, guesses): what each
 # guess at the hidden cards, which all moves share, added to a value's error.
 Advisor = Callable[[Any], tuple[Floats, ...]]
-# The errors of the advisors that do not give their own.
-_ERRORS = {"big-small": "cardhall.agents.big_small.advice_errors:errors"}
 _CHAMPION = "the champion"
 _MISTAKE = 0.15  # of the game's reward scale: 3 points of Big2
 _SAME_VALUE = 1e-6
@@ -122,9 +120,8 @@ def review(record: Record | Mapping[str, Any], seat: int | None = None) -> Itera
     threshold = _MISTAKE * record.game.encoding(record.rules).reward_scale
     for number, (_, view, moves) in enumerate(Playback([record]).turns(), 1):
         if view.legal.counts[0] > 1 and seat in (None, view.seat[0]):
-            advice = _ranking(view, _assessed(record.game, view, with_errors=False))
+            advice = _ranking(view, _assessed(record.game, view))
             if advice[0].value - _advice_on(moves[0], advice).value >= threshold:
-                advice = advise(record.game, view)  # with intervals, which only these few need
                 yield Mistake(number, int(view.seat[0]), _advice_on(moves[0], advice), advice[0])
 
 
@@ -137,16 +134,13 @@ def _is_champion(game: Game, agent: Any) -> bool:
     return isinstance(agent, str) and known.get(agent.strip().lower(), "") == known.get("champion")
 
 
-def _assessed(game: Game, view: View, with_errors: bool = True) -> tuple[Floats, ...]:
+def _assessed(game: Game, view: View) -> tuple[Floats, ...]:
     """What the champion's `Advisor` gives."""
     source = catalog_of(game).advisor
     if source is None:
         raise InputError(f"{game.name} has no champion to give advice")
     advisor: Advisor = resolve_name(source)
-    assessed = advisor(view)
-    if with_errors and len(assessed) == 2 and game.name in _ERRORS:
-        return (*assessed, resolve_name(_ERRORS[game.name])(view))
-    return assessed
+    return advisor(view)
 
 
 def _ranking(

@@ -3,7 +3,8 @@
     python -m benchmarks.big_small_endgames champion-v2
 
 The exact best response gives the true figure. Beside it is the share that the searching response
-finds, which shows how far to trust its score in the full game.
+finds, which shows how far to trust its score in the full game. That response solves these endgames,
+so it is also tried with the search by networks that it uses in earlier rounds.
 """
 
 import argparse
@@ -12,6 +13,7 @@ from functools import partial
 import numpy as np
 
 from cardhall import agents
+from cardhall.agents.big_small.champion import ChampionV2
 from cardhall.agents.big_small.solver.exact import final_values
 from cardhall.agents.big_small.solver.positions import BETTOR, CONTESTER, Positions, Turns
 from cardhall.agents.big_small.solver.rounds import before_turning
@@ -23,17 +25,25 @@ from cardhall.train.big_small.search_response import SearchResponse
 
 ROUNDS_LEFT = 4, 5, 6
 MOST_LEAD, MOST_CHIPS = 6, 40
+GAMES_PER_POSITION = 3  # about half of all games are level by then
+ROUNDING = 1e-6
+SEARCHERS = {
+    "the searching response": ChampionV2(),
+    "the same with no deep exact rounds": ChampionV2(exact_rounds=2),
+}
 
 
-def level_endgames(champion: str, left: int, count: int, seed: int) -> Positions:
-    """Up to `count` positions that the champion reaches against itself."""
-    engine = Engine(5 * count, seed=seed + 10_000 * left)
-    agent = agents.load("big-small", champion, seed + left)
-    while (view := engine.view(~engine.done)).rounds_left[0] > left:
-        engine.step(agent.choose(view), ~engine.done)
-    now = Turns.seen_in(view).positions
-    level = (np.ptp(now.chips, axis=1) <= MOST_LEAD) & (now.chips.max(axis=1) <= MOST_CHIPS)
-    return now[level][:count]
+def level_endgames(champion: str, games: int, seed: int) -> dict[int, Positions]:
+    """By rounds left, the level positions that the champion reaches against itself."""
+    engine, agent = Engine(games, seed=seed), agents.load("big-small", champion, seed)
+    found = {}
+    for left in sorted(ROUNDS_LEFT, reverse=True):
+        while (view := engine.view(~engine.done)).rounds_left[0] > left:
+            engine.step(agent.choose(view), ~engine.done)
+        now = Turns.seen_in(view).positions
+        level = (np.ptp(now.chips, axis=1) <= MOST_LEAD) & (now.chips.max(axis=1) <= MOST_CHIPS)
+        found[left] = now[level]
+    return found
 
 
 def exact_figures(champion: str, positions: Positions) -> Floats:
@@ -70,16 +80,19 @@ def main() -> None:
     parser.add_argument("--counts", type=int, nargs=3, default=[100, 100, 30], metavar="N")
     parser.add_argument("--seed", type=int, default=2026)
     given = parser.parse_args()
-    response = SearchResponse(given.champion, Rules())
+    found = level_endgames(given.champion, GAMES_PER_POSITION * max(given.counts), given.seed)
     for left, count in zip(ROUNDS_LEFT, given.counts, strict=True):
-        positions = level_endgames(given.champion, left, count, given.seed)
+        positions = found[left][:count]
         exact = exact_figures(given.champion, positions)
-        first, second = (expected_values(response, role, positions) for role in (CONTESTER, BETTOR))
         print(
             f"{len(positions)} positions with {left} rounds left: exact mean {exact.mean():.2g}, "
-            f"most {exact.max():.2g}; the search finds {np.mean(first - second) / 2:.2g}",
+            f"most {exact.max():.2g}",
             flush=True,
         )
+        for name, searcher in SEARCHERS.items() if exact.mean() > ROUNDING else ():
+            response = SearchResponse(given.champion, Rules(), champion=searcher)
+            first, second = (expected_values(response, r, positions) for r in (CONTESTER, BETTOR))
+            print(f"  {name} finds {np.mean(first - second) / 2 / exact.mean():.0%}", flush=True)
 
 
 if __name__ == "__main__":

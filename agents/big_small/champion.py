@@ -2,29 +2,26 @@
 
 from collections.abc import Iterator
 from copy import copy
-from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
 
 from cardhall.agents.big_small.solver import exact, search
 from cardhall.agents.big_small.solver.fitted import FittedValues, shipped_values
-from cardhall.agents.big_small.solver.network import Network
+from cardhall.agents.big_small.solver.look_ahead import LookAhead
 from cardhall.agents.big_small.solver.positions import (
     BETTOR,
     CONTESTER,
     Mix,
     Positions,
-    Sweep,
     Turns,
     batches,
 )
 from cardhall.agents.big_small.solver.preferences import EXACT, FITTED, preferred_mix
-from cardhall.agents.big_small.solver.rounds import RoundGames, looked_ahead, round_games, solutions
+from cardhall.agents.big_small.solver.rounds import Payoffs, round_games, solutions
 from cardhall.envs.big_small import SMALL, Encoding, Rules, View, bet, ladder, stake_of
 from cardhall.envs.big_small.rules import MAX_CARDS, MAX_ROUNDS
-from cardhall.envs.core import bits
 from cardhall.envs.core.arrays import Bools, Floats, Ints
 from cardhall.support.errors import InputError, one_of, whole_number
 
@@ -33,10 +30,8 @@ __all__ = ["Champion", "ChampionV2"]
 EXACT_ROUNDS = 2  # these are quick to solve at any stacks
 _CHIPS_AT_ONCE = 50_000
 _SIZE_OF_A_MOVE = 1.8e9  # as `search.size` counts
-_SIZE_WORTH_KEEPING = 1e7
-_MOST_LOOK_AHEAD = 500_000  # about 10 ms
-_TURNS_KEPT = 4096
-_MOST_CHIPS_KEPT = 100
+_SIZE_AT_ONCE = 2e10  # so that the solver's table stays small
+_MOST_CHIPS_LOOKED_AHEAD = 200  # of both players
 
 
 class Champion:
@@ -47,6 +42,8 @@ class Champion:
     from `values`: by default, the shipped ones for the full game or quick mode. Under rules that
     have none, it solves the whole game.
     """
+
+    _REFITTED: ClassVar[bool] = False
 
     def __init__(
         self, exact_rounds: int = EXACT_ROUNDS, values: FittedValues | None = None
@@ -76,9 +73,9 @@ class Champion:
         adapted._on_ladder = encoding.stakes == "ladder"
         return adapted
 
-    def sweeps(self, turns: Turns, rules: Rules) -> Iterator[tuple[Ints, Sweep]]:
+    def sweeps(self, turns: Turns, rules: Rules) -> Iterator[tuple[Ints, Payoffs]]:
         """Runs of turns that fit in memory together, each with its value function."""
-        values, after = self._values_for(rules), turns.positions.rounds_left - 1
+        values, after = self.values_for(rules), turns.positions.rounds_left - 1
         left_over = np.ones(len(turns), np.bool_)
         if after > EXACT_ROUNDS and (after <= self._exact_rounds or values is None):
             if exact.size(Positions.opening(rules))[0] <= exact.MAX_SIZE:
@@ -97,13 +94,14 @@ class Champion:
             else:
                 raise _no_values(rules)
 
-    def _choose(self, turns: Turns, sweep: Sweep, role: int, rungs: Ints | None) -> Mix:
+    def _choose(self, turns: Turns, sweep: Payoffs, role: int, rungs: Ints | None) -> Mix:
         solution = solutions(round_games(turns, sweep), rungs)
         return solution.cards if role == CONTESTER else solution.bets
 
-    def _values_for(self, rules: Rules) -> FittedValues | None:
+    def values_for(self, rules: Rules) -> FittedValues | None:
+        """The fitted values that it plays by, if it has any for these rules."""
         if self._values is None:
-            return shipped_values(rules)
+            return shipped_values(rules, self._REFITTED)
         if not self._values.suits(rules):
             raise InputError(f"these values were fitted to {self._values.rules}, not to {rules}")
         return self._values
@@ -113,12 +111,13 @@ class ChampionV2(Champion):
     """`champion-v2`, which is closer to equilibrium than `Champion`, and slower.
 
     It solves the positions that follow a round if at most `exact_rounds` are left in them, and that
-    takes about a second or less. Before then it searches one round past its `values` wherever that
-    is quick, unless `look_ahead` is off. Of equally good moves, it takes the one that gains most
+    takes about a second or less. Before then it searches one round past its `values`, unless the
+    stacks are large or `look_ahead` is off. Of equally good moves, it takes the one that gains most
     from a mistake.
     """
 
     games_at_once: ClassVar[int] = 64  # so that the arena shares a match among its workers
+    _REFITTED = True
 
     def __init__(
         self, exact_rounds: int = 5, values: FittedValues | None = None, look_ahead: bool = True
@@ -127,62 +126,30 @@ class ChampionV2(Champion):
         one_of("look_ahead", look_ahead, [True, False])
         self._look_ahead = bool(look_ahead)
 
-    def sweeps(self, turns: Turns, rules: Rules) -> Iterator[tuple[Ints, Sweep]]:
-        values, after = self._values_for(rules), turns.positions.rounds_left - 1
+    def sweeps(self, turns: Turns, rules: Rules) -> Iterator[tuple[Ints, Payoffs]]:
+        values, after = self.values_for(rules), turns.positions.rounds_left - 1
         solved = np.zeros(len(turns), np.bool_)
         if after <= self._exact_rounds or values is None:
             sizes = search.size(turns.positions)
             limit = search.MAX_SIZE if values is None else _SIZE_OF_A_MOVE
             solved = (sizes <= limit) | (after <= EXACT_ROUNDS)
-            alone = solved & (sizes > _SIZE_WORTH_KEEPING)
-            for run in (*np.flatnonzero(alone)[:, None], *runs_by_chips(turns, solved & ~alone)):
+            shares = sizes / _SIZE_AT_ONCE + turns.positions.chips.sum(axis=1) / _CHIPS_AT_ONCE
+            for run in _runs(solved, shares, 1):
                 yield run, search.solved_sweep
         if solved.all():
             return
         if values is None:
             raise _no_values(rules)
-        deeper = ~solved & (_look_ahead_size(turns) <= _MOST_LOOK_AHEAD)
+        deeper = ~solved & (turns.positions.chips.sum(axis=1) <= _MOST_CHIPS_LOOKED_AHEAD)
         deeper &= self._look_ahead and after > 1
-        for run in np.flatnonzero(deeper)[:, None]:
-            yield run, _LookAhead(values.network(after - 1))
+        for run in runs_by_chips(turns, deeper):
+            yield run, LookAhead(values.network(after), values.network(after - 1))
         for run in runs_by_chips(turns, ~solved & ~deeper):
             yield run, values.network(after).sweep
 
-    def _choose(self, turns: Turns, sweep: Sweep, role: int, rungs: Ints | None) -> Mix:
+    def _choose(self, turns: Turns, sweep: Payoffs, role: int, rungs: Ints | None) -> Mix:
         preference = EXACT if sweep is search.solved_sweep else FITTED
-        return preferred_mix(turns, recent_games(turns, sweep), role, preference, rungs)
-
-
-@dataclass(frozen=True)
-class _LookAhead:
-    network: Network
-
-    def __call__(self, positions: Positions) -> Floats:
-        return looked_ahead(positions, self.network.sweep)
-
-
-def _look_ahead_size(turns: Turns) -> Ints:
-    """The payoffs in all the matrix games of the next round."""
-    now = turns.positions
-    choices = bits.count(now.hands).prod(axis=1) * bits.count(now.decks[:, BETTOR])
-    sizes: Ints = choices * (2 * now.chips + [20, 0]).prod(axis=1)
-    return sizes
-
-
-def recent_games(turns: Turns, sweep: Sweep) -> RoundGames:
-    """`round_games`. A lone turn's are kept, as both players and the arena may ask for them."""
-    if len(turns) > 1 or turns.positions.chips.max() > _MOST_CHIPS_KEPT:
-        return round_games(turns, sweep)
-    now = turns.positions
-    numbers = np.concatenate([now.hands[0], now.decks[0], now.chips[0], turns.dealer])
-    return _lone_games(sweep, now.rounds_left, *numbers.tolist())
-
-
-@lru_cache(maxsize=_TURNS_KEPT)
-def _lone_games(sweep: Sweep, rounds_left: int, *numbers: int) -> RoundGames:
-    hands, decks, chips = np.reshape(numbers[:-1], (3, 1, 2))
-    turns = Turns(Positions(hands, decks, chips, rounds_left), np.array(numbers[-1:]))
-    return round_games(turns, sweep)
+        return preferred_mix(turns, round_games(turns, sweep), role, preference, rungs)
 
 
 def _no_values(rules: Rules) -> InputError:

@@ -67,6 +67,13 @@ def test_solve_refuses_a_file_with_no_positions(saved, capsys):
     assert "no positions" in capsys.readouterr().err
 
 
+def test_advice_stakes_everything_on_a_sure_bet(capsys):
+    line = "big-small --role bettor --dealer-card 5 --hand 0 3 6 10 --opponent-hand 6 7 9 10"
+    assert main(["advise", *line.split(), "--chips", "21", "30", "--json"]) == 0
+    best = json.loads(capsys.readouterr().out)["moves"][0]
+    assert (best["move"], best["probability"]) == ("big 21", 1)
+
+
 def test_exploit_takes_small_variants_and_endgames(saved, capsys):
     assert main(["exploit", "big-small", "counter", "--rule", "dealer_cards=2", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)[0]["exploitability"] > 0.5
@@ -105,4 +112,10 @@ def test_fit_writes_values_for_a_variant(tmp_path, capsys):
     assert (
         main(["fit", "--out", str(tmp_path), "--rule", "dealer_cards=1", "--effort", "0.001"]) == 0
     )
-    assert set(FittedValues.load(capsys.readouterr().out.strip()).networks) == {1}
+    fitted = capsys.readouterr().out.strip()
+    assert set(FittedValues.load(fitted).networks) == {1}
+    again = ["fit", "--out", str(tmp_path), "--refit", fitted, "--effort", "0.001"]
+    assert main([*again, "--exact-rounds", "0"]) == 0
+    assert FittedValues.load(capsys.readouterr().out.strip()).rules.dealer_cards == 1
+    assert main([*again, "--rule", "chips=3"]) == 2
+    assert "leave out --rule" in capsys.readouterr().err

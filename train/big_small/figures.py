@@ -178,7 +178,7 @@ def _mean(rounds: Rounds, samples: Floats | Ints, rows: Bools) -> Estimate | Non
 
 
 def _source(rounds: Rounds) -> str:
-    return f"From {rounds.games:,} games of champion-v1 against itself."
+    return f"From {rounds.games:,} games of self-play by the fitted values."
 
 
 if __name__ == "__main__":

@@ -24,13 +24,19 @@ from cardhall.envs.core.arrays import Floats
 from cardhall.envs.core.seeds import checked_seed
 from cardhall.support.errors import InputError, brief, whole_number
 from cardhall.support.progress import Report
-from cardhall.train.big_small.regression import Examples, new_network, regress, typical_error
+from cardhall.train.big_small.regression import (
+    Descent,
+    Examples,
+    new_network,
+    regress,
+    typical_error,
+)
 from cardhall.train.big_small.sampling import PAIRS, careless, neighbours, visited
 from cardhall.train.runs.settings_file import claimed
 
 _MOST_EXACT_ROUNDS = 4
 _MOST_EFFORT = 10
-_RATE = 1.5e-2
+_DESCENT = Descent(rate=1.5e-2)
 _ROUGH_SHARE = 0.06
 _ROWS_AT_ONCE = 200
 # At an effort of 1:
@@ -78,7 +84,7 @@ def fit_round(
     seen: Positions,
     targets_of: Callable[[Positions], Floats],
     effort: float,
-    rate: float,
+    descent: Descent,
     rng: np.random.Generator,
     one_in: int = 50,
 ) -> tuple[Network, float]:
@@ -92,7 +98,7 @@ def fit_round(
     targets = [targets_of(positions[at : at + step]) for at in range(0, len(positions), step)]
     examples = Examples.of(positions, np.concatenate(targets), PAIRS)
     held_out, kept = examples[: rows // one_in], examples[rows // one_in :]
-    candidates = start, regress(start, kept, round(_UPDATES * effort), rate, rng)
+    candidates = start, regress(start, kept, round(_UPDATES * effort), descent, rng)
     scored = ((network, typical_error(network, held_out)) for network in candidates)
     return min(scored, key=itemgetter(1))
 
@@ -114,7 +120,7 @@ def _pass(
         # Rounds that are solved in play need only a rough network.
         own = effort * (_ROUGH_SHARE if left <= settings.exact_rounds else 1) ** 0.5
         targets_of = partial(backed_up, sweep=sweep)
-        values.networks[left], error = fit_round(start, seen[left], targets_of, own, _RATE, rng)
+        values.networks[left], error = fit_round(start, seen[left], targets_of, own, _DESCENT, rng)
         values.save(path)
         done = left / (rules.rounds - 1)
         report(done, f"{path.stem}: round {rules.rounds - left + 1}, error {error:.4f}")

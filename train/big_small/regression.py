@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -16,7 +17,13 @@ from cardhall.train.soap import Soap
 _HIDDEN = (160, 128, 128)
 _BATCH = 512
 _SURE = 0.9999
-_LARGE_ERROR = 0.1  # counts linearly from here, or a few misplaced steps drown out all else
+
+
+class Descent(NamedTuple):
+    rate: float
+    large_error: float = (
+        0.1  # counts linearly from here, or a few misplaced steps drown out all else
+    )
 
 
 @dataclass(frozen=True)
@@ -62,13 +69,14 @@ def new_network(rng: np.random.Generator) -> Network:
 
 
 def regress(
-    start: Network, examples: Examples, updates: int, rate: float, rng: np.random.Generator
+    start: Network, examples: Examples, updates: int, descent: Descent, rng: np.random.Generator
 ) -> Network:
     layers = [torch.tensor(layer, requires_grad=True) for layer in start.layers]
     optimizer = Soap(layers)
+    rate, large_error = descent
     for update in range(updates):
         batch = examples[torch.from_numpy(rng.integers(len(examples), size=_BATCH))]
-        loss = (_errors(layers, batch).square() + _LARGE_ERROR**2).sqrt().mean()
+        loss = (_errors(layers, batch).square() + large_error**2).sqrt().mean()
         optimizer.param_groups[0]["lr"] = rate * min((update + 1) / 50, 1 - update / updates)
         optimizer.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]

@@ -23,11 +23,12 @@ from cardhall.support.errors import InputError, brief
 from cardhall.support.progress import Report
 from cardhall.train.big_small.fit import affordable_exact_rounds, fit_round, games_for
 from cardhall.train.big_small.opponent import Opponent
+from cardhall.train.big_small.regression import Descent
 from cardhall.train.big_small.sampling import visited
 
 _PASS_SHARES = (0.2, 0.8)  # of the time; the second pass sees where the first one's play leads
 _FIRST_EFFORT, _MOST_EFFORT = 0.003, 4
-_RATE = 3e-3
+_DESCENT = Descent(rate=3e-3)
 _HELD_OUT = 10  # one example in this many
 _SAMPLES_IN_TRAINING = 16
 _MOST_MINUTES = 7 * 24 * 60
@@ -110,7 +111,7 @@ class _Trainer:
                 self._response.targets, role=(left + seat) % 2, opponent=self._opponent
             )
             networks[left], error = fit_round(
-                networks[left], seen[left], targets_of, effort, _RATE, self._rng, _HELD_OUT
+                networks[left], seen[left], targets_of, effort, _DESCENT, self._rng, _HELD_OUT
             )
             self._effort_per_second = effort / (time.process_time() - began)
             note(f"round {rules.rounds - left + 1}, error {error:.4f}")

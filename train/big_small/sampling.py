@@ -12,20 +12,22 @@ from cardhall.envs.core.arrays import Floats, Ints
 # Positions share most of their work if they have the same cards and the same Contester's stack.
 _CONTESTER_STACKS, _BETTOR_STACKS = 3, 4
 PAIRS = _CONTESTER_STACKS * _BETTOR_STACKS
-_MOST_NOISE = 0.6
 _MOST_CHIPS = 1000
 
 
 def visited(
-    rules: Rules, policies: tuple[Policy, Policy], games: int, rng: np.random.Generator
+    rules: Rules,
+    policies: tuple[Policy, Policy],
+    games: int,
+    rng: np.random.Generator,
+    most_noise: float = 0.6,
 ) -> dict[int, Positions]:
     """The positions of games with some careless moves in them, by rounds left.
 
-    The first policy contests first.
+    The first policy contests first. `most_noise` is the most careless player's share of such moves.
     """
-    return {
-        turns.positions.rounds_left: turns.positions for turns in _play(rules, policies, games, rng)
-    }
+    rounds = _play(rules, policies, games, rng, most_noise)
+    return {turns.positions.rounds_left: turns.positions for turns in rounds}
 
 
 def careless(view: View, rng: np.random.Generator) -> Ints:
@@ -59,11 +61,15 @@ def _scattered(stacks: Floats, shape: tuple[int, int], rng: np.random.Generator)
 
 
 def _play(
-    rules: Rules, policies: tuple[Policy, Policy], games: int, rng: np.random.Generator
+    rules: Rules,
+    policies: tuple[Policy, Policy],
+    games: int,
+    rng: np.random.Generator,
+    most_noise: float,
 ) -> Iterator[Turns]:
     engine = Engine(games, rules)
     engine.reset(int(rng.integers(2**62)), {"first": 0})
-    noise = _MOST_NOISE * rng.random((2, games)) ** 2
+    noise = most_noise * rng.random((2, games)) ** 2
     while len(running := np.flatnonzero(~engine.done)):
         view = engine.view(running)
         seat = int(view.seat[0])

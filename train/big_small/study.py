@@ -1,7 +1,7 @@
-"""What the solution shows, measured on `champion-v1`'s games against itself.
+"""What the solution shows, measured on games in which both players follow the fitted values.
 
 The cost of a way to play is how much of a round's value it gives up against an opponent who knows
-of it and replies best, with the champion's play from the next round on.
+of it and replies best, with best play by those values from the next round on.
 """
 
 from collections.abc import Iterator
@@ -78,12 +78,14 @@ def opening_values(rules: Rules) -> list[float]:
 def self_play(games: int, seed: int = 0, values: FittedValues | None = None) -> tuple[Rounds, Ints]:
     """The rounds of some games, and each game's payoff to the first Contester.
 
-    By default it is the full game, with the shipped values. Game `i` is dealt from `seed + i`, so
-    a second sample needs a seed that is far from the first.
+    By default it is the full game, with `champion-v2`'s values. Game `i` is dealt from `seed + i`,
+    so a second sample needs a seed that is far from the first.
     """
-    games, values = whole_number("games", games, 2, 10**7), values or shipped_values(Rules())
+    games = whole_number("games", games, 2, 10**7)
+    values = values or shipped_values(Rules(), refitted=True)
     assert values is not None
-    engine, champion = Engine(games, values.rules), load("big-small", Champion(values=values), seed)
+    engine = Engine(games, values.rules)
+    champion = load("big-small", Champion(values=values), seed)
     engine.reset(seed, {"first": 0})
     parts: list[Rounds] = []
     while len(running := np.flatnonzero(~engine.done)):

@@ -87,7 +87,8 @@ def _fitted_sweep(start: Positions) -> Sweep:
         gone = [played // 2, (played + 1) // 2]
         hands = rules.cards - bits.count(start.hands)
         decks = rules.dealer_cards - bits.count(start.decks)
-        if hands[0].tolist() == decks[0].tolist() == gone and (values := shipped_values(rules)):
+        fits = hands[0].tolist() == decks[0].tolist() == gone
+        if fits and (values := shipped_values(rules, refitted=True)):
             return partial(values.sweep, exact_rounds=1)
     raise InputError(
         "too large to solve exactly, and an estimate needs the numbers of cards that the full game "

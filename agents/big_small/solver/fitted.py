@@ -20,6 +20,7 @@ from cardhall.support.files import user_path
 from cardhall.support.options import build
 
 SHIPPED = {"full": Rules(), "quick": Rules(rounds=QUICK_ROUNDS)}
+REFITTED = {"full": "full-v2"}  # the files that `champion-v2` plays by instead
 _KIND, _FORMAT = "value function", 1
 
 
@@ -77,10 +78,12 @@ def _chain(layers: list[Floats]) -> bool:
     return [layer.shape for layer in layers] == [(i + 1, o) for i, o in pairwise(widths)]
 
 
-def shipped_values(rules: Rules) -> FittedValues | None:
+def shipped_values(rules: Rules, refitted: bool = False) -> FittedValues | None:
     """The values that come with the package, if any are for these rules."""
-    names = (name for name, own in SHIPPED.items() if FittedValues(own).suits(rules))
-    return next(map(_shipped, names), None)
+    for name, own in SHIPPED.items():
+        if FittedValues(own).suits(rules):
+            return _shipped(REFITTED.get(name, name) if refitted else name)
+    return None
 
 
 @cache

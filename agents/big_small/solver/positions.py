@@ -162,6 +162,11 @@ A round needs the value after every stake, and a whole sweep costs little more t
 """
 
 
+def values_of(positions: Positions, sweep: Sweep) -> Floats:
+    """At the Contester's present stack only."""
+    return sweep(positions)[np.cumsum(positions.chips[:, CONTESTER] + 1) - 1]
+
+
 def starts(lengths: Ints) -> Ints:
     return np.cumsum(lengths) - lengths
 

@@ -20,14 +20,14 @@ _GREED = 1.5  # how much likelier such a Contester is to play a card that gains 
 
 
 class Preference(NamedTuple):
-    mistakes: float  # the weight of a move's worth against an opponent who plays blindly
+    mistakes: tuple[float, float]  # by role, the weight of a move's worth against a blind opponent
     # The equal card pays the same against every bet, so many bets tie with it. A Bettor keeps the
     # other cards this much worse if it can, and then an error in their values costs nothing.
     margin: float
 
 
-EXACT = Preference(mistakes=1e-7, margin=0.0)  # only breaks ties
-FITTED = Preference(mistakes=0.05, margin=0.1)  # gives up less than a network's errors do
+EXACT = Preference(mistakes=(1e-7, 1e-7), margin=0.0)  # only breaks ties
+FITTED = Preference(mistakes=(0.04, 0.025), margin=0.05)  # gives up about 0.002 a game
 
 
 def preferred_mix(
@@ -69,7 +69,7 @@ def _mixes(
         for row in range(rows):
             for column in range(columns):
                 own = row if role == CONTESTER else column
-                simplex.payoffs[row, column] += preference.mistakes * blind[own]
+                simplex.payoffs[row, column] += preference.mistakes[role] * blind[own]
         solve(simplex, rows, columns)
         for row in range(rows):
             if role == CONTESTER:

@@ -3,6 +3,7 @@
 Its payoffs are the values of the positions that follow, to the Contester of this round.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
@@ -48,8 +49,20 @@ class RoundGames(NamedTuple):
     following: Floats  # values to the next Contester, who is the Bettor now
 
 
-def round_games(turns: Turns, sweep: Sweep) -> RoundGames:
+class RoundSearch(ABC):
+    """A source of payoffs that must see a whole round, to know where to spend its time."""
+
+    @abstractmethod
+    def games(self, turns: Turns) -> RoundGames: ...
+
+
+Payoffs = Sweep | RoundSearch
+
+
+def round_games(turns: Turns, sweep: Payoffs) -> RoundGames:
     """The games whose payoffs are what `sweep` makes of the next positions."""
+    if isinstance(sweep, RoundSearch):
+        return sweep.games(turns)
     after, card_starts = successors(turns)
     return games_of(turns, card_starts, sweep(after))
 

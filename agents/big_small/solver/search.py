@@ -32,7 +32,6 @@ from cardhall.envs.core.bits import lowest_member
 from cardhall.support.compiled import compiled, inlined, record_type
 
 MAX_SIZE = 6e10  # about a minute
-_KEPT_BYTES = 200_000_000  # a table that has grown past this is dropped after use
 _USUAL_COLUMNS = 500
 _PLAYER_BITS = 2 * MAX_CARDS
 _ROUNDS_AT = 2 * _PLAYER_BITS
@@ -44,9 +43,6 @@ _ROW = record_type(cards=np.int64, gain=np.int64, won=np.int64, level=np.int64, 
 _BISECTION = record_type(
     low=np.int64, floor=np.float64, waiting=np.int64, stacks=(np.int64, 33), values=(np.float64, 33)
 )
-
-_lock = threading.Lock()
-_tables: list[Table] = []
 
 
 def size(positions: Positions) -> Floats:
@@ -91,19 +87,30 @@ def _stacks_tried(top: Floats, rounds_left: int) -> Floats:
     return tried
 
 
-def solved_sweep(positions: Positions) -> Floats:
-    """The exact value function. What it solves is kept for later calls."""
-    lengths = positions.chips[:, 0] + 1
-    values = np.empty(lengths.sum())
-    batch = positions.hands, positions.decks, positions.chips, positions.rounds_left
-    with _lock:
-        table = _tables.pop() if _tables else new_table()
-        done = 0
-        while (done := _write_sweeps(table, *batch, done, starts(lengths), values)) < len(lengths):
-            table = with_room(table)
-        if table.entries.nbytes + table.steps.nbytes <= _KEPT_BYTES:
-            _tables.append(table)
-    return values
+class Solver:
+    """The exact value function. It keeps what it has solved, until that is past `kept_bytes`."""
+
+    def __init__(self, kept_bytes: int = 200_000_000) -> None:
+        self._kept_bytes = kept_bytes
+        self._lock = threading.Lock()
+        self._table: Table | None = None
+
+    def __call__(self, positions: Positions) -> Floats:
+        lengths = positions.chips[:, 0] + 1
+        firsts, values = starts(lengths), np.empty(lengths.sum())
+        batch = positions.hands, positions.decks, positions.chips, positions.rounds_left
+        with self._lock:
+            table = self._table or new_table()
+            self._table = None  # a Ctrl-C could leave it halfway through growing
+            done = 0
+            while (done := _write_sweeps(table, *batch, done, firsts, values)) < len(lengths):
+                table = with_room(table)
+            if table.entries.nbytes + table.steps.nbytes <= self._kept_bytes:
+                self._table = table
+        return values
+
+
+solved_sweep = Solver()
 
 
 @compiled

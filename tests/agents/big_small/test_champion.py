@@ -8,7 +8,7 @@ import pytest
 from cardhall.agents import load
 from cardhall.agents.big_small.champion import Champion, ChampionV2
 from cardhall.agents.big_small.solver import FittedValues
-from cardhall.agents.big_small.solver.fitted import shipped_values
+from cardhall.agents.big_small.solver.look_ahead import LookAhead
 from cardhall.agents.big_small.solver.positions import Turns
 from cardhall.envs import big_small
 from cardhall.envs.big_small import BIG, SMALL, Encoding, Engine, Position, Rules, ladder
@@ -68,7 +68,7 @@ def test_the_second_looks_ahead_only_where_that_is_quick():
         hands, decks = [range(0, 11, 2)] * 2, [[1, 3, 6, 9]] * 2
         turns = Turns.of(Position(hands, decks, [chips] * 2, 0, 8))
         _, sweep = next(ChampionV2(**options).sweeps(turns, Rules()))
-        return sweep != shipped_values(Rules()).networks[7].sweep
+        return isinstance(sweep, LookAhead)
 
     assert looks_ahead(15)
     assert not looks_ahead(200)

@@ -3,18 +3,32 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from cardhall.agents.big_small.champion import Champion
 from cardhall.agents.big_small.solver import FittedValues, fitted
 from cardhall.agents.big_small.solver.exact import exact_sweep
 from cardhall.agents.big_small.solver.network import Network
+from cardhall.agents.big_small.solver.search import solved_sweep
 from cardhall.envs.big_small import Rules
 from cardhall.support.errors import InputError
 from cardhall.train.big_small.sampling import careless, visited
 
 
-def test_the_shipped_values_fit_in_five_megabytes():
-    files = list(Path(fitted.__file__).parent.glob("*.safetensors"))
-    assert {file.stem for file in files} == set(fitted.SHIPPED)
-    assert sum(file.stat().st_size for file in files) <= 5_000_000
+def test_each_champions_values_fit_in_five_megabytes():
+    folder = Path(fitted.__file__).parent
+    sizes = {file.stem: file.stat().st_size for file in folder.glob("*.safetensors")}
+    assert set(sizes) == {*fitted.SHIPPED, *fitted.REFITTED.values()}
+    assert sum(sizes[name] for name in fitted.SHIPPED) <= 5_000_000
+    assert sum(sizes[fitted.REFITTED.get(name, name)] for name in fitted.SHIPPED) <= 5_000_000
+
+
+def test_the_refitted_values_are_closer_to_the_exact_ones():
+    players = Champion(1), Champion(1)
+    seen = visited(Rules(), players, 60, np.random.default_rng(7), most_noise=0)[5]
+    first, refitted = (
+        np.abs(fitted.shipped_values(Rules(), each).sweep(seen, 0) - solved_sweep(seen)).mean()
+        for each in (False, True)
+    )
+    assert refitted < first
 
 
 @pytest.mark.parametrize(("name", "left"), [("full", 3), ("full", 4), ("quick", 2)])

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -26,13 +27,11 @@ def test_it_skips_nothing_that_solving_every_position_finds(position):
     np.testing.assert_allclose(search.solved_sweep(start), exact.exact_sweep(start), atol=1e-9)
 
 
-def test_values_do_not_depend_on_what_was_solved_before(monkeypatch):
-    start = Positions.of(FOUR_ROUNDS)
-    monkeypatch.setattr(search, "_tables", [])
-    at_once = search.solved_sweep(start)
-    monkeypatch.setattr(search, "_tables", [])
+def test_values_do_not_depend_on_what_was_solved_before():
+    start, solver = Positions.of(FOUR_ROUNDS), search.Solver()
+    at_once = search.Solver()(start)
     for top in (1, 40, 41, 149, 220, 300):
-        bit_by_bit = search.solved_sweep(replace(start, chips=np.array([[top, 150]])))
+        bit_by_bit = solver(replace(start, chips=np.array([[top, 150]])))
         np.testing.assert_allclose(bit_by_bit, at_once[: top + 1], atol=1e-12)
     assert len(np.unique(at_once)) > 10
 
@@ -43,11 +42,13 @@ def test_a_round_with_more_bets_than_usual_has_the_same_value():
     assert -1 < swept[-1] == pytest.approx(solve(position).value, abs=1e-9)
 
 
-def test_a_table_that_has_grown_too_large_is_dropped(monkeypatch):
-    monkeypatch.setattr(search, "_tables", [])
-    monkeypatch.setattr(search, "_KEPT_BYTES", 1000)
-    search.solved_sweep(Positions.of(FOUR_ROUNDS))
-    assert search._tables == []
+@pytest.mark.parametrize(("kept_bytes", "tables"), [(1000, 2), (10**8, 1)])
+def test_a_table_is_kept_unless_it_has_grown_too_large(kept_bytes, tables, monkeypatch):
+    monkeypatch.setattr(search, "new_table", made := Mock(wraps=search.new_table))
+    solver = search.Solver(kept_bytes)
+    for _ in range(2):
+        solver(Positions.of(FOUR_ROUNDS))
+    assert made.call_count == tables
 
 
 @pytest.mark.parametrize("rounds", range(1, 9))
