@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cardhall.envs.core.arrays import Bools, Ints, whole_numbers
+from cardhall.envs.core.arrays import Bools, Ints, where_true, whole_numbers
 from cardhall.envs.core.encoding import Encoding
 from cardhall.envs.core.legal import NO_MOVE
 from cardhall.envs.core.stepper import Stepper
@@ -48,25 +48,25 @@ def one_action(encoding: Encoding[Any], action: Any) -> int:
     return encoding.checked_action(action)
 
 
-def moves_of(stepper: Stepper, games: Ints, actions: Ints) -> Ints:
-    """The move, legal or not, that each game's action names. An id outside the space is refused."""
-    # Read as unsigned, a negative number is too large.
-    outside = actions.view(np.uint64) >= stepper.encoding.action_count
-    if np.count_nonzero(outside):
-        refuse(stepper, int(games[outside.argmax()]), int(actions[outside.argmax()]))
-    return stepper.to_moves(games, actions)
+def moves_of(stepper: Stepper, games: Ints, actions: Ints, illegal: str) -> tuple[Ints, Ints]:
+    """Each game's move, and the games whose action is illegal, as the envs' option has it.
+
+    A forfeit is `NO_MOVE`. An id outside the action space is always refused.
+    """
+    moves = stepper.to_moves(games, actions)
+    if not len(rows := where_true(moves == NO_MOVE)):
+        return moves, rows
+    games, actions = games[rows], actions[rows]
+    outside = (actions < 0) | (actions >= stepper.encoding.action_count)
+    if illegal == "raise" or outside.any():
+        _refuse(stepper, int(games[outside.argmax()]), int(actions[outside.argmax()]))
+    if illegal == "substitute":
+        nearest = _nearest_legal(actions, stepper.masks(games).view(np.bool_))
+        moves[rows] = stepper.to_moves(games, nearest)
+    return moves, games
 
 
-def substitute(stepper: Stepper, games: Ints, actions: Ints, moves: Ints) -> Ints:
-    """Replaces each illegal move by that of the nearest legal action. Returns in which games."""
-    illegal = ~stepper.engine.allows(moves, games)
-    if len(games := games[illegal]):
-        masks = stepper.observe_with_masks(games)[1].view(np.bool_)
-        moves[illegal] = stepper.to_moves(games, _nearest_legal(actions[illegal], masks))
-    return games
-
-
-def refuse(stepper: Stepper, game: int, action: int) -> None:
+def _refuse(stepper: Stepper, game: int, action: int) -> None:
     """Raises the error that says why an action is illegal."""
     engine = stepper.engine
     try:

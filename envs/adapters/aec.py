@@ -7,7 +7,7 @@ import numpy as np
 import pettingzoo
 from gymnasium.spaces import Box, Space
 
-from cardhall.envs.adapters.actions import one_action, substitute
+from cardhall.envs.adapters.actions import moves_of, one_action
 from cardhall.envs.adapters.one_game import OneGame
 from cardhall.envs.adapters.rendering import Frame, Renderer, render_metadata
 from cardhall.envs.core import spaces
@@ -35,7 +35,7 @@ class AECEnv(OneGame, pettingzoo.AECEnv):  # type: ignore[misc]
         one_of("illegal", illegal, ["raise", "substitute"])
         form = spaces.ObservationForm(observation)
         self._is_flat = observation == "flat"
-        self._substitutes = illegal == "substitute"
+        self._illegal = illegal
         self.game, self.encoding = game, game.configure(**options)
         self.engine = game.engine(1, self.encoding.rules)
         self.render_mode = render_mode
@@ -84,11 +84,10 @@ class AECEnv(OneGame, pettingzoo.AECEnv):  # type: ignore[misc]
             return
         actions = np.array([one_action(self.encoding, action)])
         moves = self._stepper.to_moves(self._games, actions)
-        if self._substitutes:
-            illegal = substitute(self._stepper, self._games, actions, moves)
-            self._inform(self.agent_selection, illegal_action=bool(len(illegal)))
-        elif moves[0] == NO_MOVE:
-            self.encoding.action_to_move(self.view(), action)  # says why it names none
+        if illegal := bool(moves[0] == NO_MOVE):
+            moves = moves_of(self._stepper, self._games, actions, self._illegal)[0]
+        if self._illegal == "substitute":
+            self._inform(self.agent_selection, illegal_action=illegal)
         ended = self.engine.advance(moves)
         self._next_turn()
         if len(ended):
@@ -132,7 +131,7 @@ class AECEnv(OneGame, pettingzoo.AECEnv):  # type: ignore[misc]
     def _next_turn(self) -> None:
         self.agent_selection = self.possible_agents[self.engine.seat[0]]
         if self._is_flat:
-            mask = self._stepper.observe_with_masks(self._games)[1][0]
+            mask = self._stepper.masks(self._games)[0]
             for agent in self.agents:
                 own = mask if agent == self.agent_selection else np.zeros_like(mask)
                 self._inform(agent, action_mask=own)

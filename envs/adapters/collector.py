@@ -134,7 +134,8 @@ class Collector:
     def step(self, actions: Any, keep: ArrayLike | None = None, **extras: ArrayLike) -> Turns:
         """The env's `step`. Flags in `keep` leave out decisions, such as an opponent's.
 
-        Each of `extras` has a row for every game, or else for every decision that is kept.
+        Each of `extras` has a row for every game, or else for every decision that is kept. Rows
+        that differ in width are padded with 0, or with -1 under the name `legal_actions`.
         """
         turns, games = self._turns, self.games.num_envs
         if turns is None or turns is not self.games.turns:
@@ -174,8 +175,8 @@ class Collector:
         places = np.empty(len(games), np.int64)
         places[np.lexsort((seats, games, stage))] = np.arange(len(games))
         finished, waiting = np.bincount(stage, minlength=2).cumsum()[:2]
-        own = _joined(held, places, {"legal_actions": NO_MOVE})
-        extras = _joined(self._extras, places, {})
+        own = _joined(held, places)
+        extras = _joined(self._extras, places)
         self._held, self._extras, self._ended = [], [], []
         if waiting > finished:
             self._held.append({name: each[finished:waiting].copy() for name, each in own.items()})
@@ -221,8 +222,8 @@ def _dimensions(columns: _Columns) -> dict[str, int]:
     return {name: rows.ndim for name, rows in columns.items()}
 
 
-def _joined(steps: list[_Columns], places: Ints, fills: dict[str, int]) -> _Columns:
-    """The rows of all steps, each at its place. Narrower ones are padded, by default with 0."""
+def _joined(steps: list[_Columns], places: Ints) -> _Columns:
+    """The rows of all steps, each at its place. Narrower ones are padded."""
     joined = {}
     for name in steps[0] if steps else ():
         parts, start = [step[name] for step in steps], 0
@@ -230,7 +231,7 @@ def _joined(steps: list[_Columns], places: Ints, fills: dict[str, int]) -> _Colu
         shape = len(places), *map(max, zip(*shapes, strict=True))
         joined[name] = whole = np.empty(shape, np.result_type(*{part.dtype for part in parts}))
         if len(shapes) > 1:
-            whole.fill(fills.get(name, 0))
+            whole.fill(NO_MOVE if name == "legal_actions" else 0)
         for part in parts:
             as_wide = whole[:, *map(slice, part.shape[1:])]
             as_wide[places[start : start + len(part)]] = part

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from cardhall.envs.adapters.actions import action_array, moves_of, refuse, substitute
+from cardhall.envs.adapters.actions import action_array, moves_of
 from cardhall.envs.adapters.rendering import Frame, Renderer
 from cardhall.envs.core.arrays import Bools, Floats, Ints
 from cardhall.envs.core.engine import Engine, Outcome, ResetOptions
@@ -20,14 +20,7 @@ from cardhall.envs.core.seeds import SeedLike, Seeds, derive_seed, random_below
 from cardhall.envs.core.stepper import Masks
 from cardhall.envs.core.view import View
 from cardhall.envs.records import Writer, records_of
-from cardhall.support.errors import (
-    IllegalMoveError,
-    InputError,
-    brief,
-    listed,
-    one_of,
-    whole_number,
-)
+from cardhall.support.errors import InputError, brief, listed, one_of, whole_number
 from cardhall.support.memory import require_memory
 
 Lineup: TypeAlias = Player | Sequence[Player]  # one for all the other seats, or one for each
@@ -135,26 +128,18 @@ class LearnerSeat:
         return self._stepper.observe_with_masks(self.all, self.seat)
 
     def masks(self) -> Masks:
-        return self.observe_with_masks()[1]
+        return self._stepper.masks(self.all, self.seat)
 
     def render(self, game: int) -> Frame:
         return self._render(self.engine, self.seat, game)
 
     def _play(self, actions: Ints, games: Ints, illegal: Bools) -> Ints:
         """Flags the illegal actions, and returns the games that are not forfeited."""
-        own = actions[games]
-        moves = moves_of(self._stepper, games, own)
-        if self.illegal == "substitute":
-            illegal[substitute(self._stepper, games, own, moves)] = True
-        try:
-            self.engine.advance(moves, games)
-        except IllegalMoveError as error:  # then the engine has played none of them
-            if self.illegal == "raise":
-                refuse(self._stepper, error.game, int(actions[error.game]))
-            allowed = self.engine.allows(moves, games)
-            illegal[games] = ~allowed
-            games = games[allowed]
-            self.engine.advance(moves[allowed], games)
+        moves, flagged = moves_of(self._stepper, games, actions[games], self.illegal)
+        illegal[flagged] = True
+        if len(flagged) and self.illegal == "forfeit":
+            games, moves = games[~illegal[games]], moves[~illegal[games]]
+        self.engine.advance(moves, games)
         return games
 
     def _drawn_lineups(self, seeds: Seeds) -> Ints:

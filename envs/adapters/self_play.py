@@ -3,31 +3,30 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
-from dataclasses import dataclass
-from functools import cache
-from itertools import chain, pairwise
-from typing import Any, TypeVar
+from dataclasses import dataclass, field
+from functools import cache, partial
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
-from cardhall.envs.adapters.actions import action_array, moves_of, refuse, substitute
+from cardhall.envs.adapters.actions import action_array, moves_of
 from cardhall.envs.adapters.learner_seat import dealt_copy
 from cardhall.envs.core import spaces
-from cardhall.envs.core.arrays import Bools, Floats, Ints
-from cardhall.envs.core.engine import Engine, Games, ResetOptions
+from cardhall.envs.core.arrays import Bools, Floats, Ints, where_true
+from cardhall.envs.core.engine import Games, ResetOptions
 from cardhall.envs.core.legal import NO_MOVE
-from cardhall.envs.core.registry import Fields, Game
+from cardhall.envs.core.registry import Game
 from cardhall.envs.core.seeds import SeedLike
-from cardhall.envs.core.stepper import MOVER, NO_MASKS
+from cardhall.envs.core.stepper import BLOCK, MOVER, NO_MASKS, deal, play_forced
 from cardhall.envs.core.view import View
 from cardhall.envs.records import Writer, records_of
-from cardhall.support.compiled import bounds_checked, compiled
-from cardhall.support.errors import IllegalMoveError, InputError, one_of, whole_number
+from cardhall.support.compiled import bounds_checked
+from cardhall.support.errors import InputError, one_of, whole_number
 from cardhall.support.memory import require_memory
 
-_Result = TypeVar("_Result")
 _MOST_THREADS = 256
-_MOST_DEALS_WITHOUT_A_CHOICE = 100
+_LISTED_BESIDE_MASKS = 8 * BLOCK
 
 
 @dataclass(eq=False)
@@ -45,15 +44,17 @@ class Turns:
     rewards: Floats  # (games, seats) zero unless `done`
     done: Bools  # (games,) whether the last step ended the game that was here
     illegal: Bools  # (games,) whether the last step played a substitute
+    # Each game's first legal ids and the number of all, so that `sample` seldom has to search.
+    _lists: Ints = field(repr=False)
+    _counts: Ints = field(repr=False)
 
     def sample(self, rng: np.random.Generator) -> Ints:
         """A legal action for each game, uniformly; -1 where none is running."""
-        luck = rng.random(len(self.seat))
-        if self.action_mask.shape[1]:
-            return _draw_from_masks(self.action_mask.view(np.uint8), luck)
         if not self.observation.shape[1]:
             raise InputError("with legal='view', draw from view().legal.sample(rng)")
-        return _draw_from_lists(self.legal_actions, luck)
+        drawn = np.empty(len(self._counts), np.int64)
+        _draw(self._lists, self._counts, self.action_mask, rng.random(len(drawn)), drawn)
+        return drawn
 
 
 class SelfPlayEnv:
@@ -79,13 +80,13 @@ class SelfPlayEnv:
         one_of("auto_reset", auto_reset, [False, True])
         one_of("copy", copy, [False, True])
         self.legal, self.illegal = legal, illegal
-        self.skip_forced = skip_forced
-        self.auto_reset = auto_reset
+        self.skip_forced = bool(skip_forced)
+        self.auto_reset = bool(auto_reset)
         self.copy = copy
         self.game = game
         self.encoding = encoding = game.configure(**options)
         self.num_envs = games = whole_number("num_envs", num_envs, 1, 2**62)
-        threads = min(whole_number("threads", threads, 1, _MOST_THREADS), games)
+        self._threads = min(whole_number("threads", threads, 1, _MOST_THREADS), games)
         self._observation_size = 0 if legal == "view" else encoding.layout.size
         self._mask_size = encoding.action_count if legal == "mask" else 0
         # The caller still holds the last observations and masks while the next are written.
@@ -95,9 +96,8 @@ class SelfPlayEnv:
         self.single_action_space = spaces.action_space(encoding)
         self._stepper = encoding.stepper(self.engine)
         self._all = np.arange(games)
-        edges = np.linspace(0, games, threads + 1).astype(int).tolist()
-        self._parts = [slice(start, stop) for start, stop in pairwise(edges)]
-        self._lists = np.full((games, int(legal == "padded")), NO_MOVE, np.int32)
+        self._head_start = 0  # how many games the calling thread takes beyond its even share
+        self._lists = np.full((games, 0), NO_MOVE, np.int32)  # they widen as needed
         self._buffers: tuple[Floats, Bools] | None = None
         self.turns: Turns | None = None  # what `reset` or `step` last returned
         self._writer = None if record is None else Writer(record)
@@ -105,37 +105,34 @@ class SelfPlayEnv:
     def reset(self, seed: SeedLike | None = None, options: ResetOptions = None) -> Turns:
         """Deal every game. Game `i` is seeded with `seed + i`, or `seed[i]`."""
         fresh = dealt_copy(self.engine, self._all, seed, options)
-        if self.skip_forced and len(ended := _play_forced(fresh, self._all)):
+        if self.skip_forced and len(ended := play_forced(fresh, self._all)):
             if options:
                 raise InputError("the game ends before any seat has a choice")
-            self._deal(fresh, ended)
+            deal(fresh, ended, self.skip_forced)
         self.engine.paste(fresh)
         turns = self._blank_turns()
-        return self._completed(turns, self._in_parts(lambda part: self._show(part, turns)))
+        turns.seat = self.engine.seat
+        return self._completed(turns, self._in_parts(partial(self._show, turns)))
 
     def step(self, actions: Any) -> Turns:
         """Play one action in every running game. If any is refused, none is played."""
         if self.turns is None:
             raise InputError("no game is running; call reset()")
-        actions = action_array(actions, self.num_envs)
+        moves, substituted = self._moves_of(action_array(actions, self.num_envs))
         turns = self._blank_turns()
-        records: dict[int, list[Fields]] = {}
-
-        def play(part: slice) -> int:
-            games, moves = plays[self._parts.index(part)]
-            records[part.start] = self._play(games, moves, turns)
-            return self._show(part, turns)
-
-        try:
-            plays = self._in_parts(lambda part: self._checked(part, actions, turns))
-            widths = self._in_parts(play)
-        except IllegalMoveError as error:
-            if self.legal != "view":
-                refuse(self._stepper, error.game, int(actions[error.game]))
-            raise
-        if self._writer and turns.done.any():
-            self._writer.write(*chain.from_iterable(records[start] for start in sorted(records)))
-        return self._completed(turns, widths)
+        if len(substituted):
+            turns.illegal[substituted] = True
+        if self._writer is None:
+            return self._completed(turns, self._in_parts(partial(self._advance, moves, turns)))
+        self._play(moves, turns, slice(None), deal_again=False)
+        records = records_of(self.game, self.engine, turns.done)
+        if self.auto_reset:
+            deal(self.engine, where_true(turns.done), self.skip_forced)
+            turns.seat = self.engine.seat
+        self._completed(turns, self._in_parts(partial(self._show, turns)))
+        if records:
+            self._writer.write(*records)
+        return turns
 
     def view(self, games: Games = None, history: bool = True) -> View:
         """What the seats to move may know, as agents and move features take it."""
@@ -151,39 +148,19 @@ class SelfPlayEnv:
     def close(self) -> None:
         """There is nothing to release."""
 
-    def _checked(self, part: slice, actions: Ints, turns: Turns) -> tuple[Ints, Ints]:
-        """The running games of one thread's part, and their moves."""
-        games, actions = self._all[part], actions[part]
-        if not self.auto_reset:
-            running = ~self.engine.done[part]
-            games, actions = games[running], actions[running]
-        moves = actions if self.legal == "view" else moves_of(self._stepper, games, actions)
-        if self.illegal == "substitute":
-            turns.illegal[substitute(self._stepper, games, actions, moves)] = True
-        elif len(self._parts) > 1:  # no thread may play before all have checked
-            self.engine.check(moves, games)
-        return games, moves
-
-    def _play(self, games: Ints, moves: Ints, turns: Turns) -> list[Fields]:
-        """Plays, settles and deals again. Returns the records that are to be written."""
-        ended = self.engine.advance(moves, games)
-        if self.skip_forced:
-            ended = np.union1d(ended, _play_forced(self.engine, games))
-        if not len(ended):
-            return []
-        turns.rewards[ended] = self.encoding.rewards(self.engine.outcome(ended))
-        turns.done[ended] = True
-        records = records_of(self.game, self.engine, ended) if self._writer else []
+    def _moves_of(self, actions: Ints) -> tuple[Ints, Ints]:
+        """Each game's legal move, or `NO_MOVE` if it is over; and which games got a substitute."""
         if self.auto_reset:
-            self._deal(self.engine, ended)
-        return records
+            return self._checked(self._all, actions)
+        moves, running = np.full(self.num_envs, NO_MOVE), where_true(~self.engine.done)
+        moves[running], substituted = self._checked(running, actions[running])
+        return moves, substituted
 
-    def _deal(self, engine: Engine[Any, Any], games: Ints) -> None:
-        for _ in range(_MOST_DEALS_WITHOUT_A_CHOICE):
-            engine.reset(games=games)
-            if not self.skip_forced or not len(games := _play_forced(engine, games)):
-                return
-        raise InputError("under these rules no seat ever has a choice, so use skip_forced=False")
+    def _checked(self, games: Ints, actions: Ints) -> tuple[Ints, Ints]:
+        if self.legal != "view":
+            return moves_of(self._stepper, games, actions, self.illegal)
+        self.engine.check(actions, games)
+        return actions, games[:0]
 
     def _blank_turns(self) -> Turns:
         games = self.num_envs
@@ -192,38 +169,66 @@ class SelfPlayEnv:
             np.empty((games, self._mask_size), np.bool_),
         )
         self._buffers = None if self.copy else (observations, masks)
-        rewards = np.zeros((games, self.encoding.rules.players), np.float32)
-        running, done, illegal = np.zeros((3, games), np.bool_)
-        return Turns(observations, masks, self._lists, self._all, running, rewards, done, illegal)
-
-    def _show(self, part: slice, turns: Turns) -> int:
-        """Writes one thread's rows, and returns how wide their lists of legal actions must be."""
-        games, observations = self._all[part], turns.observation[part]
+        lists = self._lists
         if self.legal == "mask":
-            self._stepper.show(games, MOVER, observations, turns.action_mask[part].view(np.int8))
-        elif self.legal == "padded":
-            return self._stepper.show(games, MOVER, observations, NO_MASKS, self._lists[part])
-        return 0
+            lists = np.empty((games, _LISTED_BESIDE_MASKS), np.int32)
+        return Turns(
+            observation=observations,
+            action_mask=masks,
+            legal_actions=self._lists[:, :0],
+            seat=np.empty(games, np.int64),
+            running=np.empty(games, np.bool_),
+            rewards=np.zeros((games, self.encoding.rules.players), np.float32),
+            done=np.zeros(games, np.bool_),
+            illegal=np.zeros(games, np.bool_),
+            _lists=lists,
+            _counts=np.empty(games, np.int32),
+        )
 
-    def _completed(self, turns: Turns, widths: list[int]) -> Turns:
-        most = max(widths)
-        if most > self._lists.shape[1]:
-            self._lists = np.full((self.num_envs, most + most // 2), NO_MOVE, np.int32)
-            self._in_parts(lambda part: self._show(part, turns))
-        turns.legal_actions = self._lists[:, :most].copy() if self.copy else self._lists[:, :most]
-        turns.seat = self.engine.seat
-        turns.running = np.ones(self.num_envs, np.bool_) if self.auto_reset else ~self.engine.done
+    def _advance(self, moves: Ints, turns: Turns, part: slice) -> int:
+        self._play(moves, turns, part, self.auto_reset)
+        return self._show(turns, part)
+
+    def _play(self, moves: Ints, turns: Turns, part: slice, deal_again: bool) -> None:
+        results = turns.rewards[part], turns.done[part], turns.seat[part]
+        self._stepper.play(self._all[part], moves[part], self.skip_forced, deal_again, *results)
+
+    def _show(self, turns: Turns, part: slice) -> int:
+        """Writes one thread's rows, and returns the most legal actions that any of them has."""
+        if self.legal == "view":
+            return 0
+        masks = turns.action_mask[part].view(np.int8) if self.legal == "mask" else NO_MASKS
+        legal = masks, turns._lists[part], turns._counts[part]
+        return self._stepper.show(self._all[part], MOVER, turns.observation[part], *legal)
+
+    def _completed(self, turns: Turns, most: int) -> Turns:
+        if self.legal == "padded":
+            if most > self._lists.shape[1]:
+                width = BLOCK * (most // BLOCK + 2)
+                turns._lists = self._lists = np.full((self.num_envs, width), NO_MOVE, np.int32)
+                self._in_parts(partial(self._show, turns))
+            turns.legal_actions = self._lists[:, :most]
+            if self.copy:
+                turns.legal_actions = turns._lists = turns.legal_actions.copy()
+        turns.running[:] = self.auto_reset or ~self.engine.done
         self.turns = turns
         return turns
 
-    def _in_parts(self, work: Callable[[slice], _Result]) -> list[_Result]:
-        first, *others = self._parts
-        if not others:
-            return [work(first)]
-        pool = _thread_pool(len(others), os.getpid())
-        pending = [pool.submit(work, part) for part in others]
+    def _in_parts(self, work: Callable[[slice], int]) -> int:
+        """Shares the games among the threads, and returns the highest of their answers."""
+        if self._threads == 1:
+            return work(slice(None))
+        games, others = self.num_envs, self._threads - 1
+        own = games // self._threads + self._head_start
+        edges = [own + (games - own) * part // others for part in range(self._threads)]
+        pool = _thread_pool(others, os.getpid())
+        pending = [pool.submit(work, slice(start, stop)) for start, stop in pairwise(edges)]
         try:
-            return [work(first), *(each.result() for each in pending)]
+            most = work(slice(own))
+            # A thread is slow to wake, so the caller takes more games until it seldom has to wait.
+            shift = games // 256 * (-1 if all(each.done() for each in pending) else 3)
+            self._head_start = min(max(self._head_start + shift, 0), (games - others) // 4)
+            return max(most, *(each.result() for each in pending))
         except BaseException:
             wait(pending)
             raise
@@ -235,40 +240,16 @@ def _thread_pool(threads: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, "cardhall")
 
 
-def _play_forced(engine: Engine[Any, Any], games: Ints) -> Ints:
-    """Plays on in `games` until a seat has a choice, and returns those that this ends."""
-    ended = [games[:0]]
-    while len(games):
-        legal = engine.view(games, None, False).legal
-        forced = legal.counts == 1
-        if len(games := games[forced]):
-            ended.append(engine.advance(legal.moves[legal.offsets[:-1][forced]], games))
-    return np.sort(np.concatenate(ended))
-
-
-@compiled
-def _draw_from_masks(masks: Ints, luck: Floats) -> Ints:
-    drawn = np.full(len(luck), NO_MOVE)
-    for row in range(min(len(luck), len(masks))):
-        mask, count = masks[row], np.uint16(0)
-        for action in range(len(mask)):
-            count = np.uint16(count + mask[action])  # a narrow sum fills wider vectors
-        skipped = int(luck[row] * count)
-        for action in range(len(mask) if count else 0):
-            skipped -= mask[action]
-            if skipped < 0:
+@bounds_checked
+def _draw(lists: Ints, counts: Ints, masks: Bools, luck: Floats, drawn: Ints) -> None:
+    for row in range(len(drawn)):
+        place = int(luck[row] * counts[row])
+        if place < lists.shape[1]:
+            drawn[row] = lists[row, place] if counts[row] else NO_MOVE
+            continue
+        drawn[row] = NO_MOVE
+        for action in range(masks.shape[1]):
+            place -= masks[row, action]
+            if place < 0:
                 drawn[row] = action
                 break
-    return drawn
-
-
-@bounds_checked
-def _draw_from_lists(lists: Ints, luck: Floats) -> Ints:
-    drawn = np.full(len(luck), NO_MOVE)
-    for row in range(len(luck)):
-        count = 0
-        while count < lists.shape[1] and lists[row, count] != NO_MOVE:
-            count += 1
-        if count:
-            drawn[row] = lists[row, int(luck[row] * count)]
-    return drawn

@@ -25,7 +25,7 @@ from cardhall.support.options import added_later
 
 
 @dataclass(frozen=True)
-class Encoding(encoding.Encoding[View]):
+class Encoding(encoding.EncodingWithHistory[View]):
     """The observation, the action ids and the rewards. Its fields are options of the envs."""
 
     rules: Rules = Rules()  # noqa: RUF009 (frozen)
@@ -34,6 +34,7 @@ class Encoding(encoding.Encoding[View]):
     history: bool = added_later(False)  # whether the observation ends with all past moves, in order
 
     layout = fields
+    _position_size = fields.size
 
     def __post_init__(self) -> None:
         one_of("actions", self.actions, ["compact", "full"])
@@ -85,16 +86,8 @@ class Encoding(encoding.Encoding[View]):
         unchanged = type(self) is Encoding and type(engine) is Engine and not self.history
         return Stepper(engine, self) if unchanged else super().stepper(engine)
 
-    def _write(self, view: View, out: Floats) -> None:
-        if out.shape[1] == fields.size and out.flags.carray and out.dtype == np.float32:
-            self._write_position(view, out)
-            return
-        position = np.empty((len(view), fields.size), np.float32)
-        self._write_position(view, position)
-        out[:, : fields.size] = position
-        if self.history:
-            out[:, fields.size :] = 0
-            write_history(view, fields_with_history(out))
+    def _write_history(self, view: View, out: Floats) -> None:
+        write_history(view, fields_with_history(out))
 
     def _write_position(self, view: View, out: Floats) -> None:
         observe_view(

@@ -89,15 +89,15 @@ def write_observation(
     seen: Sight, to_move: bool, rounds: int, tracker: bool, logs: Floats, out: Floats, row: int
 ) -> None:
     """Writes `fields`, in their order."""
-    face_down, start = _bit(seen.face_down), row * _SIZE
-    at = write_flags(out, start, seen.hands[0] ^ face_down, MAX_CARDS)
-    at = write_flags(out, at, seen.hands[1] * tracker, MAX_CARDS)
-    at = write_flags(out, at, seen.dealer_left[0] >> 1, MAX_DEALER_CARDS)
-    at = write_flags(out, at, seen.dealer_left[1] >> 1, MAX_DEALER_CARDS)
-    at = write_flags(out, at, _bit(seen.dealer_card) >> 1, MAX_DEALER_CARDS)
-    at = write_flags(out, at, face_down, MAX_CARDS)
-    at = write_flags(out, at, _bit(seen.last_card), MAX_CARDS)
+    face_down, decks = _bit(seen.face_down), seen.dealer_left
+    hands = seen.hands[0] ^ face_down | seen.hands[1] * tracker << MAX_CARDS
+    # No dealer card is 0, so each mask can start in the last bit of the one before.
+    dealer = decks[0] | (decks[1] | _bit(seen.dealer_card) << MAX_DEALER_CARDS) << MAX_DEALER_CARDS
+    shown = face_down | _bit(seen.last_card) << MAX_CARDS
     roles = int(seen.contesting) | int(to_move) << 1
+    at = write_flags(out, row * _SIZE, hands, 2 * MAX_CARDS)
+    at = write_flags(out, at, dealer >> 1, 3 * MAX_DEALER_CARDS)
+    at = write_flags(out, at, shown, 2 * MAX_CARDS)
     write_flags(out, at, (1 << rounds - seen.round) - 1 | roles << MAX_ROUNDS, MAX_ROUNDS + 2)
     for seat in range(2):
         chips = seen.chips[seat]

@@ -5,7 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from cardhall.envs.core.arrays import Bools, Floats, Ints
-from cardhall.support.compiled import inlined, write_eight_flags
+from cardhall.support.compiled import inlined
+
+_FLAGS = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(np.float32)  # by byte
 
 
 def mask_of(members: Iterable[int]) -> int:
@@ -39,8 +41,9 @@ def write_flags(out: Floats, start: int, mask: int, width: int) -> int:
 
     It writes eight at a time, so up to seven more after them must be in `out` and be written later.
     """
-    for first in range(0, width, 8):
-        write_eight_flags(out, start + first, mask >> first)
+    for byte in range((width + 7) // 8):
+        for bit in range(8):  # copying from a table compiles to one vector move
+            out.flat[start + 8 * byte + bit] = _FLAGS[mask >> 8 * byte & 255, bit]
     return start + width
 
 

@@ -10,11 +10,16 @@ from cardhall.envs.core.engine import Engine
 from cardhall.envs.core.legal import NO_MOVE, LegalMoves
 from cardhall.envs.core.view import View
 from cardhall.support.compiled import inlined
+from cardhall.support.errors import InputError
 
 MOVER = -1  # as a seat: whoever is to move in each game
 Masks = NDArray[np.int8]
+NO_OBSERVATIONS: Floats = np.zeros((0, 0), np.float32)
 NO_MASKS: Masks = np.zeros((0, 0), np.int8)
 NO_LISTS: Ints = np.zeros((0, 0), np.int32)
+NO_COUNTS: Ints = np.zeros(0, np.int32)
+BLOCK = 8  # legal ids are written so many at a time
+_MOST_DEALS_WITHOUT_A_CHOICE = 100
 
 
 class Stepper:
@@ -36,9 +41,35 @@ class Stepper:
         return view
 
     def to_moves(self, games: Ints, actions: Ints) -> Ints:
-        """The move that each id, which is within the action space, names for the seat to move."""
-        moves: Ints = self.encoding.to_moves(self.view(games, history=False), actions)
-        return moves
+        """The move that each action names for the seat to move, or `NO_MOVE` if it is illegal."""
+        known = (actions >= 0) & (actions < self.encoding.action_count)
+        moves = self.encoding.to_moves(self.view(games, history=False), actions * known)
+        return np.where(known & self.engine.allows(moves, games), moves, np.int64(NO_MOVE))
+
+    def play(
+        self,
+        games: Ints,
+        moves: Ints,
+        skip_forced: bool,
+        deal_again: bool,
+        rewards: Floats,
+        ended: Bools,
+        seats: Ints,
+    ) -> None:
+        """Plays a legal move, or `NO_MOVE`, in each game, and fills its row of the three arrays.
+
+        `rewards` and `ended` must be zeros. `seats` gets who is to move afterwards.
+        """
+        engine, moving = self.engine, moves != NO_MOVE
+        engine.advance(moves[moving], games[moving])
+        if skip_forced:
+            play_forced(engine, games[moving])
+        ended[:] = moving & engine.done[games]
+        if len(over := games[ended]):
+            rewards[ended] = self.encoding.rewards(engine.outcome(over))
+            if deal_again:
+                deal(engine, over, skip_forced)
+        seats[:] = engine.seat[games]
 
     def show(
         self,
@@ -47,30 +78,41 @@ class Stepper:
         observations: Floats,
         masks: Masks = NO_MASKS,
         lists: Ints = NO_LISTS,
+        counts: Ints = NO_COUNTS,
     ) -> int:
-        """Fills a row of each given array for each game, and returns the most legal actions of any.
+        """Fills a row of each given array for each game.
 
-        Each row of `lists` must be ids and then only -1; it gets as many of the legal ids as fit,
-        in ascending order. Where neither is given, the answer is 0.
+        `lists` and `counts` go together: as many of the legal ids as fit, in ascending order, and
+        how many there are. The answer is then the highest count. Lists are whole blocks wide. In
+        place of masks they are padded: each row must be ids and then only -1, and stays so.
         """
         view = self.view(games, seat, self.encoding.reads_history)
-        self.encoding.observe(view, observations)
-        if not (len(masks) or len(lists)):
+        if len(observations):
+            self.encoding.observe(view, observations)
+        if len(masks):
+            self.encoding.mask(view, masks)
+        if not len(lists):
             return 0
-        masks = self.encoding.mask(view, masks if len(masks) else None)
-        rows, actions = masks.nonzero()
-        legal = LegalMoves.from_rows(rows, actions, len(games))
-        if len(lists):
-            places = np.arange(len(rows)) - legal.offsets[rows]
-            fit = places < lists.shape[1]
+        if not len(masks):
+            masks = self.encoding.mask(view)
             lists.fill(NO_MOVE)
-            lists[rows[fit], places[fit]] = actions[fit]
-        return int(legal.counts.max(initial=0))
+        rows, actions = np.divmod(np.flatnonzero(masks.view(np.bool_)), masks.shape[1])
+        legal = LegalMoves.from_rows(rows, actions, len(games))
+        places = np.arange(len(rows)) - legal.offsets[rows]
+        fit = places < lists.shape[1]
+        lists[rows[fit], places[fit]] = actions[fit]
+        counts[:] = legal.counts
+        return int(counts.max())
 
     def observe(self, games: Ints, seat: int = MOVER) -> Floats:
         observations = np.empty((len(games), self.encoding.layout.size), np.float32)
         self.show(games, seat, observations)
         return observations
+
+    def masks(self, games: Ints, seat: int = MOVER) -> Masks:
+        masks = np.empty((len(games), self.encoding.action_count), np.int8)
+        self.show(games, seat, NO_OBSERVATIONS, masks)
+        return masks
 
     def observe_with_masks(self, games: Ints, seat: int = MOVER) -> tuple[Floats, Masks]:
         observations = np.empty((len(games), self.encoding.layout.size), np.float32)
@@ -79,20 +121,52 @@ class Stepper:
         return observations, masks
 
 
+def play_forced(engine: Engine[Any, Any], games: Ints) -> Ints:
+    """Plays on in `games` until a seat has a choice, and returns those that are then over."""
+    playing = games
+    while len(playing):
+        legal = engine.view(playing, None, False).legal
+        forced = legal.counts == 1
+        if len(playing := playing[forced]):
+            engine.advance(legal.moves[legal.offsets[:-1][forced]], playing)
+    return games[engine.done[games]]
+
+
+def deal(engine: Engine[Any, Any], games: Ints, skip_forced: bool) -> None:
+    """Starts the next game at each table. With `skip_forced`, that is the next with a choice."""
+    for _ in range(_MOST_DEALS_WITHOUT_A_CHOICE):
+        engine.reset(games=games)
+        if not skip_forced or not len(games := play_forced(engine, games)):
+            return
+    raise InputError("under these rules no seat ever has a choice, so use skip_forced=False")
+
+
+# These two work in blocks, because a processor often mispredicts the end of a loop over the ids.
+
+
 @inlined
-def offer(actions: Ints, count: int, row: int, masks: Masks, lists: Ints) -> None:
-    """Enters one game's legal `actions[:count]` in the arrays of `Stepper.show`."""
-    if len(masks):
-        for action in range(masks.shape[1]):  # here, while the row is in the cache
-            masks[row, action] = 0
-        for place in range(count):
-            masks[row, actions[place]] = 1
-    for end in range(lists.shape[1]):
-        if end >= count and lists[row, end] == NO_MOVE:
-            break
-        action, place = actions[end] if end < count else NO_MOVE, end
-        # They come in the order of their moves, which is nearly that of their ids.
-        while end < count and place and lists[row, place - 1] > action:
-            lists[row, place] = lists[row, place - 1]
-            place -= 1
-        lists[row, place] = action
+def fill_mask(actions: Ints, count: int, masks: Masks, row: int) -> None:
+    """One game's legal `actions[:count]`, as a row of the masks of `Stepper.show`."""
+    for action in range(masks.shape[1]):  # here, while the row is in the cache
+        masks[row, action] = 0
+    start = 0
+    while start < count:
+        for step in range(BLOCK):
+            # An unsigned index needs no test for counting from the end.
+            masks[row, np.uint64(actions[np.uint64(min(start + step, count - 1))])] = 1
+        start += BLOCK
+
+
+@inlined
+def fill_list(actions: Ints, count: int, padded: bool, lists: Ints, row: int) -> None:
+    """The same as a row of its lists. `actions` needs room for a block more."""
+    start = 0
+    while start < min(count, lists.shape[1]):
+        for step in range(BLOCK):
+            past_the_end = count - 1 - start - step >> 63  # -1, which is NO_MOVE, or else 0
+            lists[row, np.uint64(start + step)] = actions[np.uint64(start + step)] | past_the_end
+        start += BLOCK
+    while padded and start < lists.shape[1] and lists[row, start] != NO_MOVE:
+        for step in range(BLOCK):
+            lists[row, np.uint64(start + step)] = NO_MOVE
+        start += BLOCK

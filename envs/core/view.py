@@ -10,7 +10,7 @@ import numpy as np
 
 from cardhall.envs.core.arrays import Bools, Ints, arrays_of, take_rows
 from cardhall.envs.core.legal import LegalMoves
-from cardhall.support.errors import InputError, brief
+from cardhall.support.errors import InputError, brief, whole_number
 
 NO_HISTORY = "this view was made with history=False"
 
@@ -54,6 +54,7 @@ class View(ABC):
     def key(self, row: int = 0) -> Hashable:
         """Equal for two views exactly when the seat cannot tell them apart, with perfect recall."""
         self.require_history()
+        row = whole_number("row", row, -len(self), len(self) - 1)
         return self.rules, b"".join(array[row].tobytes() for array in arrays_of(self).values())
 
     def require_history(self) -> None:

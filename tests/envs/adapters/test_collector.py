@@ -142,3 +142,13 @@ def test_a_step_behind_the_collectors_back_is_noticed():
     collector.games.step([0])
     with pytest.raises(InputError, match="through its collector"):
         collector.step([11])
+
+
+def test_legal_actions_among_the_extras_are_padded_with_no_action():
+    games, rng = cardhall.self_play_env("big2", 4, legal="padded"), np.random.default_rng(0)
+    collector = cardhall.Collector(games)
+    turns = collector.reset(seed=0)
+    while not turns.done.any():
+        turns = collector.step(turns.sample(rng), legal_actions=turns.legal_actions)
+    batch = collector.take()
+    assert np.array_equal(batch.extras["legal_actions"], batch.legal_actions)

@@ -29,7 +29,7 @@ def played(games, steps=90):
 
 
 def contents(turns):
-    return {each.name: getattr(turns, each.name).tolist() for each in fields(turns)}
+    return {each.name: getattr(turns, each.name).tolist() for each in fields(turns) if each.repr}
 
 
 @pytest.mark.parametrize(("game", "options"), SETUPS)
@@ -185,3 +185,34 @@ def test_sample_is_uniform():
     assert ids.tolist() == np.flatnonzero(turns.action_mask[0]).tolist()
     assert np.abs(counts - counts.mean()).max() < 4 * counts.mean() ** 0.5
     assert big2.PASS not in ids
+
+
+def test_a_long_list_is_sampled_alike_from_a_mask_and_from_ids():
+    options = {"stakes": "exact", "chips": 200, "rounds": 2}
+    masked, listed = (
+        played(cardhall.self_play_env("big-small", 30, legal=legal, **options), 5)
+        for legal in ("mask", "padded")
+    )
+    for pair in zip(masked, listed, strict=True):
+        assert np.array_equal(*(turns.sample(np.random.default_rng(1)) for turns in pair))
+
+
+@pytest.mark.parametrize("game", ["big2", "big-small"])
+def test_writing_into_reused_arrays_spoils_no_later_turn(game):
+    kept, reused = (
+        cardhall.self_play_env(game, 9, legal="padded", copy=each) for each in (True, False)
+    )
+    rng, expected, turns = np.random.default_rng(0), kept.reset(seed=0), reused.reset(seed=0)
+    for _ in range(40):
+        assert contents(turns) == contents(expected)
+        actions = turns.sample(rng)
+        turns.legal_actions.clip(0, out=turns.legal_actions)
+        turns.observation.fill(7)
+        expected, turns = kept.step(actions), reused.step(actions)
+
+
+def test_threads_that_rebalance_a_large_batch_change_nothing():
+    one, many = (cardhall.self_play_env("big-small", 1500, threads=n) for n in (1, 3))
+    for first, second in zip(played(one, 30), played(many, 30), strict=True):
+        for name in ("observation", "action_mask", "seat", "rewards"):
+            assert np.array_equal(getattr(first, name), getattr(second, name))

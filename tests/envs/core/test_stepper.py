@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cardhall import InputError, agents
 from cardhall.envs import Field, Layout, big2, big_small
 from cardhall.envs.core.arrays import arrays_of
 from cardhall.envs.core.players import EMPTY_SEAT, play_on
-from cardhall.envs.core.stepper import MOVER, Stepper
+from cardhall.envs.core.stepper import BLOCK, MOVER, Stepper
 from tests.games import GAMES, house_rules, play_randomly, seeds, snapshot, variants
 
 every_game = pytest.mark.parametrize("game", GAMES, ids=lambda game: game.name)
@@ -27,13 +27,30 @@ def test_a_games_own_stepper_shows_what_its_views_do(variant, seed, turns, seat)
         for stepper in (encoding.stepper(engine), Stepper(engine, encoding)):
             stepper.halted[::5] = True
             observations, masks = stepper.observe_with_masks(games, seat)
-            lists = np.full((len(games), max(masks.sum(axis=1).max(), 1)), 7, np.int32)
-            most = stepper.show(games, seat, observations, lists=lists)
-            actions = np.random.default_rng(seed).integers(encoding.action_count, size=len(games))
-            shown.append(
-                (observations, masks, np.sort(lists), most, stepper.to_moves(games, actions))
-            )
+            width = BLOCK * (masks.sum(axis=1).max() // BLOCK + 2)
+            lists, counts = np.full((len(games), width), 7, np.int32), np.zeros(11, np.int32)
+            most = stepper.show(games, seat, observations, lists=lists, counts=counts)
+            assert np.array_equal(counts, stepper.masks(games, seat).sum(axis=1))
+            actions = np.random.default_rng(seed).integers(-3, encoding.action_count + 3, size=11)
+            actions[::2] = lists[::2, 0]
+            shown.append((observations, masks, lists, most, stepper.to_moves(games, actions)))
         assert all(map(np.array_equal, *shown))
+
+
+@settings(max_examples=25, deadline=None)
+@given(variants, seeds, st.booleans(), st.booleans())
+def test_a_games_own_stepper_plays_pays_and_deals_as_its_engine_does(variant, seed, skip, deal):
+    (game, rules), games, rng = variant, np.arange(1, 9), np.random.default_rng(seed)
+    encoding, engine = game.encoding(rules), play_randomly(game.engine(9, rules, seed=seed), 20)
+    steppers = encoding.stepper(engine), Stepper(engine.copy(), encoding)
+    for _ in range(60):
+        moves, results = engine.view(games).legal.sample(rng), []
+        for stepper in steppers:
+            filled = np.zeros((8, rules.players), np.float32), np.zeros(8, bool), np.zeros(8, int)
+            stepper.play(games, moves, skip, deal, *filled)
+            results.append(filled)
+        assert all(map(np.array_equal, *results))
+    assert snapshot(engine) == snapshot(steppers[1].engine)
 
 
 @given(house_rules, seeds)
@@ -125,6 +142,9 @@ def test_a_key_holds_nothing_hidden_and_needs_the_history(game):
     assert {worlds.key(row) for row in range(20)} == {view.key(0)}
     with pytest.raises(InputError, match="history=False"):
         engine.view(history=False).key(0)
+    for rows in (20, None, np.arange(2)):
+        with pytest.raises(InputError, match="row must be"):
+            worlds.key(rows)
 
 
 def test_the_history_lists_each_set_with_its_seat_and_the_passes_after_it():
