@@ -14,6 +14,7 @@ from cardhall.envs.adapters.actions import action_array, moves_of
 from cardhall.envs.adapters.rendering import Frame, Renderer
 from cardhall.envs.core.arrays import Bools, Floats, Ints
 from cardhall.envs.core.engine import Engine, Outcome, ResetOptions
+from cardhall.envs.core.legal import NO_MOVE
 from cardhall.envs.core.players import EMPTY_SEAT, Player, as_list, one_for_each, play_on, reseed
 from cardhall.envs.core.registry import Game
 from cardhall.envs.core.seeds import SeedLike, Seeds, derive_seed, random_below
@@ -136,9 +137,9 @@ class LearnerSeat:
     def _play(self, actions: Ints, games: Ints, illegal: Bools) -> Ints:
         """Flags the illegal actions, and returns the games that are not forfeited."""
         moves, flagged = moves_of(self._stepper, games, actions[games], self.illegal)
-        illegal[flagged] = True
-        if len(flagged) and self.illegal == "forfeit":
-            games, moves = games[~illegal[games]], moves[~illegal[games]]
+        if len(flagged):
+            illegal[flagged] = True
+            games, moves = games[moves != NO_MOVE], moves[moves != NO_MOVE]
         self.engine.advance(moves, games)
         return games
 

@@ -76,9 +76,10 @@ class Stepper(stepper.Stepper):
         counts: Ints = NO_COUNTS,
     ) -> int:
         records, books = self.engine.records, rule_book(self.engine.rules)
-        full, rooms = self.encoding.actions == "full", np.empty(1, _ROOM)
-        outputs = observations, masks, lists, counts
-        return _show(records, games, seat, self.halted, full, books, rooms, *outputs)
+        full = self.encoding.actions == "full"
+        return _show(
+            records, games, seat, self.halted, full, books, observations, masks, lists, counts
+        )
 
 
 @inlined
@@ -180,15 +181,15 @@ def _show(
     halted: Bools,
     full: bool,
     books: Records,
-    rooms: Records,
     observations: Floats,
     masks: Masks,
     lists: Ints,
     counts: Ints,
 ) -> int:
-    rules, found, most = books[0], rooms[0].found, 0
+    rules, rooms, most = books[0], np.empty(1, _ROOM), 0
     for row in range(len(games)):
         game = records[games[row]]
+        found = rooms[0].found  # taken here, because only a use of `rooms` keeps it allocated
         observer = game.seat if seat == MOVER else seat
         if len(observations):
             write_observation(sight_of(game, observer, rules.players), rules, observations, row)
