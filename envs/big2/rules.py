@@ -62,8 +62,10 @@ def start_game(game: Game, leader: int, rules: RuleBook) -> None:
     game.passed = game.turns = 0
     game.start[0], game.start[1], game.start[2], game.start[3] = PASS, leader, leader, 0
     game.done = False
-    game.played.fill(0)
-    game.history.fill(NO_MOVE)
+    for seat in range(len(game.played)):
+        game.played[seat] = 0
+    for turn in range(len(game.history)):
+        game.history[turn] = NO_MOVE
 
 
 @compiled
@@ -207,3 +209,11 @@ def settle(game: Game, assistant: int, rules: RuleBook, debts: Ints) -> None:
                 debts[payer if assistant == NOBODY else assistant, winner] += owed
             elif rules.payment == PAIRWISE and payee != assistant:
                 debts[payer, payee] += owed
+
+
+@inlined
+def payoff_of(seat: int, debts: Ints) -> int:
+    payoff = 0
+    for other in range(len(debts)):
+        payoff += debts[other, seat] - debts[seat, other]
+    return payoff

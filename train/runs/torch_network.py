@@ -1,7 +1,10 @@
 """The networks of `cardhall.agents.network`, in torch so that they can learn."""
 
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -15,6 +18,7 @@ from cardhall.support.errors import InputError, brief
 
 # Of He's initial weights. Small ones leave less noise to unlearn.
 _GAIN, _OUTPUT_GAIN = 0.4, 0.02
+_ALIGNMENT = 8  # a GPU multiplies rows of other lengths several times more slowly
 
 
 class Choice(NamedTuple):
@@ -32,6 +36,13 @@ class Choice(NamedTuple):
         noise = torch.empty_like(self.log_probs).exponential_().log()
         return (self.log_probs - noise).detach().cpu().numpy()
 
+    def sample(self, luck: Tensor) -> Tensor:
+        """The place of one move for each row. `luck` has a uniform number for every move."""
+        noisy = self.log_probs - (-luck.log()).log()
+        is_best = noisy == _most_by_row(noisy, self.rows, self.row_count)[self.rows]
+        places = torch.arange(len(noisy), device=noisy.device)
+        return _most_by_row(places * is_best, self.rows, self.row_count)
+
 
 class Layers(nn.ModuleDict):
     def __init__(self, sizes: dict[str, tuple[int, int]]) -> None:
@@ -43,7 +54,12 @@ class Layers(nn.ModuleDict):
             nn.init.zeros_(layer.bias)
 
     def forward(self, name: str, inputs: Tensor) -> Tensor:
-        outputs: Tensor = self[name](inputs)
+        layer = self[name]
+        assert isinstance(layer, nn.Linear)
+        weight: Tensor = layer.weight
+        if inputs.is_cuda and (lacking := -layer.in_features % _ALIGNMENT):
+            inputs, weight = (nn.functional.pad(each, (0, lacking)) for each in (inputs, weight))
+        outputs = nn.functional.linear(inputs, weight, layer.bias)
         return outputs.float() if name == network.QUERY else outputs  # scores need all digits
 
     def summarise(self, states: Tensor, relu: Relu = torch.relu_) -> Tensor:
@@ -57,11 +73,17 @@ class Layers(nn.ModuleDict):
         every_row = nn.functional.pad(rows, (0, len(moves) - len(rows)))
         spread, count = partial(torch.index_select, dim=0, index=every_row), len(summary)
         scores = network.score(self, relu, summary, moves, spread)[: len(rows)]
-        tops = scores.new_zeros(count)
-        tops.scatter_reduce_(0, rows, scores.detach(), "amax", include_self=False)
-        scores = scores - tops.index_select(0, rows)
+        scores = scores - _most_by_row(scores.detach(), rows, count).index_select(0, rows)
         totals = _sum_by_row(scores.exp(), rows, count)
         return Choice(scores - totals.log().index_select(0, rows), rows, count)
+
+    def values(
+        self, states: Tensor, hidden: Tensor, opponents: Tensor, relu: Relu = torch.relu_
+    ) -> Tensor:
+        """See `network.estimate`. The critic leaves out any history that ends the `states`."""
+        seen = states[:, : self["critic_1"].in_features - hidden.shape[1]]  # type: ignore[operator]
+        values: Tensor = network.estimate(self, relu, torch.cat((seen, hidden), dim=1), opponents)
+        return values.float()
 
     def start_from(self, start: NetworkPolicy, features: Features) -> None:
         """Computes what `start` does, though it may be wider and read later `features`.
@@ -120,10 +142,10 @@ class Bfloat16Policy(NetworkPolicy):
 
 def padded(rows: Ints) -> Ints:
     """With zeros after them, up to one of a few lengths."""
-    return np.concatenate((rows, np.zeros(_round_length(len(rows)) - len(rows), rows.dtype)))
+    return np.concatenate((rows, np.zeros(round_length(len(rows)) - len(rows), rows.dtype)))
 
 
-def _round_length(length: int) -> int:
+def round_length(length: int) -> int:
     """Torch compiles a bfloat16 product anew for each shape, which takes a millisecond."""
     step = max(1 << length.bit_length() >> 4, 32)
     return -(-length // step) * step
@@ -132,11 +154,25 @@ def _round_length(length: int) -> int:
 def _in_bfloat16(*parts: Floats) -> Tensor:
     """Side by side, and with as many rows as `padded` gives."""
     rows, widths = len(parts[0]), [part.shape[1] for part in parts]
-    joined = torch.empty(_round_length(rows), sum(widths), dtype=torch.bfloat16)
+    joined = torch.empty(round_length(rows), sum(widths), dtype=torch.bfloat16)
     for columns, part in zip(torch.split(joined[:rows], widths, dim=1), parts, strict=True):
         columns.copy_(torch.from_numpy(part))
     joined[rows:] = 0
     return joined
+
+
+def joined(parts: Sequence[Any], device: torch.device) -> Any:
+    """Dataclasses of arrays or tensors, as one of tensors. Int16 holds the bits of bfloat16."""
+    columns = {}
+    for name in vars(parts[0]):
+        tensors = [torch.as_tensor(getattr(part, name), device=device) for part in parts]
+        whole = torch.cat(tensors) if len(tensors) > 1 else tensors[0]
+        columns[name] = whole.view(torch.bfloat16) if whole.dtype == torch.int16 else whole
+    return replace(parts[0], **columns)
+
+
+def precision(device: torch.device, bfloat16: bool) -> AbstractContextManager[Any]:
+    return torch.autocast(device.type, torch.bfloat16) if bfloat16 else nullcontext()
 
 
 def device_named(name: str) -> torch.device:
@@ -153,3 +189,7 @@ def device_named(name: str) -> torch.device:
 
 def _sum_by_row(values: Tensor, rows: Tensor, count: int) -> Tensor:
     return values.new_zeros(count).index_add(0, rows, values)
+
+
+def _most_by_row(values: Tensor, rows: Tensor, count: int) -> Tensor:
+    return values.new_zeros(count).scatter_reduce_(0, rows, values, "amax", include_self=False)

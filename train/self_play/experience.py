@@ -1,6 +1,8 @@
 """What self-play learns from, and which decisions are worth the cost of learning from."""
 
 from dataclasses import dataclass
+from math import e
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,26 +10,27 @@ from numpy.typing import NDArray
 from cardhall.envs.core.arrays import Floats, Ints
 from cardhall.support.compiled import compiled
 
+_Array = TypeVar("_Array")  # NumPy's from a worker, which need not load torch; or tensors
 Halves = NDArray[np.int16]  # the bits of bfloat16 numbers, which NumPy lacks
 # Even a decision with no surprise in it, or no doubt, keeps some chance.
 _LEAST_SURPRISE, _LEAST_DOUBT = 0.25, 0.2
 
 
 @dataclass(eq=False)
-class Experience:
-    """Decisions that had more than one option."""
+class Experience(Generic[_Array]):
+    """Decisions that had more than one option. The features are in bfloat16, or its `Halves`."""
 
-    states: Halves  # (decisions, features)
-    hidden: Halves  # (decisions, features)
-    decoys: Halves  # (decisions, features or 0) `hidden` for other cards that fit the view
-    counts: Ints  # (decisions,) of options
-    moves: Halves  # (all their options, features)
-    chosen: Ints  # (decisions,) among their own options
-    log_chances: Floats  # (decisions,)
-    opponents: Ints  # (decisions,) who else played: 0 itself, 1 a past self, then the baselines
-    returns: Floats  # (decisions, seats) starting with the mover's
-    advantages: Floats  # (decisions,)
-    weights: Floats  # (decisions,) how many decisions each one stands for
+    states: _Array  # (decisions, features)
+    hidden: _Array  # (decisions, features)
+    decoys: _Array  # (decisions, features or 0) `hidden` for other cards that fit the view
+    counts: _Array  # (decisions,) of options
+    moves: _Array  # (all their options, features)
+    chosen: _Array  # (decisions,) among their own options
+    log_chances: _Array  # (decisions,)
+    opponents: _Array  # (decisions,) who else played: 0 itself, 1 a past self, then the baselines
+    returns: _Array  # (decisions, seats) starting with the mover's
+    advantages: _Array  # (decisions,)
+    weights: _Array  # (decisions,) how many decisions each one stands for
 
 
 def bfloat16_rows(features: Floats, rows: Ints) -> Halves:
@@ -47,14 +50,11 @@ def _top_halves(floats: NDArray[np.int32], rows: Ints) -> Halves:
     return halves
 
 
-def chances_to_keep(advantages: Floats, log_chances: Floats, share: float) -> Floats:
+def chances_to_keep(advantages: Any, log_chances: Any, share: float) -> Any:
     """In proportion to the size of each decision's gradient, and `share` on average or less.
 
-    Weighting a kept decision by the inverse leaves the gradient unbiased.
+    Weighting a kept decision by the inverse leaves the gradient unbiased. For arrays and tensors.
     """
-    if share == 1:
-        return np.ones_like(advantages)
-    surprise = np.abs(advantages) / (np.abs(advantages).mean() + 1e-9)
-    priorities = (surprise + _LEAST_SURPRISE) * (1 - np.exp(log_chances) + _LEAST_DOUBT)
-    chances: Floats = np.minimum(share * priorities / priorities.mean(), 1)
-    return chances
+    surprise = abs(advantages) / (abs(advantages).mean() + 1e-9)
+    priorities = (surprise + _LEAST_SURPRISE) * (1 - e**log_chances + _LEAST_DOUBT)
+    return (share * priorities / priorities.mean()).clip(1 if share == 1 else 0, 1)

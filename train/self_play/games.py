@@ -11,6 +11,7 @@ from cardhall.agents.network import NetworkPolicy
 from cardhall.envs.adapters.collector import Collector, Trajectories
 from cardhall.envs.adapters.self_play import SelfPlayEnv
 from cardhall.envs.core.arrays import Bools, Floats, Ints, join_rows, where_true
+from cardhall.envs.core.engine import Engine
 from cardhall.envs.core.legal import LegalMoves
 from cardhall.envs.core.players import take_turns
 from cardhall.envs.core.registry import Game
@@ -23,7 +24,7 @@ from cardhall.train.self_play.experience import (
 )
 
 # A position that is typed in has no history, so the network must also learn to do without.
-_SHARE_WITHOUT_HISTORY = 0.05
+SHARE_WITHOUT_HISTORY = 0.05
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Batch:
 
 
 class Played(NamedTuple):
-    experience: Experience | None  # none if no turn had a choice
+    experience: Experience[Any] | None  # none if no turn had a choice
     decisions: int  # before any were dropped
     core_seconds: float
 
@@ -52,6 +53,16 @@ def play(batch: Batch) -> Played:
     made = table.play()
     experience = table.experience(made) if len(made) else None
     return Played(experience, len(made), time.process_time() - started)
+
+
+def opponent_moves(opponent: Agent, engine: Engine[Any, Any], games: Ints) -> Ints:
+    try:
+        moves = opponent.choose(engine.view(games))
+        engine.check(moves, games)
+    except Exception:
+        take_turns(engine, opponent, games)  # which names the agent
+        raise
+    return moves
 
 
 class _Table:
@@ -64,7 +75,7 @@ class _Table:
         self._env = SelfPlayEnv(batch.game, batch.games, **options | asdict(batch.rules))
         batch.opponent.reseed(self._seed())
         self._pooled: Bools = self._rng.random(batch.games) < batch.pool
-        self._has_history: Bools = self._rng.random(batch.games) >= _SHARE_WITHOUT_HISTORY
+        self._has_history: Bools = self._rng.random(batch.games) >= SHARE_WITHOUT_HISTORY
         # Each turn's. They stay out of the collector, as most rows are dropped before any copy.
         self._views: list[View] = []
         self._states: list[Floats] = []
@@ -79,20 +90,11 @@ class _Table:
             moves = np.zeros(len(theirs), np.int64)
             notes: dict[str, np.ndarray] = {}
             if len(games := where_true(turns.running & theirs)):
-                moves[games] = self._opponent_moves(games)
+                moves[games] = opponent_moves(self._batch.opponent, self._env.engine, games)
             if len(games := where_true(turns.running & ~theirs)):
                 moves[games], notes = self._decide(games)
             turns = collector.step(moves, ~theirs, **notes)
         return collector.take()
-
-    def _opponent_moves(self, games: Ints) -> Ints:
-        try:
-            moves = self._batch.opponent.choose(self._env.view(games))
-            self._env.engine.check(moves, games)
-        except Exception:
-            take_turns(self._env.engine, self._batch.opponent, games)  # which names the agent
-            raise
-        return moves
 
     def _decide(self, games: Ints) -> tuple[Ints, dict[str, np.ndarray]]:
         """The learner's moves, and what it needs to know of them later."""
@@ -116,7 +118,7 @@ class _Table:
             "pooled": self._pooled[games],
         }
 
-    def experience(self, made: Trajectories) -> Experience:
+    def experience(self, made: Trajectories) -> Experience[np.ndarray]:
         batch, as_played = self._batch, made.index.argsort()
         scale = self._features.reward_scale(batch.game, batch.rules)
         targets = made.lambda_returns(made.extras["values"] * scale, batch.gae_lambda)

@@ -2,9 +2,11 @@
 
 import time
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from copy import deepcopy
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,16 +17,16 @@ from cardhall.agents import Agent, load
 from cardhall.agents.catalog import catalog_of
 from cardhall.agents.features import Features, features_of
 from cardhall.agents.network import NetworkPolicy, Shape
-from cardhall.envs.core.arrays import join_rows
 from cardhall.envs.core.registry import Game
 from cardhall.support.errors import InputError
 from cardhall.support.memory import require_memory
 from cardhall.train.runs.settings import SelfPlaySettings
-from cardhall.train.runs.torch_network import Bfloat16Policy, Layers, device_named
+from cardhall.train.runs.torch_network import Bfloat16Policy, Layers, device_named, joined
 from cardhall.train.runs.trainer import Update
 from cardhall.train.self_play.experience import Experience
 from cardhall.train.self_play.games import Batch, Played, play
 from cardhall.train.self_play.losses import Losses
+from cardhall.train.self_play.on_device import DeviceGames
 from cardhall.train.soap import Soap
 from cardhall.train.workers import Workers
 
@@ -37,22 +39,25 @@ _BYTES_A_GAME = 300_000  # its decisions' features, and their joined copy
 
 class Learner:
     def __init__(self, game: Game, settings: SelfPlaySettings, stack: ExitStack) -> None:
-        require_memory(settings.games, _BYTES_A_GAME)
+        self._device = device_named(settings.device)
+        if not settings.play_on_device or self._device.type == "cpu":
+            require_memory(settings.games, _BYTES_A_GAME)
         self._game = game
         self._settings = settings
         self._features = features_of(game, settings.features or 1)  # as runs before version 2 did
         self._baselines = [load(game, name) for name in settings.against]
         self._variants = _rules_to_mix(game, settings, self._features)
         guesses = bool(settings.guess and self._features.hidden_size)
-        shape = Shape(settings.width, settings.history, critic=True, guess=guesses)
+        critic_width = settings.critic_width or settings.width
+        shape = Shape(settings.width, settings.history, True, guesses, critic_width)
         self._layers = Layers(shape.layers(self._features))
         actor = Shape(settings.width, settings.history).layers(self._features)
         self._past = nn.ModuleList(Layers(actor) for _ in range(_PAST_SELVES))
         # For the critic: the learner itself, which stays 0; a past self; and each baseline.
-        self._opponents = nn.Embedding(2 + len(self._baselines), settings.width, padding_idx=0)
+        self._opponents = nn.Embedding(2 + len(self._baselines), critic_width, padding_idx=0)
         nn.init.zeros_(self._opponents.weight)
         self._learned = nn.ModuleDict({"present": self._layers, "opponents": self._opponents})
-        self._learned.to(device_named(settings.device))
+        self._learned.to(self._device)
         self.module = nn.ModuleDict({**self._learned, "past": self._past})
         self._average = self._layers
         if settings.average:
@@ -60,8 +65,19 @@ class Learner:
         learned, split = list(self._learned.parameters()), 2 * len(actor)  # the actor's come first
         groups = [{"params": learned[:split]}, {"params": learned[split:]}]
         self.optimizer = Soap(groups, _MOMENTUM, _DECAY)
-        self._workers = stack.enter_context(Workers(settings.workers, settings.ray))
-        self._workers.start()  # a wrong address should fail before the run has a folder
+        self._play_all: Callable[[list[Batch]], Iterable[Played]]
+        if settings.play_on_device:
+            size = -(-settings.games // settings.batches)
+            games = DeviceGames(
+                game, self._features, shape, self._variants, size, self._device, settings.bfloat16
+            )
+            self._play_all = partial(map, games.play)
+            self._overlaps = settings.overlap and self._device.type != "cpu"
+        else:
+            workers = stack.enter_context(Workers(settings.workers, settings.ray))
+            workers.start()  # a wrong address should fail before the run has a folder
+            self._play_all = partial(workers.map, play)
+            self._overlaps = settings.overlap and not workers.in_this_process
         self._thread = stack.enter_context(ThreadPoolExecutor(1))  # waits for the games ahead
         self._ahead: Future[list[Played]] | None = None
 
@@ -76,11 +92,11 @@ class Learner:
         if not self.optimizer.state or rng.random() < _SNAPSHOT_CHANCE:
             self._remember(rng)
         played = self._ahead.result() if self._ahead else self._play(self._batches(rng))
-        if self._settings.overlap and not self._workers.in_this_process:
+        if self._overlaps:
             self._ahead = self._thread.submit(self._play, self._batches(rng))
         started, figures = time.process_time(), {}
         if found := [each.experience for each in played if each.experience is not None]:
-            figures = self._improve(join_rows(found), rng, learning_rate, entropy)
+            figures = self._improve(joined(found, self._device), rng, learning_rate, entropy)
         seconds = time.process_time() - started + sum(each.core_seconds for each in played)
         # An update counts for a step at least, as the next one's seed comes from the count.
         return Update(max(sum(each.decisions for each in played), 1), seconds, figures)
@@ -90,7 +106,7 @@ class Learner:
         return NetworkPolicy(self._average.weights(), self._features, learned)
 
     def _play(self, batches: list[Batch]) -> list[Played]:
-        return list(self._workers.map(play, batches))
+        return list(self._play_all(batches))
 
     def _remember(self, rng: np.random.Generator) -> None:
         """Overwriting a past self at random keeps some recent ones and a few old ones."""
@@ -131,17 +147,20 @@ class Learner:
         return 2 + index, self._baselines[index]
 
     def _improve(
-        self, experience: Experience, rng: np.random.Generator, rate: float, entropy: float
+        self,
+        experience: Experience[torch.Tensor],
+        rng: np.random.Generator,
+        rate: float,
+        entropy: float,
     ) -> dict[str, float]:
-        settings, decisions = self._settings, len(experience.counts)
+        settings = self._settings
         losses_of = Losses(self._layers, self._opponents, experience, settings.bfloat16)
         seen = defaultdict(list)
         shares = {"gain": -1, "entropy": -entropy, "value_error": 1, "guess_error": settings.guess}
         shares["saturation"] = _SATURATION_WEIGHT
         for _ in range(settings.epochs):
-            minibatches = max(round(decisions / settings.batch_size), 1)
-            for rows in np.array_split(rng.permutation(decisions), minibatches):
-                losses = losses_of(rows, watch=self.optimizer.steps % _STEPS_PER_WATCH == 0)
+            for minibatch in losses_of.minibatches(settings.batch_size, int(rng.integers(2**63))):
+                losses = losses_of(minibatch, watch=self.optimizer.steps % _STEPS_PER_WATCH == 0)
                 parts = [shares.get(name, 0) * loss for name, loss in losses.items()]
                 self._descend(torch.stack(parts).sum(), rate)
                 for name, loss in losses.items():

@@ -1,19 +1,26 @@
 """The losses of PPO, of the critic and of the guess, on whichever device holds the network."""
 
-from contextlib import nullcontext
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from cardhall.agents import network
-from cardhall.envs.core.arrays import Ints
-from cardhall.envs.core.legal import LegalMoves
-from cardhall.train.runs.torch_network import Layers, padded
+from cardhall.train.runs.torch_network import Layers, precision, round_length
 from cardhall.train.self_play.experience import Experience
 
 _CLIP = 0.2
 _ROWS_WATCHED, _MOST_OFF_CENTRE = 128, 1.25  # in standard deviations
+
+
+class Minibatch(NamedTuple):
+    rows: Tensor  # of the experience
+    options: Tensor  # the rows of their moves, and then padding
+    owners: Tensor  # for each option, the place of its decision among `rows`
+    chosen: Tensor  # for each decision, the place of its move among `options`
 
 
 class _WatchedRelu:
@@ -39,55 +46,71 @@ class Losses:
         self,
         layers: Layers,
         opponents: nn.Embedding,
-        experience: Experience,
+        experience: Experience[Tensor],
         bfloat16: bool = False,
     ) -> None:
-        self._dtype = torch.bfloat16 if bfloat16 else torch.float32
+        self._bfloat16 = bfloat16
         self._layers, self._opponents, self._past = layers, opponents, experience
-        self._starts = experience.counts.cumsum() - experience.counts
-        weights, advantages = experience.weights, experience.advantages
-        self._weights = weights / weights.mean()
-        centred = advantages - np.average(advantages, weights=weights)
-        self._advantages = centred / (np.average(centred**2, weights=weights) ** 0.5 + 1e-8)
+        self._weights = weights = experience.weights / experience.weights.mean()
+        centred = experience.advantages - (weights * experience.advantages).mean()
+        self._advantages = centred / ((weights * centred**2).mean().sqrt() + 1e-8)
 
-    def __call__(self, rows: Ints, watch: bool = True) -> dict[str, Tensor]:
+    def minibatches(self, size: int, seed: int) -> Iterator[Minibatch]:
+        """Every decision once, in random order. A device is waited for only at the start."""
+        past, device = self._past, self._weights.device
+        shuffling = torch.Generator(device).manual_seed(seed)
+        order = torch.randperm(len(past.counts), generator=shuffling, device=device)
+        counts = past.counts[order]
+        offsets = nn.functional.pad(counts.cumsum(0), (1, 0))
+        owners = torch.repeat_interleave(counts)
+        moved_by = (past.counts.cumsum(0) - past.counts)[order] - offsets[:-1]
+        options = moved_by[owners] + torch.arange(len(owners), device=device)
+        chosen = offsets[:-1] + past.chosen[order]
+        cuts = np.linspace(0, len(order), max(round(len(order) / size), 1) + 1).astype(int).tolist()
+        for (first, start), (last, end) in pairwise(zip(cuts, offsets[cuts].tolist(), strict=True)):
+            padded = nn.functional.pad(
+                options[start:end], (0, round_length(end - start) - end + start)
+            )
+            places = owners[start:end] - first, chosen[first:last] - start
+            yield Minibatch(order[first:last], padded, *places)
+
+    def __call__(self, minibatch: Minibatch, watch: bool = True) -> dict[str, Tensor]:
         """The means over a minibatch, by name. Only with `watch` is the saturation among them."""
-        device = self._opponents.weight.device.type
-        with torch.autocast(device, self._dtype) if self._dtype != torch.float32 else nullcontext():
-            return self._means(rows, watch)
+        with precision(self._weights.device, self._bfloat16):
+            return self._means(minibatch, watch)
 
-    def _means(self, rows: Ints, watch: bool) -> dict[str, Tensor]:
-        past, layers, tensor = self._past, self._layers, self._tensor
-        options = LegalMoves.from_runs(self._starts[rows], past.counts[rows])
-        states, hidden = tensor(past.states, rows), tensor(past.hidden, rows)
+    def _means(self, minibatch: Minibatch, watch: bool) -> dict[str, Tensor]:
+        past, layers, taken, rows = self._past, self._layers, self._taken, minibatch.rows
+        states, hidden = taken(past.states, rows), taken(past.hidden, rows)
         watched = _WatchedRelu()
         relu = watched if watch else torch.relu_
         summary = layers.summarise(states, relu)
-        moves = tensor(past.moves, padded(options.moves))
-        choice = layers.choice(summary, moves, tensor(options.rows), relu)
-        chosen = choice.log_probs.index_select(0, tensor(options.offsets[:-1] + past.chosen[rows]))
-        drift, advantages = chosen - tensor(past.log_chances, rows), tensor(self._advantages, rows)
-        ratio = drift.exp()
-        seen = states[:, : layers["critic_1"].in_features - hidden.shape[1]]  # type: ignore[operator]
-        opponents = self._opponents(tensor(past.opponents, rows)).to(states.dtype)
-        values = network.estimate(layers, relu, torch.cat((seen, hidden), dim=1), opponents).float()
+        choice = layers.choice(
+            summary, taken(past.moves, minibatch.options), minibatch.owners, relu
+        )
+        drift = choice.log_probs.index_select(0, minibatch.chosen) - taken(past.log_chances, rows)
+        ratio, advantages = drift.exp(), taken(self._advantages, rows)
+        opponents = taken(past.opponents, rows)
+        # As a product, its gradient is far quicker than that of a lookup in so few rows.
+        kinds = torch.arange(1, self._opponents.num_embeddings, device=rows.device)
+        bias = (opponents[:, None] == kinds).to(states.dtype) @ self._opponents.weight[1:]
+        values = layers.values(states, hidden, bias, relu)
         each = {
             "gain": torch.min(ratio * advantages, ratio.clamp(1 - _CLIP, 1 + _CLIP) * advantages),
             "entropy": choice.entropy(),
-            "value_error": (values - tensor(past.returns, rows)).square().mean(dim=1),
+            "value_error": (values - taken(past.returns, rows)).square().mean(dim=1),
             "divergence": (ratio - 1 - drift).detach(),
         }
         if past.decoys.shape[1]:
             # Telling the real cards from a fair decoy fits the log of their likelihood.
-            gap = hidden - tensor(past.decoys, rows)
+            gap = hidden - taken(past.decoys, rows)
             odds = (network.guess(layers, relu, summary) * gap).sum(dim=1).float()
-            like_itself = tensor(past.opponents, rows) <= 1  # a baseline's moves mean other things
+            like_itself = opponents <= 1  # a baseline's moves mean other things
             each["guess_error"] = nn.functional.softplus(-odds) * like_itself
-        weights = tensor(self._weights, rows)
+        weights = taken(self._weights, rows)
         means = {name: (weights * losses).mean() for name, losses in each.items()}
         return means | ({"saturation": torch.stack(watched.saturations).sum()} if watch else {})
 
-    def _tensor(self, array: np.ndarray, rows: Ints | None = None) -> Tensor:
-        taken = torch.from_numpy(array if rows is None else array.take(rows, axis=0))
-        taken = taken.to(self._opponents.weight.device)
-        return taken.view(torch.bfloat16).to(self._dtype) if taken.dtype == torch.int16 else taken
+    def _taken(self, numbers: Tensor, rows: Tensor) -> Tensor:
+        taken = numbers.index_select(0, rows)
+        return taken.float() if taken.dtype == torch.bfloat16 and not self._bfloat16 else taken

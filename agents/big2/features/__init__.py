@@ -26,14 +26,13 @@ from cardhall.envs.core.registry import Game
 
 _OWN_RISKS = 3  # the only columns of the mover's `HAND` that the position does not tell
 _ALL_RULES: tuple[dict[str, Any], ...] = (
-    *[{}] * 22,
-    *({"players": players} for players in (3, 3, 2)),
-    *({"preset": name} for name in PRESETS for _ in range(2)),
-    *[{"opening": "lowest", "payment": "winner"}] * 2,
-    {"payment": "winner"},
-    {"preset": "taiwan", "players": 3},
-    {"preset": "hong-kong", "players": 2},
-    {"pass_locks": True, "assistant": False},
+    *[{}] * 100,
+    *({"players": players} for players in (3, 2) for _ in range(12)),
+    *({"preset": name} for name in PRESETS for _ in range(7)),
+    *({"preset": name, "players": players} for name in PRESETS for players in (3, 2)),
+    *[{"opening": "lowest", "payment": "winner"}] * 4,
+    # Each switch alone, as a preset does not show which of its switches does what.
+    *({name: each} for name in CHOICES for each in CHOICES[name] if each != getattr(Rules(), name)),
 )
 
 
@@ -41,6 +40,7 @@ class Features(features.Features):
     """Version 1 reads mostly ranks. Version 2 adds the rules, more suits and more history."""
 
     newest_version = 2
+    tables = "cardhall.train.big2.tables:Big2Tables"
     mixes = False
     _observed_rules = Rules()
 
@@ -50,7 +50,7 @@ class Features(features.Features):
         self._more = more = version > 1
         self.all_rules = _ALL_RULES if more else ()
         self.state_size = size_of(columns.POSITION)
-        self.state_size += more * (size_of(columns.MORE_POSITION) + len(_switches(Rules())))
+        self.state_size += more * (size_of(columns.MORE_POSITION) + len(rule_flags(Rules())))
         self.move_size = size_of(columns.MOVE) + more * size_of(columns.MORE_MOVE)
         self.history_size = OTHERS * size_of(columns.HISTORY)
         self.history_size += more * OTHERS * size_of(columns.MORE_HISTORY)
@@ -97,7 +97,7 @@ class Features(features.Features):
         books = rule_book(view.rules), plain_book(view.rules)
         deals = np.ascontiguousarray(secrets)
         hands, more = map(as_matrix, describe_deals(deals, view.table, *books, self._more))
-        return np.concatenate((hands[:, :_OWN_RISKS], hands[:, size_of(columns.HAND) :], more), 1)
+        return np.concatenate(hidden_parts(hands, more), axis=1)
 
     def reward_scale(self, game: Game, rules: Rules) -> float:
         # Taiwan's doublings make payoffs about three times as wide.
@@ -110,9 +110,14 @@ class Features(features.Features):
         states, moves, more_states, more_moves = map(as_matrix, described)
         parts = [states]
         if self._more:
-            parts += [more_states, _switches(rules)[None].repeat(len(seen), axis=0)]
+            parts += [more_states, rule_flags(rules)[None].repeat(len(seen), axis=0)]
             moves = np.concatenate((moves, more_moves), axis=1)
         return np.concatenate((*parts, *map(as_matrix, history)), axis=1), moves
+
+
+def hidden_parts(hands: Any, more: Any) -> tuple[Any, ...]:
+    """What a critic reads of a deal's `HAND` and `MORE_HAND`, as matrices or tensors."""
+    return hands[:, :_OWN_RISKS], hands[:, size_of(columns.HAND) :], more
 
 
 def rank_preferences(guesses: Floats, rules: Rules) -> Floats:
@@ -130,7 +135,7 @@ def rank_preferences(guesses: Floats, rules: Rules) -> Floats:
 
 
 @cache
-def _switches(rules: Rules) -> Floats:
+def rule_flags(rules: Rules) -> Floats:
     """A flag for each value that is not the default. The suits are renamed instead."""
     default, choices = Rules(), CHOICES | {"players": range(2, MAX_PLAYERS + 1)}
     in_force = replace(rules, assistant=rules.has_assistant)

@@ -9,11 +9,11 @@ from cardhall import agents
 from cardhall.envs import big2
 from cardhall.envs.core.seeds import derive_seed
 from cardhall.train import self_play
-from cardhall.train.runs.torch_network import Bfloat16Policy
+from cardhall.train.runs.torch_network import Bfloat16Policy, joined
 from cardhall.train.self_play.experience import chances_to_keep
 from cardhall.train.self_play.games import play
 from cardhall.train.self_play.learner import Learner
-from cardhall.train.self_play.losses import Losses
+from cardhall.train.self_play.losses import Losses, Minibatch
 from tests.games import GAMES
 
 
@@ -61,9 +61,11 @@ def test_against_the_pool_only_one_seat_learns():
 @pytest.mark.parametrize("game", GAMES, ids=lambda game: game.name)
 def test_torch_sees_the_chances_that_numpy_played_by(game):
     learner, batch = learner_and_batch(game, games=20, keep=1)
-    past = play(batch).experience
-    losses = Losses(learner._layers, learner._opponents, past)(np.arange(len(past.counts)))
-    assert losses["divergence"].item() < 1e-6
+    past = joined([play(batch).experience], torch.device("cpu"))
+    losses = Losses(learner._layers, learner._opponents, past)
+    minibatches = list(losses.minibatches(50, seed=0))
+    assert sorted(torch.cat([each.rows for each in minibatches])) == list(range(len(past.counts)))
+    assert max(losses(each)["divergence"].item() for each in minibatches) < 1e-6
 
 
 def test_bfloat16_changes_the_chances_but_little():
@@ -79,6 +81,11 @@ def test_a_step_keeps_every_tensor_on_the_chosen_device():
     _, batch = learner_and_batch(big2.GAME, games=5)
     settings = self_play.Settings("big2", width=16, workers=1, device="meta").completed()
     learner = Learner(big2.GAME, settings, ExitStack())
-    losses = Losses(learner._layers, learner._opponents, play(batch).experience)(np.arange(8))
+    past = [play(batch).experience]
+    on_cpu, on_meta = (
+        Losses(learner._layers, learner._opponents, joined(past, torch.device(name)))
+        for name in ("cpu", "meta")
+    )
+    losses = on_meta(Minibatch(*(each.to("meta") for each in next(on_cpu.minibatches(8, 0)))))
     learner._descend(sum(losses.values()), 0.01)
     assert {state["mean"].device.type for state in learner.optimizer.state.values()} == {"meta"}
