@@ -180,7 +180,7 @@ def _reach_a_choice(
         if options[table] > 1:
             return
         room.movers[game.turns] = game.seat
-        play(game, np.int64(found[0]), rules)
+        play(game, found[0], rules)
     options[table] = 0
     for payer in range(MAX_PLAYERS):
         for payee in range(MAX_PLAYERS):

@@ -77,7 +77,7 @@ class Layers(nn.ModuleDict):
         totals = _sum_by_row(scores.exp(), rows, count)
         return Choice(scores - totals.log().index_select(0, rows), rows, count)
 
-    def values(
+    def estimate(
         self, states: Tensor, hidden: Tensor, opponents: Tensor, relu: Relu = torch.relu_
     ) -> Tensor:
         """See `network.estimate`. The critic leaves out any history that ends the `states`."""

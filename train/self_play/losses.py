@@ -94,7 +94,7 @@ class Losses:
         # As a product, its gradient is far quicker than that of a lookup in so few rows.
         kinds = torch.arange(1, self._opponents.num_embeddings, device=rows.device)
         bias = (opponents[:, None] == kinds).to(states.dtype) @ self._opponents.weight[1:]
-        values = layers.values(states, hidden, bias, relu)
+        values = layers.estimate(states, hidden, bias, relu)
         each = {
             "gain": torch.min(ratio * advantages, ratio.clamp(1 - _CLIP, 1 + _CLIP) * advantages),
             "entropy": choice.entropy(),

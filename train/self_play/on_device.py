@@ -145,7 +145,8 @@ class DeviceGames:
         return pooled
 
     def _play_out(self, batch: Batch, pooled: int) -> list[_Decisions]:
-        tables, turns = self._tables, []
+        tables = self._tables
+        turns: list[_Decisions] = []
         recalls = self._random(batch.games) >= SHARE_WITHOUT_HISTORY
         recalls &= self._shape.history
         options, seats = tables.options[: batch.games], tables.seat[: batch.games]
@@ -214,13 +215,12 @@ class DeviceGames:
 
     def _values(self, made: _Decisions, is_pooled: Tensor, bias: Tensor) -> Tensor:
         bias = self._as_input(bias.to(self._device))
-        parts = (each.split(_VALUES_AT_ONCE) for each in (made.states, made.hidden, is_pooled))
-        return torch.cat(
-            [
-                self._layers.values(*map(self._as_input, (states, hidden)), flags[:, None] * bias)
-                for states, hidden, flags in zip(*parts, strict=True)
-            ]
-        )
+        values = []
+        for start in range(0, len(is_pooled), _VALUES_AT_ONCE):
+            rows = slice(start, start + _VALUES_AT_ONCE)
+            states, hidden = self._as_input(made.states[rows]), self._as_input(made.hidden[rows])
+            values.append(self._layers.estimate(states, hidden, is_pooled[rows, None] * bias))
+        return torch.cat(values)
 
     def _returns(
         self, made: _Decisions, sizes: list[int], values: Tensor, gae_lambda: float
@@ -234,7 +234,7 @@ class DeviceGames:
         places = torch.where(seated, (made.seats[:, None] + columns) % players, columns)
         places += seats * made.tables[:, None]
         returns = torch.empty_like(values)
-        by_turn = (each.split(sizes)[::-1] for each in (places, values * seated, returns))
+        by_turn = (torch.split(each, sizes)[::-1] for each in (places, values * seated, returns))
         for own_places, own_values, own_returns in zip(*by_turn, strict=True):
             own_returns.copy_(later[own_places])
             later[own_places] = own_values.lerp(own_returns, gae_lambda)
