@@ -58,6 +58,10 @@ class Features:
         options = LegalMoves.from_rows(rows, actions, len(view))
         return Inputs(options, *self.of_observations(encoding.observe(view), rows, actions))
 
+    def states(self, view: Any) -> Floats:
+        """Those of `of_view` alone, with no history."""
+        return self.of_view(view).states
+
     def to_moves(self, view: Any, options: Ints) -> Ints:
         return replace(self._encoding, rules=view.rules).to_moves(view, options)
 

@@ -61,7 +61,7 @@ def expected_payoffs(network: NetworkPolicy, games: Engine) -> Floats:
         own = unfinished[start : start + _ROWS_AT_ONCE]
         view = games.view(own, history=False)
         hidden = features.hidden(view, features.secrets(games, own))
-        values = network.values(features.of_view(view).states, hidden)[:, :players]
+        values = network.values(features.states(view), hidden)[:, :players]
         seats = (view.seat[:, None] + np.arange(players)) % players
         payoffs[own[:, None], seats] = values * features.reward_scale(GAME, games.rules)
     return payoffs

@@ -163,6 +163,9 @@ class SelfPlaySettings(RunSettings):
     actor_rate: float = _later(
         _setting(1.0, "the policy's share of the critic's learning rate", float, 0, 100)
     )
+    look_ahead: float = _later(
+        _setting(0.0, "how far to trust the critic's values of the moves not played", float, 0, 1)
+    )
     all_rules: bool = _later(_option(False, "mix in other rule sets, such as Big2's presets"))
     average: int = _later(
         _setting(0, "save the weights' mean over about this many minibatches", int, 0, 10**6)

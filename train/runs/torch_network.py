@@ -29,7 +29,11 @@ class Choice(NamedTuple):
     row_count: int
 
     def entropy(self) -> Tensor:
-        return _sum_by_row(-self.log_probs * self.log_probs.exp(), self.rows, self.row_count)
+        return self.mean_of(-self.log_probs)
+
+    def mean_of(self, values: Tensor) -> Tensor:
+        """For each row, the expectation of a number that every move has."""
+        return _sum_by_row(values * self.log_probs.exp(), self.rows, self.row_count)
 
     def noisy(self) -> Floats:
         """Scores whose highest in each row is a sample."""

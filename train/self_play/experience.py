@@ -30,6 +30,9 @@ class Experience(Generic[_Array]):
     opponents: _Array  # (decisions,) who else played: 0 itself, 1 a past self, then the baselines
     returns: _Array  # (decisions, seats) starting with the mover's
     advantages: _Array  # (decisions,)
+    # The policy learns from these two. With no look-ahead they are the advantages, and zeros.
+    surprises: _Array  # (decisions,) what the played move came to, beyond its worth
+    worths: _Array  # (all their options,) see `worths_of`
     weights: _Array  # (decisions,) how many decisions each one stands for
 
 
@@ -50,11 +53,13 @@ def _top_halves(floats: NDArray[np.int32], rows: Ints) -> Halves:
     return halves
 
 
-def chances_to_keep(advantages: Any, log_chances: Any, share: float) -> Any:
+def chances_to_keep(surprises: Any, log_chances: Any, share: float, pulls: Any = 0) -> Any:
     """In proportion to the size of each decision's gradient, and `share` on average or less.
 
-    Weighting a kept decision by the inverse leaves the gradient unbiased. For arrays and tensors.
+    `pulls` is the part of that size that comes from the worths. Weighting a kept decision by the
+    inverse leaves the gradient unbiased. For arrays and for tensors.
     """
-    surprise = abs(advantages) / (abs(advantages).mean() + 1e-9)
-    priorities = (surprise + _LEAST_SURPRISE) * (1 - e**log_chances + _LEAST_DOUBT)
+    unit = (abs(surprises) + pulls).mean() + 1e-9
+    priorities = (abs(surprises) / unit + _LEAST_SURPRISE) * (1 - e**log_chances + _LEAST_DOUBT)
+    priorities += pulls / (2 * unit)
     return (share * priorities / priorities.mean()).clip(1 if share == 1 else 0, 1)

@@ -16,6 +16,7 @@ from cardhall.envs.core.legal import LegalMoves
 from cardhall.envs.core.players import take_turns
 from cardhall.envs.core.registry import Game
 from cardhall.envs.core.view import View
+from cardhall.train.self_play.alternatives import chances_to_try, values_after, worths_of
 from cardhall.train.self_play.experience import (
     Experience,
     Halves,
@@ -40,6 +41,7 @@ class Batch:
     pool: float
     gae_lambda: float
     keep: float
+    look_ahead: float
 
 
 class Played(NamedTuple):
@@ -71,6 +73,7 @@ class _Table:
         self._rng = np.random.default_rng(batch.seed)
         self._learner = batch.learner
         self._features = batch.learner.features
+        self._scale = self._features.reward_scale(batch.game, batch.rules)
         options: dict[str, Any] = {"legal": "view", "skip_forced": True, "auto_reset": False}
         self._env = SelfPlayEnv(batch.game, batch.games, **options | asdict(batch.rules))
         batch.opponent.reseed(self._seed())
@@ -81,6 +84,8 @@ class _Table:
         self._states: list[Floats] = []
         self._moves: list[Floats] = []
         self._hidden: list[Floats] = []
+        self._log_chances: list[Floats] = []  # of all the options
+        self._tried: list[Floats] = []  # their values, or NaN
 
     def play(self) -> Trajectories:
         collector = Collector(self._env)
@@ -110,6 +115,9 @@ class _Table:
         self._states.append(states)
         self._moves.append(moves)
         self._hidden.append(hidden)
+        if self._batch.look_ahead:
+            self._log_chances.append(log_chances)
+            self._tried.append(self._try_others(games, view, options, log_chances, picks))
         return self._features.to_moves(view, options.moves[picks]), {
             "values": self._learner.values(states, hidden, bias),
             "counts": options.counts,
@@ -118,31 +126,60 @@ class _Table:
             "pooled": self._pooled[games],
         }
 
+    def _try_others(
+        self, games: Ints, view: View, options: LegalMoves, log_chances: Floats, picks: Ints
+    ) -> Floats:
+        """Not against the pool, as the critic never values a position with an opponent to move."""
+        values = np.full(len(log_chances), np.nan, np.float32)
+        is_tried = self._rng.random(len(values)) < chances_to_try(log_chances)
+        is_tried[picks] = False  # the game itself values that one
+        if len(tried := where_true(is_tried & ~self._pooled[games][options.rows])):
+            rows = options.rows[tried]
+            moves = self._features.to_moves(view[rows], options.moves[tried])
+            copies = self._env.engine.copy(games[rows])
+            values[tried] = values_after(self._learner, copies, moves, self._scale)
+        return values
+
     def experience(self, made: Trajectories) -> Experience[np.ndarray]:
         batch, as_played = self._batch, made.index.argsort()
-        scale = self._features.reward_scale(batch.game, batch.rules)
-        targets = made.lambda_returns(made.extras["values"] * scale, batch.gae_lambda)
-        returns = targets[as_played] / np.float32(scale)
         notes = {name: each[as_played] for name, each in made.extras.items()}
-        advantages = returns[:, 0] - notes["values"][:, 0]
-        chances = chances_to_keep(advantages, notes["log_chances"], batch.keep)
+        returns = self._returns(made, batch.gae_lambda)[as_played]
+        surprises = advantages = returns[:, 0] - notes["values"][:, 0]
+        options = LegalMoves.from_runs(np.zeros(len(made), np.int64), notes["counts"])
+        worths, pulls = np.zeros(len(options.moves), np.float32), np.zeros_like(advantages)
+        if batch.look_ahead:
+            log_chances, values = np.concatenate(self._log_chances), np.concatenate(self._tried)
+            played = self._returns(made, 0)[as_played, 0]
+            values[options.offsets[:-1] + notes["chosen"]] = played
+            worths = worths_of(options, log_chances, values)
+            pulls = np.add.reduceat(np.exp(log_chances) * np.abs(worths), options.offsets[:-1])
+            beyond = (1 - batch.look_ahead) * (returns[:, 0] - played)
+            surprises = np.where(notes["pooled"], advantages, beyond)
+        chances = chances_to_keep(surprises, notes["log_chances"], batch.keep, pulls)
         is_kept = self._rng.random(len(chances)) < chances
         is_kept[chances.argmax()] = True  # so that even a tiny batch has something to learn from
         kept = where_true(is_kept)
+        kept_options = is_kept.repeat(notes["counts"])
         decoys = self._decoys(join_rows(self._views)[kept])
         return Experience(
             states=_kept_rows(self._states, is_kept),
             hidden=_kept_rows(self._hidden, is_kept),
             decoys=bfloat16_rows(decoys, np.arange(len(kept))),
             counts=notes["counts"][kept],
-            moves=_kept_rows(self._moves, is_kept.repeat(notes["counts"])),
+            moves=_kept_rows(self._moves, kept_options),
             chosen=notes["chosen"][kept],
             log_chances=notes["log_chances"][kept],
             opponents=notes["pooled"][kept] * batch.opponent_index,
             returns=returns[kept],
             advantages=advantages[kept],
+            surprises=surprises[kept],
+            worths=worths[kept_options],
             weights=1 / chances[kept],
         )
+
+    def _returns(self, made: Trajectories, gae_lambda: float) -> Floats:
+        targets = made.lambda_returns(made.extras["values"] * self._scale, gae_lambda)
+        return targets / np.float32(self._scale)
 
     def _decoys(self, view: View) -> Floats:
         if not self._learner.shape.guess:

@@ -45,6 +45,8 @@ class Learner:
         self._game = game
         self._settings = settings
         self._features = features_of(game, settings.features or 1)  # as runs before version 2 did
+        if settings.look_ahead and not self._features.hidden_size:
+            raise InputError(f"look_ahead needs a critic that sees all, which {game.name} lacks")
         self._baselines = [load(game, name) for name in settings.against]
         self._variants = _rules_to_mix(game, settings, self._features)
         guesses = bool(settings.guess and self._features.hidden_size)
@@ -134,6 +136,7 @@ class Learner:
                 pool=settings.pool,
                 gae_lambda=settings.gae_lambda,
                 keep=settings.keep,
+                look_ahead=settings.look_ahead,
             )
             batches.append(batch)
         return batches

@@ -52,8 +52,11 @@ class Losses:
         self._bfloat16 = bfloat16
         self._layers, self._opponents, self._past = layers, opponents, experience
         self._weights = weights = experience.weights / experience.weights.mean()
-        centred = experience.advantages - (weights * experience.advantages).mean()
-        self._advantages = centred / ((weights * centred**2).mean().sqrt() + 1e-8)
+        advantages, surprises = (
+            each - (weights * each).mean() for each in (experience.advantages, experience.surprises)
+        )
+        spread = (weights * advantages**2).mean().sqrt() + 1e-8
+        self._surprises, self._worths = surprises / spread, experience.worths / spread
 
     def minibatches(self, size: int, seed: int) -> Iterator[Minibatch]:
         """Every decision once, in random order. A device is waited for only at the start."""
@@ -89,14 +92,16 @@ class Losses:
             summary, taken(past.moves, minibatch.options), minibatch.owners, relu
         )
         drift = choice.log_probs.index_select(0, minibatch.chosen) - taken(past.log_chances, rows)
-        ratio, advantages = drift.exp(), taken(self._advantages, rows)
+        ratio, surprises = drift.exp(), taken(self._surprises, rows)
+        sampled = torch.min(ratio * surprises, ratio.clamp(1 - _CLIP, 1 + _CLIP) * surprises)
+        worths = taken(self._worths, minibatch.options[: len(minibatch.owners)])
         opponents = taken(past.opponents, rows)
         # As a product, its gradient is far quicker than that of a lookup in so few rows.
         kinds = torch.arange(1, self._opponents.num_embeddings, device=rows.device)
         bias = (opponents[:, None] == kinds).to(states.dtype) @ self._opponents.weight[1:]
         values = layers.estimate(states, hidden, bias, relu)
         each = {
-            "gain": torch.min(ratio * advantages, ratio.clamp(1 - _CLIP, 1 + _CLIP) * advantages),
+            "gain": sampled + choice.mean_of(worths),
             "entropy": choice.entropy(),
             "value_error": (values - taken(past.returns, rows)).square().mean(dim=1),
             "divergence": (ratio - 1 - drift).detach(),

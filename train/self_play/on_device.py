@@ -210,6 +210,8 @@ class DeviceGames:
             opponents=is_pooled[kept] * batch.opponent_index,
             returns=returns[kept],
             advantages=advantages[kept],
+            surprises=advantages[kept],
+            worths=made.log_chances.new_zeros(len(made.moves))[options],
             weights=1 / chances[kept],
         )
 

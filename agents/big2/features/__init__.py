@@ -84,6 +84,11 @@ class Features(features.Features):
         *recalled, shown = read_history(*past, seen, plain_book(rules), self._more)
         return Inputs(legal, *self._describe(seen, legal, rules, shown, *recalled))
 
+    def states(self, view: View) -> Floats:
+        no_moves = LegalMoves(np.zeros(0, np.int64), np.zeros(len(view) + 1, np.int64))
+        nothing = np.zeros((len(view), OTHERS), SHOWN)
+        return self._describe(seen_in(view), no_moves, view.rules, nothing)[0]
+
     def to_moves(self, view: View, options: Ints) -> Ints:
         return options
 
