@@ -3,7 +3,7 @@
 import numpy as np
 
 from cardhall.agents.network import NetworkPolicy
-from cardhall.envs.big2 import GAME, Engine, View
+from cardhall.envs.big2 import GAME, Engine, Rules, View
 from cardhall.envs.core.arrays import Floats, Ints, where_true
 from cardhall.envs.core.legal import LegalMoves
 
@@ -12,16 +12,22 @@ _ENDGAME_CARDS = 2
 
 
 def payoffs_after(
-    network: NetworkPolicy, view: View, moves: LegalMoves, hands: Ints, turns: float = np.inf
+    network: NetworkPolicy,
+    view: View,
+    moves: LegalMoves,
+    hands: Ints,
+    turns: float = np.inf,
+    endgames: bool = True,
 ) -> Floats:
     """(moves, guesses): the mover's payoff. All of a game's moves meet the same `hands`.
 
-    After `turns`, the critic takes over from the play-out, if it knows these rules.
+    After `turns`, the critic takes over from the play-out, if it knows these rules. With
+    `endgames`, those are still played to the end.
     """
     games, seats = after_moves(view, moves, hands)
     playing, rng = where_true(~games.done), np.random.default_rng(0)
     while len(playing):
-        playing, seen = still_open(network, games, playing, turns)
+        playing, seen = still_open(network, games, playing, turns, endgames)
         games.advance(network(seen, rng), playing)
         playing, turns = playing[~games.done[playing]], turns - 1
     payoffs: Floats = expected_payoffs(network, games)[np.arange(len(games)), seats]
@@ -37,17 +43,21 @@ def after_moves(view: View, moves: LegalMoves, hands: Ints) -> tuple[Engine, Int
     return games, seen.seat
 
 
+def knows_values(network: NetworkPolicy, rules: Rules) -> bool:
+    return network.shape.critic and rules in (network.learned_rules or ())
+
+
 def still_open(
-    network: NetworkPolicy, games: Engine, playing: Ints, turns: float
+    network: NetworkPolicy, games: Engine, playing: Ints, turns: float, endgames: bool = True
 ) -> tuple[Ints, View]:
     """Those of `playing` that must go on with so many `turns` to go, and their view.
 
     The critic takes over only at a choice outside an endgame, under rules that it has learned.
     """
     view = games.view(playing)
-    if turns > 0 or not network.shape.critic or games.rules not in (network.learned_rules or ()):
+    if turns > 0 or not knows_values(network, games.rules):
         return playing, view
-    going_on = (view.legal.counts == 1) | (view.cards_left.min(axis=1) <= _ENDGAME_CARDS)
+    going_on = (view.legal.counts == 1) | endgames & (view.cards_left.min(axis=1) <= _ENDGAME_CARDS)
     return playing[going_on], view[going_on]
 
 

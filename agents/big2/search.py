@@ -8,11 +8,11 @@ import numpy as np
 from cardhall.agents.big2.candidates import CANDIDATES, Beliefs, Prior, likeliest
 from cardhall.agents.big2.champion import champion_v1, champion_v2
 from cardhall.agents.big2.guessing import Guesses, guess_hands
-from cardhall.agents.big2.lookahead import payoffs_after
+from cardhall.agents.big2.lookahead import knows_values, payoffs_after
 from cardhall.agents.big2.planning import planned_payoffs
 from cardhall.agents.network import NetworkPolicy
 from cardhall.envs.big2 import View
-from cardhall.envs.core.arrays import Floats, Ints, where_true
+from cardhall.envs.core.arrays import Bools, Floats, Ints, where_true
 from cardhall.envs.core.legal import LegalMoves
 from cardhall.support.errors import InputError, whole_number
 
@@ -22,6 +22,9 @@ _STAGES = 3
 _MOST_PLAY_OUTS = 2**18
 _PLAY_OUTS_AT_ONCE = 2**14
 _ROUNDS_BEFORE_CRITIC = 2
+_GUESSES_IN_A_GLANCE = 24
+# From a regression of what whole play-outs find, on the log chances and on such a glance.
+_WEIGHT_OF_A_GLANCE, _AFTER_A_GLANCE = 0.68, Prior(worth=0.07, doubt=0.9)
 
 
 @dataclass(frozen=True)
@@ -45,20 +48,23 @@ class Search:
 
     def _choose(self, view: View, rng: np.random.Generator) -> Ints:
         moves, log_chances = likeliest(*self.network.scored_options(view))
-        beliefs, guesses = (
-            Beliefs(log_chances, self._prior),
-            self.play_outs // (_STAGES * CANDIDATES),
-        )
+        beliefs = self._first_beliefs(view, moves, log_chances, rng)
+        guesses = self.play_outs // (_STAGES * CANDIDATES)
         for _ in range(_STAGES):
             open_moves = beliefs.open_moves()
             if not len(games := where_true(open_moves.sum(axis=1) > 1)):
                 break
             tried, part = open_moves[games], view[games]
             guessed = guess_hands(self.network, part, guesses, rng)
-            chosen = LegalMoves.from_rows(tried.nonzero()[0], moves[games][tried], len(games))
+            chosen = _flagged(moves[games], tried)
             beliefs.update(games, tried, self._payoffs(part, chosen, guessed), guessed.weights)
         best: Ints = moves[np.arange(len(view)), beliefs.worth.argmax(axis=1)]
         return best
+
+    def _first_beliefs(
+        self, view: View, moves: Ints, log_chances: Floats, rng: np.random.Generator
+    ) -> Beliefs:
+        return Beliefs(log_chances, self._prior)
 
     def _payoffs(self, view: View, moves: LegalMoves, guessed: Guesses) -> Floats:
         # To the very end: the critic has seen only the champion's moves, and misjudges others.
@@ -71,8 +77,27 @@ class SearchV2(Search):
 
     play_outs: int = 864
     network: NetworkPolicy = field(default_factory=champion_v2, repr=False)
-    _prior: ClassVar[Prior] = Prior(worth=0.3, doubt=1.0)
+    _prior: ClassVar[Prior] = Prior(worth=0.27, doubt=1.2)
+
+    def _first_beliefs(
+        self, view: View, moves: Ints, log_chances: Floats, rng: np.random.Generator
+    ) -> Beliefs:
+        """A glance at each move, which tells far more than its chance does, and costs little."""
+        real = np.isfinite(log_chances) & np.isfinite(log_chances[:, 1:2])  # if there are two
+        games = where_true(real[:, 0])
+        if not len(games) or not knows_values(self.network, view.rules):
+            return Beliefs(log_chances, self._prior)
+        part, tried = view[games], _flagged(moves[games], real[games])
+        guessed = guess_hands(self.network, part, _GUESSES_IN_A_GLANCE, rng)
+        payoffs = payoffs_after(self.network, part, tried, guessed.hands, turns=0, endgames=False)
+        glanced = np.zeros(moves.shape)
+        glanced[real] = np.vecdot(payoffs, guessed.weights[tried.rows])
+        return Beliefs(log_chances, _AFTER_A_GLANCE, _WEIGHT_OF_A_GLANCE * glanced)
 
     def _payoffs(self, view: View, moves: LegalMoves, guessed: Guesses) -> Floats:
         turns = _ROUNDS_BEFORE_CRITIC * view.rules.players
         return planned_payoffs(self.network, view, moves, guessed, self._prior, turns)
+
+
+def _flagged(moves: Ints, flags: Bools) -> LegalMoves:
+    return LegalMoves.from_rows(flags.nonzero()[0], moves[flags], len(moves))

@@ -89,15 +89,6 @@ class _Elementwise(_Compiled):
     __call__ = property(attrgetter("_function"))
 
 
-@inlined
-def write_eight_flags(out: Any, start: int, flags: int) -> None:
-    """Writes the lowest eight bits of `flags` as floats 0 and 1, from `out.flat[start]` on.
-
-    Compiled, it is one vector store into a contiguous float32 array, and checks no bounds.
-    """
-    out.flat[start + np.arange(8)] = flags >> np.arange(8) & 1
-
-
 def _cache_key(module: str) -> str | None:
     """A hash of all the source that a module can reach, or None if its code must not be cached.
 

@@ -1,4 +1,4 @@
-"""All that touches numba: compiling, the cache on disk, and two processor instructions."""
+"""All that touches numba: compiling, the cache on disk, and one processor instruction."""
 
 import gzip
 import hashlib
@@ -15,7 +15,6 @@ from typing import Any
 
 import numba
 import numpy as np
-from llvmlite import ir
 from numba.core import serialize, types
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
@@ -39,8 +38,6 @@ def translate(function: Callable[..., Any], options: dict[str, bool], key: str |
     """`function` as machine code, which is cached on disk if it has a `key`."""
     if os.environ.get("NUMBA_DISABLE_JIT", "0") != "0":
         return np.errstate(over="ignore")(function)  # hashes wrap around on purpose
-    if function.__name__ == "write_eight_flags":
-        function = _write_eight_flags
     jit: Any = numba.njit
     dispatcher = jit(function, **_OPTIONS | options)
     if key is not None:
@@ -110,22 +107,3 @@ def _count_bits(typing_context: Any, mask: Any) -> Any:
 def _bit_count(mask):  # type: ignore[no-untyped-def]
     """`mask.bit_count()`, for a mask that is not negative."""
     return lambda mask: _count_bits(mask)  # type: ignore[call-arg]
-
-
-@intrinsic
-def _store_flags(typing_context: Any, out: Any, start: Any, flags: Any) -> Any:
-    if out.dtype != types.float32 or out.layout != "C":
-        return None
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        floats = ir.VectorType(ir.FloatType(), 8)
-        byte = builder.trunc(values[2], ir.IntType(8))
-        numbers = builder.uitofp(builder.bitcast(byte, ir.VectorType(ir.IntType(1), 8)), floats)
-        place = builder.gep(context.make_array(out)(context, builder, values[0]).data, [values[1]])
-        builder.store(numbers, builder.bitcast(place, floats.as_pointer()), align=4)
-
-    return types.void(out, types.int64, types.int64), generate
-
-
-def _write_eight_flags(out: Any, start: int, flags: int) -> None:
-    _store_flags(out, start, flags)  # type: ignore[call-arg]

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from cardhall.envs.big2 import hidden
-from cardhall.envs.big2.cards import DECK_SIZE, FULL_DECK, MAX_PLAYERS
+from cardhall.envs.big2.cards import DECK_SIZE, MAX_PLAYERS
 from cardhall.envs.big2.moves import refusal
 from cardhall.envs.big2.observation import sight_of
 from cardhall.envs.big2.position import read_deal, read_position, read_seat
@@ -14,7 +14,9 @@ from cardhall.envs.big2.rules import (
     Objection,
     assistant_of,
     deal,
+    goes_on,
     objection,
+    payoff_of,
     play,
     settle,
     situation,
@@ -28,7 +30,7 @@ from cardhall.envs.core.arrays import Bools, Ints, Records
 from cardhall.envs.core.compiled_engine import REFUSED, CompiledEngine, RecordState
 from cardhall.envs.core.engine import NOBODY, Games, Outcome
 from cardhall.envs.core.legal import NO_MOVE
-from cardhall.envs.core.seeds import SeedLike, next_seed, shuffle
+from cardhall.envs.core.seeds import SeedLike, next_seed
 from cardhall.support.compiled import compiled, inlined
 from cardhall.support.errors import InputError
 
@@ -165,7 +167,7 @@ class Engine(CompiledEngine[View]):
 
 @compiled
 def _deal(records: Records, games: Ints, last_winners: Ints, books: Records) -> None:
-    keys, deck = np.empty(DECK_SIZE, np.int64), np.empty(DECK_SIZE, np.int64)
+    room = np.empty(2 * DECK_SIZE, np.int64)
     for row in range(len(games)):
         game = records[games[row]]
         if len(last_winners):
@@ -173,8 +175,7 @@ def _deal(records: Records, games: Ints, last_winners: Ints, books: Records) -> 
         else:
             last_winner = game.seat if game.done else NOBODY
             game.seeds = next_seed(game.seeds)
-        shuffle(game.seeds, 0, FULL_DECK, keys, deck)
-        deal(game, deck, last_winner, books[0])
+        deal(game, last_winner, books[0], room)
 
 
 @compiled
@@ -225,8 +226,7 @@ def _recall(records: Records, games: Ints, history: Ints, notes: Ints) -> None:
 
 @inlined
 def _is_legal(game: Game, move: int, trusting: bool, rules: RuleBook) -> bool:
-    # Only a game imagined from an altered view could outgrow its history.
-    if game.done or game.turns >= MAX_TURNS or not 0 <= move < rules.moves:
+    if not goes_on(game) or not 0 <= move < rules.moves:
         return False
     if trusting:
         return not rules.cards[move] & ~game.hands[game.seat]
@@ -272,5 +272,4 @@ def _settle(
         for seat in range(rules.players):
             cards_left[row, seat] = game.hands[seat].bit_count()
             is_assistant[row, seat] = seat == assistant
-            for other in range(rules.players):
-                payoffs[row, seat] += debts[row, other, seat] - debts[row, seat, other]
+            payoffs[row, seat] = payoff_of(seat, debts[row])

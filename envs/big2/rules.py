@@ -3,14 +3,14 @@
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-from cardhall.envs.big2.cards import HAND_SIZE, TWO, TWOS
+from cardhall.envs.big2.cards import DECK_SIZE, FULL_DECK, HAND_SIZE, TWO, TWOS
 from cardhall.envs.big2.sets import PASS, Kind
-from cardhall.envs.big2.state import PAIRWISE, TAIWAN, TIERED, Game, RuleBook
+from cardhall.envs.big2.state import MAX_TURNS, PAIRWISE, TAIWAN, TIERED, Game, RuleBook
 from cardhall.envs.big2.subsets import candidates, holds_straight_flush, insert_in_order, ranks_held
 from cardhall.envs.core.arrays import Ints
 from cardhall.envs.core.engine import NOBODY
 from cardhall.envs.core.legal import NO_MOVE
-from cardhall.envs.core.seeds import draw_below
+from cardhall.envs.core.seeds import draw_below, shuffle
 from cardhall.support.compiled import compiled, elementwise, inlined
 
 DOUBLING_CARDS = 10
@@ -36,8 +36,13 @@ class Objection(IntEnum):
 
 
 @inlined
-def deal(game: Game, deck: Ints, last_winner: int, rules: RuleBook) -> None:
-    """The winner of the table's last game leads, or a random seat where there is NOBODY."""
+def deal(game: Game, last_winner: int, rules: RuleBook, room: Ints) -> None:
+    """The winner of the table's last game leads, or a random seat where there is NOBODY.
+
+    The game's seed shuffles the deck, in `room` for two decks.
+    """
+    deck = room[:DECK_SIZE]
+    shuffle(game.seeds, 0, FULL_DECK, room[DECK_SIZE:], deck)
     for seat in range(rules.players):
         hand = 0
         for place in range(HAND_SIZE * seat, HAND_SIZE * (seat + 1)):
@@ -144,6 +149,12 @@ def situation(game: Game, rules: RuleBook) -> Situation:
     required = required_card(hand, game.opens_lowest, game.turns, rules)
     following = game.hands[next_seat(game.seat, game.passed, rules)] if rules.last_card else 0
     return Situation(hand, game.table, required, following.bit_count() == 1)
+
+
+@inlined
+def goes_on(game: Game) -> bool:
+    # Only a game imagined from an altered view could outgrow its history.
+    return bool(not game.done and game.turns < MAX_TURNS)
 
 
 @inlined

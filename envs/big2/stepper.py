@@ -3,7 +3,6 @@
 import numpy as np
 
 from cardhall.envs.big2 import compact
-from cardhall.envs.big2.cards import DECK_SIZE, FULL_DECK
 from cardhall.envs.big2.engine import Engine
 from cardhall.envs.big2.observation import sight_of, write_observation
 from cardhall.envs.big2.rulebook import rule_book
@@ -12,20 +11,22 @@ from cardhall.envs.big2.rules import (
     Situation,
     assistant_of,
     deal,
+    goes_on,
     legal_moves,
     objection,
+    payoff_of,
     play,
     settle,
     situation,
 )
 from cardhall.envs.big2.sets import PASS, Kind
-from cardhall.envs.big2.state import MAX_TURNS, MOST_FOUND, Game, RuleBook
+from cardhall.envs.big2.state import MOST_FOUND, Game, RuleBook
 from cardhall.envs.big2.subsets import insert_in_order
 from cardhall.envs.core import stepper
 from cardhall.envs.core.arrays import Bools, Floats, Ints, Records
 from cardhall.envs.core.bits import lowest_member
 from cardhall.envs.core.legal import NO_MOVE
-from cardhall.envs.core.seeds import next_seed, shuffle
+from cardhall.envs.core.seeds import next_seed
 from cardhall.envs.core.stepper import (
     BLOCK,
     MOVER,
@@ -82,12 +83,6 @@ class Stepper(stepper.Stepper):
         )
 
 
-@inlined
-def _goes_on(game: Game) -> bool:
-    # Only a game imagined from an altered view could outgrow its history.
-    return bool(not game.done and game.turns < MAX_TURNS)
-
-
 @compiled
 def _to_moves(
     records: Records, games: Ints, actions: Ints, full: bool, books: Records, moves: Ints
@@ -97,7 +92,7 @@ def _to_moves(
         game = records[games[row]]
         now = situation(game, rules)
         move = actions[row] if full else compact.move_for(now.hand, actions[row], rules)
-        known = 0 <= move < rules.moves and _goes_on(game)
+        known = 0 <= move < rules.moves and goes_on(game)
         moves[row] = move if known and objection(move, now, rules) == Objection.NONE else NO_MOVE
 
 
@@ -122,7 +117,8 @@ def _play(
                 ended[row] = True
                 _pay(game, rules, found, rewards[row])
                 if deal_again:
-                    _deal_next(game, rules, found)
+                    game.seeds = next_seed(game.seeds)
+                    deal(game, game.seat, rules, found)
             move = _forced_move(game, rules, found) if skip_forced else NO_MOVE
         seats[row] = game.seat
 
@@ -132,20 +128,12 @@ def _pay(game: Game, rules: RuleBook, found: Ints, payoffs: Floats) -> None:
     debts = np.zeros((rules.players, rules.players), np.int64)
     settle(game, assistant_of(game, rules, found), rules, debts)
     for seat in range(rules.players):
-        for other in range(rules.players):
-            payoffs[seat] += debts[other, seat] - debts[seat, other]
-
-
-@compiled
-def _deal_next(game: Game, rules: RuleBook, room: Ints) -> None:
-    game.seeds, deck = next_seed(game.seeds), room[:DECK_SIZE]
-    shuffle(game.seeds, 0, FULL_DECK, room[DECK_SIZE:], deck)
-    deal(game, deck, game.seat, rules)
+        payoffs[seat] = payoff_of(seat, debts)
 
 
 @compiled
 def _forced_move(game: Game, rules: RuleBook, found: Ints) -> int:
-    count = legal_moves(situation(game, rules), rules, found) if _goes_on(game) else 0
+    count = legal_moves(situation(game, rules), rules, found) if goes_on(game) else 0
     return int(found[0]) if count == 1 else NO_MOVE
 
 

@@ -13,12 +13,12 @@ from cardhall.envs.big_small.rules import (
     NO_CARD,
     Game,
     Rules,
-    deal_to,
+    deal,
     is_legal,
     open_round,
+    payoff_of,
     play,
     refusal,
-    start_game,
     winners,
 )
 from cardhall.envs.big_small.view import View
@@ -26,7 +26,7 @@ from cardhall.envs.core import bits
 from cardhall.envs.core.arrays import Bools, Ints, Records
 from cardhall.envs.core.compiled_engine import REFUSED, CompiledEngine, RecordState
 from cardhall.envs.core.engine import Games, Outcome
-from cardhall.envs.core.seeds import SeedLike, next_seed, shuffle
+from cardhall.envs.core.seeds import SeedLike, next_seed
 from cardhall.support.compiled import compiled, inlined
 from cardhall.support.errors import InputError, whole_number
 
@@ -163,7 +163,7 @@ class Engine(CompiledEngine[View]):
 
     def _outcome(self, games: Ints) -> Outcome:
         chips = self.records["chips"][games].astype(np.int64)
-        return Outcome(games, np.sign(chips - chips[:, ::-1]), winners(chips), {"chips": chips})
+        return Outcome(games, payoff_of(chips, chips[:, ::-1]), winners(chips), {"chips": chips})
 
 
 @compiled
@@ -175,10 +175,7 @@ def _deal(
         game = records[games[row]]
         if follows:
             game.seeds = next_seed(game.seeds)
-        for seat in range(2):
-            shuffle(game.seeds, seat, (1 << dealer_cards) - 1, keys, deck)
-            deal_to(game, seat, deck, cards, chips)
-        start_game(game)
+        deal(game, cards, chips, keys, deck)
 
 
 @compiled

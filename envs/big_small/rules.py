@@ -10,7 +10,7 @@ import numpy as np
 from cardhall.envs.big_small.moves import BIG, FIRST_BET, bet, side_of, stake_of
 from cardhall.envs.core.arrays import Ints
 from cardhall.envs.core.engine import NOBODY
-from cardhall.envs.core.seeds import draw_below
+from cardhall.envs.core.seeds import draw_below, shuffle
 from cardhall.support.compiled import elementwise, inlined, record_type
 from cardhall.support.errors import whole_number
 
@@ -96,18 +96,18 @@ def ceiling(
 
 
 @inlined
-def deal_to(game: Game, seat: int, deck: Ints, cards: int, chips: int) -> None:
-    """Chips, the cards from 0 up, and a dealer deck from 1 up. `deck` is its order, from 0."""
-    game.chips[seat] = chips
-    game.hands[seat] = (1 << cards) - 1
-    game.dealer_left[seat] = (2 << len(deck)) - 2
-    for place in range(len(deck)):
-        game.decks[seat, place] = deck[place] + 1
+def deal(game: Game, cards: int, chips: int, keys: Ints, deck: Ints) -> None:
+    """Each seat gets chips, the cards from 0 up, and a shuffled dealer deck from 1 up.
 
-
-@inlined
-def start_game(game: Game) -> None:
-    """A seeded coin picks the first Contester."""
+    A seeded coin picks the first Contester. `keys` and `deck` are working room, a deck long.
+    """
+    for seat in range(2):
+        shuffle(game.seeds, seat, (1 << len(deck)) - 1, keys, deck)
+        game.chips[seat] = chips
+        game.hands[seat] = (1 << cards) - 1
+        game.dealer_left[seat] = (2 << len(deck)) - 2
+        for place in range(len(deck)):
+            game.decks[seat, place] = deck[place] + 1
     game.done = False
     game.rounds_played = 0
     game.last_card = NO_CARD
@@ -198,6 +198,11 @@ def play(game: Game, move: int, rounds: int) -> None:
         game.face_down = game.dealer_card = NO_CARD
     else:
         open_round(game, bettor)
+
+
+@elementwise
+def payoff_of(chips: Any, other_chips: Any) -> Any:
+    return np.sign(chips - other_chips)
 
 
 def winners(chips: Ints) -> Ints:

@@ -5,11 +5,11 @@ import numpy as np
 from cardhall.envs.big_small import ladder
 from cardhall.envs.big_small.engine import Engine
 from cardhall.envs.big_small.observation import chip_logs, sight_of, write_observation
-from cardhall.envs.big_small.rules import Game, deal_to, is_legal, play, start_game
+from cardhall.envs.big_small.rules import Game, deal, is_legal, payoff_of, play
 from cardhall.envs.core import stepper
 from cardhall.envs.core.arrays import Bools, Floats, Ints, Records
 from cardhall.envs.core.legal import NO_MOVE
-from cardhall.envs.core.seeds import next_seed, shuffle
+from cardhall.envs.core.seeds import next_seed
 from cardhall.envs.core.stepper import (
     BLOCK,
     MOVER,
@@ -104,21 +104,13 @@ def _play(
             if game.done:
                 ended[row] = True
                 for seat in range(2):
-                    rewards[row, seat] = np.sign(game.chips[seat] - game.chips[1 - seat])
+                    rewards[row, seat] = payoff_of(game.chips[seat], game.chips[1 - seat])
                 if deal_again:
-                    _deal_next(game, cards, chips, keys, deck)
+                    game.seeds = next_seed(game.seeds)
+                    deal(game, cards, chips, keys, deck)
             forced = skip_forced and not game.done and _legal_actions(game, found) == 1
             move = found[0] if forced else NO_MOVE  # a card, whose id is its move
         seats[row] = game.seat
-
-
-@inlined
-def _deal_next(game: Game, cards: int, chips: int, keys: Ints, deck: Ints) -> None:
-    game.seeds = next_seed(game.seeds)
-    for seat in range(2):
-        shuffle(game.seeds, seat, (1 << len(deck)) - 1, keys, deck)
-        deal_to(game, seat, deck, cards, chips)
-    start_game(game)
 
 
 @inlined

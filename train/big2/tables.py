@@ -29,7 +29,7 @@ from cardhall.agents.big2.features.history import SHOWN, read_turns
 from cardhall.agents.big2.seen import SEEN, Seen, note_sight, plain_book, plain_suits
 from cardhall.agents.big2.splitting import holding_type
 from cardhall.envs.big2 import Engine, Rules
-from cardhall.envs.big2.cards import DECK_SIZE, FULL_DECK, MAX_PLAYERS
+from cardhall.envs.big2.cards import DECK_SIZE, MAX_PLAYERS
 from cardhall.envs.big2.observation import sight_of
 from cardhall.envs.big2.rulebook import rule_book
 from cardhall.envs.big2.rules import (
@@ -44,7 +44,7 @@ from cardhall.envs.big2.rules import (
 from cardhall.envs.big2.state import GAME, MAX_TURNS, MOST_FOUND, RULE_BOOK, Game, RuleBook
 from cardhall.envs.core.arrays import Ints, Records
 from cardhall.envs.core.engine import NOBODY
-from cardhall.envs.core.seeds import draw_below, next_seed, shuffle
+from cardhall.envs.core.seeds import draw_below, next_seed
 from cardhall.support.compiled import compiled, record_type
 from cardhall.train.kernels import Kernels
 from cardhall.train.self_play.on_device import Described, Tables
@@ -61,8 +61,7 @@ _ROOM = record_type(
     seats=(np.int8, MAX_TURNS),  # the same, counted from the seat to move
     held=(np.int64, MAX_PLAYERS),
     debts=(np.int64, (MAX_PLAYERS, MAX_PLAYERS)),
-    keys=(np.int64, DECK_SIZE),
-    deck=(np.int64, DECK_SIZE),
+    decks=(np.int64, 2 * DECK_SIZE),
     holding=holding_type(_SETS_IN_A_SPLIT),
     sets=(np.int16, (MAX_PLAYERS, MOST_FOUND)),
 )
@@ -144,8 +143,7 @@ def _deal(
         game.seeds = room.luck = np.uint64(seeds[table])
         for seat in range(MAX_PLAYERS):
             game.hands[seat] = 0  # the last game here may have had more seats
-        shuffle(game.seeds, 0, FULL_DECK, room.keys, room.deck)
-        deal(game, room.deck, NOBODY, rules)
+        deal(game, NOBODY, rules, room.decks)
         _reach_a_choice(table, game, room, rules, standing)
 
 

@@ -175,6 +175,8 @@ class SelfPlaySettings(RunSettings):
     bfloat16: bool = _later(_option(False, "multiply in bfloat16, which some processors do faster"))
 
     def for_new_run(self) -> Self:
+        if self.play_on_device and (self.look_ahead or self.ray):
+            raise InputError("play_on_device goes with neither look_ahead nor ray")
         start, newest = self.starting_policy(), features_of(find_game(self.game), None).version
         version = self.features or (start.features.version if start else newest)
         # A run folder that names no version has the first.

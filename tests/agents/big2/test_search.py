@@ -77,6 +77,13 @@ def test_search_wins_an_endgame_that_its_network_loses_and_needs_no_critic():
     assert [view.move_text(move) for move in moves] == ["3D", "2S", "2S"]
 
 
+def test_a_glance_sees_what_the_chances_do_not():
+    view = at("2S 3D", "4D", "5D", "6D").view()
+    moves, log_chances = view.legal.moves[None], np.array([[0.0, -10.0]])
+    beliefs = SearchV2()._first_beliefs(view, moves, log_chances, np.random.default_rng(0))
+    assert view.move_text(moves[0, beliefs.worth.argmax()]) == "2S"
+
+
 def planned_after_the_two_of_spades(engine, other_hands):
     view = engine.view()
     hands = np.array([[[view.hand[0], big2.parse_cards(other)] for other in other_hands]])

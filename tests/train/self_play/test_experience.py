@@ -7,7 +7,6 @@ import torch
 
 from cardhall import agents
 from cardhall.envs import big2
-from cardhall.envs.core.seeds import derive_seed
 from cardhall.train import self_play
 from cardhall.train.runs.torch_network import Bfloat16Policy, joined
 from cardhall.train.self_play.experience import chances_to_keep
@@ -15,13 +14,7 @@ from cardhall.train.self_play.games import play
 from cardhall.train.self_play.learner import Learner
 from cardhall.train.self_play.losses import Losses, Minibatch
 from tests.games import GAMES
-
-
-def learner_and_batch(game, **settings):
-    settings = self_play.Settings(game.name, width=16, workers=1, batches=1, **settings)
-    torch.manual_seed(derive_seed(0, "network"))
-    learner = Learner(game, settings.completed(), ExitStack())
-    return learner, learner._batches(np.random.default_rng(0))[0]
+from tests.train.self_play.learners import learner_and_batch
 
 
 def test_a_return_starts_with_the_movers_payoff_in_units_of_the_scale():

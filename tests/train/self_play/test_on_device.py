@@ -1,6 +1,5 @@
 """Each test runs on the processor, and also on a CUDA device where there is one."""
 
-from contextlib import ExitStack
 from dataclasses import replace
 
 import numpy as np
@@ -16,8 +15,8 @@ from cardhall.train.arena import evaluate
 from cardhall.train.big2.tables import Big2Tables
 from cardhall.train.kernels import Kernels
 from cardhall.train.runs.torch_network import Choice
-from cardhall.train.self_play.learner import Learner
 from cardhall.train.self_play.losses import Losses
+from tests.train.self_play.learners import learner_and_batch
 
 FEATURES = features_of(big2.GAME, 2)
 VARIANTS = [
@@ -98,16 +97,13 @@ def test_a_sample_follows_the_chances(device):
     assert host((picks % 3).bincount()) / 8000 == pytest.approx(host(chances), abs=0.02)
 
 
-def learner_and_batch(device, **settings):
-    settings = {"width": 16, "critic_width": 24, "batches": 1, "features": 2} | settings
-    settings = self_play.Settings("big2", play_on_device=True, device=str(device), **settings)
-    torch.manual_seed(0)
-    learner = Learner(big2.GAME, settings.completed(), ExitStack())
-    return learner, learner._batches(np.random.default_rng(0))[0]
+def learning_on(device, **settings):
+    settings |= {"critic_width": 24, "features": 2, "play_on_device": True}
+    return learner_and_batch(big2.GAME, device=str(device), **settings)
 
 
 def test_the_learner_sees_the_chances_that_were_played_by(device):
-    learner, batch = learner_and_batch(device, games=60, all_rules=True)
+    learner, batch = learning_on(device, games=60, all_rules=True)
     (played,) = learner._play([batch])
     losses = Losses(learner._layers, learner._opponents, played.experience)
     assert 0.2 < len(played.experience.counts) / played.decisions < 0.5
@@ -117,7 +113,7 @@ def test_the_learner_sees_the_chances_that_were_played_by(device):
 @pytest.mark.parametrize("players", [2, 4])
 def test_a_return_starts_with_the_movers_payoff_and_blends_in_the_next_value(device, players):
     rules = {"payment": "winner", "players": players}
-    learner, batch = learner_and_batch(device, games=1, keep=1, pool=0, rules=rules)
+    learner, batch = learning_on(device, games=1, keep=1, pool=0, rules=rules)
     whole, short = (
         learner._play([replace(batch, gae_lambda=each)])[0].experience for each in (1, 0)
     )
@@ -133,7 +129,7 @@ def test_a_return_starts_with_the_movers_payoff_and_blends_in_the_next_value(dev
 
 
 def test_against_the_pool_only_one_seat_learns(device):
-    learner, batch = learner_and_batch(device, games=200, past=0, rules={"players": 4})
+    learner, batch = learning_on(device, games=200, past=0, rules={"players": 4})
     alone, pooled = (learner._play([replace(batch, pool=share)])[0] for share in (0, 1))
     assert 0.1 < pooled.decisions / alone.decisions < 0.3
     assert set(host(alone.experience.opponents)) == {0}
