@@ -35,6 +35,7 @@ class Search:
     network: NetworkPolicy = field(default_factory=champion_v1, repr=False)
     games_at_once: ClassVar[int] = 64  # so that the arena shares a match among its workers
     _prior: ClassVar[Prior] = Prior(worth=0.15, doubt=1.5)
+    _least_work: ClassVar[int] = 0  # in play-outs: what a move takes whatever the budget
 
     def __post_init__(self) -> None:
         whole_number("play_outs", self.play_outs, CANDIDATES * _STAGES, _MOST_PLAY_OUTS)
@@ -42,7 +43,7 @@ class Search:
             raise InputError("search needs a network from self-play, with a guess")
 
     def __call__(self, view: View, rng: np.random.Generator) -> Ints:
-        step = max(_PLAY_OUTS_AT_ONCE * _STAGES // self.play_outs, 1)
+        step = max(_PLAY_OUTS_AT_ONCE * _STAGES // max(self.play_outs, self._least_work), 1)
         parts = (view[start : start + step] for start in range(0, len(view), step))
         return np.concatenate([self._choose(part, rng) for part in parts])
 
@@ -78,6 +79,7 @@ class SearchV2(Search):
     play_outs: int = 864
     network: NetworkPolicy = field(default_factory=champion_v2, repr=False)
     _prior: ClassVar[Prior] = Prior(worth=0.27, doubt=1.2)
+    _least_work: ClassVar[int] = _GUESSES_IN_A_GLANCE * CANDIDATES * _STAGES
 
     def _first_beliefs(
         self, view: View, moves: Ints, log_chances: Floats, rng: np.random.Generator

@@ -50,7 +50,7 @@ from cardhall.train.kernels import Kernels
 from cardhall.train.self_play.on_device import Described, Tables
 
 # The slowest thread holds up all the others. So the rare hand that has more sets, such as one with
-# ten of a suit, is split without its strongest ones. It may still play them.
+# ten of a suit, is described without its strongest ones, to the critic too. It may still play them.
 _SETS_IN_A_SPLIT = 192
 _ROOM = record_type(
     luck=np.uint64,  # for the decoys

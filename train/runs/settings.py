@@ -164,7 +164,13 @@ class SelfPlaySettings(RunSettings):
         _setting(1.0, "the policy's share of the critic's learning rate", float, 0, 100)
     )
     look_ahead: float = _later(
-        _setting(0.0, "how far to trust the critic's values of the moves not played", float, 0, 1)
+        _setting(
+            0.0,
+            "above 0, learn from unplayed moves too, and this much less from results",
+            float,
+            0,
+            1,
+        )
     )
     all_rules: bool = _later(_option(False, "mix in other rule sets, such as Big2's presets"))
     average: int = _later(
@@ -174,13 +180,18 @@ class SelfPlaySettings(RunSettings):
     play_on_device: bool = _later(_option(False, "play the games where torch learns: for a GPU"))
     bfloat16: bool = _later(_option(False, "multiply in bfloat16, which some processors do faster"))
 
-    def for_new_run(self) -> Self:
+    def __post_init__(self) -> None:
+        super().__post_init__()
         if self.play_on_device and (self.look_ahead or self.ray):
             raise InputError("play_on_device goes with neither look_ahead nor ray")
+
+    def for_new_run(self) -> Self:
         start, newest = self.starting_policy(), features_of(find_game(self.game), None).version
         version = self.features or (start.features.version if start else newest)
         # A run folder that names no version has the first.
         settings = replace(self, features=version if version > 1 else None)
+        if self.look_ahead and not (start and start.shape.critic):
+            raise InputError("look_ahead needs a trained critic, so start from a self-play agent")
         if start is None:
             if self.widen or self.soften != 1:
                 raise InputError("widen and soften change a start, so give one")

@@ -26,6 +26,9 @@ from cardhall.train.self_play.experience import (
 
 # A position that is typed in has no history, so the network must also learn to do without.
 SHARE_WITHOUT_HISTORY = 0.05
+# Look-ahead rests on the critic, which learns from every decision alike. So this share of the
+# decisions is kept without regard to the policy's gradient.
+_EVEN_SHARE = 0.35
 
 
 @dataclass(frozen=True)
@@ -156,6 +159,8 @@ class _Table:
             beyond = (1 - batch.look_ahead) * (returns[:, 0] - played)
             surprises = np.where(notes["pooled"], advantages, beyond)
         chances = chances_to_keep(surprises, notes["log_chances"], batch.keep, pulls)
+        if batch.look_ahead:
+            chances += _EVEN_SHARE * (batch.keep - chances)
         is_kept = self._rng.random(len(chances)) < chances
         is_kept[chances.argmax()] = True  # so that even a tiny batch has something to learn from
         kept = where_true(is_kept)

@@ -93,10 +93,12 @@ class Learner:
         rng = np.random.default_rng(seed)
         if not self.optimizer.state or rng.random() < _SNAPSHOT_CHANCE:
             self._remember(rng)
+        began = time.process_time()
         played = self._ahead.result() if self._ahead else self._play(self._batches(rng))
         if self._overlaps:
             self._ahead = self._thread.submit(self._play, self._batches(rng))
-        started, figures = time.process_time(), {}
+        started = began if self._settings.play_on_device else time.process_time()
+        figures = {}
         if found := [each.experience for each in played if each.experience is not None]:
             figures = self._improve(joined(found, self._device), rng, learning_rate, entropy)
         seconds = time.process_time() - started + sum(each.core_seconds for each in played)

@@ -1,4 +1,4 @@
-"""The losses of PPO, of the critic and of the guess, on whichever device holds the network."""
+"""The losses of the policy, the critic and the guess, on whichever device holds the network."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -94,6 +94,7 @@ class Losses:
         drift = choice.log_probs.index_select(0, minibatch.chosen) - taken(past.log_chances, rows)
         ratio, surprises = drift.exp(), taken(self._surprises, rows)
         sampled = torch.min(ratio * surprises, ratio.clamp(1 - _CLIP, 1 + _CLIP) * surprises)
+        # The worths cover every likely move, and so need no clip against one lucky sample.
         worths = taken(self._worths, minibatch.options[: len(minibatch.owners)])
         opponents = taken(past.opponents, rows)
         # As a product, its gradient is far quicker than that of a lookup in so few rows.

@@ -1,6 +1,5 @@
 """Plays a batch of games where the network learns, so that a GPU need not wait for processors."""
 
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -99,12 +98,10 @@ class DeviceGames:
         self._variants = list(dict.fromkeys(variants))
         self._mix = np.array([self._variants.index(rules) for rules in variants])
         self._tables: Tables = kind(Kernels(device), size, self._variants)
-        self._features, self._shape, self._device, self._bfloat16 = (
-            features,
-            shape,
-            device,
-            bfloat16,
-        )
+        self._features = features
+        self._shape = shape
+        self._device = device
+        self._bfloat16 = bfloat16
         self._layers = Layers(shape.layers(features)).to(device)
         scales = [features.reward_scale(game, rules) for rules in self._variants]
         self._scales = torch.tensor(scales, dtype=torch.float32, device=device)
@@ -117,7 +114,7 @@ class DeviceGames:
 
     @torch.no_grad()
     def play(self, batch: Batch) -> Played:
-        started = time.thread_time()
+        """The learner counts the CPU time, as that is its own process's."""
         with torch.cuda.stream(self._stream) if self._stream else nullcontext():
             pooled = self._deal(batch)
             with precision(self._device, self._bfloat16):
@@ -126,7 +123,7 @@ class DeviceGames:
                 experience = self._experience(batch, pooled, turns) if turns else None
             if self._stream:
                 self._stream.synchronize()
-        return Played(experience, decisions, time.thread_time() - started)
+        return Played(experience, decisions, 0.0)
 
     def _deal(self, batch: Batch) -> int:
         """Returns how many of the first tables seat the opponent."""
@@ -137,9 +134,8 @@ class DeviceGames:
         self._layers.load_state_dict({name: torch.from_numpy(each) for name, each in weights})
         pooled = int(rng.binomial(batch.games, batch.pool))
         variants = np.full(batch.games, self._variants.index(batch.rules))
-        variants[pooled:] = np.sort(
-            rng.choice(self._mix, batch.games - pooled)
-        )  # threads run alike
+        # A GPU runs neighbouring threads in step, which is quickest if they have the same rules.
+        variants[pooled:] = np.sort(rng.choice(self._mix, batch.games - pooled))
         self._tables.variant[: batch.games] = torch.from_numpy(variants)
         self._tables.deal(torch.from_numpy(rng.integers(2**63, size=batch.games)).to(self._device))
         return pooled

@@ -13,7 +13,7 @@ from cardhall.support.errors import InputError
 from cardhall.train import self_play
 from cardhall.train.runs.torch_network import joined
 from cardhall.train.self_play.alternatives import chances_to_try, values_after, worths_of
-from cardhall.train.self_play.games import play
+from cardhall.train.self_play.games import _Table, play
 from cardhall.train.self_play.losses import Losses
 from tests.games import GAMES, play_randomly
 from tests.train.self_play.learners import learner_and_batch
@@ -45,13 +45,26 @@ def test_moves_that_are_seldom_tried_pull_as_hard_as_if_all_were():
     )
 
 
-def test_full_trust_leaves_only_the_pools_games_to_learn_from_their_results():
-    _, batch = learner_and_batch(big2.GAME, games=40, keep=1, pool=0.5, past=0, look_ahead=1)
-    past = play(batch).experience
-    pooled = past.opponents > 0
-    assert np.array_equal(past.surprises, pooled * past.advantages)
+def test_only_the_pools_games_learn_from_their_results_in_full():
+    _, batch = learner_and_batch(big2.GAME, games=40, keep=1, pool=0.5, past=0, look_ahead=0.25)
+    past, short = (play(replace(batch, gae_lambda=each)).experience for each in (0.8, 0))
+    pooled, beyond_the_next_value = past.opponents > 0, (past.returns - short.returns)[:, 0]
+    expected = np.where(pooled, past.advantages, 0.75 * beyond_the_next_value)
+    assert past.surprises == pytest.approx(expected, abs=1e-6)
     assert abs(past.worths[pooled.repeat(past.counts)]).max() < 1e-6
     assert abs(past.worths[~pooled.repeat(past.counts)]).max() > 0.01
+
+
+def test_a_played_move_is_valued_as_it_would_be_unplayed():
+    learner, batch = learner_and_batch(big2.GAME, games=1, keep=1, pool=0, gae_lambda=0)
+    table = _Table(batch)
+    past = table.experience(table.play())
+    engine, found = big2.Engine(1, batch.rules, seed=table._env.engine.seeds), []
+    for move in table._env.engine.view().history[0, : table._env.engine.view().turns[0]]:
+        if engine.view().legal.counts[0] > 1:
+            found.append(values_after(learner.export(), engine.copy(), np.array([move]), 20)[0])
+        engine.advance([move])
+    assert found == pytest.approx(past.returns[:, 0], abs=1e-5)
 
 
 def test_the_policy_moves_towards_the_worths():
@@ -59,11 +72,13 @@ def test_the_policy_moves_towards_the_worths():
     past = joined([play(batch).experience], torch.device("cpu"))
     past = replace(past, worths=past.moves[:, 0].float())  # the flag of a pass
     losses = Losses(learner._layers, learner._opponents, past)
-    (everything,) = losses.minibatches(10**6, seed=0)
-    before = losses(everything)["gain"].item()
-    for _ in range(60):
-        learner._descend(-losses(everything)["gain"], 0.02)
-    assert losses(everything)["gain"].item() > 1.5 * before > 0
+    for minibatch in (each for seed in range(30) for each in losses.minibatches(100, seed)):
+        learner._descend(-losses(minibatch)["gain"], 0.02)
+    options, log_chances = learner.export().scored_options(
+        play_randomly(big2.Engine(50, seed=0), 6).view()
+    )
+    passes = (options.moves == big2.PASS) & (options.counts[options.rows] > 1)
+    assert np.exp(log_chances[passes]).mean() > 0.9
 
 
 @pytest.mark.parametrize("game", GAMES, ids=lambda game: game.name)
@@ -74,6 +89,9 @@ def test_it_needs_a_critic_that_sees_all(game, monkeypatch):
         learner_and_batch(game, look_ahead=0.5)
 
 
-def test_games_on_a_device_do_not_look_ahead():
-    with pytest.raises(InputError, match="neither"):
-        self_play.Settings("big2", look_ahead=0.5, play_on_device=True).for_new_run()
+@pytest.mark.parametrize(
+    ("more", "cause"), [({}, "needs a trained critic"), ({"play_on_device": True}, "neither")]
+)
+def test_it_is_refused_where_it_cannot_work(more, cause):
+    with pytest.raises(InputError, match=cause):
+        self_play.Settings("big2", look_ahead=0.5, **more).for_new_run()

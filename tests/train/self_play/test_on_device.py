@@ -13,6 +13,7 @@ from cardhall.support.errors import InputError
 from cardhall.train import self_play
 from cardhall.train.arena import evaluate
 from cardhall.train.big2.tables import Big2Tables
+from cardhall.train.curve import read_curve
 from cardhall.train.kernels import Kernels
 from cardhall.train.runs.torch_network import Choice
 from cardhall.train.self_play.losses import Losses
@@ -143,7 +144,8 @@ def test_a_run_learns_and_resumes(device, tmp_path):
     folder = self_play.train(self_play.Settings("big2", **settings), tmp_path / "run")
     assert agents.load("big2", folder).policy.shape.critic_width == 48
     assert evaluate("big2", folder, "random", 600, seed=1, workers=1).mean > 4
-    assert self_play.resume(folder) == folder
+    self_play.resume(folder, steps=80_000)
+    assert read_curve(folder).points[-1]["steps"] >= 80_000
 
 
 @pytest.mark.parametrize(("game", "features"), [("big-small", 1), ("big2", 1)])
