@@ -18,8 +18,8 @@ from cardhall.envs.core.players import take_turns
 from cardhall.envs.core.registry import Game
 from cardhall.support.errors import InputError, whole_number
 from cardhall.support.files import user_path
-from cardhall.support.json_lines import read_objects
 from cardhall.support.options import option_names
+from cardhall.train.settings_file import saved_settings
 from cardhall.train.workers import Workers, own_code
 from cardhall.train.workers.tasks import opened
 
@@ -75,8 +75,10 @@ class Entrant:
         if self.saved is not None:
             folder = self.saved if self.saved.is_dir() else self.saved.parent
             # An agent plays without its run's settings, so they may be missing or damaged.
-            with suppress(InputError, OSError, StopIteration, KeyError, TypeError):
-                settings = next(iter(read_objects(folder / "settings.json"))).fields
+            with (
+                suppress(InputError, OSError, KeyError, TypeError),
+                saved_settings(folder) as settings,
+            ):
                 mixed = catalog_of(game).variants if settings["algo"] == "self-play" else ({},)
                 return [game.rules(**each | settings["rules"]) for each in mixed]
         return []

@@ -32,7 +32,7 @@ from cardhall.train.big_small.regression import (
     typical_error,
 )
 from cardhall.train.big_small.sampling import PAIRS, careless, neighbours, visited
-from cardhall.train.runs.settings_file import claimed
+from cardhall.train.settings_file import claimed
 
 _MOST_EXACT_ROUNDS = 4
 _MOST_EFFORT = 10

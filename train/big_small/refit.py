@@ -19,7 +19,7 @@ from cardhall.support.progress import Report
 from cardhall.train.big_small.fit import FitSettings, affordable_exact_rounds, fit_round, games_for
 from cardhall.train.big_small.regression import Descent
 from cardhall.train.big_small.sampling import visited
-from cardhall.train.runs.settings_file import claimed
+from cardhall.train.settings_file import claimed
 
 _EFFORT = 1.5  # of a first fit's
 _SOLVED_SHARE = 0.25  # of that effort, for the network whose every example is solved

@@ -11,7 +11,7 @@ from cardhall.support.files import user_path
 from cardhall.support.options import build
 from cardhall.train.runs.folder import RunFolder
 from cardhall.train.runs.settings import HARDWARE, LENGTHS, RunSettings
-from cardhall.train.runs.settings_file import SETTINGS_FILE, locked
+from cardhall.train.settings_file import SETTINGS_FILE, locked
 
 if TYPE_CHECKING:
     from cardhall.train.runs.trainer import Trainer

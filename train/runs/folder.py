@@ -8,7 +8,7 @@ from cardhall.envs.core.registry import find_game, format_of
 from cardhall.support.errors import InputError, one_of
 from cardhall.support.options import build, stored_fields
 from cardhall.train.runs.settings import ALGORITHMS, RunSettings
-from cardhall.train.runs.settings_file import LOCK_FILE, saved_settings, write_settings
+from cardhall.train.settings_file import LOCK_FILE, saved_settings, write_settings
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from cardhall.cli import main
 from cardhall.train import ppo, self_play
 from cardhall.train.curve import read_curve
 from cardhall.train.ppo.learner import Learner
-from cardhall.train.runs.settings_file import claimed, locked
+from cardhall.train.settings_file import claimed, locked
 from tests.full_disk import largest_file
 from tests.games import ROOT
 
