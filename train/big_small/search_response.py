@@ -32,9 +32,8 @@ class SearchResponse:
     two rounds past the networks, and exact from seven rounds left.
     """
 
-    games_at_once: ClassVar[int] = (
-        8  # whose endgames the solver's table keeps for the arena's prices
-    )
+    # The solver's table keeps so many games' endgames for the arena's prices.
+    games_at_once: ClassVar[int] = 8
 
     def __init__(
         self,
