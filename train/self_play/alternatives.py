@@ -25,7 +25,8 @@ def values_after(
     network: NetworkPolicy, copies: Engine[Any, Any], moves: Ints, scale: float
 ) -> Floats:
     """For each mover, in units of `scale`: the critic's value at the next choice, or the payoff."""
-    features, movers, games = network.features, copies.seat, np.arange(len(copies))
+    features, movers = network.features, copies.seat
+    games: Ints = np.arange(len(copies))
     while len(games):
         copies.advance(moves, games)
         games = games[~copies.done[games]]
