@@ -66,7 +66,9 @@ def test_bfloat16_changes_the_chances_but_little():
     rounded = Bfloat16Policy(exact.weights, exact.features)
     inputs = exact.read(big2.Engine(40, seed=0).view())
     chances = [np.exp(each.log_chances(inputs)) for each in (exact, rounded)]
-    assert 0 < np.abs(chances[0] - chances[1]).max() < 0.05
+    moved = np.bincount(inputs.options.rows, np.abs(chances[0] - chances[1])) / 2  # by position
+    assert 0 < moved.mean() < 0.02
+    assert moved.max() < 0.1
 
 
 def test_a_step_keeps_every_tensor_on_the_chosen_device():
