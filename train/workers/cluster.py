@@ -1,10 +1,9 @@
 """Worker processes on the nodes of a Ray cluster."""
 
 import math
-import sys
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, redirect_stdout, suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any
 
@@ -95,15 +94,14 @@ class RayProcesses:
 
     def _get(self, ticket: _Ticket) -> Any:
         self._under_way.discard(ticket)
-        with redirect_stdout(sys.stderr):  # Ray would report dead workers among the results
-            while True:
-                try:
-                    return self._ray.get(ticket.result)
-                except self._ray.exceptions.RayError as error:
-                    if ticket.attempts == ATTEMPTS:
-                        raise WorkerError(self._why_lost(error)) from error
-                ticket.try_again()
-                self._retry_the_others_lost()
+        while True:
+            try:
+                return self._ray.get(ticket.result)
+            except self._ray.exceptions.RayError as error:
+                if ticket.attempts == ATTEMPTS:
+                    raise WorkerError(self._why_lost(error)) from error
+            ticket.try_again()
+            self._retry_the_others_lost()
 
     def _retry_the_others_lost(self) -> None:
         """A dead node takes many tasks with it, which should not run again one at a time."""

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from tempfile import TemporaryDirectory
 from typing import Any
+from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from cardhall.support.errors import brief, needs_extra
@@ -48,6 +49,8 @@ def connected(address: str, cores: int) -> Iterator[None]:
         _require_reachable(address)
     with ExitStack() as stack:
         settings, options = _for_local(cores, stack) if address == "local" else (_ONE_ATTEMPT, {})
+        # Ray would report dead workers among the results, at any time, and has no setting for it.
+        stack.enter_context(patch("ray._private.worker.print_to_stdstream", _report, create=True))
         stack.callback(ray.shutdown, wait_for_processes=True)
         try:
             with _own_signals(), _muted(), _environment(settings):
@@ -62,6 +65,10 @@ def connected(address: str, cores: int) -> Iterator[None]:
                 file=sys.stderr,
             )
         yield
+
+
+def _report(message: dict[str, Any], *_: Any, **__: Any) -> None:
+    print(*message["lines"], sep="\n", file=sys.stderr)
 
 
 def _for_local(cores: int, stack: ExitStack) -> tuple[dict[str, str], dict[str, Any]]:
