@@ -29,7 +29,6 @@ class Features:
     version = newest_version = 1
     history_size = hidden_size = 0
     all_rules: tuple[dict[str, Any], ...] = ()  # a mix to train on, if the features tell the rules
-    tables: str | None = None  # where to import games that play and describe on a device
     mixes = True  # whether a trained agent samples its moves, rather than play its favourite
 
     def __init__(self, game: Game) -> None:

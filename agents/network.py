@@ -26,14 +26,12 @@ class Shape(NamedTuple):
     history: bool = False  # whether it reads the order of the past moves
     critic: bool = False  # whether it can value a position, given all the cards
     guess: bool = False  # whether it can tell how well hidden cards fit the play
-    critic_width: int = 0  # if that is not `width`
 
     @classmethod
     def of(cls, weights: Mapping[str, Floats], features: Features) -> Self:
         width, inputs, *_ = *np.shape(weights.get("state_1.weight", ())), 0, 0
-        critic, guess = (f"{name}_1.weight" in weights for name in ("critic", "guess"))
-        wide, *_ = *np.shape(weights.get("critic_1.weight", ())), width
-        return cls(width, inputs > features.state_size, critic, guess, 0 if wide == width else wide)
+        parts = (f"{name}_1.weight" in weights for name in ("critic", "guess"))
+        return cls(width, inputs > features.state_size, *parts)
 
     def layers(self, features: Features) -> dict[str, tuple[int, int]]:
         """Each layer's inputs and outputs."""
@@ -47,12 +45,11 @@ class Shape(NamedTuple):
             "move_2": (narrow, width // 4),
             QUERY: (half, width // 4),
         }
-        wide = self.critic_width or width
         critic = {
-            "critic_1": (features.state_size + features.hidden_size, wide),
-            "critic_2": (wide, wide // 2),
-            "critic_3": (wide // 2, wide // 2),
-            "value": (wide // 2, features.seats),
+            "critic_1": (features.state_size + features.hidden_size, width),
+            "critic_2": (width, half),
+            "critic_3": (half, half),
+            "value": (half, features.seats),
         }
         guess = {"guess_1": (half, half), "guess_2": (half, features.hidden_size)}
         return actor | (critic if self.critic else {}) | (guess if self.guess else {})

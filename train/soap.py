@@ -10,10 +10,7 @@ from torch import Tensor
 from torch.optim.optimizer import ParamsT
 
 _MEMORY = 0.99
-_STEPS_PER_SPREAD = 4
-_STEPS_PER_BASIS = 40
-_STEPS_PER_BASIS_ON_GPU = 200  # where a step is quick, and finding eigenvectors is not
-_FIRST_STEPS = 400  # in which the bases turn quickly
+_STEPS_PER_SPREAD, _STEPS_PER_BASIS = 4, 40
 _SIDES = ("left", "right")
 
 
@@ -42,12 +39,10 @@ class Soap(torch.optim.Optimizer):
         if weights.ndim == 1:
             weights.sub_(self._adam(state, gradient.clone()), alpha=rate)
             return
-        steps = int(state["step"])
-        if steps % _STEPS_PER_SPREAD == 0:
+        if state["step"] % _STEPS_PER_SPREAD == 0:
             state["left_spread"].lerp_(gradient @ gradient.T, 0.05)
             state["right_spread"].lerp_(gradient.T @ gradient, 0.05)
-        seldom = weights.is_cuda and steps > _FIRST_STEPS
-        if steps % (_STEPS_PER_BASIS_ON_GPU if seldom else _STEPS_PER_BASIS) == 0:
+        if state["step"] % _STEPS_PER_BASIS == 0:
             _turn_bases(state)
         left, right = state["left"], state["right"]
         change = self._adam(state, left.T @ gradient @ right)

@@ -11,7 +11,6 @@ import numpy as np
 from cardhall.envs.big2 import Rules, View
 from cardhall.envs.big2.cards import DIAMONDS, FULL_DECK, HAND_SIZE, MAX_PLAYERS, SUITS
 from cardhall.envs.big2.moves import checked_move
-from cardhall.envs.big2.observation import Sight
 from cardhall.envs.big2.rulebook import rule_book
 from cardhall.envs.big2.state import RuleBook
 from cardhall.envs.core.arrays import Bools, Ints, Records
@@ -70,18 +69,6 @@ def gather(
             seen.unseen &= ~seen.played[seat]
             seen.passed[seat] = passed[row, seat]
     return records
-
-
-@inlined
-def note_sight(sight: Sight, rules: RuleBook, seen: Seen) -> None:
-    """As `gather`, for one game of an engine."""
-    seen.hand, seen.table, seen.owner = plain_suits(sight.hand, rules), sight.table, sight.owner
-    seen.unseen = FULL_DECK ^ seen.hand
-    for seat in range(MAX_PLAYERS):
-        seen.cards_left[seat] = sight.cards_left[seat]
-        seen.played[seat] = plain_suits(sight.played[seat], rules)
-        seen.unseen &= ~seen.played[seat]
-        seen.passed[seat] = sight.passed >> seat & 1
 
 
 @inlined

@@ -19,36 +19,26 @@ from cardhall.support.compiled import compiled, inlined, record_type
 Price: TypeAlias = tuple[float, float, float, float]
 Holding: TypeAlias = Any  # one record of HOLDING
 NO_SET = -1
+
+HOLDING = record_type(
+    count=np.int64,  # of its sets
+    prices=(np.float64, (MOST_FOUND, 4)),
+    by_rank=(np.float64, (13 * 16, 4)),  # at 16 * rank + suits, the least cost of those cards
+    large_count=np.int64,  # of the sets that span ranks
+    large_cards=(np.int64, MOST_FOUND),
+    large_places=(np.int64, MOST_FOUND),  # in `prices`
+    fitting=(np.int64, MOST_FOUND),
+    # The large sets in the latest split that is best by the second price, and then by the first:
+    chosen=(np.int64, 3),
+    chosen_cost=np.float64,
+)
 _WEIGHT_OF_FIRST = 0.15
-
-
-def holding_type(sets: int) -> np.dtype[Any]:
-    """A record with room for so many of a hand's sets."""
-    return record_type(
-        count=np.int64,  # of its sets
-        prices=(np.float64, (sets, 4)),
-        by_rank=(np.float64, (13 * 16, 4)),  # at 16 * rank + suits, the least cost of those cards
-        large_count=np.int64,  # of the sets that span ranks
-        large_cards=(np.int64, sets),
-        large_places=(np.int64, sets),  # in `prices`
-        fitting=(np.int64, sets),
-        # The large sets in the latest split that is best by the second price, then by the first:
-        chosen=(np.int64, 3),
-        chosen_cost=np.float64,
-    )
-
-
-HOLDING = holding_type(MOST_FOUND)
 
 
 @compiled
 def find_sets(hand: int, rules: RuleBook, holding: Holding, sets: Ints) -> None:
-    """Fills the start of `sets` with those of a hand of at most 13 cards, weakest first by size.
-
-    The holding counts no more of them than it has room for.
-    """
-    found = legal_moves(Situation(hand, PASS, 0, False), rules, sets)
-    holding.count = min(found, len(holding.prices))
+    """Fills the start of `sets` with those of a hand of at most 13 cards, weakest first by size."""
+    holding.count = legal_moves(Situation(hand, PASS, 0, False), rules, sets)
 
 
 @inlined

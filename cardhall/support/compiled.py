@@ -49,14 +49,7 @@ def record_type(**fields: Any) -> np.dtype[Any]:
     return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
 
 
-def source_of(function: object) -> Callable[..., Any] | None:
-    """The Python function behind a compiled one, and None for anything else."""
-    return function.__wrapped__ if isinstance(function, _Compiled) else None
-
-
 class _Compiled:
-    __wrapped__: Callable[..., Any]
-
     def __init__(self, function: Callable[..., Any], **options: bool) -> None:
         update_wrapper(self, function)
         self._function = function

@@ -67,10 +67,8 @@ def start_game(game: Game, leader: int, rules: RuleBook) -> None:
     game.passed = game.turns = 0
     game.start[0], game.start[1], game.start[2], game.start[3] = PASS, leader, leader, 0
     game.done = False
-    for seat in range(len(game.played)):
-        game.played[seat] = 0
-    for turn in range(len(game.history)):
-        game.history[turn] = NO_MOVE
+    game.played.fill(0)
+    game.history.fill(NO_MOVE)
 
 
 @compiled

@@ -154,9 +154,6 @@ class SelfPlaySettings(RunSettings):
         _setting(None, "the inputs' version; by default, the start's or the newest", int, 1, 99)
     )
     widen: int | None = _later(_setting(None, "give the start this many units", int, 6, 4096))
-    critic_width: int | None = _later(
-        _setting(None, "units in the critic's widest layer, if not as the policy's", int, 6, 4096)
-    )
     soften: float = _later(
         _setting(1.0, "divide the start's scores by this, so that it tries more", float, 0.01, 100)
     )
@@ -177,13 +174,7 @@ class SelfPlaySettings(RunSettings):
         _setting(0, "save the weights' mean over about this many minibatches", int, 0, 10**6)
     )
     overlap: bool = _later(_option(False, "let the workers play on during each update"))
-    play_on_device: bool = _later(_option(False, "play the games where torch learns: for a GPU"))
     bfloat16: bool = _later(_option(False, "multiply in bfloat16, which some processors do faster"))
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.play_on_device and (self.look_ahead or self.ray):
-            raise InputError("play_on_device goes with neither look_ahead nor ray")
 
     def for_new_run(self) -> Self:
         start, newest = self.starting_policy(), features_of(find_game(self.game), None).version
@@ -202,13 +193,7 @@ class SelfPlaySettings(RunSettings):
                 f"{self.start} has width {start.shape.width} and features "
                 f"{start.features.version}, and a run that starts from it cannot have less"
             )
-        known = start.shape.critic_width
-        critic_width = self.critic_width or (max(known, width) if known else None)
-        if (critic_width or width) < (least := known or start.shape.width):
-            raise InputError(f"critic_width must be at least {least}, as that of {self.start} is")
-        return replace(
-            settings, width=width, critic_width=critic_width, history=start.shape.history
-        )
+        return replace(settings, width=width, history=start.shape.history)
 
     def starting_policy(self) -> NetworkPolicy | None:
         if self.start is None:

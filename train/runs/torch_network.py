@@ -18,7 +18,6 @@ from cardhall.support.errors import InputError, brief
 
 # Of He's initial weights. Small ones leave less noise to unlearn.
 _GAIN, _OUTPUT_GAIN = 0.4, 0.02
-_ALIGNMENT = 8  # a GPU multiplies rows of other lengths several times more slowly
 
 
 class Choice(NamedTuple):
@@ -40,13 +39,6 @@ class Choice(NamedTuple):
         noise = torch.empty_like(self.log_probs).exponential_().log()
         return (self.log_probs - noise).detach().cpu().numpy()
 
-    def sample(self, luck: Tensor) -> Tensor:
-        """The place of one move for each row. `luck` has a uniform number for every move."""
-        noisy = self.log_probs - (-luck.log()).log()
-        is_best = noisy == _most_by_row(noisy, self.rows, self.row_count)[self.rows]
-        places = torch.arange(len(noisy), device=noisy.device)
-        return _most_by_row(places * is_best, self.rows, self.row_count)
-
 
 class Layers(nn.ModuleDict):
     def __init__(self, sizes: dict[str, tuple[int, int]]) -> None:
@@ -58,12 +50,7 @@ class Layers(nn.ModuleDict):
             nn.init.zeros_(layer.bias)
 
     def forward(self, name: str, inputs: Tensor) -> Tensor:
-        layer = self[name]
-        assert isinstance(layer, nn.Linear)
-        weight: Tensor = layer.weight
-        if inputs.is_cuda and (lacking := -layer.in_features % _ALIGNMENT):
-            inputs, weight = (nn.functional.pad(each, (0, lacking)) for each in (inputs, weight))
-        outputs = nn.functional.linear(inputs, weight, layer.bias)
+        outputs: Tensor = self[name](inputs)
         return outputs.float() if name == network.QUERY else outputs  # scores need all digits
 
     def summarise(self, states: Tensor, relu: Relu = torch.relu_) -> Tensor:
@@ -166,7 +153,7 @@ def _in_bfloat16(*parts: Floats) -> Tensor:
 
 
 def joined(parts: Sequence[Any], device: torch.device) -> Any:
-    """Dataclasses of arrays or tensors, as one of tensors. Int16 holds the bits of bfloat16."""
+    """Dataclasses of arrays, as one of tensors. Int16 holds the bits of bfloat16."""
     columns = {}
     for name in vars(parts[0]):
         tensors = [torch.as_tensor(getattr(part, name), device=device) for part in parts]

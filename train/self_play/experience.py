@@ -1,8 +1,7 @@
 """What self-play learns from, and which decisions are worth the cost of learning from."""
 
 from dataclasses import dataclass
-from math import e
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +13,9 @@ _Array = TypeVar("_Array")  # NumPy's from a worker, which need not load torch; 
 Halves = NDArray[np.int16]  # the bits of bfloat16 numbers, which NumPy lacks
 # Even a decision with no surprise in it, or no doubt, keeps some chance.
 _LEAST_SURPRISE, _LEAST_DOUBT = 0.25, 0.2
+# Look-ahead rests on the critic, which learns from every decision alike. So this share of the
+# decisions is then kept without regard to the policy's gradient.
+_EVEN_SHARE = 0.35
 
 
 @dataclass(eq=False)
@@ -53,13 +55,19 @@ def _top_halves(floats: NDArray[np.int32], rows: Ints) -> Halves:
     return halves
 
 
-def chances_to_keep(surprises: Any, log_chances: Any, share: float, pulls: Any = 0) -> Any:
+def chances_to_keep(
+    surprises: Floats, log_chances: Floats, share: float, pulls: Floats | None = None
+) -> Floats:
     """In proportion to the size of each decision's gradient, and `share` on average or less.
 
-    `pulls` is the part of that size that comes from the worths. Weighting a kept decision by the
-    inverse leaves the gradient unbiased. For arrays and for tensors.
+    With look-ahead, `pulls` is the part of that size that comes from the worths. Weighting a kept
+    decision by the inverse leaves the gradient unbiased.
     """
+    if share == 1:
+        return np.ones_like(surprises)
+    pulls, even = (np.zeros_like(surprises), 0) if pulls is None else (pulls, _EVEN_SHARE)
     unit = (abs(surprises) + pulls).mean() + 1e-9
-    priorities = (abs(surprises) / unit + _LEAST_SURPRISE) * (1 - e**log_chances + _LEAST_DOUBT)
-    priorities += pulls / (2 * unit)
-    return (share * priorities / priorities.mean()).clip(1 if share == 1 else 0, 1)
+    doubts = 1 - np.exp(log_chances) + _LEAST_DOUBT
+    priorities = (abs(surprises) / unit + _LEAST_SURPRISE) * doubts + pulls / (2 * unit)
+    chances: Floats = np.minimum(share * priorities / priorities.mean(), 1)
+    return chances + even * (share - chances)

@@ -26,9 +26,6 @@ from cardhall.train.self_play.experience import (
 
 # A position that is typed in has no history, so the network must also learn to do without.
 SHARE_WITHOUT_HISTORY = 0.05
-# Look-ahead rests on the critic, which learns from every decision alike. So this share of the
-# decisions is kept without regard to the policy's gradient.
-_EVEN_SHARE = 0.35
 
 
 @dataclass(frozen=True)
@@ -148,19 +145,13 @@ class _Table:
         notes = {name: each[as_played] for name, each in made.extras.items()}
         returns = self._returns(made, batch.gae_lambda)[as_played]
         surprises = advantages = returns[:, 0] - notes["values"][:, 0]
-        options = LegalMoves.from_runs(np.zeros(len(made), np.int64), notes["counts"])
-        worths, pulls = np.zeros(len(options.moves), np.float32), np.zeros_like(advantages)
+        worths, pulls = np.zeros(notes["counts"].sum(), np.float32), None
         if batch.look_ahead:
-            log_chances, values = np.concatenate(self._log_chances), np.concatenate(self._tried)
-            played = self._returns(made, 0)[as_played, 0]
-            values[options.offsets[:-1] + notes["chosen"]] = played
-            worths = worths_of(options, log_chances, values)
-            pulls = np.add.reduceat(np.exp(log_chances) * np.abs(worths), options.offsets[:-1])
-            beyond = (1 - batch.look_ahead) * (returns[:, 0] - played)
+            next_values = self._returns(made, 0)[as_played, 0]
+            worths, pulls = self._worths(notes["counts"], notes["chosen"], next_values)
+            beyond = (1 - batch.look_ahead) * (returns[:, 0] - next_values)
             surprises = np.where(notes["pooled"], advantages, beyond)
         chances = chances_to_keep(surprises, notes["log_chances"], batch.keep, pulls)
-        if batch.look_ahead:
-            chances += _EVEN_SHARE * (batch.keep - chances)
         is_kept = self._rng.random(len(chances)) < chances
         is_kept[chances.argmax()] = True  # so that even a tiny batch has something to learn from
         kept = where_true(is_kept)
@@ -181,6 +172,14 @@ class _Table:
             worths=worths[kept_options],
             weights=1 / chances[kept],
         )
+
+    def _worths(self, counts: Ints, chosen: Ints, played: Floats) -> tuple[Floats, Floats]:
+        """Of every option, and for each decision how hard they pull on the policy."""
+        options = LegalMoves.from_runs(np.zeros(len(counts), np.int64), counts)
+        log_chances, values = np.concatenate(self._log_chances), np.concatenate(self._tried)
+        values[options.offsets[:-1] + chosen] = played
+        worths = worths_of(options, log_chances, values)
+        return worths, np.add.reduceat(np.exp(log_chances) * np.abs(worths), options.offsets[:-1])
 
     def _returns(self, made: Trajectories, gae_lambda: float) -> Floats:
         targets = made.lambda_returns(made.extras["values"] * self._scale, gae_lambda)

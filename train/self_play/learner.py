@@ -2,11 +2,9 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from copy import deepcopy
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,7 +24,6 @@ from cardhall.train.runs.trainer import Update
 from cardhall.train.self_play.experience import Experience
 from cardhall.train.self_play.games import Batch, Played, play
 from cardhall.train.self_play.losses import Losses
-from cardhall.train.self_play.on_device import DeviceGames
 from cardhall.train.soap import Soap
 from cardhall.train.workers import Workers
 
@@ -40,8 +37,7 @@ _BYTES_A_GAME = 300_000  # its decisions' features, and their joined copy
 class Learner:
     def __init__(self, game: Game, settings: SelfPlaySettings, stack: ExitStack) -> None:
         self._device = device_named(settings.device)
-        if not settings.play_on_device or self._device.type == "cpu":
-            require_memory(settings.games, _BYTES_A_GAME)
+        require_memory(settings.games, _BYTES_A_GAME)
         self._game = game
         self._settings = settings
         self._features = features_of(game, settings.features or 1)  # as runs before version 2 did
@@ -50,13 +46,12 @@ class Learner:
         self._baselines = [load(game, name) for name in settings.against]
         self._variants = _rules_to_mix(game, settings, self._features)
         guesses = bool(settings.guess and self._features.hidden_size)
-        critic_width = settings.critic_width or settings.width
-        shape = Shape(settings.width, settings.history, True, guesses, critic_width)
+        shape = Shape(settings.width, settings.history, critic=True, guess=guesses)
         self._layers = Layers(shape.layers(self._features))
         actor = Shape(settings.width, settings.history).layers(self._features)
         self._past = nn.ModuleList(Layers(actor) for _ in range(_PAST_SELVES))
         # For the critic: the learner itself, which stays 0; a past self; and each baseline.
-        self._opponents = nn.Embedding(2 + len(self._baselines), critic_width, padding_idx=0)
+        self._opponents = nn.Embedding(2 + len(self._baselines), settings.width, padding_idx=0)
         nn.init.zeros_(self._opponents.weight)
         self._learned = nn.ModuleDict({"present": self._layers, "opponents": self._opponents})
         self._learned.to(self._device)
@@ -67,19 +62,8 @@ class Learner:
         learned, split = list(self._learned.parameters()), 2 * len(actor)  # the actor's come first
         groups = [{"params": learned[:split]}, {"params": learned[split:]}]
         self.optimizer = Soap(groups, _MOMENTUM, _DECAY)
-        self._play_all: Callable[[list[Batch]], Iterable[Played]]
-        if settings.play_on_device:
-            size = -(-settings.games // settings.batches)
-            games = DeviceGames(
-                game, self._features, shape, self._variants, size, self._device, settings.bfloat16
-            )
-            self._play_all = partial(map, games.play)
-            self._overlaps = settings.overlap and self._device.type != "cpu"
-        else:
-            workers = stack.enter_context(Workers(settings.workers, settings.ray))
-            workers.start()  # a wrong address should fail before the run has a folder
-            self._play_all = partial(workers.map, play)
-            self._overlaps = settings.overlap and not workers.in_this_process
+        self._workers = stack.enter_context(Workers(settings.workers, settings.ray))
+        self._workers.start()  # a wrong address should fail before the run has a folder
         self._thread = stack.enter_context(ThreadPoolExecutor(1))  # waits for the games ahead
         self._ahead: Future[list[Played]] | None = None
 
@@ -93,12 +77,10 @@ class Learner:
         rng = np.random.default_rng(seed)
         if not self.optimizer.state or rng.random() < _SNAPSHOT_CHANCE:
             self._remember(rng)
-        began = time.process_time()
         played = self._ahead.result() if self._ahead else self._play(self._batches(rng))
-        if self._overlaps:
+        if self._settings.overlap and not self._workers.in_this_process:
             self._ahead = self._thread.submit(self._play, self._batches(rng))
-        started = began if self._settings.play_on_device else time.process_time()
-        figures = {}
+        started, figures = time.process_time(), {}
         if found := [each.experience for each in played if each.experience is not None]:
             figures = self._improve(joined(found, self._device), rng, learning_rate, entropy)
         seconds = time.process_time() - started + sum(each.core_seconds for each in played)
@@ -110,7 +92,7 @@ class Learner:
         return NetworkPolicy(self._average.weights(), self._features, learned)
 
     def _play(self, batches: list[Batch]) -> list[Played]:
-        return list(self._play_all(batches))
+        return list(self._workers.map(play, batches))
 
     def _remember(self, rng: np.random.Generator) -> None:
         """Overwriting a past self at random keeps some recent ones and a few old ones."""

@@ -40,7 +40,6 @@ class Features(features.Features):
     """Version 1 reads mostly ranks. Version 2 adds the rules, more suits and more history."""
 
     newest_version = 2
-    tables = "cardhall.train.big2.tables:Big2Tables"
     mixes = False
     _observed_rules = Rules()
 
@@ -50,7 +49,7 @@ class Features(features.Features):
         self._more = more = version > 1
         self.all_rules = _ALL_RULES if more else ()
         self.state_size = size_of(columns.POSITION)
-        self.state_size += more * (size_of(columns.MORE_POSITION) + len(rule_flags(Rules())))
+        self.state_size += more * (size_of(columns.MORE_POSITION) + len(_rule_flags(Rules())))
         self.move_size = size_of(columns.MOVE) + more * size_of(columns.MORE_MOVE)
         self.history_size = OTHERS * size_of(columns.HISTORY)
         self.history_size += more * OTHERS * size_of(columns.MORE_HISTORY)
@@ -102,7 +101,7 @@ class Features(features.Features):
         books = rule_book(view.rules), plain_book(view.rules)
         deals = np.ascontiguousarray(secrets)
         hands, more = map(as_matrix, describe_deals(deals, view.table, *books, self._more))
-        return np.concatenate(hidden_parts(hands, more), axis=1)
+        return np.concatenate((hands[:, :_OWN_RISKS], hands[:, size_of(columns.HAND) :], more), 1)
 
     def reward_scale(self, game: Game, rules: Rules) -> float:
         # Taiwan's doublings make payoffs about three times as wide.
@@ -115,14 +114,9 @@ class Features(features.Features):
         states, moves, more_states, more_moves = map(as_matrix, described)
         parts = [states]
         if self._more:
-            parts += [more_states, rule_flags(rules)[None].repeat(len(seen), axis=0)]
+            parts += [more_states, _rule_flags(rules)[None].repeat(len(seen), axis=0)]
             moves = np.concatenate((moves, more_moves), axis=1)
         return np.concatenate((*parts, *map(as_matrix, history)), axis=1), moves
-
-
-def hidden_parts(hands: Any, more: Any) -> tuple[Any, ...]:
-    """What a critic reads of a deal's `HAND` and `MORE_HAND`, as matrices or tensors."""
-    return hands[:, :_OWN_RISKS], hands[:, size_of(columns.HAND) :], more
 
 
 def rank_preferences(guesses: Floats, rules: Rules) -> Floats:
@@ -140,7 +134,7 @@ def rank_preferences(guesses: Floats, rules: Rules) -> Floats:
 
 
 @cache
-def rule_flags(rules: Rules) -> Floats:
+def _rule_flags(rules: Rules) -> Floats:
     """A flag for each value that is not the default. The suits are renamed instead."""
     default, choices = Rules(), CHOICES | {"players": range(2, MAX_PLAYERS + 1)}
     in_force = replace(rules, assistant=rules.has_assistant)

@@ -1,6 +1,5 @@
 """Describes positions and the moves in them, from what the mover has seen."""
 
-from math import exp, log
 from typing import Any
 
 import numpy as np
@@ -50,59 +49,38 @@ def describe(
     positions: Records, moves: Ints, offsets: Ints, shown: Records, books: Records, more: bool
 ) -> tuple[Records, Records, Records, Records]:
     """`POSITION` and `MOVE`; and, only if `more`, `MORE_POSITION` and `MORE_MOVE`."""
-    sets, counts, holdings = (
-        np.empty(MOST_FOUND, np.int64),
-        np.zeros(1, COUNT),
-        np.zeros(1, HOLDING),
-    )
+    rules, sets = books[0], np.empty(MOST_FOUND, np.int64)
+    counts, holdings = np.zeros(1, COUNT), np.zeros(1, HOLDING)
     states, options = np.zeros(len(positions), POSITION), np.zeros(len(moves), MOVE)
     more_states = np.zeros(len(positions) * more, MORE_POSITION)
     more_options = np.zeros(len(moves) * more, MORE_MOVE)
-    room = counts[0], holdings[0], sets
-    out = states, options, more_states, more_options
     for row in range(len(positions)):
-        describe_choice(row, positions[row], moves, offsets, shown[row], books[0], room, out)
-    return out
-
-
-@bounds_checked
-def describe_choice(
-    row: int,
-    seen: Seen,
-    moves: Ints,
-    offsets: Ints,
-    shown: Records,
-    rules: RuleBook,
-    room: tuple[Count, Holding, Ints],
-    out: tuple[Records, Records, Records, Records],
-) -> None:
-    """One row of `describe`, into zeros."""
-    count, holding, sets = room
-    states, options, more_states, more_options = out
-    count_cards(seen, rules, count)
-    _price_hand(seen.hand, count, rules, holding, sets)
-    before = cheapest_split(seen.hand, holding)
-    _describe_position(seen, before, count, rules, states[row])
-    if len(more_states):
-        _more_of_position(seen, count, holding, rules, more_states[row])
-    for place in range(offsets[row], offsets[row + 1]):
-        move = checked_move(moves[place], rules)
-        rest = seen.hand & ~rules.cards[move]
-        after = before if move == PASS else cheapest_split(rest, holding)  # a pass comes first
-        higher = higher_sets(move, count, rules)
-        _describe_move(move, higher, before, after, seen, count, rules, options[place])
-        if len(more_states):
-            more = more_options[place]
-            _more_of_move(move, seen, holding, sets, rules, more)
-            for other in range(OTHERS):
-                _answer_of(other, move, higher, seen, shown[other], count, rules, more)
+        seen, count, holding = positions[row], counts[0], holdings[0]
+        count_cards(seen, rules, count)
+        _price_hand(seen.hand, count, rules, holding, sets)
+        before = cheapest_split(seen.hand, holding)
+        _describe_position(seen, before, count, rules, states[row])
+        if more:
+            _more_of_position(seen, count, holding, rules, more_states[row])
+        for place in range(offsets[row], offsets[row + 1]):
+            move = checked_move(moves[place], rules)
+            rest = seen.hand & ~rules.cards[move]
+            after = before if move == PASS else cheapest_split(rest, holding)  # a pass comes first
+            higher = higher_sets(move, count, rules)
+            _describe_move(move, higher, before, after, seen, count, rules, options[place])
+            if more:
+                out = more_options[place]
+                _more_of_move(move, seen, holding, sets, rules, out)
+                for other in range(OTHERS):
+                    _answer_of(other, move, higher, seen, shown[row, other], count, rules, out)
+    return states, options, more_states, more_options
 
 
 @compiled
 def _price_hand(hand: int, count: Count, rules: RuleBook, holding: Holding, sets: Ints) -> None:
     find_sets(hand, rules, holding, sets)
     for place in range(holding.count):
-        risk = 1 - exp(-rivals(sets[place], count, rules))
+        risk = 1 - np.exp(-rivals(sets[place], count, rules))
         is_single = 1.0 if rules.kind[sets[place]] == Kind.SINGLE else 0.0
         set_price(holding, place, (1.0, risk, 2 * risk - 1, is_single))
     price_ranks(sets, rules, holding)
@@ -114,7 +92,7 @@ def _describe_position(seen: Seen, costs: Price, count: Count, rules: RuleBook, 
     _describe_cards(seen.unseen, out.unseen)
     write_ranks(rules.cards[seen.table], out.table)
     out.table_kind[_SHOWN_AS[rules.kind[seen.table]]] = 1
-    out.table_holds = exp(-rivals(seen.table, count, rules)) * (seen.table != PASS)
+    out.table_holds = np.exp(-rivals(seen.table, count, rules)) * (seen.table != PASS)
     for seat in range(MAX_PLAYERS):
         for card in range(HAND_SIZE):
             out.cards_left[seat, card] = card < seen.cards_left[seat]
@@ -165,8 +143,8 @@ def _describe_move(
     out.nearly_runs_out = min(max(2 - risks, 0), 1)
     if move != PASS:
         out.unbeatable = beating == 0
-        out.holds = exp(-beating)
-        out.rivals = log(1 + beating) / 2
+        out.holds = np.exp(-beating)
+        out.rivals = np.log(1 + beating) / 2
     out.cards_left = rest.bit_count() / HAND_SIZE
     out.doubled = rest.bit_count() >= DOUBLING_CARDS
     out.spends_highest = cards > rest

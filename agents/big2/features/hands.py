@@ -27,11 +27,7 @@ from cardhall.envs.core.bits import lowest_member
 from cardhall.support.compiled import bounds_checked, compiled, inlined, record_type
 
 _BOMBS = 1 + Kind.QUADRO.value  # their family
-DEAL = record_type(
-    hands=(np.int64, MAX_PLAYERS),  # the mover's first, in the plain suits
-    set_counts=(np.int64, MAX_PLAYERS),
-    by_family=(np.int64, (MAX_PLAYERS, _BOMBS + 1)),  # each seat's strongest set
-)
+_STRONGEST = record_type(by_family=(np.int64, (MAX_PLAYERS, _BOMBS + 1)))  # of each seat's sets
 
 
 @inlined
@@ -102,62 +98,43 @@ def describe_deals(
 ) -> tuple[Records, Records]:
     """(games, seats) of `HAND`, and if `more` of `MORE_HAND`. `books` has the plain suits."""
     rules, sets = books[0], np.empty((MAX_PLAYERS, MOST_FOUND), np.int64)
-    holdings, known = np.zeros(1, HOLDING), np.zeros(1, DEAL)
-    first = np.zeros((len(deals), MAX_PLAYERS), HAND)
+    holdings, hands = np.zeros(MAX_PLAYERS, HOLDING), np.zeros(MAX_PLAYERS, np.int64)
+    first, strongest = np.zeros((len(deals), MAX_PLAYERS), HAND), np.zeros(len(deals), _STRONGEST)
     second = np.zeros((len(deals), MAX_PLAYERS if more else 0), MORE_HAND)
     for row in range(len(deals)):
-        for seat in range(rules.players):
-            known[0].hands[seat] = plain_hand(deals[row, seat], true_books[0])
-        table = checked_move(tables[row], rules)
-        describe_deal(known[0], table, rules, holdings[0], sets, first[row], second[row])
+        table, best, dealt = checked_move(tables[row], rules), strongest[row], 0
+        for seat in range(MAX_PLAYERS):
+            hands[seat] = plain_hand(deals[row, seat], true_books[0]) if seat < rules.players else 0
+            dealt |= hands[seat]
+            find_sets(hands[seat], rules, holdings[seat], sets[seat])
+            for place in range(holdings[seat].count):
+                best.by_family[seat, rules.family[sets[seat, place]]] = sets[seat, place]
+        for seat in range(MAX_PLAYERS):
+            hand, holding = hands[seat], holdings[seat]
+            _price_exactly(seat, best, rules, holding, sets[seat])
+            costs = cheapest_split(hand, holding)
+            _describe_hand(seat, hand, table, costs[0], costs[1], best, rules, first[row, seat])
+            if more and hand:
+                out = second[row, seat]
+                describe_split(hand, dealt ^ hand, holding, out.split)
+                out.open_to_next, out.open_to_all = costs[2] / 4, costs[3] / 12
+                _describe_answers(hand, table, costs[0], holding, sets[seat], rules, out)
     return first, second
 
 
-@compiled
-def describe_deal(
-    deal: Any,
-    table: int,
-    rules: RuleBook,
-    holding: Holding,
-    sets: Ints,
-    first: Records,
-    second: Records,
-) -> None:
-    """One row of `describe_deals`, into zeros, from the `hands` of a `DEAL`."""
-    dealt = 0
-    for seat in range(MAX_PLAYERS):
-        dealt |= deal.hands[seat]
-        find_sets(deal.hands[seat], rules, holding, sets[seat])
-        deal.set_counts[seat] = holding.count
-        for family in range(_BOMBS + 1):
-            deal.by_family[seat, family] = PASS
-        for place in range(holding.count):
-            deal.by_family[seat, rules.family[sets[seat, place]]] = sets[seat, place]
-    for seat in range(MAX_PLAYERS):
-        hand, holding.count = deal.hands[seat], deal.set_counts[seat]
-        _price_exactly(seat, deal, rules, holding, sets[seat])
-        costs = cheapest_split(hand, holding)
-        _describe_hand(seat, hand, table, costs[0], costs[1], deal, rules, first[seat])
-        if len(second) and hand:
-            out = second[seat]
-            describe_split(hand, dealt ^ hand, holding, out.split)
-            out.open_to_next, out.open_to_all = costs[2] / 4, costs[3] / 12
-            _describe_answers(hand, table, costs[0], holding, sets[seat], rules, out)
-
-
 @inlined
-def _can_beat(seat: int, move: int, deal: Any, rules: RuleBook) -> bool:
-    in_kind, bomb = deal.by_family[seat, rules.family[move]], deal.by_family[seat, _BOMBS]
+def _can_beat(seat: int, move: int, best: Any, rules: RuleBook) -> bool:
+    in_kind, bomb = best.by_family[seat, rules.family[move]], best.by_family[seat, _BOMBS]
     return bool(beats(in_kind, move, rules) or (bomb != PASS and beats(bomb, move, rules)))
 
 
 @compiled
-def _price_exactly(seat: int, deal: Any, rules: RuleBook, holding: Holding, sets: Ints) -> None:
+def _price_exactly(seat: int, best: Any, rules: RuleBook, holding: Holding, sets: Ints) -> None:
     following = seat + 1 if seat + 1 < rules.players else 0
     for place in range(holding.count):
         able = 0
         for other in range(rules.players):
-            able |= int(other != seat and _can_beat(other, sets[place], deal, rules)) << other
+            able |= int(other != seat and _can_beat(other, sets[place], best, rules)) << other
         price = 1.0, 1.0 * (able != 0), 1.0 * (able >> following & 1), 1.0 * able.bit_count()
         set_price(holding, place, price)
     price_ranks(sets, rules, holding)
@@ -170,7 +147,7 @@ def _describe_hand(
     table: int,
     plays: float,
     risks: float,
-    deal: Any,
+    best: Any,
     rules: RuleBook,
     out: Any,
 ) -> None:
@@ -182,12 +159,12 @@ def _describe_hand(
     out.plays[0], out.plays[1], out.plays[2] = plays / 6, plays == 1, plays == 2
     five = PASS
     for family in range(5, _BOMBS + 1):
-        five = max(five, deal.by_family[seat, family])
-    out.best_pair = max(deal.by_family[seat, 2] - FIRST_PAIR + 1, 0) / (FIRST_TRIPLE - FIRST_PAIR)
+        five = max(five, best.by_family[seat, family])
+    out.best_pair = max(best.by_family[seat, 2] - FIRST_PAIR + 1, 0) / (FIRST_TRIPLE - FIRST_PAIR)
     out.best_five = 0 if five == PASS else five_strength(five, rules)
-    out.has_triple = deal.by_family[seat, 3] != PASS
+    out.has_triple = best.by_family[seat, 3] != PASS
     out.has_five = five != PASS
-    out.beats_table = hand != 0 and _can_beat(seat, table, deal, rules)
+    out.beats_table = hand != 0 and _can_beat(seat, table, best, rules)
 
 
 @compiled

@@ -25,45 +25,29 @@ def read_history(
     moves: Ints, seats: Ints, turns: Ints, positions: Records, books: Records, more: bool
 ) -> tuple[Records, Records, Records]:
     """`HISTORY`, `MORE_HISTORY` and `SHOWN` for the other seats, from each game's first `turns`."""
-    shape = len(positions), OTHERS
+    rules, shape = books[0], (len(positions), OTHERS)
     first, shown = np.zeros(shape, HISTORY), np.zeros(shape, SHOWN)
     second = np.zeros((len(positions), OTHERS if more else 0), MORE_HISTORY)
     held = np.zeros(MAX_PLAYERS, np.int64)
     for row in range(len(positions)):
-        out = first[row], second[row], shown[row]
-        read_turns(moves[row], seats[row], turns[row], positions[row], books[0], held, out)
+        seen, table, owner = positions[row], PASS, -1
+        for seat in range(MAX_PLAYERS):
+            held[seat] = seen.cards_left[seat]
+        for turn in range(turns[row] if more else 0):
+            held[seats[row, turn]] += rules.cards[checked_move(moves[row, turn], rules)].bit_count()
+        for turn in range(turns[row]):
+            move, seat = checked_move(moves[row, turn], rules), seats[row, turn]
+            table = PASS if seat == owner else table
+            if seat > 0:
+                _note_turn(move, table, rules, first[row, seat - 1])
+            if seat > 0 and more:
+                urgent = held[seat + 1 if seat + 1 < rules.players else 0] == 1
+                _note_shown(move, table, urgent, rules, shown[row, seat - 1])
+                _note_more(move, table, seen, shown[row, seat - 1], rules, second[row, seat - 1])
+            if move != PASS:
+                table, owner = move, seat
+                held[seat] -= rules.cards[move].bit_count()
     return first, second, shown
-
-
-@bounds_checked
-def read_turns(
-    moves: Ints,
-    seats: Ints,
-    turns: int,
-    seen: Seen,
-    rules: RuleBook,
-    held: Ints,
-    out: tuple[Records, Records, Records],
-) -> None:
-    """One row of `read_history`, into zeros. `held` is working room, by seat."""
-    first, second, shown = out
-    table, owner, more = PASS, -1, len(second) > 0
-    for seat in range(MAX_PLAYERS):
-        held[seat] = seen.cards_left[seat]
-    for turn in range(turns if more else 0):
-        held[seats[turn]] += rules.cards[checked_move(moves[turn], rules)].bit_count()
-    for turn in range(turns):
-        move, seat = checked_move(moves[turn], rules), seats[turn]
-        table = PASS if seat == owner else table
-        if seat > 0:
-            _note_turn(move, table, rules, first[seat - 1])
-        if seat > 0 and more:
-            urgent = held[seat + 1 if seat + 1 < rules.players else 0] == 1
-            _note_shown(move, table, urgent, rules, shown[seat - 1])
-            _note_more(move, table, seen, shown[seat - 1], rules, second[seat - 1])
-        if move != PASS:
-            table, owner = move, seat
-            held[seat] -= rules.cards[move].bit_count()
 
 
 @inlined

@@ -89,9 +89,6 @@ def test_it_needs_a_critic_that_sees_all(game, monkeypatch):
         learner_and_batch(game, look_ahead=0.5)
 
 
-@pytest.mark.parametrize(
-    ("more", "cause"), [({}, "needs a trained critic"), ({"play_on_device": True}, "neither")]
-)
-def test_it_is_refused_where_it_cannot_work(more, cause):
-    with pytest.raises(InputError, match=cause):
-        self_play.Settings("big2", look_ahead=0.5, **more).for_new_run()
+def test_it_needs_a_start():
+    with pytest.raises(InputError, match="needs a trained critic"):
+        self_play.Settings("big2", look_ahead=0.5).for_new_run()
