@@ -17,17 +17,22 @@ _GRID = 2.0**-36  # payoffs are rounded to this, or the order of earlier solving
 _WORTH_OF_THE_LEAD = 1.5
 _CAUTION = 3
 _GREED = 1.5  # how much likelier such a Contester is to play a card that gains chips
+_MOST_WORTH = _GREED * (1 + _WORTH_OF_THE_LEAD)
 
 
 class Preference(NamedTuple):
     mistakes: tuple[float, float]  # by role, the weight of a move's worth against a blind opponent
+    # The Contester's weight when the chips are level. Equal cards would then draw with an opponent
+    # who never stakes, and lets every high card gain for free.
+    level_mistakes: float
     # The equal card pays the same against every bet, so many bets tie with it. A Bettor keeps the
     # other cards this much worse if it can, and then an error in their values costs nothing.
     margin: float
 
 
-EXACT = Preference(mistakes=(1e-7, 1e-7), margin=0.0)  # only breaks ties
-FITTED = Preference(mistakes=(0.04, 0.025), margin=0.05)  # gives up about 0.002 a game
+EXACT = Preference(mistakes=(1e-7, 1e-7), level_mistakes=1e-7, margin=0.0)  # only breaks ties
+# By its own payoffs, this gives up about 0.005 a game against itself.
+FITTED = Preference(mistakes=(0.04, 0.025), level_mistakes=0.4, margin=0.05)
 
 
 def preferred_mix(
@@ -66,10 +71,14 @@ def _mixes(
                     blind[column] -= _worth(-value, -lead) * (_GREED if gain else 1) / rows
                     value -= preference.margin * (card == dealer)
                 simplex.payoffs[row, column] = value
+        is_level = role == CONTESTER and chips[turn] == stack
+        weight = preference.level_mistakes if is_level else preference.mistakes[role]
+        reach = 1 + preference.margin + weight * _MOST_WORTH  # the simplex takes -1 to 1
         for row in range(rows):
             for column in range(columns):
                 own = row if role == CONTESTER else column
-                simplex.payoffs[row, column] += preference.mistakes[role] * blind[own]
+                simplex.payoffs[row, column] += weight * blind[own]
+                simplex.payoffs[row, column] /= reach
         solve(simplex, rows, columns)
         for row in range(rows):
             if role == CONTESTER:

@@ -75,10 +75,11 @@ def test_the_second_looks_ahead_only_where_that_is_quick():
     assert not looks_ahead(15, look_ahead=False)
 
 
-def test_the_second_takes_more_from_a_player_who_errs():
+@pytest.mark.parametrize(("against", "games"), [("kelly", 1000), ("shield", 8000)])
+def test_the_second_takes_more_from_a_player_who_errs(against, games):
     quick = ChampionV2(exact_rounds=2, look_ahead=False)
     first, second = (
-        evaluate("big-small", each, "kelly", 1000, workers=1) for each in (Champion(), quick)
+        evaluate("big-small", each, against, games, workers=1) for each in (Champion(), quick)
     )
     assert second.mean > first.mean + first.payoff.margin
 
