@@ -15,11 +15,17 @@ _SIDES = ("left", "right")
 
 
 class Soap(torch.optim.Optimizer):
-    """A vector, such as a bias, gets plain Adam. `decay` shrinks the matrices, as in AdamW."""
+    """A vector, such as a bias, gets plain Adam. `decay` shrinks the matrices, as in AdamW.
 
-    def __init__(self, weights: ParamsT, momentum: float = 0.95, decay: float = 0) -> None:
+    With `bfloat16`, each step's way into the eigenbasis and back is in those numbers.
+    """
+
+    def __init__(
+        self, weights: ParamsT, momentum: float = 0.95, decay: float = 0, bfloat16: bool = False
+    ) -> None:
         super().__init__(weights, {"lr": 0.0})
         self._momentum, self._decay = momentum, decay
+        self._turning = torch.bfloat16 if bfloat16 else torch.float32
 
     @property
     def steps(self) -> int:
@@ -39,14 +45,17 @@ class Soap(torch.optim.Optimizer):
         if weights.ndim == 1:
             weights.sub_(self._adam(state, gradient.clone()), alpha=rate)
             return
-        if state["step"] % _STEPS_PER_SPREAD == 0:
+        steps = int(state["step"])
+        if steps % _STEPS_PER_SPREAD == 0:
             state["left_spread"].lerp_(gradient @ gradient.T, 0.05)
             state["right_spread"].lerp_(gradient.T @ gradient, 0.05)
-        if state["step"] % _STEPS_PER_BASIS == 0:
+        if steps % _STEPS_PER_BASIS == 0:
             _turn_bases(state)
-        left, right = state["left"], state["right"]
-        change = self._adam(state, left.T @ gradient @ right)
-        weights.addmm_(left @ change, right.T, beta=1 - rate * self._decay, alpha=-rate)
+        left, right, gradient = (
+            each.to(self._turning) for each in (state["left"], state["right"], gradient)
+        )
+        change = self._adam(state, (left.T @ gradient @ right).float()).to(self._turning)
+        weights.mul_(1 - rate * self._decay).sub_(left @ change @ right.T, alpha=rate)
 
     def _adam(self, state: dict[str, Tensor], gradient: Tensor) -> Tensor:
         steps = int(state["step"].add_(1))

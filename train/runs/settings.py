@@ -174,7 +174,15 @@ class SelfPlaySettings(RunSettings):
         _setting(0, "save the weights' mean over about this many minibatches", int, 0, 10**6)
     )
     overlap: bool = _later(_option(False, "let the workers play on during each update"))
-    bfloat16: bool = _later(_option(False, "multiply in bfloat16, which some processors do faster"))
+    bfloat16: bool | None = _later(
+        _setting(
+            None,
+            "play and learn in bfloat16; by default only learn, on a processor that has it",
+            bool,
+            0,
+            1,
+        )
+    )
 
     def for_new_run(self) -> Self:
         start, newest = self.starting_policy(), features_of(find_game(self.game), None).version

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from llvmlite.binding import get_host_cpu_features
 from torch import Tensor, nn
 
 from cardhall.agents import network
@@ -160,6 +161,11 @@ def joined(parts: Sequence[Any], device: torch.device) -> Any:
         whole = torch.cat(tensors) if len(tensors) > 1 else tensors[0]
         columns[name] = whole.view(torch.bfloat16) if whole.dtype == torch.int16 else whole
     return replace(parts[0], **columns)
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether it is a processor that multiplies such numbers itself, at twice the speed."""
+    return device.type == "cpu" and bool(get_host_cpu_features().get("avx512bf16"))
 
 
 def precision(device: torch.device, bfloat16: bool) -> AbstractContextManager[Any]:

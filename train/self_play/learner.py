@@ -19,7 +19,13 @@ from cardhall.envs.core.registry import Game
 from cardhall.support.errors import InputError
 from cardhall.support.memory import require_memory
 from cardhall.train.runs.settings import SelfPlaySettings
-from cardhall.train.runs.torch_network import Bfloat16Policy, Layers, device_named, joined
+from cardhall.train.runs.torch_network import (
+    Bfloat16Policy,
+    Layers,
+    device_named,
+    has_bfloat16,
+    joined,
+)
 from cardhall.train.runs.trainer import Update
 from cardhall.train.self_play.experience import Experience
 from cardhall.train.self_play.games import Batch, Played, play
@@ -37,6 +43,8 @@ _BYTES_A_GAME = 300_000  # its decisions' features, and their joined copy
 class Learner:
     def __init__(self, game: Game, settings: SelfPlaySettings, stack: ExitStack) -> None:
         self._device = device_named(settings.device)
+        asked = settings.bfloat16
+        self._bfloat16 = has_bfloat16(self._device) if asked is None else asked
         require_memory(settings.games, _BYTES_A_GAME)
         self._game = game
         self._settings = settings
@@ -61,7 +69,7 @@ class Learner:
             self._average = self.module["average"] = deepcopy(self._layers)
         learned, split = list(self._learned.parameters()), 2 * len(actor)  # the actor's come first
         groups = [{"params": learned[:split]}, {"params": learned[split:]}]
-        self.optimizer = Soap(groups, _MOMENTUM, _DECAY)
+        self.optimizer = Soap(groups, _MOMENTUM, _DECAY, self._bfloat16)
         self._workers = stack.enter_context(Workers(settings.workers, settings.ray))
         self._workers.start()  # a wrong address should fail before the run has a folder
         self._thread = stack.enter_context(ThreadPoolExecutor(1))  # waits for the games ahead
@@ -141,7 +149,7 @@ class Learner:
         entropy: float,
     ) -> dict[str, float]:
         settings = self._settings
-        losses_of = Losses(self._layers, self._opponents, experience, settings.bfloat16)
+        losses_of = Losses(self._layers, self._opponents, experience, self._bfloat16)
         seen = defaultdict(list)
         shares = {"gain": -1, "entropy": -entropy, "value_error": 1, "guess_error": settings.guess}
         shares["saturation"] = _SATURATION_WEIGHT
