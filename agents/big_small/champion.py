@@ -112,8 +112,8 @@ class ChampionV2(Champion):
 
     It solves the positions that follow a round if at most `exact_rounds` are left in them, and that
     takes about a second or less. Before then it searches one round past its `values`, unless the
-    stacks are large or `look_ahead` is off. Of equally good moves, it takes the one that gains most
-    from a mistake.
+    stacks are large or `look_ahead` is off. Of the best moves, or nearly best where the values are
+    fitted, it takes the one that gains most from a mistake.
     """
 
     games_at_once: ClassVar[int] = 64  # so that the arena shares a match among its workers

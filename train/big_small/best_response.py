@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from cardhall.agents.big_small.solver import exact
+from cardhall.agents.big_small.solver.fitted import shipped_values
 from cardhall.agents.big_small.solver.positions import (
     BETTOR,
     CONTESTER,
@@ -55,9 +56,10 @@ def exploitability(
     given = None if position is None else read_position(position, rules)
     start = Positions.opening(rules) if given is None else Positions.of(given)
     if (size := exact.size(start)[0]) > MAX_SIZE:
+        instead = "play a response instead, with --search --games 500 or with --minutes 30"
         raise InputError(
             f"too large for an exact best response: its size is {size:.1e}, and the limit is "
-            f"{MAX_SIZE:.1e}; play a response instead, with --search or --minutes 30"
+            f"{MAX_SIZE:.1e}; {instead if shipped_values(rules) else 'start from a later position'}"
         )
     opponent = Opponent(agent, rules, samples, seed)
     turns = start.turn_each()[0] if given is None else Turns.of(given)

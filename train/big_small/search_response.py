@@ -29,7 +29,7 @@ class SearchResponse:
 
     It takes the replies that could be best by `champion`'s payoffs. It then prices each position
     that they lead to by that champion's whole search of the next round. With `champion-v2`, that is
-    two rounds past the networks, and exact from seven rounds left.
+    two rounds past the networks. The prices are exact from seven rounds left.
     """
 
     # The solver's table keeps so many games' endgames for the arena's prices.

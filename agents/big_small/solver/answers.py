@@ -11,11 +11,13 @@ from cardhall.agents.big_small.solver.positions import (
     Sweep,
     Turns,
 )
+from cardhall.agents.big_small.solver.preferences import sure_bet
 from cardhall.agents.big_small.solver.rounds import game_values, round_games, solutions
 from cardhall.envs.big_small import Position, Rules, move_text
 from cardhall.envs.big_small.position import read_position
 from cardhall.envs.big_small.rules import MAX_STARTING_CHIPS
 from cardhall.envs.core import bits
+from cardhall.envs.core.legal import NO_MOVE
 from cardhall.support.errors import InputError
 from cardhall.support.tables import Table, Tabular
 
@@ -74,6 +76,9 @@ def solve(position: Position, estimate: bool = False) -> Answer:
     games = round_games(turns, search.solved_sweep if is_exact else _fitted_sweep(start))
     values = game_values(games)
     _, cards, bets = solutions(games)
+    for row, dealer in enumerate(turns.dealer):
+        if (sure := sure_bet(games.hands[row], dealer, games.stacks[row])) != NO_MOVE:
+            bets.moves[row] = sure  # a smaller stake may be as good, but never better
     rounds = [
         RoundAnswer(dealer, _tidy(values[row]), _chances(cards, row), _chances(bets, row))
         for row, dealer in enumerate(turns.dealer.tolist())

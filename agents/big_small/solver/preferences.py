@@ -1,4 +1,4 @@
-"""Which of a round's best mixes to play: the one that gains most from a mistake."""
+"""Which of a round's best or nearly best mixes to play: the one that gains most from a mistake."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,8 @@ from cardhall.agents.big_small.solver.rounds import RoundGames, list_cards
 from cardhall.envs.big_small.moves import BIG, FIRST_BET, SMALL, bet, side_of, stake_of
 from cardhall.envs.big_small.rules import MAX_CARDS, settle
 from cardhall.envs.core.arrays import Floats, Ints
-from cardhall.support.compiled import compiled, inlined
+from cardhall.envs.core.legal import NO_MOVE
+from cardhall.support.compiled import compiled, elementwise, inlined
 
 _GRID = 2.0**-36  # payoffs are rounded to this, or the order of earlier solving could break a tie
 # Against a player who errs, chips count even in a decided game, and a gamble is worth less.
@@ -96,12 +97,18 @@ def _worth(value: float, lead: float) -> float:
     return 1 - 2 * ((1 - value) / 2) ** _CAUTION + _WORTH_OF_THE_LEAD * lead
 
 
+@elementwise
+def sure_bet(hand: int, dealer: int, stack: int) -> int:
+    """Everything on a side that cannot lose against the Contester's `hand`, or else `NO_MOVE`."""
+    has_low, has_high = hand & (1 << dealer) - 1 != 0, hand >> dealer + 1 != 0
+    return int(bet(BIG if has_high else SMALL, stack)) if has_low != has_high else NO_MOVE
+
+
 @inlined
 def _list_bets(hand: int, dealer: int, stack: int, role: int, rungs: Ints, bets: Ints) -> int:
-    """Write the bets to choose from, and count them. What cannot lose gets everything."""
-    has_low, has_high = hand & (1 << dealer) - 1 != 0, hand >> dealer + 1 != 0
-    if role == BETTOR and has_low != has_high:
-        bets[0] = bet(BIG if has_high else SMALL, stack)
+    """Write the bets to choose from, and count them."""
+    bets[0] = sure_bet(hand, dealer, stack)
+    if role == BETTOR and bets[0] != NO_MOVE:
         return 1
     bets[0] = bet(SMALL, 0)
     count = 1

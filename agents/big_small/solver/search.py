@@ -102,8 +102,10 @@ class Solver:
         with self._lock:
             table = self._table or new_table()
             self._table = None  # a Ctrl-C could leave it halfway through growing
-            done = 0
-            while (done := _write_sweeps(table, *batch, done, firsts, values)) < len(lengths):
+            done, simplex = 0, new_simplex(MAX_CARDS, _USUAL_COLUMNS)
+            while (done := _write_sweeps(table, simplex, *batch, done, firsts, values)) < len(
+                lengths
+            ):
                 table = with_room(table)
             if table.entries.nbytes + table.steps.nbytes <= self._kept_bytes:
                 self._table = table
@@ -116,6 +118,7 @@ solved_sweep = Solver()
 @compiled
 def _write_sweeps(
     table: Table,
+    simplex: Simplex,
     hands: Ints,
     decks: Ints,
     chips: Ints,
@@ -125,7 +128,7 @@ def _write_sweeps(
     values: Floats,
 ) -> int:
     """Go on from position `done` until the table asks for a pause, and say how far that was."""
-    simplex, steps = new_simplex(MAX_CARDS, _USUAL_COLUMNS), table.steps
+    steps = table.steps
     for row in range(done, len(chips)):
         contester = _canonical(hands[row, 0], decks[row, 0], (rounds + 1) // 2)
         bettor = _canonical(hands[row, 1], decks[row, 1], rounds // 2)
@@ -291,7 +294,7 @@ def _round_value(
         end = step_at(steps, row.level, bettor * (1 + abs(row.won)))
         floor = max(floor, -steps[end].value)
         columns += end - row.level
-    if columns > _USUAL_COLUMNS:
+    if columns > simplex.payoffs.shape[1]:
         return _mixed_value(steps, new_simplex(count, columns), rows, count, bettor, floor)
     return _mixed_value(steps, simplex, rows, count, bettor, floor)
 

@@ -54,6 +54,11 @@ def test_a_sweep_skips_no_stack_at_which_the_value_changes(position):
     np.testing.assert_allclose(exact.exact_sweep(start), [-1, *one_by_one], atol=1e-9)
 
 
+def test_a_bet_that_cannot_lose_takes_the_whole_stack():
+    position = Position([[6, 7, 9, 10], [0, 3, 6, 10]], [[5, 6], [3, 7]], [30, 21], 0, 4, 5)
+    assert solve(position).rounds[0].bettor == {"big 21": 1}
+
+
 def test_a_turned_dealer_card_is_the_only_one_solved():
     whole = solve(opening(2, 1))
     turned = solve(Position(**vars(opening(2, 1)) | {"dealer_card": 2}))

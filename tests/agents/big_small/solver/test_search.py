@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from cardhall.agents.big_small.solver import exact, search, solve
+from cardhall.agents.big_small.solver import exact, search
 from cardhall.agents.big_small.solver.positions import Positions
 from cardhall.envs.big_small import Position
 from tests.agents.big_small.solver.reference import positions
@@ -36,10 +36,11 @@ def test_values_do_not_depend_on_what_was_solved_before():
     assert len(np.unique(at_once)) > 10
 
 
-def test_a_round_with_more_bets_than_usual_has_the_same_value():
-    position = Position([[0, 3, 5, 8, 10], [0, 4, 7, 10]], [[2, 5, 7], [3, 6]], [200, 400], 0, 5)
-    swept = search.solved_sweep(Positions.of(position))
-    assert -1 < swept[-1] == pytest.approx(solve(position).value, abs=1e-9)
+def test_a_round_with_more_bets_than_usual_has_the_same_value(monkeypatch):
+    start = Positions.of(FOUR_ROUNDS)
+    usual = search.Solver()(start)
+    monkeypatch.setattr(search, "_USUAL_COLUMNS", 2)
+    np.testing.assert_array_equal(search.Solver()(start), usual)
 
 
 @pytest.mark.parametrize(("kept_bytes", "tables"), [(1000, 2), (10**8, 1)])
