@@ -37,8 +37,7 @@ def add_parser(commands: arguments.Commands) -> None:
         "--against",
         action="append",
         metavar="AGENT",
-        help="fills the other seats, or give one for each "
-        "(default: champion; under house rules, expert)",
+        help="fills the other seats, or give one for each (default: champion)",
     )
     parser.add_argument("--games", type=int, metavar="N", help="stop after these (default: ask)")
     parser.add_argument("--seed", type=int, metavar="S", help="(default: a new deal every time)")
@@ -73,9 +72,7 @@ class _Table:
     def __init__(self, given: argparse.Namespace) -> None:
         self._game = find_game(given.game)
         rules = arguments.rules_from(given)
-        # The champions learned no house rules.
-        strongest = "champion" if format_of(self._game.rules(**rules)) == 1 else "expert"
-        against = given.against or [strongest]
+        against = given.against or ["champion"]
         names = [name for text in against for name in arguments.lineup(text)]
         if len(names) > 1 and "players" in option_names(self._game.engine.rules_type):
             rules.setdefault("players", len(names) + 1)

@@ -22,6 +22,11 @@ def test_a_bad_move_is_explained_and_asked_for_again(run):
     assert screen.endswith("Final score: you +0, lowest +0\n")
 
 
+def test_the_champion_fills_the_seats_under_house_rules_too(run):
+    screen = run("play big2 --rule preset=taiwan --rule players=2 --seed 0", typed="quit\n")
+    assert screen.endswith("Final score: you +0, champion +0\n")
+
+
 def test_whole_games_keep_a_score_and_are_recorded(run, tmp_path):
     tries = islice(cycle([*big2.cards_text(2**52 - 1).split(), "pass"]), 20_000)
     screen = run(
