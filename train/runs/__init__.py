@@ -33,7 +33,7 @@ def resume(out: str | Path, progress: bool = False, **changes: Any) -> Path:
     """Carry on from a run's last checkpoint.
 
     `changes` may give a new length in all, as `minutes`, `core_minutes` or `steps`, and other
-    `threads`, `workers`, `ray` or `device`. A cluster is used only if it is given again.
+    `threads`, `workers`, `ray`, `device` or `bfloat16`. A cluster is used only if given again.
     """
     path = user_path(out)
     if not (path / SETTINGS_FILE).is_file():
@@ -50,6 +50,8 @@ def _changed(folder: RunFolder, changes: dict[str, Any]) -> RunSettings:
     for name, value in changes.items():
         if name in ("rules", "against"):  # each has several spellings
             value = getattr(replace(saved, **{name: value}).completed(), name)
+        if name == "features" and value == 1:  # which a run folder does not name
+            value = None
         if name not in given and value != getattr(saved, name, None):
             raise InputError(
                 f"the run in {folder.path} has {name} {getattr(saved, name, None)!r}; resuming can "

@@ -25,7 +25,7 @@ def _option(default: str | bool | None, meaning: str, metavar: str = "") -> Any:
 
 
 LENGTHS = ("minutes", "core_minutes", "steps")
-HARDWARE = ("threads", "workers", "ray", "device")  # which may change when a run resumes
+HARDWARE = ("threads", "workers", "ray", "device", "bfloat16")  # a resumed run may change these
 
 
 @dataclass(frozen=True)
