@@ -39,8 +39,8 @@ def likeliest(options: LegalMoves, log_chances: Floats) -> tuple[Ints, Floats]:
 class Beliefs:
     """What each candidate is worth beside the others: a normal belief that play-outs sharpen."""
 
-    def __init__(self, log_chances: Floats, prior: Prior, glanced: Floats | float = 0) -> None:
-        self.worth = prior.worth * log_chances.astype(np.float64) + glanced
+    def __init__(self, log_chances: Floats, prior: Prior) -> None:
+        self.worth = prior.worth * log_chances.astype(np.float64)
         self._variance = np.full(self.worth.shape, prior.doubt**2)
 
     def open_moves(self) -> Bools:

@@ -7,8 +7,8 @@ import numpy as np
 from cardhall.agents.big2.features import rank_preferences
 from cardhall.agents.network import NetworkPolicy
 from cardhall.envs.big2 import View
-from cardhall.envs.big2.cards import DECK_SIZE, MAX_PLAYERS
-from cardhall.envs.big2.hidden import may_be_held, sample_hands
+from cardhall.envs.big2.cards import DECK_SIZE, FULL_DECK, MAX_PLAYERS
+from cardhall.envs.big2.hidden import card_limits, may_be_held, sample_hands
 from cardhall.envs.core.arrays import Floats, Ints
 from cardhall.support.compiled import compiled, inlined
 
@@ -38,12 +38,14 @@ def guess_hands(
     rows = np.arange(len(view)).repeat(draws)
     opinions = network.guesses(network.read(view).states)
     by_rank = rank_preferences(opinions, view.rules)
+    limits = card_limits(view)
+    limits[:, _UNDEALT] = FULL_DECK
     hands, fits = [], []
     for start in range(0, len(rows), _ROWS_AT_ONCE):
         own = rows[start : start + _ROWS_AT_ONCE]
         part = view[own]
         dealt = sample_hands(part, rng.integers(2**64, size=len(own), dtype=np.uint64))
-        favoured = _swap_cards(dealt, may_be_held(part), by_rank, own, rng)
+        favoured = _swap_cards(dealt, may_be_held(part), limits, by_rank, own, rng)
         hands.append(dealt)
         hidden = np.asfortranarray(network.features.hidden(part, dealt))  # fixes the sums' order
         fits.append(np.vecdot(hidden, opinions[own]) - favoured)
@@ -64,7 +66,7 @@ def _thinned(weights: Floats, count: int, rng: np.random.Generator) -> tuple[Int
 
 @compiled
 def _swap_cards(
-    deals: Ints, unseen: Ints, by_rank: Floats, rows: Ints, rng: np.random.Generator
+    deals: Ints, unseen: Ints, limits: Ints, by_rank: Floats, rows: Ints, rng: np.random.Generator
 ) -> Floats:
     """Metropolis steps, in place. Returns each deal's sum of `by_rank`: the log of its chance."""
     favoured = np.zeros(len(deals))
@@ -72,7 +74,7 @@ def _swap_cards(
     cards, holders = np.zeros(DECK_SIZE, np.int64), np.zeros(DECK_SIZE, np.int64)
     players = deals.shape[1]
     for deal in range(len(deals)):
-        fits = by_rank[rows[deal]]
+        fits, allowed = by_rank[rows[deal]], limits[rows[deal]]
         count = 0
         hands[1:players], hands[_UNDEALT] = deals[deal, 1:], unseen[deal] - deals[deal, 1:].sum()
         for seat in range(players):
@@ -84,7 +86,8 @@ def _swap_cards(
             second, luck = _pick(luck, count)
             a, b, from_a, from_b = holders[first], holders[second], cards[first], cards[second]
             gain = _gain(fits, a, hands[a], from_a, from_b)
-            if a != b and luck < np.exp(gain + _gain(fits, b, hands[b], from_b, from_a)):
+            is_possible = a != b and allowed[a] >> from_b & allowed[b] >> from_a & 1
+            if is_possible and luck < np.exp(gain + _gain(fits, b, hands[b], from_b, from_a)):
                 hands[a] ^= 1 << from_a | 1 << from_b
                 hands[b] ^= 1 << from_a | 1 << from_b
                 holders[first], holders[second] = b, a

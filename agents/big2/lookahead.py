@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cardhall.agents.big2.seen import as_seen
 from cardhall.agents.network import NetworkPolicy
 from cardhall.envs.big2 import GAME, Engine, Rules, View
 from cardhall.envs.core.arrays import Floats, Ints, where_true
@@ -12,22 +13,16 @@ _ENDGAME_CARDS = 2
 
 
 def payoffs_after(
-    network: NetworkPolicy,
-    view: View,
-    moves: LegalMoves,
-    hands: Ints,
-    turns: float = np.inf,
-    endgames: bool = True,
+    network: NetworkPolicy, view: View, moves: LegalMoves, hands: Ints, turns: float = np.inf
 ) -> Floats:
     """(moves, guesses): the mover's payoff. All of a game's moves meet the same `hands`.
 
-    After `turns`, the critic takes over from the play-out, if it knows these rules. With
-    `endgames`, those are still played to the end.
+    After `turns`, the critic takes over from the play-out, as `still_open` says.
     """
     games, seats = after_moves(view, moves, hands)
     playing, rng = where_true(~games.done), np.random.default_rng(0)
     while len(playing):
-        playing, seen = still_open(network, games, playing, turns, endgames)
+        playing, seen = still_open(network, games, playing, turns)
         games.advance(network(seen, rng), playing)
         playing, turns = playing[~games.done[playing]], turns - 1
     payoffs: Floats = expected_payoffs(network, games)[np.arange(len(games)), seats]
@@ -44,11 +39,11 @@ def after_moves(view: View, moves: LegalMoves, hands: Ints) -> tuple[Engine, Int
 
 
 def knows_values(network: NetworkPolicy, rules: Rules) -> bool:
-    return network.shape.critic and rules in (network.learned_rules or ())
+    return network.shape.critic and as_seen(rules) in map(as_seen, network.learned_rules or ())
 
 
 def still_open(
-    network: NetworkPolicy, games: Engine, playing: Ints, turns: float, endgames: bool = True
+    network: NetworkPolicy, games: Engine, playing: Ints, turns: float
 ) -> tuple[Ints, View]:
     """Those of `playing` that must go on with so many `turns` to go, and their view.
 
@@ -57,7 +52,7 @@ def still_open(
     view = games.view(playing)
     if turns > 0 or not knows_values(network, games.rules):
         return playing, view
-    going_on = (view.legal.counts == 1) | endgames & (view.cards_left.min(axis=1) <= _ENDGAME_CARDS)
+    going_on = (view.legal.counts == 1) | (view.cards_left.min(axis=1) <= _ENDGAME_CARDS)
     return playing[going_on], view[going_on]
 
 

@@ -18,7 +18,7 @@ from cardhall.envs.big2.state import MAX_MOVES
 from cardhall.envs.core.arrays import Floats, Ints, join_rows, take_rows, where_true
 from cardhall.envs.core.legal import LegalMoves
 
-_SHORT_HAND = 5
+SHORT_HAND = 5
 _FEWEST_DEALS = 12  # with fewer, the best move would fit their very cards
 _ALTERNATIVES = 2
 _LEAST_LOG_ODDS = -7
@@ -87,7 +87,7 @@ def _alternatives(
     """
     history = lines.history[playing]
     free = (seen.seat == lines.seat[playing]) & (seen.legal.counts > 1)
-    free &= (seen.cards_left[:, 0] <= _SHORT_HAND) & (lines.forks[playing] < _MOST_FORKS)
+    free &= (seen.cards_left[:, 0] <= SHORT_HAND) & (lines.forks[playing] < _MOST_FORKS)
     rows = where_true(free & (np.bincount(history)[history] >= _FEWEST_DEALS))
     if not len(rows):
         return []

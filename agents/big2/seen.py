@@ -4,6 +4,7 @@ Renaming the suits changes no move's number, so an agent need only know one orde
 """
 
 from dataclasses import replace
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -30,6 +31,12 @@ SEEN = record_type(
     cards_left=(np.int64, MAX_PLAYERS),
     passed=(np.int8, MAX_PLAYERS),
 )
+
+
+@cache
+def as_seen(rules: Rules) -> Rules:
+    """One form for all the rules that differ only in the suits' order, or in an idle assistant."""
+    return replace(rules, suits=SUITS, assistant=rules.has_assistant)
 
 
 @remembered

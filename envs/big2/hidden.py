@@ -81,12 +81,18 @@ def may_be_held(view: View) -> Ints:
     return held
 
 
+def card_limits(view: View) -> Ints:
+    """(games, players): all cards, less those above a single that had to be the seat's highest."""
+    limits = np.full(view.cards_left.shape, FULL_DECK)
+    if view.rules.last_card:
+        past = view.history, view.history_seats, view.mover
+        _note_limits(*past, view.cards_left, rule_book(view.rules), limits)
+    return limits
+
+
 def _deal_within_limits(view: View, seeds: Seeds, hands: Ints) -> None:
-    """Deals again where a single played before a last card has shown a seat's highest card."""
-    limits = np.full(hands.shape, FULL_DECK)
-    _note_limits(
-        view.history, view.history_seats, view.mover, view.cards_left, rule_book(view.rules), limits
-    )
+    """Deals again where a seat has `card_limits`."""
+    limits = card_limits(view)
     rows = where_true((limits[:, 1:] != FULL_DECK).any(axis=1))
     pool, seeds = may_be_held(view)[rows], seeds[rows]
     # Each limit lies within the next, so dealing to the tightest first keeps all deals as likely.

@@ -50,6 +50,21 @@ def test_the_baselines_play_their_stored_games(game):
     assert text_of(game) == path_of(game).read_text()
 
 
+@pytest.mark.parametrize(
+    ("game", "name", "games", "checksum"),
+    [
+        ("big2", "champion-v1", 20, "cf7a89e7"),
+        ("big2", "search-v1", 1, "39258977"),
+        ("big-small", "champion-v1", 5, "b7e9f222"),
+    ],
+)
+def test_the_first_trained_agents_play_as_they_were_released(game, name, games, checksum):
+    engine = find_game(game).engine(games, seed=1)
+    seating = np.zeros((games, engine.rules.players), int)
+    play_on(engine, [agents.load(game, name, seed=0)], seating, np.arange(games))
+    assert f"{zlib.crc32(engine.view().history.astype('<i4')):08x}" == checksum
+
+
 @given(variants, seeds)
 def test_every_baseline_plays_legally_under_any_rules(variant, seed):
     game, rules = variant

@@ -13,7 +13,7 @@ from cardhall.agents.big2.features.choices import describe
 from cardhall.agents.big2.features.columns import OTHERS, as_matrix, size_of
 from cardhall.agents.big2.features.hands import describe_deals
 from cardhall.agents.big2.features.history import SHOWN, read_history
-from cardhall.agents.big2.seen import gather, plain_book, seen_in
+from cardhall.agents.big2.seen import as_seen, gather, plain_book, seen_in
 from cardhall.agents.features import Inputs
 from cardhall.envs.big2 import Engine, Rules, View, all_sets, compact, fields
 from cardhall.envs.big2.cards import MAX_PLAYERS
@@ -137,9 +137,8 @@ def rank_preferences(guesses: Floats, rules: Rules) -> Floats:
 def _rule_flags(rules: Rules) -> Floats:
     """A flag for each value that is not the default. The suits are renamed instead."""
     default, choices = Rules(), CHOICES | {"players": range(2, MAX_PLAYERS + 1)}
-    in_force = replace(rules, assistant=rules.has_assistant)
     flags = [
-        getattr(in_force, name) == value
+        getattr(as_seen(rules), name) == value
         for name, values in choices.items()
         for value in values
         if value != getattr(default, name)

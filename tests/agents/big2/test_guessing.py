@@ -37,6 +37,14 @@ def test_guesses_fit_the_view(rules, seed, turns):
     assert guessed.weights.sum(axis=1) == pytest.approx(1)
 
 
+def test_no_guess_holds_a_card_above_a_single_that_had_to_be_the_highest():
+    engine = big2.Engine(seed=0, last_card=True)
+    engine.reset(options={"position": {"hands": ["9S 4D 3C 5H", "KD", "2S 6C 7D", "AH QC 8D"]}})
+    engine.step([big2.parse_move("9S")])
+    hands = guess_hands(champion_v2(), engine.view(), 200, np.random.default_rng(0)).hands
+    assert big2.parse_cards("8D") < hands[0, :, 3].max() < big2.parse_cards("9S")
+
+
 @pytest.mark.parametrize(("players", "turns"), [(2, 6), (3, 12), (4, 9)])
 def test_guesses_agree_with_weighing_uniform_deals(players, turns):
     engine, games = midgame(1, turns, players)

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 
 from cardhall import InputError, agents
 from cardhall.agents.big2.candidates import Beliefs, Prior
-from cardhall.agents.big2.champion import champion_v1
+from cardhall.agents.big2.champion import champion_v1, champion_v2
 from cardhall.agents.big2.guessing import Guesses
-from cardhall.agents.big2.lookahead import payoffs_after
+from cardhall.agents.big2.lookahead import knows_values, payoffs_after
 from cardhall.agents.big2.planning import planned_payoffs
 from cardhall.agents.big2.search import Search, SearchV2
 from cardhall.agents.network import NetworkPolicy
@@ -77,11 +77,17 @@ def test_search_wins_an_endgame_that_its_network_loses_and_needs_no_critic():
     assert [view.move_text(move) for move in moves] == ["3D", "2S", "2S"]
 
 
-def test_a_glance_sees_what_the_chances_do_not():
-    view = at("2S 3D", "4D", "5D", "6D").view()
-    moves, log_chances = view.legal.moves[None], np.array([[0.0, -10.0]])
-    beliefs = SearchV2()._first_beliefs(view, moves, log_chances, np.random.default_rng(0))
-    assert view.move_text(moves[0, beliefs.worth.argmax()]) == "2S"
+@pytest.mark.parametrize(
+    ("rules", "known"),
+    [
+        ({"suits": "CDHS"}, True),
+        ({"preset": "patwa", "assistant": False}, True),
+        ({"fours": True, "bombs": True, "players": 2}, False),
+    ],
+    ids=str,
+)
+def test_the_critic_is_trusted_under_rules_that_look_like_learned_ones(rules, known):
+    assert knows_values(champion_v2(), big2.Rules(**rules)) == known
 
 
 def planned_after_the_two_of_spades(engine, other_hands):
