@@ -102,10 +102,8 @@ class Solver:
         with self._lock:
             table = self._table or new_table()
             self._table = None  # a Ctrl-C could leave it halfway through growing
-            done, simplex = 0, new_simplex(MAX_CARDS, _USUAL_COLUMNS)
-            while (done := _write_sweeps(table, simplex, *batch, done, firsts, values)) < len(
-                lengths
-            ):
+            done, count, simplex = 0, len(lengths), new_simplex(MAX_CARDS, _USUAL_COLUMNS)
+            while (done := _write_sweeps(table, simplex, *batch, done, firsts, values)) < count:
                 table = with_room(table)
             if table.entries.nbytes + table.steps.nbytes <= self._kept_bytes:
                 self._table = table
