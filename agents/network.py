@@ -19,6 +19,7 @@ Relu = Callable[[Any], Any]
 QUERY = "taste"  # the stored name of the layer that says what a position asks of a move
 OUTPUTS = (QUERY, "value", "guess_2")
 _GAMES_AT_ONCE = 512  # beyond that, the layers' outputs fall out of the cache
+_PINNED_GAMES_AT_ONCE = 1024
 
 
 class Shape(NamedTuple):
@@ -96,11 +97,13 @@ class NetworkPolicy:
         if len(legal.moves) == len(moves):
             return moves
         free = where_true(legal.counts > 1)  # a forced turn needs no thought
-        for start in range(0, len(free), _GAMES_AT_ONCE):
-            rows = free[start : start + _GAMES_AT_ONCE]
+        at_once = _PINNED_GAMES_AT_ONCE if self._is_pinned else _GAMES_AT_ONCE
+        rate = self.log_chances if self.features.mixes or self._is_pinned else self.scores
+        for start in range(0, len(free), at_once):
+            rows = free[start : start + at_once]
             part = view if len(rows) == len(view) else view[rows]
             inputs = self.read(part)
-            scores = self.log_chances(inputs) if self.features.mixes else self.scores(inputs)
+            scores = rate(inputs)
             if self.features.mixes:
                 scores += rng.gumbel(size=len(scores))  # the best noisy score is a softmax sample
             options = inputs.options
@@ -129,9 +132,11 @@ class NetworkPolicy:
 
     def scores(self, inputs: Inputs) -> Floats:
         """The log chances, but for a constant in each game."""
-        summary = summarise(self._layer, _relu, inputs.states)
-        spread = methodcaller("repeat", inputs.options.counts, 0)
-        scores: Floats = score(self._layer, _relu, summary, inputs.moves, spread)
+        layer, (options, states, moves) = self._layer, inputs
+        if self._is_pinned:
+            layer, (states, moves) = self._stored_layer, map(np.asfortranarray, (states, moves))
+        spread = methodcaller("repeat", options.counts, 0)
+        scores: Floats = score(layer, _relu, summarise(layer, _relu, states), moves, spread)
         return scores
 
     def values(self, states: Floats, hidden: Floats, opponents: Floats | float = 0) -> Floats:
@@ -141,15 +146,24 @@ class NetworkPolicy:
         return values
 
     def guesses(self, states: Floats) -> Floats:
-        """See `guess`."""
-
-        # A search samples by these, so even their last bits decide its moves. Those stay as they
-        # were released only with the weights laid out as stored, and the states by column.
-        def layer(name: str, inputs: Floats) -> Floats:
-            return inputs @ self.weights[f"{name}.weight"].T + self.weights[f"{name}.bias"]
-
+        """See `guess`. A search samples by these, so even their last bits decide its moves."""
+        layer = self._stored_layer
         guesses: Floats = guess(layer, _relu, summarise(layer, _relu, np.asfortranarray(states)))
         return guesses
+
+    @cached_property
+    def _is_pinned(self) -> bool:
+        """Rounding picks among moves with the same features, and depends on how a product is cut.
+
+        So a released agent keeps its moves only with the same batches, the weights laid out as
+        stored, and the inputs by column.
+        """
+        return self.features.version == 1 and not self.features.mixes
+
+    def _stored_layer(self, name: str, inputs: Floats) -> Floats:
+        outputs = inputs @ self.weights[f"{name}.weight"].T
+        _add_to_rows(outputs, self.weights[f"{name}.bias"])
+        return outputs
 
     def _layer(self, name: str, inputs: Floats) -> Floats:
         matrix, bias = self._layers[name]
