@@ -19,7 +19,7 @@ Relu = Callable[[Any], Any]
 QUERY = "taste"  # the stored name of the layer that says what a position asks of a move
 OUTPUTS = (QUERY, "value", "guess_2")
 _GAMES_AT_ONCE = 512  # beyond that, the layers' outputs fall out of the cache
-_PINNED_GAMES_AT_ONCE = 1024
+_PINNED_GAMES_AT_ONCE = 1024  # as released: see `NetworkPolicy._is_pinned`
 
 
 class Shape(NamedTuple):
@@ -132,9 +132,11 @@ class NetworkPolicy:
 
     def scores(self, inputs: Inputs) -> Floats:
         """The log chances, but for a constant in each game."""
-        layer, (options, states, moves) = self._layer, inputs
+        options, states, moves = inputs
+        layer = self._layer
         if self._is_pinned:
-            layer, (states, moves) = self._stored_layer, map(np.asfortranarray, (states, moves))
+            layer = self._stored_layer
+            states, moves = np.asfortranarray(states), np.asfortranarray(moves)
         spread = methodcaller("repeat", options.counts, 0)
         scores: Floats = score(layer, _relu, summarise(layer, _relu, states), moves, spread)
         return scores
@@ -153,10 +155,11 @@ class NetworkPolicy:
 
     @cached_property
     def _is_pinned(self) -> bool:
-        """Rounding picks among moves with the same features, and depends on how a product is cut.
+        """Whether it reads Big2's first features, as `champion-v1` and older saved agents do.
 
-        So a released agent keeps its moves only with the same batches, the weights laid out as
-        stored, and the inputs by column.
+        Rounding picks among moves with the same features, and depends on how a product is cut. So
+        these keep their moves only with the same batches, the weights laid out as stored, the
+        inputs by column, and a choice by log chances.
         """
         return self.features.version == 1 and not self.features.mixes
 

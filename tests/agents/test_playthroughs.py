@@ -12,7 +12,7 @@ from hypothesis import given
 
 from cardhall import agents
 from cardhall.agents.big2.champion import champion_v1
-from cardhall.agents.network import score, summarise
+from cardhall.agents.network import NetworkPolicy, score, summarise
 from cardhall.envs.adapters.aec import AECEnv
 from cardhall.envs.big2 import Engine
 from cardhall.envs.core.players import play_on
@@ -100,6 +100,16 @@ def test_big2s_first_champion_rounds_as_it_was_released(games):
     assert np.array_equal(network.scored_options(parts[0])[1], released[0])
     assert (view.legal.counts > 1).all()
     assert np.array_equal(network(view, None), view.legal.best(np.concatenate(released)))
+
+
+def test_big2s_first_champion_takes_the_first_of_chances_that_round_alike(monkeypatch):
+    def rising_by_a_hair(self, inputs):
+        return np.arange(len(inputs.moves), dtype=np.float32) * 1e-12
+
+    monkeypatch.setattr(NetworkPolicy, "scores", rising_by_a_hair)
+    view = Engine(1, seed=2).view()
+    assert len(view.legal.moves) > 1
+    assert champion_v1()(view, None) == view.legal.moves[0]
 
 
 @given(variants, seeds)
