@@ -4,9 +4,9 @@ import os
 import re
 from typing import Any
 
-from cardhall.agents.adapters import as_policy
 from cardhall.agents.agent import Agent
 from cardhall.agents.catalog import catalog_of, names
+from cardhall.agents.foreign.functions import as_policy
 from cardhall.agents.user_code import import_attribute
 from cardhall.envs.core.players import name_of
 from cardhall.envs.core.registry import Game, find_game

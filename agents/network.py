@@ -98,7 +98,7 @@ class NetworkPolicy:
             return moves
         free = where_true(legal.counts > 1)  # a forced turn needs no thought
         at_once = _PINNED_GAMES_AT_ONCE if self._is_pinned else _GAMES_AT_ONCE
-        rate = self.log_chances if self.features.mixes or self._is_pinned else self.scores
+        rate = self.log_probs if self.features.mixes or self._is_pinned else self.scores
         for start in range(0, len(free), at_once):
             rows = free[start : start + at_once]
             part = view if len(rows) == len(view) else view[rows]
@@ -121,9 +121,9 @@ class NetworkPolicy:
     def scored_options(self, view: View) -> tuple[LegalMoves, Floats]:
         """The options of `Features`, and the log of each one's chance."""
         inputs = self.read(view)
-        return inputs.options, self.log_chances(inputs)
+        return inputs.options, self.log_probs(inputs)
 
-    def log_chances(self, inputs: Inputs) -> Floats:
+    def log_probs(self, inputs: Inputs) -> Floats:
         scores, options = self.scores(inputs), inputs.options
         starts = options.offsets[:-1]
         scores -= np.maximum.reduceat(scores, starts).repeat(options.counts)

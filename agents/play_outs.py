@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from cardhall.agents.adapters import attribute_of
 from cardhall.agents.agent import Agent, agents_contained, refusals_named, seed_shared_generators
+from cardhall.agents.foreign.functions import attribute_of
 from cardhall.agents.stated_mixes import stated_chances
 from cardhall.envs.core.arrays import Floats
 from cardhall.envs.core.engine import Engine

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from cardhall.agents.adapters import attribute_of
 from cardhall.agents.agent import Agent, uniform
+from cardhall.agents.foreign.functions import attribute_of
 from cardhall.envs.core.arrays import Floats, Ints
 from cardhall.envs.core.players import AgentError
 from cardhall.envs.core.view import View

@@ -47,13 +47,13 @@ def play(network, collector, rng):
     for _ in range(STEPS):
         choices = features(collector.games.view())
         scores, values = network(choices.states, choices.moves, choices.rows)
-        log_chances = log_softmax(scores, choices.rows, len(choices)).numpy()
-        picks = choices.best(log_chances + rng.gumbel(size=len(log_chances)))  # a softmax sample
+        log_probs = log_softmax(scores, choices.rows, len(choices)).numpy()
+        picks = choices.best(log_probs + rng.gumbel(size=len(log_probs)))  # a softmax sample
         moves = np.empty(len(choices), object)  # each position has its own number of them
         for game, own in enumerate(np.split(choices.moves, choices.offsets[1:-1])):
             moves[game] = own
         kept = {"states": choices.states, "moves": moves, "pick": picks - choices.offsets[:-1]}
-        collector.step(choices.actions[picks], **kept, old=log_chances[picks], value=values)
+        collector.step(choices.actions[picks], **kept, old=log_probs[picks], value=values)
     return collector.take()
 
 
@@ -66,13 +66,13 @@ def learn(network, optimizer, batch, rng):
         counts = np.array([len(own) for own in kept["moves"][part]])
         rows = np.arange(len(part)).repeat(counts)
         scores, values = network(kept["states"][part], np.concatenate(kept["moves"][part]), rows)
-        log_chances = log_softmax(scores, rows, len(part))
-        chosen = log_chances[counts.cumsum() - counts + kept["pick"][part]]
+        log_probs = log_softmax(scores, rows, len(part))
+        chosen = log_probs[counts.cumsum() - counts + kept["pick"][part]]
         ratios = (chosen - torch.as_tensor(kept["old"][part])).exp()
         gains = torch.as_tensor(advantages[part])
         loss = -torch.minimum(ratios * gains, ratios.clamp(1 - CLIP, 1 + CLIP) * gains).mean()
         loss += (values - torch.as_tensor(targets[part])).square().mean()
-        loss += ENTROPY * (log_chances.exp() * log_chances).sum() / len(part)
+        loss += ENTROPY * (log_probs.exp() * log_probs).sum() / len(part)
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()

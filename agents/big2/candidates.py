@@ -26,21 +26,21 @@ class Prior(NamedTuple):
         return better
 
 
-def likeliest(options: LegalMoves, log_chances: Floats) -> tuple[Ints, Floats]:
+def likeliest(options: LegalMoves, log_probs: Floats) -> tuple[Ints, Floats]:
     """(games, candidates) moves, the likeliest first, and their log chances or minus infinity."""
-    order = np.lexsort((-log_chances, options.rows))
+    order = np.lexsort((-log_probs, options.rows))
     places = options.offsets[:-1, None] + np.arange(CANDIDATES)
     picks = order.take(places, mode="clip")
-    real = (places < options.offsets[1:, None]) & (log_chances[picks] >= np.log(_LEAST_CHANCE))
+    real = (places < options.offsets[1:, None]) & (log_probs[picks] >= np.log(_LEAST_CHANCE))
     real[:, 0] = True
-    return options.moves[picks], np.where(real, log_chances[picks], -np.inf)
+    return options.moves[picks], np.where(real, log_probs[picks], -np.inf)
 
 
 class Beliefs:
     """What each candidate is worth beside the others: a normal belief that play-outs sharpen."""
 
-    def __init__(self, log_chances: Floats, prior: Prior) -> None:
-        self.worth = prior.worth * log_chances.astype(np.float64)
+    def __init__(self, log_probs: Floats, prior: Prior) -> None:
+        self.worth = prior.worth * log_probs.astype(np.float64)
         self._variance = np.full(self.worth.shape, prior.doubt**2)
 
     def open_moves(self) -> Bools:

@@ -92,10 +92,10 @@ def _alternatives(
     if not len(rows):
         return []
     _, firsts, history = np.unique(history[rows], return_index=True, return_inverse=True)
-    moves, log_chances = likeliest(*network.scored_options(seen[rows[firsts]]))
+    moves, log_probs = likeliest(*network.scored_options(seen[rows[firsts]]))
     found: list[tuple[Ints, Ints, Ints, Floats]] = []
     for place in range(1, 1 + _ALTERNATIVES):
-        log_odds = np.maximum(log_chances[:, place] - log_chances[:, 0], _LEAST_LOG_ODDS)
+        log_odds = np.maximum(log_probs[:, place] - log_probs[:, 0], _LEAST_LOG_ODDS)
         if (tried := log_odds[history] > _LEAST_LOG_ODDS).any():
             found.append((playing[rows[tried]], history[tried], moves[:, place], log_odds))
     if found:

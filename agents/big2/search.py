@@ -47,8 +47,8 @@ class Search:
         return self._in_stages(view, _STAGES, rng)
 
     def _in_stages(self, view: View, stages: int, rng: np.random.Generator) -> Ints:
-        moves, log_chances = likeliest(*self.network.scored_options(view))
-        beliefs = Beliefs(log_chances, self._prior)
+        moves, log_probs = likeliest(*self.network.scored_options(view))
+        beliefs = Beliefs(log_probs, self._prior)
         guesses = self.play_outs // (stages * CANDIDATES)
         for _ in range(stages):
             open_moves = beliefs.open_moves()

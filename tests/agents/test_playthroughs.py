@@ -78,7 +78,7 @@ def test_big2s_first_champion_makes_the_released_choices():
     assert f"{checksum:08x}" == "ffdfc8c2"
 
 
-def released_log_chances(network, view):
+def released_log_probs(network, view):
     def layer(name, inputs):
         return inputs @ network.weights[f"{name}.weight"].T + network.weights[f"{name}.bias"]
 
@@ -96,7 +96,7 @@ def released_log_chances(network, view):
 def test_big2s_first_champion_rounds_as_it_was_released(games):
     view, network = Engine(games, seed=2).view(), champion_v1()
     parts = [view[start : start + 1024] for start in range(0, games, 1024)]
-    released = [released_log_chances(network, part) for part in parts]
+    released = [released_log_probs(network, part) for part in parts]
     assert np.array_equal(network.scored_options(parts[0])[1], released[0])
     assert (view.legal.counts > 1).all()
     assert np.array_equal(network(view, None), view.legal.best(np.concatenate(released)))

@@ -10,10 +10,10 @@ from typing import Any, Self
 import numpy as np
 
 from cardhall.agents import Agent, load
-from cardhall.agents.adapters import attribute_of
 from cardhall.agents.agent import refusals_named
 from cardhall.agents.catalog import catalog_of, names
-from cardhall.agents.text import TextPolicy
+from cardhall.agents.foreign.functions import attribute_of
+from cardhall.agents.foreign.text import TextPolicy
 from cardhall.envs.core.players import take_turns
 from cardhall.envs.core.registry import Game
 from cardhall.support.errors import InputError, whole_number

@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 from platformdirs import user_state_path
 
-from cardhall.agents.text import Answer
+from cardhall.agents.foreign.text import Answer
 from cardhall.envs.records import Writer
 from cardhall.support.errors import InputError
 from cardhall.support.files import user_path, write_atomically

@@ -16,7 +16,7 @@ import numpy as np
 
 from cardhall.agents import Agent
 from cardhall.agents.agent import agents_contained, refusals_named
-from cardhall.agents.text import Answer, TextPolicy, move_from
+from cardhall.agents.foreign.text import Answer, TextPolicy, move_from
 from cardhall.envs.core.engine import Engine
 from cardhall.envs.core.players import take_turns
 from cardhall.envs.core.view import View

@@ -16,7 +16,7 @@ from torch import Tensor, nn
 
 from cardhall.agents import network
 from cardhall.agents.features import features_of, legal_actions
-from cardhall.agents.sb3_model import PlainObservations
+from cardhall.agents.foreign.sb3 import PlainObservations
 from cardhall.envs.core.arrays import Floats, Ints
 from cardhall.envs.core.legal import LegalMoves
 from cardhall.envs.core.registry import Game, find_game

@@ -15,9 +15,9 @@ from cardhall.envs.core.legal import LegalMoves
 _ALWAYS_TRIED = 0.08  # a move with less of a chance is tried that much less often
 
 
-def chances_to_try(log_chances: Floats) -> Floats:
+def chances_to_try(log_probs: Floats) -> Floats:
     """Of a move that is not played."""
-    chances: Floats = np.minimum(np.exp(log_chances) / _ALWAYS_TRIED, 1)
+    chances: Floats = np.minimum(np.exp(log_probs) / _ALWAYS_TRIED, 1)
     return chances
 
 
@@ -43,13 +43,13 @@ def values_after(
     return values
 
 
-def worths_of(options: LegalMoves, log_chances: Floats, values: Floats) -> Floats:
+def worths_of(options: LegalMoves, log_probs: Floats, values: Floats) -> Floats:
     """Each option's value above its decision's mean, from `values` that are NaN where not tried.
 
     A move that is seldom tried or played counts for all the times that it is not.
     """
-    chances, tried = np.exp(log_chances), ~np.isnan(values)
-    weights = tried / (chances + (1 - chances) * chances_to_try(log_chances) + 1e-12)
+    chances, tried = np.exp(log_probs), ~np.isnan(values)
+    weights = tried / (chances + (1 - chances) * chances_to_try(log_probs) + 1e-12)
     values, shares, starts = np.nan_to_num(values), weights * chances, options.offsets[:-1]
     means = np.add.reduceat(shares * values, starts) / np.add.reduceat(shares, starts)
     worths: Floats = weights * (values - means.repeat(options.counts))

@@ -28,7 +28,7 @@ class Experience(Generic[_Array]):
     counts: _Array  # (decisions,) of options
     moves: _Array  # (all their options, features)
     chosen: _Array  # (decisions,) among their own options
-    log_chances: _Array  # (decisions,)
+    log_probs: _Array  # (decisions,)
     opponents: _Array  # (decisions,) who else played: 0 itself, 1 a past self, then the baselines
     returns: _Array  # (decisions, seats) starting with the mover's
     advantages: _Array  # (decisions,)
@@ -56,7 +56,7 @@ def _top_halves(floats: NDArray[np.int32], rows: Ints) -> Halves:
 
 
 def chances_to_keep(
-    surprises: Floats, log_chances: Floats, share: float, pulls: Floats | None = None
+    surprises: Floats, log_probs: Floats, share: float, pulls: Floats | None = None
 ) -> Floats:
     """In proportion to the size of each decision's gradient, and `share` on average or less.
 
@@ -67,7 +67,7 @@ def chances_to_keep(
         return np.ones_like(surprises)
     pulls, even = (np.zeros_like(surprises), 0) if pulls is None else (pulls, _EVEN_SHARE)
     unit = (abs(surprises) + pulls).mean() + 1e-9
-    doubts = 1 - np.exp(log_chances) + _LEAST_DOUBT
+    doubts = 1 - np.exp(log_probs) + _LEAST_DOUBT
     priorities = (abs(surprises) / unit + _LEAST_SURPRISE) * doubts + pulls / (2 * unit)
     chances: Floats = np.minimum(share * priorities / priorities.mean(), 1)
     return chances + even * (share - chances)

@@ -84,7 +84,7 @@ class _Table:
         self._states: list[Floats] = []
         self._moves: list[Floats] = []
         self._hidden: list[Floats] = []
-        self._log_chances: list[Floats] = []  # of all the options
+        self._log_probs: list[Floats] = []  # of all the options
         self._tried: list[Floats] = []  # their values, or NaN
 
     def play(self) -> Trajectories:
@@ -106,9 +106,9 @@ class _Table:
         view = self._env.view(games)
         history = self._learner.shape.history and self._has_history[games]
         options, states, moves = inputs = self._features.of_view(view, history)
-        log_chances = self._learner.log_chances(inputs)
-        places = LegalMoves(np.arange(len(log_chances)), options.offsets)
-        picks = places.best(log_chances + self._rng.gumbel(size=len(log_chances)))
+        log_probs = self._learner.log_probs(inputs)
+        places = LegalMoves(np.arange(len(log_probs)), options.offsets)
+        picks = places.best(log_probs + self._rng.gumbel(size=len(log_probs)))
         hidden = self._features.hidden(view, self._features.secrets(self._env.engine, games))
         bias = self._pooled[games, None] * self._batch.opponent_bias
         self._views.append(view)
@@ -116,22 +116,22 @@ class _Table:
         self._moves.append(moves)
         self._hidden.append(hidden)
         if self._batch.look_ahead:
-            self._log_chances.append(log_chances)
-            self._tried.append(self._try_others(games, view, options, log_chances, picks))
+            self._log_probs.append(log_probs)
+            self._tried.append(self._try_others(games, view, options, log_probs, picks))
         return self._features.to_moves(view, options.moves[picks]), {
             "values": self._learner.values(states, hidden, bias),
             "counts": options.counts,
             "chosen": picks - options.offsets[:-1],
-            "log_chances": log_chances[picks],
+            "log_probs": log_probs[picks],
             "pooled": self._pooled[games],
         }
 
     def _try_others(
-        self, games: Ints, view: View, options: LegalMoves, log_chances: Floats, picks: Ints
+        self, games: Ints, view: View, options: LegalMoves, log_probs: Floats, picks: Ints
     ) -> Floats:
         """Not against the pool, as the critic never values a position with an opponent to move."""
-        values = np.full(len(log_chances), np.nan, np.float32)
-        is_tried = self._rng.random(len(values)) < chances_to_try(log_chances)
+        values = np.full(len(log_probs), np.nan, np.float32)
+        is_tried = self._rng.random(len(values)) < chances_to_try(log_probs)
         is_tried[picks] = False  # the game itself values that one
         if len(tried := where_true(is_tried & ~self._pooled[games][options.rows])):
             rows = options.rows[tried]
@@ -151,7 +151,7 @@ class _Table:
             worths, pulls = self._worths(notes["counts"], notes["chosen"], next_values)
             beyond = (1 - batch.look_ahead) * (returns[:, 0] - next_values)
             surprises = np.where(notes["pooled"], advantages, beyond)
-        chances = chances_to_keep(surprises, notes["log_chances"], batch.keep, pulls)
+        chances = chances_to_keep(surprises, notes["log_probs"], batch.keep, pulls)
         is_kept = self._rng.random(len(chances)) < chances
         is_kept[chances.argmax()] = True  # so that even a tiny batch has something to learn from
         kept = where_true(is_kept)
@@ -164,7 +164,7 @@ class _Table:
             counts=notes["counts"][kept],
             moves=_kept_rows(self._moves, kept_options),
             chosen=notes["chosen"][kept],
-            log_chances=notes["log_chances"][kept],
+            log_probs=notes["log_probs"][kept],
             opponents=notes["pooled"][kept] * batch.opponent_index,
             returns=returns[kept],
             advantages=advantages[kept],
@@ -176,10 +176,10 @@ class _Table:
     def _worths(self, counts: Ints, chosen: Ints, played: Floats) -> tuple[Floats, Floats]:
         """Of every option, and for each decision how hard they pull on the policy."""
         options = LegalMoves.from_runs(np.zeros(len(counts), np.int64), counts)
-        log_chances, values = np.concatenate(self._log_chances), np.concatenate(self._tried)
+        log_probs, values = np.concatenate(self._log_probs), np.concatenate(self._tried)
         values[options.offsets[:-1] + chosen] = played
-        worths = worths_of(options, log_chances, values)
-        return worths, np.add.reduceat(np.exp(log_chances) * np.abs(worths), options.offsets[:-1])
+        worths = worths_of(options, log_probs, values)
+        return worths, np.add.reduceat(np.exp(log_probs) * np.abs(worths), options.offsets[:-1])
 
     def _returns(self, made: Trajectories, gae_lambda: float) -> Floats:
         targets = made.lambda_returns(made.extras["values"] * self._scale, gae_lambda)

@@ -91,7 +91,7 @@ class Losses:
         choice = layers.choice(
             summary, taken(past.moves, minibatch.options), minibatch.owners, relu
         )
-        drift = choice.log_probs.index_select(0, minibatch.chosen) - taken(past.log_chances, rows)
+        drift = choice.log_probs.index_select(0, minibatch.chosen) - taken(past.log_probs, rows)
         ratio, surprises = drift.exp(), taken(self._surprises, rows)
         sampled = torch.min(ratio * surprises, ratio.clamp(1 - _CLIP, 1 + _CLIP) * surprises)
         # The worths cover every likely move, and so need no clip against one lucky sample.

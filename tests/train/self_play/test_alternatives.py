@@ -35,11 +35,11 @@ def test_a_value_is_the_movers_as_a_search_would_find_it_in_the_true_deal(rules,
 def test_moves_that_are_seldom_tried_pull_as_hard_as_if_all_were():
     chances, values = np.array([0.7, 0.27, 0.02, 0.01]), np.array([1.0, -1, 4, -6])
     rng, times = np.random.default_rng(0), 40_000
-    log_chances = np.tile(np.log(chances), times)
-    tried = rng.random(4 * times) < chances_to_try(log_chances)
+    log_probs = np.tile(np.log(chances), times)
+    tried = rng.random(4 * times) < chances_to_try(log_probs)
     tried[4 * np.arange(times) + rng.choice(4, times, p=chances)] = True
     options = LegalMoves.from_runs(np.zeros(times, np.int64), np.full(times, 4))
-    worths = worths_of(options, log_chances, np.where(tried, np.tile(values, times), np.nan))
+    worths = worths_of(options, log_probs, np.where(tried, np.tile(values, times), np.nan))
     assert worths.reshape(times, 4) @ chances == pytest.approx(0, abs=1e-9)
     assert worths.reshape(times, 4).mean(axis=0) == pytest.approx(
         values - chances @ values, rel=0.12
@@ -75,11 +75,11 @@ def test_the_policy_moves_towards_the_worths():
     losses = Losses(learner._layers, learner._opponents, past)
     for minibatch in (each for seed in range(30) for each in losses.minibatches(100, seed)):
         learner._descend(-losses(minibatch)["gain"], 0.02)
-    options, log_chances = learner.export().scored_options(
+    options, log_probs = learner.export().scored_options(
         play_randomly(big2.Engine(50, seed=0), 6).view()
     )
     passes = (options.moves == big2.PASS) & (options.counts[options.rows] > 1)
-    assert np.exp(log_chances[passes]).mean() > 0.9
+    assert np.exp(log_probs[passes]).mean() > 0.9
 
 
 @pytest.mark.parametrize("game", GAMES, ids=lambda game: game.name)

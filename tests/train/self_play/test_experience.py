@@ -65,7 +65,7 @@ def test_bfloat16_changes_the_chances_but_little():
     exact = agents.load("big2", "champion-v2").policy
     rounded = Bfloat16Policy(exact.weights, exact.features)
     inputs = exact.read(big2.Engine(40, seed=0).view())
-    chances = [np.exp(each.log_chances(inputs)) for each in (exact, rounded)]
+    chances = [np.exp(each.log_probs(inputs)) for each in (exact, rounded)]
     moved = np.bincount(inputs.options.rows, np.abs(chances[0] - chances[1])) / 2  # by position
     assert 0 < moved.mean() < 0.02
     assert moved.max() < 0.1

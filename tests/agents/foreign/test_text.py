@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cardhall import AgentError, InputError, agents
-from cardhall.agents.text import find_move
+from cardhall.agents.foreign.text import find_move
 from cardhall.envs import big2, big_small
 from cardhall.train import arena
 from tests.games import ROOT

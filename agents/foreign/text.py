@@ -16,8 +16,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from cardhall.agents.adapters import move_of
 from cardhall.agents.agent import Agent
+from cardhall.agents.foreign.functions import move_of
 from cardhall.envs.core.arrays import Ints
 from cardhall.envs.core.players import TurnError, name_of
 from cardhall.envs.core.registry import find_game, game_names

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from cardhall.agents.action_ids import ModelPolicy
 from cardhall.agents.agent import Agent, Policy
+from cardhall.agents.foreign.networks import ModelPolicy
 from cardhall.envs.core.arrays import Ints
 from cardhall.envs.core.players import Player, TurnError, reseed
 from cardhall.envs.core.registry import Game

@@ -88,7 +88,7 @@ class ModelPolicy(ActionPolicy):
                 "illegal='substitute'"
             )
         with needs_extra("train", "an SB3 model"):
-            from cardhall.agents.sb3_model import training_of
+            from cardhall.agents.foreign.sb3 import training_of
 
         training = training_of(game, model, name)
         act = partial(_predict if masked else _predict_nearest, network, training.inputs)
