@@ -2,11 +2,10 @@
 
 from cardhall.agents.advice import Advice, Mistake, Ranking, advise, review
 from cardhall.agents.agent import Agent, Policy
-from cardhall.agents.catalog import descriptions, register
 from cardhall.agents.foreign.networks import from_network
 from cardhall.agents.foreign.openspiel import from_openspiel
 from cardhall.agents.foreign.text import from_text
-from cardhall.agents.loading import load
+from cardhall.agents.loading import descriptions, load, register
 from cardhall.agents.move_features import Choices, MoveFeatures
 
 __all__ = [

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cardhall.agents.catalog import catalog_of, names
-from cardhall.agents.loading import load
+from cardhall.agents.loading import load, names
 from cardhall.agents.play_outs import chances_of, is_slow, played_out
 from cardhall.envs.core.arrays import Floats
 from cardhall.envs.core.registry import Game, find_game
@@ -136,7 +135,7 @@ def _is_champion(game: Game, agent: Any) -> bool:
 
 def _assessed(game: Game, view: View) -> tuple[Floats, ...]:
     """What the champion's `Advisor` gives."""
-    source = catalog_of(game).advisor
+    source = game.advisor
     if source is None:
         raise InputError(f"{game.name} has no champion to give advice")
     advisor: Advisor = resolve_name(source)

@@ -1,4 +1,4 @@
-"""Imports an agent from the user's own module or file."""
+"""Imports an agent or a game from the user's own module or file."""
 
 import atexit
 import contextlib
@@ -6,6 +6,7 @@ import hashlib
 import importlib
 import importlib.util
 import os
+import re
 import sys
 from collections.abc import Iterator
 from operator import attrgetter
@@ -18,9 +19,16 @@ import cloudpickle
 from cardhall.support.errors import InputError
 from cardhall.support.files import user_path
 
+_REFERENCE = re.compile(r".+:[^\W\d][\w.]*")
 
-def import_attribute(place: str, attribute: str) -> Any:
-    """`place` is a module, looked for in the working folder too, or the path of a .py file."""
+
+def is_reference(text: str) -> bool:
+    return bool(_REFERENCE.fullmatch(text.strip()))
+
+
+def import_reference(text: str) -> Any:
+    """What "file.py:attr" or "module:attr" names. A module may be in the working folder."""
+    place, _, attribute = text.strip().rpartition(":")
     try:
         # What the code prints must not mix with results on standard output.
         with contextlib.redirect_stdout(sys.stderr):

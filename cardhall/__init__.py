@@ -7,7 +7,6 @@ if not _Path(__file__).with_name("envs").is_dir():
     __path__.append(str(_Path(__file__).parent.parent))
 
 from cardhall import agents, envs
-from cardhall.agents.builtin import register_builtin_agents as _register_builtin_agents
 from cardhall.entry_points import register_game, sb3_env, self_play_env
 from cardhall.envs import records
 from cardhall.envs.adapters.collector import Collector
@@ -32,4 +31,3 @@ __all__ = [
 
 register_game(envs.big2.GAME)
 register_game(envs.big_small.GAME)
-_register_builtin_agents()

@@ -14,7 +14,7 @@ from cardhall.envs.adapters.self_play import SelfPlayEnv
 from cardhall.envs.adapters.single import SingleEnv
 from cardhall.envs.adapters.vector import VectorEnv
 from cardhall.envs.core.players import as_list
-from cardhall.envs.core.registry import Game, add_game, find_game, game_names
+from cardhall.envs.core.registry import Game, add_game, find_game
 from cardhall.support.errors import InputError, listed, needs_extra
 
 if TYPE_CHECKING:
@@ -23,9 +23,7 @@ if TYPE_CHECKING:
 
 def register_game(game: Game) -> None:
     """Give a game its PettingZoo and Gymnasium ids, a `random` agent, training and the arena."""
-    is_new = game.name not in game_names()
-    add_game(game)
-    if is_new:
+    if add_game(game):
         named = {"game": game.name}
         pettingzoo.register("aec", game.aec_id, f"{__name__}:aec_env", kwargs=named)
         pettingzoo.register("parallel", game.aec_id, f"{__name__}:parallel_env", kwargs=named)

@@ -3,7 +3,7 @@
 import argparse
 
 from cardhall.agents import descriptions
-from cardhall.agents.catalog import names
+from cardhall.agents.loading import names
 from cardhall.cli import arguments, output
 from cardhall.envs.core.registry import find_game, game_names
 from cardhall.support.tables import Table

@@ -11,13 +11,13 @@ from cardhall.agents.play_outs import is_slow
 from cardhall.agents.user_code import prints_to_stderr
 from cardhall.cli import arguments, output
 from cardhall.cli.evaluate import add_resume
-from cardhall.envs.core.registry import Game, find_game
+from cardhall.envs.core.registry import Game, Suite, find_game
 from cardhall.support.errors import InputError
 from cardhall.support.tables import Table
 from cardhall.support.terminal import inert
 from cardhall.train import arena
 from cardhall.train.arena.schedule import Schedule
-from cardhall.train.arena.suites import SUITES, Suite, find_suite, scores_on
+from cardhall.train.arena.suites import find_suite, scores_on
 from cardhall.train.report.markdown import Section
 
 
@@ -74,7 +74,7 @@ def run(given: argparse.Namespace) -> None:
 
 def _suites(game: Game, given: argparse.Namespace) -> list[Suite]:
     main = find_suite(game)
-    presets = list({each.preset: each for each in SUITES[game.name] if each.preset}.values())
+    presets = list({each.preset: each for each in game.benchmarks if each.preset}.values())
     if given.suite is not None:
         is_all = presets and given.suite.lower() == "presets"
         return presets if is_all else [find_suite(game, given.suite)]

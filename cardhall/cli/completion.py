@@ -9,14 +9,11 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from cardhall.agents.catalog import names
+from cardhall.agents.loading import names
 from cardhall.cli import arguments
-from cardhall.envs.big2.switches import CHOICES, PRESETS
 from cardhall.envs.core.registry import Game, find_game, game_names
 from cardhall.support.errors import InputError
 from cardhall.support.options import option_names
-
-_RULE_VALUES = CHOICES | {"preset": tuple(PRESETS), "suits": ("DCHS", "CDHS")}
 
 
 def add_parser(commands: arguments.Commands) -> None:
@@ -89,8 +86,8 @@ def _rules(prefix: str, parsed_args: argparse.Namespace, **_: Any) -> list[str]:
     game = _chosen(parsed_args)
     known = option_names(game.engine.rules_type) if game else []
     name, equals = prefix.partition("=")[:2]
-    if equals and name in known:
-        return [f"{name}={value}".lower() for value in _RULE_VALUES.get(name, ())]
+    if game and equals and name in known:
+        return [f"{name}={value}".lower() for value in game.rule_values.get(name, ())]
     return [f"{name}=" for name in known]
 
 

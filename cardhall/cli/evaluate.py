@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from cardhall.agents import load
-from cardhall.agents.catalog import catalog_of
 from cardhall.agents.user_code import prints_to_stderr
 from cardhall.cli import arguments, output
 from cardhall.envs.core.registry import find_game
@@ -89,7 +88,7 @@ def run(given: argparse.Namespace) -> None:
     game, rules = find_game(given.game), arguments.rules_from(given)
     sides = _sides(given)
     bands = _bands(sides) if given.curves else []
-    tables = [arguments.lineup(text) for text in given.against or catalog_of(game).baselines]
+    tables = [arguments.lineup(text) for text in given.against or game.baselines]
     options = match_from(given)
     seed = options.pop("seed")
     results: list[Any]

@@ -12,11 +12,9 @@ import numpy as np
 
 from cardhall.agents import advise, load
 from cardhall.cli import arguments
-from cardhall.envs import big2
 from cardhall.envs.adapters.rendering import scene_of
-from cardhall.envs.big2.summary import summary
 from cardhall.envs.core.players import EMPTY_SEAT, one_for_each, play_on
-from cardhall.envs.core.registry import find_game, format_of
+from cardhall.envs.core.registry import find_game
 from cardhall.envs.core.seeds import checked_seed, derive_seed
 from cardhall.envs.records import Writer, record_of
 from cardhall.envs.render.text import print_scene
@@ -27,7 +25,6 @@ from cardhall.support.terminal import inert, printable
 _HELP = "Type a move, or: hint, moves, table, help, quit."
 _HINTS = 3
 _MOVES_LISTED = 60
-_SUMMARIES = {big2.Rules: summary}
 
 
 def add_parser(commands: arguments.Commands) -> None:
@@ -54,7 +51,7 @@ def run(given: argparse.Namespace) -> None:
     table = _Table(given)
     with contextlib.suppress(ImportError):
         import readline  # noqa: F401 (importing it gives `input` line editing)
-    if format_of(table.engine.rules) > 1:
+    if getattr(table.engine.rules, "has_house_rules", False):
         table.explain_rules()
     print(_HELP)
     with contextlib.suppress(EOFError):
@@ -114,7 +111,7 @@ class _Table:
         self._show("A draw." if winner < 0 else f"{printable(self._names[winner])} won.")
 
     def explain_rules(self) -> None:
-        if sentences := _SUMMARIES.get(type(self.engine.rules)):
+        if sentences := self._game.rules_summary:
             print(textwrap.fill(" ".join(sentences(self.engine.rules)), 80))
 
     def score_text(self) -> str:

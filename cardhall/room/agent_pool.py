@@ -19,7 +19,7 @@ from anyio import to_process
 from threadpoolctl import threadpool_limits
 
 from cardhall import agents
-from cardhall.agents.catalog import names
+from cardhall.agents.loading import names
 from cardhall.envs import View
 from cardhall.room.deal import Deal
 from cardhall.room.games import GAMES

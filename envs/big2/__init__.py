@@ -14,11 +14,11 @@ from cardhall.envs.big2.position import Position
 from cardhall.envs.big2.recording import RECORDING as _RECORDING
 from cardhall.envs.big2.scene import scene as _scene
 from cardhall.envs.big2.sets import PASS, Kind, Sets, all_sets
-from cardhall.envs.big2.switches import Rules
+from cardhall.envs.big2.summary import summary as _summary
+from cardhall.envs.big2.switches import CHOICES, PRESETS, Rules
 from cardhall.envs.big2.turn import Turn
 from cardhall.envs.big2.view import View
-from cardhall.envs.core.chance import offer_chance as _offer_chance
-from cardhall.envs.core.registry import Game
+from cardhall.envs.core.registry import Game, Suite, Track
 
 __all__ = [
     "GAME",
@@ -42,8 +42,62 @@ __all__ = [
     "parse_move",
 ]
 
-GAME = Game("big2", Engine, Encoding, _scene, _RECORDING)
-_offer_chance(GAME, _Chance)
+_AGENTS = {
+    "lowest": ("baselines:lowest", "Leads its lowest single; follows with its weakest set."),
+    "greedy": ("baselines:greedy", "Leads the weakest of its largest sets; follows as lowest."),
+    "expert-v1": ("expert:expert", "Plans its hand, counts cards, runs out and blocks."),
+    "champion-v1": ("champion:champion_v1", "A network that learned by self-play."),
+    "champion-v2": ("champion:champion_v2", "A network that learned many rule sets by self-play."),
+    "search-v1": ("search:Search", "champion-v1 with look-ahead, in guesses at the hidden hands."),
+    "search-v2": ("search:SearchV2", "champion-v2 with look-ahead, which plans its endgames."),
+}
+_BENCHMARK = Suite(
+    "v1",
+    games=24_000,
+    seed=2_052_018_878,
+    tracks={
+        "expert": Track("expert-v1"),
+        "greedy": Track("greedy"),
+        "lowest": Track("lowest"),
+        "random": Track("random"),
+        "expert, 3 players": Track("expert-v1", {"players": 3}),
+        "expert, 2 players": Track("expert-v1", {"players": 2}),
+        "expert, winner paid": Track("expert-v1", {"payment": "winner"}),
+        "random, winner paid": Track("random", {"payment": "winner"}),
+    },
+)
+_PRESET_OPPONENTS = {"expert": "expert-v1", "greedy": "greedy", "random": "random"}
+_PRESET_BENCHMARKS = [
+    Suite(
+        f"{preset}-v1",
+        games=4_000,
+        seed=1_316_472_905,
+        tracks={name: Track(each, {"preset": preset}) for name, each in _PRESET_OPPONENTS.items()},
+        preset=preset,
+    )
+    for preset in ("charlesworth", "patwa", "hong-kong", "taiwan")
+]
+
+GAME = Game(
+    "big2",
+    Engine,
+    Encoding,
+    _scene,
+    _RECORDING,
+    agents={
+        name: (f"cardhall.agents.big2.{source}", description)
+        for name, (source, description) in _AGENTS.items()
+    },
+    baselines=("lowest", "greedy"),
+    variants=tuple({"players": players} for players in (4, 4, 4, 4, 3, 2)),
+    benchmarks=[_BENCHMARK, *_PRESET_BENCHMARKS],
+    rule_values=CHOICES | {"preset": tuple(PRESETS), "suits": ("DCHS", "CDHS")},
+    rules_summary=_summary,
+    chance=_Chance,
+    features="cardhall.agents.big2.features:Features",
+    advisor="cardhall.agents.big2.advisor:assess",
+    position_reader="cardhall.cli.advise_big2",
+)
 
 
 def env(**options: Any) -> AECEnv:

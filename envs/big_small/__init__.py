@@ -16,8 +16,7 @@ from cardhall.envs.big_small.rules import NO_CARD, QUICK_ROUNDS, Rules
 from cardhall.envs.big_small.scene import scene as _scene
 from cardhall.envs.big_small.turn import Turn
 from cardhall.envs.big_small.view import View
-from cardhall.envs.core.chance import offer_chance as _offer_chance
-from cardhall.envs.core.registry import Game
+from cardhall.envs.core.registry import Game, Suite, Track
 
 __all__ = [
     "BIG",
@@ -41,8 +40,49 @@ __all__ = [
     "stake_of",
 ]
 
-GAME = Game("big-small", Engine, Encoding, _scene, _RECORDING)
-_offer_chance(GAME, _Chance)
+_AGENTS = {
+    "counter": ("baselines:counter", "High cards on low dealer cards; only bets that cannot lose."),
+    "kelly-v1": ("baselines:kelly", "Cards as counter; stakes in proportion to its edge."),
+    "bluffer-v1": ("baselines:bluffer", "Mixes high and low cards; bets as counter."),
+    "shield-v1": ("baselines:shield", "Plays the equal card; goes all in when behind."),
+    "expert-v1": ("expert:expert", "Mixes, reads the opponent, and stakes by the score."),
+    "champion-v1": ("champion:Champion", "Close to equilibrium: solves a matrix game each round."),
+    "champion-v2": ("champion:ChampionV2", "Closer still: solves the last rounds, looks ahead."),
+}
+_BENCHMARK = Suite(
+    "v1",
+    games=20_000,
+    seed=1_809_012_384,
+    tracks={
+        "expert": Track("expert-v1"),
+        "shield": Track("shield-v1"),
+        "bluffer": Track("bluffer-v1"),
+        "kelly": Track("kelly-v1"),
+        "counter": Track("counter"),
+        "random": Track("random"),
+        "expert, quick": Track("expert-v1", {"rounds": 10}),
+    },
+)
+
+GAME = Game(
+    "big-small",
+    Engine,
+    Encoding,
+    _scene,
+    _RECORDING,
+    agents={
+        name: (f"cardhall.agents.big_small.{source}", description)
+        for name, (source, description) in _AGENTS.items()
+    },
+    baselines=("random", "counter"),
+    benchmarks=[_BENCHMARK],
+    chance=_Chance,
+    features="cardhall.agents.big_small.features:Features",
+    advisor="cardhall.agents.big_small.advisor:assess",
+    luck="cardhall.train.big_small.luck:Luck.under",
+    position_reader="cardhall.cli.advise_big_small",
+    solver="cardhall.cli.exploit_big_small",
+)
 
 
 def env(**options: Any) -> AECEnv:

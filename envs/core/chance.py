@@ -46,12 +46,6 @@ class Chance:
         return record, list(map(engine.view().parse_move, record["moves"]))
 
 
-_KINDS: dict[str, type[Chance]] = {}
-
-
-def offer_chance(game: Game, kind: type[Chance]) -> None:
-    _KINDS[game.name] = kind
-
-
 def chance_of(game: Game, rules: Any) -> Chance:
-    return _KINDS.get(game.name, Chance)(game, rules)
+    chance: Chance = (game.chance or Chance)(game, rules)
+    return chance

@@ -1,8 +1,10 @@
-"""The games that cardhall knows."""
+"""What shared code may ask of a game, and the games that this process knows."""
 
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from pathlib import Path
 from typing import Any
 
 from cardhall.envs.core.encoding import Encoding
@@ -29,8 +31,27 @@ class Recording:
 
 
 @dataclass(frozen=True)
+class Track:
+    """One match of a benchmark."""
+
+    against: str
+    rules: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Suite:
+    """A version of a benchmark. It never changes, so that numbers from any two papers compare."""
+
+    version: str
+    games: int  # for each track
+    seed: int
+    tracks: dict[str, Track]  # the first one ranks the leaderboard
+    preset: str | None = None  # the rules of all its tracks
+
+
+@dataclass(frozen=True)
 class Game:
-    """All that the adapters, trainers and arena need to know of a game."""
+    """All that the adapters, agents, trainers, arena and commands need to know of a game."""
 
     name: str  # as typed on the command line: "big-small"
     engine: type[Engine[Any, Any]]
@@ -39,6 +60,28 @@ class Game:
     scene: Callable[[Any, Any, int, bool], Scene] | None = None
     recording: Recording | None = None
     version: int = 0
+
+    _: KW_ONLY
+    agents: Mapping[str, tuple[Any, str]] = field(default_factory=dict)  # name: (agent, summary)
+    baselines: tuple[str, ...] = ("random",)  # the default opponents, weakest first
+    variants: tuple[Fields, ...] = ({},)  # the rules that self-play mixes equally
+    benchmarks: Sequence[Suite] = ()  # oldest first
+    rule_values: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # for Tab completion
+    rules_summary: Callable[[Any], list[str]] | None = None  # sentences for a player
+    chance: type | None = None  # a `Chance` that draws cards rather than a seed
+
+    # These lie in the layers above, so each is a "module:attr" that is imported when it is needed.
+    features: str = "cardhall.agents.features:Features"  # what networks read
+    advisor: str | None = None  # the champion's values of moves
+    luck: str | None = None  # makes the arena's control variate
+    position_reader: str | None = None  # the module with the flags of `cardhall advise`
+    solver: str | None = None  # the module with the responses of `cardhall exploit`
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def __repr__(self) -> str:
+        return f"Game({self.name!r}, version={self.version})"
 
     @property
     def aec_id(self) -> str:
@@ -71,9 +114,30 @@ def format_of(rules: object) -> int:
 _GAMES: dict[str, Game] = {}
 
 
-def add_game(game: Game) -> None:
-    if _GAMES.setdefault(_key(game.name), game) != game:
+def add_game(game: Game) -> bool:
+    """Returns whether the game is new. If its file is imported twice, the first copy stays."""
+    if (first := _GAMES.get(_key(game.name))) is None:
+        _GAMES[_key(game.name)] = game
+        return True
+    parts = (
+        (first.engine, game.engine),
+        (first.encoding, game.encoding),
+        (first.scene, game.scene),
+    )
+    if first != game and not any(is_imported_again(*pair) for pair in parts):
         raise InputError(f"another game is already named {game.name!r}")
+    return False
+
+
+def is_imported_again(first: object, second: object) -> bool:
+    """Whether two objects come from one file, which was imported as two modules."""
+    modules = [sys.modules.get(getattr(each, "__module__", "")) for each in (first, second)]
+    files = [Path(file).resolve() for each in modules if (file := getattr(each, "__file__", None))]
+    return modules[0] is not modules[1] and len(files) == 2 and files[0] == files[1]
+
+
+def all_games() -> list[Game]:
+    return list(_GAMES.values())
 
 
 def game_names() -> list[str]:

@@ -6,6 +6,8 @@ from dataclasses import replace
 
 import pytest
 
+from cardhall.envs import big2
+from cardhall.envs.core.registry import Suite, Track
 from cardhall.train import arena
 from cardhall.train.arena import suites
 from tests.games import ROOT
@@ -75,8 +77,8 @@ BREAKABLE = (
     ids=["benchmark", "evaluate"],
 )
 def test_what_a_command_had_finished_is_not_played_again(run, tmp_path, monkeypatch, line):
-    small = suites.Suite("v1", 8, 0, {"random": suites.Track("random")})
-    monkeypatch.setitem(suites.SUITES, "big2", [small])
+    small = Suite("v1", 8, 0, {"random": Track("random")})
+    monkeypatch.setitem(vars(big2.GAME), "benchmarks", [small])
     for name in "ab":
         (tmp_path / f"{name}.py").write_text(BREAKABLE.format(name))
     whole = run(line)
@@ -120,7 +122,9 @@ def test_an_agent_that_cannot_play_says_so_before_any_game(run, tmp_path):
 
 
 def test_the_benchmark_fills_the_presets_that_a_page_marks(run, tmp_path, monkeypatch):
-    monkeypatch.setitem(suites.SUITES, "big2", [replace(s, games=8) for s in suites.SUITES["big2"]])
+    monkeypatch.setitem(
+        vars(big2.GAME), "benchmarks", [replace(s, games=8) for s in big2.GAME.benchmarks]
+    )
     page = tmp_path / "page.md"
     page.write_text("<!-- big2-v1 -->\n<!-- end -->\n<!-- big2-taiwan-v1 -->\n<!-- end -->\n")
     rows = json.loads(run("benchmark big2 greedy --update page.md --json"))
@@ -141,7 +145,7 @@ def test_the_benchmark_fills_the_presets_that_a_page_marks(run, tmp_path, monkey
         ("big2 lowest --curves a.png", "goes with --runs"),
         ("big2 lowest --deals no/such.csv", "cannot write the deals"),
         ("big2 lowest --deals same --record same", "cannot hold both"),
-        ("big2 lowest --reduce-variance", "only in big-small"),
+        ("big2 lowest --reduce-variance", "cannot be reduced in big2"),
     ],
 )
 def test_bad_input_gets_one_line(run, line, cause):

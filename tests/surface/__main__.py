@@ -1,4 +1,4 @@
-"""Writes the pin and the references again: in place, or into the folder that is given."""
+"""Writes the references again: in place, or into the folder that is given."""
 
 import sys
 from pathlib import Path

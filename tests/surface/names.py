@@ -21,6 +21,8 @@ INTERNAL = {
     "Encoding": "checked_action reads_history stepper",
     "Engine": "players_to_move records",
     "FittedValues": "__init__ networks sweep",
+    "Game": "advisor benchmarks chance features luck position_reader rule_values rules_summary "
+    "solver variants",
     "Games": "estimate findings gains payoffs_after payoffs_with sample shares turns "
     "unassisted_payoffs",
     "MoveScoringPolicy": "evaluate_actions export forward get_distribution predict_values",
@@ -115,6 +117,7 @@ def _constructor(kind):
         return ""
     _, *parameters = inspect.signature(kind.__init__).parameters.values()
     hidden = INTERNAL.get(kind.__name__, "").split()
+    parameters = [e for e in parameters if not (e.kind == e.KEYWORD_ONLY and e.name in hidden)]
     internal = any(each.name.startswith("_") or each.name in hidden for each in parameters)
     return "" if internal else _parameters(parameters)
 

@@ -1,4 +1,4 @@
-"""What programs may rely on changes only on purpose. `make surface` accepts a change."""
+"""The references match the code, and the manual shows only public names."""
 
 import ast
 import difflib
@@ -16,7 +16,7 @@ from tests.manual import PAGES, blocks
 from tests.surface.texts import FILES
 
 
-def test_the_pin_and_the_references_match_the_code(tmp_path):
+def test_the_references_match_the_code(tmp_path):
     # In a new process, as other tests register games and agents in this one.
     subprocess.run([sys.executable, "-m", "tests.surface", tmp_path], cwd=ROOT, check=True)
     changes = []
@@ -80,7 +80,7 @@ def test_an_internal_name_is_noticed_however_it_is_reached():
     code = (
         "from cardhall.envs import big2\nfrom cardhall.envs.core import bits\n"
         "from cardhall.envs.core.seeds import derive_seed\n"
-        "bits.count(big2.Engine.imagine, cardhall.agents.catalog.catalog_of, cardhall.records.read)"
+        "bits.count(big2.Engine.imagine, cardhall.agents.loading.label, cardhall.records.read)"
     )
-    expected = {"envs.core.bits.count", "envs.core.seeds.derive_seed", "agents.catalog.catalog_of"}
+    expected = {"envs.core.bits.count", "envs.core.seeds.derive_seed", "agents.loading.label"}
     assert internals_in(code) == {f"cardhall.{name}" for name in expected}

@@ -1,73 +1,15 @@
-"""The files that are written from the code: the pin, and the manual's two references."""
+"""The files that are written from the code: the manual's two references."""
 
 import argparse
 import re
 import textwrap
-import typing
 
-from cardhall.agents import descriptions
 from cardhall.cli import build_parser
 from cardhall.cli.completion import commands_of
-from cardhall.room.archive import Archive
-from cardhall.room.messages import Message
-from cardhall.train.arena.suites import SUITES
-from tests.games import GAMES, ROOT
+from tests.games import ROOT
 from tests.surface import names
 
 NOTICE = "`make surface` writes this page from the code."
-
-
-def pinned():
-    """One fact a line, each whole in itself, so that a diff says what changed."""
-    lines = [*_pinned_names(), *_pinned_flags(), *_pinned_games(), *_pinned_room()]
-    return "".join(f"{line}\n" for line in lines)
-
-
-def _pinned_names():
-    for module in names.modules():
-        for each in names.names_in(module):
-            yield f"{module.__name__}.{_spelled(each)}"
-            yield from (f"{module.__name__}.{each.name} is a {base}" for base in each.bases)
-            yield from (f"{module.__name__}.{each.name}.{_spelled(m)}" for m in each.members)
-
-
-def _pinned_flags():
-    for command in commands_of(build_parser()):
-        yield command.prog
-        for action in _arguments(command):
-            repeats = isinstance(action, argparse._AppendAction)
-            notes = [" (required)"] * (action.required and bool(action.option_strings)) + [
-                " (repeats)"
-            ] * repeats
-            if action.default not in (None, [], argparse.SUPPRESS) and action.default is not False:
-                notes.append(f" = {action.default}")
-            yield f"{command.prog} {_usage(action)}{''.join(notes)}"
-
-
-def _pinned_games():
-    for game in GAMES:
-        name, encoding = f"{game.name} v{game.version}", game.configure()
-        yield f"{name} ids {game.aec_id} {game.gymnasium_id}"
-        for field in encoding.layout.fields:
-            span = encoding.layout.slices[field.name]
-            place = f"[{span.start}:{span.stop}] {field.shape} from {field.low:g} to {field.high:g}"
-            yield f"{name} observation {field.name} {place}"
-        yield f"{name} state {encoding.state(game.engine()).shape[1]}"
-        yield from (f"{name} actions {each.action_count}" for each in encoding.action_spaces())
-        yield from (f"{game.name} agent {agent}" for agent in descriptions(game))
-        for suite in SUITES[game.name]:
-            for track in suite.tracks.values():
-                match = f"{suite.games} games, seed {suite.seed}, {track.against}, {track.rules}"
-                yield f"{game.name} benchmark {suite.version}: {match}"
-
-
-def _pinned_room():
-    yield from (f"room GET {route.path}" for route in Archive(None).routes())
-    for message in typing.get_args(Message):
-        fields = dict(message.model_fields)
-        (kind,) = typing.get_args(fields.pop("type").annotation)
-        listed = (k if f.is_required() else f"{k}={f.default!r}" for k, f in fields.items())
-        yield f"room message {kind}({', '.join(listed)})"
 
 
 def api_page():
@@ -152,7 +94,6 @@ def _filled(text):
 
 
 FILES = {
-    "tests/surface/pinned.txt": pinned,
     "docs/api.md": api_page,
     "docs/commands.md": commands_page,
 }

@@ -11,9 +11,9 @@ import numpy as np
 
 from cardhall.agents import Agent, load
 from cardhall.agents.agent import refusals_named
-from cardhall.agents.catalog import catalog_of, names
 from cardhall.agents.foreign.functions import attribute_of
 from cardhall.agents.foreign.text import TextPolicy
+from cardhall.agents.loading import names
 from cardhall.envs.core.players import take_turns
 from cardhall.envs.core.registry import Game
 from cardhall.support.errors import InputError, whole_number
@@ -79,7 +79,7 @@ class Entrant:
                 suppress(InputError, OSError, KeyError, TypeError),
                 saved_settings(folder) as settings,
             ):
-                mixed = catalog_of(game).variants if settings["algo"] == "self-play" else ({},)
+                mixed = game.variants if settings["algo"] == "self-play" else ({},)
                 return [game.rules(**each | settings["rules"]) for each in mixed]
         return []
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from itertools import chain, islice
 from numbers import Real
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, Self
 
 import numpy as np
@@ -137,15 +138,11 @@ class Schedule:
     def _luck(self, contest: Contest) -> Any:
         if not self.reduce_variance:
             return None
-        from cardhall.envs import big_small
-        from cardhall.train.arena.big_small_luck import Luck  # it loads the solver
-
-        if not isinstance(contest.rules, big_small.Rules):
+        if contest.game.luck is None:
             raise InputError(
-                f"variance can be reduced only in big-small; in {contest.game.name}, "
-                "duplicate deals are all there is"
+                f"variance cannot be reduced in {contest.game.name}; duplicate deals are all it has"
             )
-        return Luck.under(contest.rules, self.reduce_variance)
+        return resolve_name(contest.game.luck)(contest.rules, self.reduce_variance)
 
     def _options(self, contest: Contest, entrants: list[Entrant], *sizes: int) -> object:
         """All that must be the same for a match to resume. An agent's code may have been mended."""

@@ -6,7 +6,6 @@ from os import PathLike
 from typing import Any, ClassVar, Self
 
 from cardhall.agents import load
-from cardhall.agents.catalog import catalog_of
 from cardhall.agents.features import features_of
 from cardhall.agents.network import NetworkPolicy
 from cardhall.envs.core.registry import find_game
@@ -77,7 +76,7 @@ class RunSettings:
             raise InputError(
                 "a run saves its opponents, so give each as a name, folder or file.py:attr"
             )
-        names = tuple(map(str, against)) or catalog_of(game).baselines
+        names = tuple(map(str, against)) or game.baselines
         rules = {  # a preset becomes its switches
             name: getattr(in_force, name)
             for name in stored_fields(in_force)

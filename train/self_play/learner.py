@@ -12,7 +12,6 @@ import torch
 from torch import nn
 
 from cardhall.agents import Agent, load
-from cardhall.agents.catalog import catalog_of
 from cardhall.agents.features import Features, features_of
 from cardhall.agents.network import NetworkPolicy, Shape
 from cardhall.envs.core.registry import Game
@@ -186,5 +185,5 @@ def _rules_to_mix(game: Game, settings: SelfPlaySettings, features: Features) ->
             f"all_rules needs features that tell the rules, and version {features.version} of "
             f"{game.name}'s does not"
         )
-    variants = features.all_rules if settings.all_rules else catalog_of(game).variants
+    variants = features.all_rules if settings.all_rules else game.variants
     return [game.rules(**each | settings.rules) for each in variants]

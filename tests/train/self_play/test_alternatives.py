@@ -6,7 +6,6 @@ import torch
 
 from cardhall import agents
 from cardhall.agents.big2 import lookahead
-from cardhall.agents.catalog import catalog_of
 from cardhall.envs import big2
 from cardhall.envs.core.legal import LegalMoves
 from cardhall.support.errors import InputError
@@ -85,7 +84,7 @@ def test_the_policy_moves_towards_the_worths():
 @pytest.mark.parametrize("game", GAMES, ids=lambda game: game.name)
 def test_it_needs_a_critic_that_sees_all(game, monkeypatch):
     assert play(learner_and_batch(game, games=8, look_ahead=0.5)[1]).experience.worths.any()
-    monkeypatch.setattr(catalog_of(game), "features", "cardhall.agents.features:Features")
+    monkeypatch.setitem(vars(game), "features", "cardhall.agents.features:Features")
     with pytest.raises(InputError, match="critic that sees all"):
         learner_and_batch(game, look_ahead=0.5)
 

@@ -10,7 +10,7 @@ from cardhall.agents.big_small.solver import Mix
 from cardhall.agents.stated_mixes import stated_chances
 from cardhall.envs import big_small
 from cardhall.train import arena
-from cardhall.train.arena.big_small_luck import Luck
+from cardhall.train.big_small.luck import Luck
 
 TINY = big_small.Rules(dealer_cards=2, rounds=3, chips=1)
 
@@ -154,7 +154,7 @@ def test_a_mix_that_is_none_is_refused(mix, cause):
 
 @pytest.mark.parametrize(
     ("game", "rules", "cause"),
-    [("big2", {}, "only in big-small"), ("big-small", {"rounds": 14}, "has no values")],
+    [("big2", {}, "cannot be reduced in big2"), ("big-small", {"rounds": 14}, "has no values")],
 )
 def test_it_is_refused_where_there_are_no_prices(game, rules, cause):
     with pytest.raises(InputError, match=cause):
