@@ -1,11 +1,9 @@
 """Imports an agent or a game from the user's own module or file."""
 
-import atexit
 import contextlib
 import hashlib
 import importlib
 import importlib.util
-import os
 import re
 import sys
 from collections.abc import Iterator
@@ -42,23 +40,6 @@ def import_reference(text: str) -> Any:
         return attrgetter(attribute)(module)
     except AttributeError:
         raise InputError(f"{place} has nothing named {attribute!r}") from None
-
-
-@contextlib.contextmanager
-def prints_to_stderr() -> Iterator[None]:
-    """While a command runs agents: not even their C code or child processes reach its output."""
-    sys.stdout.flush()
-    saved = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        with contextlib.redirect_stdout(sys.stderr):
-            yield
-    finally:
-        sys.stdout.flush()
-        os.dup2(saved, 1)
-        os.close(saved)
-        # The last handler runs first: before the agents' own, and before C flushes its buffers.
-        atexit.register(os.dup2, 2, 1)
 
 
 def _import_module(name: str) -> ModuleType:

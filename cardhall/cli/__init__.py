@@ -13,36 +13,35 @@ from cardhall.cli import (
     advise,
     agents,
     benchmark,
+    big_small_solver,
     completion,
-    evaluate,
     exploit,
-    export,
-    fit,
+    matches,
     play,
-    replay,
+    records,
     serve,
-    solve,
-    tournament,
     train,
 )
+from cardhall.cli.arguments import load_game
+from cardhall.cli.output import say
 from cardhall.support.errors import InputError, is_interrupt
-from cardhall.support.terminal import STAND_INS, inert
+from cardhall.support.terminal import STAND_INS
 
 _COMMANDS = (
-    train,
-    evaluate,
-    tournament,
-    benchmark,
-    agents,
-    play,
-    serve,
-    advise,
-    replay,
-    export,
-    solve,
-    exploit,
-    fit,
-    completion,
+    train.add_parser,
+    matches.add_evaluate,
+    matches.add_tournament,
+    benchmark.add_parser,
+    agents.add_parser,
+    play.add_parser,
+    serve.add_parser,
+    advise.add_parser,
+    records.add_replay,
+    records.add_export,
+    big_small_solver.add_solve,
+    exploit.add_parser,
+    big_small_solver.add_fit,
+    completion.add_parser,
 )
 _BAD_INPUT = 2
 _INTERRUPTED = 130
@@ -59,10 +58,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         parser = build_parser()
         completion.answer_if_asked(parser)
-        arguments = parser.parse_args(argv)
+        args = parser.parse_args(argv)
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: _say(message)
-            arguments.run(arguments)
+            warnings.showwarning = lambda message, *_, **__: say(message)
+            # Not as argparse's `type`, which Tab completion would call too.
+            if getattr(args, "game", None) is not None:
+                args.game = load_game(args.game)
+            args.run(args)
         sys.stdout.flush()
     except BrokenPipeError:
         _drop_output()
@@ -72,20 +74,16 @@ def main(argv: Sequence[str] | None = None) -> int:
             sys.stdout.flush()
         except OSError as full:
             _drop_output()
-            _say(f"cannot write standard output: {full.strerror}")
+            say(f"cannot write standard output: {full.strerror}")
         else:
-            _say(error)
+            say(error)
         return _BAD_INPUT
     except (KeyboardInterrupt, SystemError) as error:
         if not is_interrupt(error):
             raise
-        _say("interrupted")
+        say("interrupted")
         return _INTERRUPTED
     return 0
-
-
-def _say(message: object) -> None:
-    print("cardhall:", inert(" ".join(str(message).split())), file=sys.stderr)
 
 
 def _drop_output() -> None:
@@ -107,6 +105,6 @@ def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="cardhall", description="Train and score agents for Big2 and Big Small.")
     parser.add_argument("--version", action="version", version=cardhall.__version__)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in _COMMANDS:
-        command.add_parser(commands)
+    for add_command in _COMMANDS:
+        add_command(commands)
     return parser

@@ -12,14 +12,12 @@ from cardhall.envs.big2.cards import FULL_DECK, HAND_SIZE
 from cardhall.envs.core import bits
 from cardhall.support.errors import InputError, whole_number
 
-GAME = big2.GAME
 _GUESSES = 16  # at the cards that are gone but were not named, and at who played which
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> list[str]:
+def add_arguments(parser: argparse._ActionsContainer) -> list[str]:
     add = partial(add_words, parser)
     return [
-        add("--hand", "CARDS", "your cards, such as 3D 10h K♠"),
         add("--table", "CARDS", "the set to beat (default: you lead)"),
         add("--played", "CARDS", "the cards that are gone, as far as you know"),
         add("--counts", "N", "how many cards the others hold, starting with the next to play"),
@@ -27,10 +25,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> list[str]:
     ]
 
 
-def view_from(given: argparse.Namespace, switches: dict[str, Any]) -> tuple[big2.View, list[str]]:
+def view_from(args: argparse.Namespace, switches: dict[str, Any]) -> tuple[big2.View, list[str]]:
     """Guesses at the position, and what they assume."""
     hand, table, played = (
-        big2.parse_cards(each or "") for each in (given.hand, given.table, given.played)
+        big2.parse_cards(each or "") for each in (args.hand, args.table, args.played)
     )
     if not 1 <= hand.bit_count() <= HAND_SIZE:
         raise InputError(
@@ -40,13 +38,13 @@ def view_from(given: argparse.Namespace, switches: dict[str, Any]) -> tuple[big2
         raise InputError(
             f"{big2.cards_text(twice)} is in the hand, and also on the table or played"
         )
-    typed_counts = numbers("--counts", given.counts, 1, HAND_SIZE)
+    typed_counts = numbers("--counts", args.counts, 1, HAND_SIZE)
     if len(typed_counts) > 3:
         raise InputError(f"--counts has one number for each other player, not {len(typed_counts)}")
-    rules = GAME.rules(**{"players": len(typed_counts or range(3)) + 1} | switches)
+    rules = args.game.rules(**{"players": len(typed_counts or range(3)) + 1} | switches)
     if typed_counts and len(typed_counts) != rules.players - 1:
         raise InputError(f"--counts needs {rules.players - 1} numbers for {rules.players} players")
-    passes = whole_number("--passes", given.passes or 0, 0, (rules.players - 2) * bool(table))
+    passes = whole_number("--passes", args.passes or 0, 0, (rules.players - 2) * bool(table))
     owner = rules.players - 1 - passes
     counts = [
         hand.bit_count(),
@@ -61,7 +59,7 @@ def view_from(given: argparse.Namespace, switches: dict[str, Any]) -> tuple[big2
     assumed = [f"the others hold {', '.join(map(str, counts[1:]))} cards"] * (not typed_counts)
     assumed += [f"the {gone - known} other played cards are any of the unseen"] * (gone > known)
     assumed += ["the player just before you played the table"] * (
-        bool(table) and given.passes is None
+        bool(table) and args.passes is None
     )
     assumed += ["the other hands are any of the unseen cards"]
     rng = np.random.default_rng(0)

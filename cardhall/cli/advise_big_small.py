@@ -11,16 +11,13 @@ from cardhall.envs import big_small
 from cardhall.envs.big_small.notation import parse_cards
 from cardhall.support.errors import InputError, whole_number
 
-GAME = big_small.GAME
 
-
-def add_arguments(parser: argparse.ArgumentParser) -> list[str]:
+def add_arguments(parser: argparse._ActionsContainer) -> list[str]:
     add = partial(add_words, parser)
     roles = ["contester", "bettor"]
     return [
         parser.add_argument("--role", type=str.lower, choices=roles, help="yours this round").dest,
         add("--dealer-card", "CARD", "the one that is showing"),
-        add("--hand", "CARDS", "your cards (default: all)"),
         add("--opponent-hand", "CARDS", "those that the opponent has not shown"),
         add("--dealer-left", "CARDS", "your dealer cards that are still to be turned"),
         add("--opponent-dealer-left", "CARDS", "the opponent's"),
@@ -32,19 +29,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> list[str]:
 
 
 def view_from(
-    given: argparse.Namespace, switches: dict[str, Any]
+    args: argparse.Namespace, switches: dict[str, Any]
 ) -> tuple[big_small.View, list[str]]:
     """The position, with the user in seat 0, and what it assumes."""
-    rules = GAME.rules(**switches)
+    rules = args.game.rules(**switches)
     assumed: list[str] = []
-    if given.role is None or given.dealer_card is None:
+    if args.role is None or args.dealer_card is None:
         raise InputError("give --role and --dealer-card, or --record")
-    contester = int(given.role == "bettor")
-    (shown,) = _cards(given, "dealer_card", 1, rules.dealer_cards, exactly=1) or [0]
-    hands = [_cards(given, name, 0, rules.cards - 1) for name in ("hand", "opponent_hand")]
-    played = _rounds_played(given, hands, contester, rules)
+    contester = int(args.role == "bettor")
+    (shown,) = _cards(args, "dealer_card", 1, rules.dealer_cards, exactly=1) or [0]
+    hands = [_cards(args, name, 0, rules.cards - 1) for name in ("hand", "opponent_hand")]
+    played = _rounds_played(args, hands, contester, rules)
     decks = [
-        _cards(given, name, 1, rules.dealer_cards)
+        _cards(args, name, 1, rules.dealer_cards)
         for name in ("dealer_left", "opponent_dealer_left")
     ]
     full_hands, full_decks = [], []
@@ -55,11 +52,11 @@ def view_from(
         deck = _or_spread(decks[seat], sorted(all_dealer), gone, f"{whose} dealer cards", assumed)
         full_decks.append(sorted({*deck, *turned}))
         to_come, expected = len(full_decks[seat]) - len(turned), len(all_dealer) - gone
-        if given.rounds_left is None and to_come != expected:
+        if args.rounds_left is None and to_come != expected:
             raise InputError(
                 f"{whose} dealer cards left must number {expected} with these hands, not {to_come}"
             )
-    chips = numbers("--chips", given.chips, 1, rules.highest_stack)
+    chips = numbers("--chips", args.chips, 1, rules.highest_stack)
     if len(chips) not in (0, 2):
         raise InputError("--chips takes two numbers: yours, then the opponent's")
     assumed += [f"both have {rules.chips} chips"] * (not chips)
@@ -73,9 +70,9 @@ def view_from(
 
 
 def _cards(
-    given: argparse.Namespace, name: str, low: int, high: int, exactly: int | None = None
+    args: argparse.Namespace, name: str, low: int, high: int, exactly: int | None = None
 ) -> list[int] | None:
-    flag, typed = f"--{name.replace('_', '-')}", getattr(given, name)
+    flag, typed = f"--{name.replace('_', '-')}", getattr(args, name)
     cards = None if typed is None else parse_cards(flag, " ".join(typed), low, high)
     if cards is not None and exactly not in (None, len(cards)):
         raise InputError(f"{flag} takes {exactly} card, not {len(cards)}")
@@ -83,16 +80,16 @@ def _cards(
 
 
 def _rounds_played(
-    given: argparse.Namespace, hands: list[list[int] | None], contester: int, rules: big_small.Rules
+    args: argparse.Namespace, hands: list[list[int] | None], contester: int, rules: big_small.Rules
 ) -> int:
-    if given.rounds_left is not None:
-        return rules.rounds - whole_number("--rounds-left", given.rounds_left, 1, rules.rounds)
+    if args.rounds_left is not None:
+        return rules.rounds - whole_number("--rounds-left", args.rounds_left, 1, rules.rounds)
     gone = [rules.cards - len(hand) for hand in hands if hand is not None]
     gone = (gone * 2 or [0, 0])[:2]
     if gone[1 - contester] - gone[contester] not in (0, 1) or sum(gone) >= rules.rounds:
         raise InputError(
             f"no round of {rules.rounds} has hands of {rules.cards - gone[0]} and "
-            f"{rules.cards - gone[1]} cards with you as the {given.role}; "
+            f"{rules.cards - gone[1]} cards with you as the {args.role}; "
             "check them, or give --rounds-left"
         )
     return sum(gone)

@@ -5,7 +5,7 @@ import argparse
 from cardhall.agents import descriptions
 from cardhall.agents.loading import names
 from cardhall.cli import arguments, output
-from cardhall.envs.core.registry import find_game, game_names
+from cardhall.envs.core.registry import all_games
 from cardhall.support.tables import Table
 
 
@@ -16,14 +16,14 @@ def add_parser(commands: arguments.Commands) -> None:
     parser.set_defaults(run=run)
 
 
-def run(given: argparse.Namespace) -> None:
+def run(args: argparse.Namespace) -> None:
     rows = []
-    for game in game_names() if given.game is None else [find_game(given.game).name]:
+    for game in all_games() if args.game is None else [args.game]:
         short = {exact: name for name, exact in names(game).items() if name != exact}
         rows += [
-            {"game": game, "name": short.get(exact, exact), "exact_name": exact, "play": play}
+            {"game": game.name, "name": short.get(exact, exact), "exact_name": exact, "play": play}
             for exact, play in descriptions(game).items()
         ]
-    if not output.print_as_data(given, rows):
+    if not output.print_as_data(args, rows):
         table = [{key.replace("_", " "): value for key, value in row.items()} for row in rows]
         print(Table(table, text_columns=4))

@@ -3,15 +3,16 @@
 import argparse
 import os
 import re
-from functools import partial
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from cardhall.envs.core.registry import find_game, game_names
+from cardhall.agents.user_code import import_reference, is_reference
+from cardhall.entry_points import register_game
+from cardhall.envs.core.registry import Game, all_games, find_game, game_names
 from cardhall.support.errors import InputError, brief, whole_number
 from cardhall.support.files import user_path
 from cardhall.support.options import option_names, plain, plain_key
-from cardhall.train.workers import Workers
 
 Commands: TypeAlias = "argparse._SubParsersAction[Any]"
 AGENT_FORMS = "a name, a run folder, module:attr or file.py:attr"
@@ -19,13 +20,26 @@ _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "
 
 
 def add_game(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("game", metavar="GAME", help=" or ".join(game_names()))
+    forms = f"{', '.join(game_names())}, or your own as file.py:attr or module:attr"
+    parser.add_argument("game", metavar="GAME", help=forms)
+
+
+def load_game(text: str) -> Game:
+    """Only for what the user typed, as it may run code. A stored name goes to `find_game`."""
+    if text.strip().lower().endswith(".py"):
+        raise InputError(f"say which game in the file is meant, as in {text}:GAME")
+    if not is_reference(text):
+        return find_game(text)
+    game = import_reference(text)
+    if not isinstance(game, Game):
+        raise InputError(f"{text} must be a cardhall.Game, not {brief(game)}")
+    register_game(game)
+    return find_game(game.name)
 
 
 def add_rules(parser: argparse.ArgumentParser) -> None:
-    names = (option_names(find_game(game).engine.rules_type) for game in game_names())
     listing = "; ".join(
-        f"{game}: {', '.join(each)}" for game, each in zip(game_names(), names, strict=True)
+        f"{game.name}: {', '.join(option_names(game.engine.rules_type))}" for game in all_games()
     )
     parser.add_argument(
         "--rule",
@@ -36,9 +50,9 @@ def add_rules(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def rules_from(arguments: argparse.Namespace) -> dict[str, Any]:
-    rules = assignments("--rule", arguments.rule, "players=3")
-    find_game(arguments.game).rules(**rules)
+def rules_from(args: argparse.Namespace) -> dict[str, Any]:
+    rules = assignments("--rule", args.rule, "players=3")
+    args.game.rules(**rules)
     return rules
 
 
@@ -53,21 +67,6 @@ def assignments(flag: str, texts: list[str], example: str) -> dict[str, Any]:
     return values
 
 
-def add_schedule(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--games", type=int, metavar="N", help="for each pairing, in whole deals (default: 10000)"
-    )
-    parser.add_argument(
-        "--precision",
-        type=float,
-        metavar="X",
-        help="play until the 95%% interval is within ±X, or until --games",
-    )
-    add_seed(parser)
-    add_workers(parser)
-    add_record(parser)
-
-
 def add_seed(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=0, metavar="S", help="(default: 0)")
 
@@ -78,20 +77,17 @@ def add_record(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_resume(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--resume", action="store_true", help="carry on where the same command stopped"
+    )
+
+
 def add_workers(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--workers", type=int, metavar="N", help="processes (default: all cores)")
     parser.add_argument(
         "--ray", metavar="ADDRESS", help="work on the Ray cluster at HOST:PORT; 'local' starts one"
     )
-
-
-def workers_from(arguments: argparse.Namespace) -> Workers:
-    return Workers(arguments.workers, arguments.ray)
-
-
-def schedule_from(arguments: argparse.Namespace) -> dict[str, Any]:
-    names = ("games", "seed", "precision", "record")
-    return {name: getattr(arguments, name) for name in names} | {"progress": True}
 
 
 def add_formats(parser: argparse.ArgumentParser) -> None:
@@ -100,13 +96,8 @@ def add_formats(parser: argparse.ArgumentParser) -> None:
     formats.add_argument("--csv", action="store_true", help="print CSV instead of a table")
 
 
-def add_plot(parser: argparse.ArgumentParser, what: str) -> None:
-    picture = partial(picture_path, (".png", ".svg", ".pdf"))
-    parser.add_argument("--plot", type=picture, metavar="FILE", help=f"also draw {what}")
-
-
 def picture_path(endings: tuple[str, ...], text: str) -> Path:
-    """Checked before the games are played, so that a slip does not waste them."""
+    """Checked before the games are played, so that a typo does not waste them."""
     path = user_path(text)
     if path.suffix.lower() not in endings:
         raise argparse.ArgumentTypeError(f"{brief(text)} must end in {' or '.join(endings)}")
@@ -115,9 +106,17 @@ def picture_path(endings: tuple[str, ...], text: str) -> Path:
     return path
 
 
-def add_words(parser: argparse.ArgumentParser, flag: str, metavar: str, meaning: str) -> str:
+def add_words(parser: argparse._ActionsContainer, flag: str, metavar: str, meaning: str) -> str:
     """A flag for cards or numbers, which need no quotes around them. Returns where it is kept."""
     return parser.add_argument(flag, nargs="*", metavar=metavar, help=meaning).dest
+
+
+def first_given(args: argparse.Namespace, names: Iterable[str]) -> str | None:
+    """The flag of the first of these arguments that was typed."""
+    for name in names:
+        if (value := getattr(args, name)) not in (None, []) and value is not False:
+            return f"--{name.replace('_', '-')}"
+    return None
 
 
 def numbers(flag: str, words: list[str] | None, low: int, high: int) -> list[int]:

@@ -1,20 +1,16 @@
 """`cardhall benchmark`: the fixed benchmarks, and the leaderboard that they fill."""
 
 import argparse
-import sys
 from contextlib import suppress
 from pathlib import Path
 
 from cardhall.agents import descriptions, load
 from cardhall.agents.agent import CannotPlayError
 from cardhall.agents.play_outs import is_slow
-from cardhall.agents.user_code import prints_to_stderr
 from cardhall.cli import arguments, output
-from cardhall.cli.evaluate import add_resume
-from cardhall.envs.core.registry import Game, Suite, find_game
+from cardhall.envs.core.registry import Game, Suite
 from cardhall.support.errors import InputError
 from cardhall.support.tables import Table
-from cardhall.support.terminal import inert
 from cardhall.train import arena
 from cardhall.train.arena.schedule import Schedule
 from cardhall.train.arena.suites import find_suite, scores_on
@@ -39,32 +35,32 @@ def add_parser(commands: arguments.Commands) -> None:
     parser.add_argument(
         "--update", type=Path, metavar="PAGE", help="rewrite the leaderboard in this Markdown file"
     )
-    add_resume(parser)
+    arguments.add_resume(parser)
     arguments.add_workers(parser)
     arguments.add_formats(parser)
     parser.set_defaults(run=run)
 
 
-def run(given: argparse.Namespace) -> None:
-    game = find_game(given.game)
-    suites = {f"{game.name}-{suite.version}": suite for suite in _suites(game, given)}
-    sections = {title: Section.find(given.update, title) for title in suites if given.update}
+def run(args: argparse.Namespace) -> None:
+    game = args.game
+    suites = {f"{game.name}-{suite.version}": suite for suite in _suites(game, args)}
+    sections = {title: Section.find(args.update, title) for title in suites if args.update}
     # One schedule for all, so that --resume keeps the agents and the suites that were finished.
-    schedule = Schedule(workers=given.workers, ray=given.ray, progress=True, resume=given.resume)
-    with prints_to_stderr(), schedule:
-        agents = given.agents or [
+    schedule = Schedule(workers=args.workers, ray=args.ray, progress=True, resume=args.resume)
+    with output.prints_to_stderr(), schedule:
+        agents = args.agents or [
             name for name in descriptions(game) if not is_slow(load(game, name))
         ]
         for agent in agents:
-            load(game, agent)  # a slip in the last name should not wait for the others' games
-        boards = {title: _board(given, suite, agents, schedule) for title, suite in suites.items()}
+            load(game, agent)  # a typo in the last name fails before any match is played
+        boards = {title: _board(args, suite, agents, schedule) for title, suite in suites.items()}
     data = [
         {"benchmark": title, "track": track} | score.as_dict()
         for title, board in boards.items()
         for scores in board
         for track, score in scores.items()
     ]
-    if not output.print_as_data(given, data):
+    if not output.print_as_data(args, data):
         note = "Benchmark {}: payoff a game over {:,} games, with 95% intervals."
         tables = (Table(_rows(b), note.format(t, suites[t].games)) for t, b in boards.items())
         print(*tables, sep="\n\n")
@@ -72,33 +68,33 @@ def run(given: argparse.Namespace) -> None:
         section.replace(Table(_rows(boards[title])).markdown())
 
 
-def _suites(game: Game, given: argparse.Namespace) -> list[Suite]:
+def _suites(game: Game, args: argparse.Namespace) -> list[Suite]:
     main = find_suite(game)
     presets = list({each.preset: each for each in game.benchmarks if each.preset}.values())
-    if given.suite is not None:
-        is_all = presets and given.suite.lower() == "presets"
-        return presets if is_all else [find_suite(game, given.suite)]
+    if args.suite is not None:
+        is_all = presets and args.suite.lower() == "presets"
+        return presets if is_all else [find_suite(game, args.suite)]
     suites = [main]
-    for suite in presets if given.update else []:
+    for suite in presets if args.update else []:
         with suppress(InputError):  # the page has no place for it
-            Section.find(given.update, f"{game.name}-{suite.version}")
+            Section.find(args.update, f"{game.name}-{suite.version}")
             suites.append(suite)
     return suites
 
 
 def _board(
-    given: argparse.Namespace, suite: Suite, agents: list[str], schedule: Schedule
+    args: argparse.Namespace, suite: Suite, agents: list[str], schedule: Schedule
 ) -> list[arena.Scores]:
     """Best first. A built-in agent that was not asked for by name is left out if it cannot play."""
     schedule.games = suite.games
     board = []
     for agent in agents:
         try:
-            board.append(scores_on(suite, schedule, find_game(given.game), agent))
+            board.append(scores_on(suite, schedule, args.game, agent))
         except CannotPlayError as error:
-            if given.agents:
+            if args.agents:
                 raise
-            print(inert(f"cardhall: left out of {suite.version}: {error}"), file=sys.stderr)
+            output.say(f"left out of {suite.version}: {error}")
     return sorted(board, key=lambda scores: -next(iter(scores.values())).mean)
 
 

@@ -22,10 +22,10 @@ def add_parser(commands: arguments.Commands) -> None:
     parser.set_defaults(run=run)
 
 
-def run(given: argparse.Namespace) -> None:
+def run(args: argparse.Namespace) -> None:
     from argcomplete.shell_integration import shellcode
 
-    print(shellcode(["cardhall"], use_defaults=False, shell=given.shell))
+    print(shellcode(["cardhall"], use_defaults=False, shell=args.shell))
 
 
 def answer_if_asked(parser: argparse.ArgumentParser) -> None:
@@ -34,29 +34,18 @@ def answer_if_asked(parser: argparse.ArgumentParser) -> None:
         return
     from argcomplete.finders import CompletionFinder
 
-    spellings: set[str] = set()  # these are accepted, but would crowd the list
     for command in commands_of(parser):
         for action in command._actions:
             vars(action)["completer"] = _completer(action)
-            if isinstance(action, argparse._SubParsersAction):
-                spellings |= action.choices.keys() - _commands_in(action).keys()
-    CompletionFinder()(
-        parser, always_complete_options=False, exit_method=sys.exit, exclude=spellings
-    )
+    CompletionFinder()(parser, always_complete_options=False, exit_method=sys.exit)
 
 
 def commands_of(parser: argparse.ArgumentParser) -> Iterator[argparse.ArgumentParser]:
-    """A parser and all the commands below it."""
+    """A parser and its commands."""
     yield parser
     for action in parser._actions:
         if isinstance(action, argparse._SubParsersAction):
-            for command in _commands_in(action).values():
-                yield from commands_of(command)
-
-
-def _commands_in(commands: arguments.Commands) -> dict[str, argparse.ArgumentParser]:
-    """Each under its own name, without its aliases."""
-    return {command.prog.split()[-1]: command for command in commands.choices.values()}
+            yield from action.choices.values()
 
 
 def _completer(action: argparse.Action) -> Callable[..., list[str]] | None:
@@ -70,8 +59,8 @@ def _completer(action: argparse.Action) -> Callable[..., list[str]] | None:
     return by_placeholder.get(action.metavar, lambda **_: [])
 
 
-def _games(**_: Any) -> list[str]:
-    return game_names()
+def _games(prefix: str, **_: Any) -> list[str]:
+    return game_names() + (_paths(prefix) if prefix else [])
 
 
 def _agents(prefix: str, parsed_args: argparse.Namespace, **_: Any) -> list[str]:

@@ -10,13 +10,14 @@ from itertools import count
 
 import numpy as np
 
-from cardhall.agents import advise, load
+from cardhall.agents import advise, load, loading
 from cardhall.cli import arguments
-from cardhall.envs.adapters.rendering import scene_of
+from cardhall.envs.core.arrays import arrays_of
 from cardhall.envs.core.players import EMPTY_SEAT, one_for_each, play_on
-from cardhall.envs.core.registry import find_game
+from cardhall.envs.core.registry import Game
 from cardhall.envs.core.seeds import checked_seed, derive_seed
 from cardhall.envs.records import Writer, record_of
+from cardhall.envs.records.format import recording_of
 from cardhall.envs.render.text import print_scene
 from cardhall.support.errors import InputError, whole_number
 from cardhall.support.options import option_names
@@ -34,7 +35,7 @@ def add_parser(commands: arguments.Commands) -> None:
         "--against",
         action="append",
         metavar="AGENT",
-        help="fills the other seats, or give one for each (default: champion)",
+        help="fills the other seats, or give one for each (default: champion, or else a baseline)",
     )
     parser.add_argument("--games", type=int, metavar="N", help="stop after these (default: ask)")
     parser.add_argument("--seed", type=int, metavar="S", help="(default: a new deal every time)")
@@ -46,9 +47,9 @@ def add_parser(commands: arguments.Commands) -> None:
     parser.set_defaults(run=run)
 
 
-def run(given: argparse.Namespace) -> None:
-    games = None if given.games is None else whole_number("--games", given.games, 1, 10**9)
-    table = _Table(given)
+def run(args: argparse.Namespace) -> None:
+    games = None if args.games is None else whole_number("--games", args.games, 1, 10**9)
+    table = _TerminalGame(args)
     with contextlib.suppress(ImportError):
         import readline  # noqa: F401 (importing it gives `input` line editing)
     if getattr(table.engine.rules, "has_house_rules", False):
@@ -63,25 +64,24 @@ def run(given: argparse.Namespace) -> None:
     print(f"\nFinal score: {table.score_text()}")
 
 
-class _Table:
+class _TerminalGame:
     """The person sits in seat 0."""
 
-    def __init__(self, given: argparse.Namespace) -> None:
-        self._game = find_game(given.game)
-        rules = arguments.rules_from(given)
-        against = given.against or ["champion"]
+    def __init__(self, args: argparse.Namespace) -> None:
+        self._game: Game = args.game
+        rules = arguments.rules_from(args)
+        against = args.against or [_named_or_baseline(self._game, "champion")]
         names = [name for text in against for name in arguments.lineup(text)]
         if len(names) > 1 and "players" in option_names(self._game.engine.rules_type):
             rules.setdefault("players", len(names) + 1)
-        self._draw = scene_of(self._game)
-        self._tracker = not given.no_tracker
+        self._tracker = not args.no_tracker
         tracker = (
             {"tracker": self._tracker} if "tracker" in option_names(self._game.encoding) else {}
         )
         self._encoding = self._game.configure(**rules, **tracker)
         others = self._encoding.rules.players - 1
         names = one_for_each("--against", names, others)
-        seed = secrets.randbits(64) if given.seed is None else checked_seed(given.seed)
+        seed = secrets.randbits(64) if args.seed is None else checked_seed(args.seed)
         self._agents = [
             load(self._game, name, derive_seed(seed, "agent", i)) for i, name in enumerate(names)
         ]
@@ -89,7 +89,9 @@ class _Table:
             "you",
             *(name if others == 1 else f"{name} {i}" for i, name in enumerate(names, 1)),
         ]
-        self._writer = None if given.record is None else Writer(given.record)
+        if args.record is not None:
+            recording_of(self._game)  # fails before the file is made
+        self._writer = None if args.record is None else Writer(args.record)
         self.engine = self._game.engine(1, self._encoding.rules, seed=seed)
         self._scores = np.zeros(others + 1, np.int64)
         self._logged = 0
@@ -154,17 +156,28 @@ class _Table:
         try:
             for each in advise(self._game, view)[:_HINTS]:
                 print(f"  {each.text:<15} {each.probability:4.0%}  worth {each.value:+.2f}")
-        except InputError:  # the champion cannot play these rules
-            (move,) = load(self._game, "expert", 0).choose(view)
-            print(f"  expert would play {view.move_text(move)}")
+        except InputError:  # there is no champion for this game or these rules
+            name = _named_or_baseline(self._game, "expert")
+            (move,) = load(self._game, name, 0).choose(view)
+            print(f"  {name} would play {view.move_text(move)}")
 
     def _show(self, caption: str) -> None:
-        scene = self._draw(self.engine, self._encoding, 0, False).with_names(self._names)
+        caption = f"{caption} Score: {self.score_text()}"
+        if self._game.scene is None:
+            known = arrays_of(self.engine.view(seats=0))
+            print("", *(f"{name}: {rows[0]}" for name, rows in known.items()), caption, sep="\n")
+            return
+        scene = self._game.scene(self.engine, self._encoding, 0, False).with_names(self._names)
         print("", *scene.log[self._logged :], sep="\n")
         self._logged = len(scene.log)
-        print_scene(replace(scene, caption=f"{caption} Score: {self.score_text()}"))
+        print_scene(replace(scene, caption=caption))
         if self._tracker and scene.tracker and not self.engine.done[0]:
             print(scene.tracker)
+
+
+def _named_or_baseline(game: Game, name: str) -> str:
+    """`name` if the game has such an agent, and else its strongest baseline."""
+    return name if name in loading.names(game) else game.baselines[-1]
 
 
 def _ask(prompt: str) -> str:

@@ -33,20 +33,20 @@ def add_parser(commands: arguments.Commands) -> None:
     parser.set_defaults(run=run)
 
 
-def run(given: argparse.Namespace) -> None:
+def run(args: argparse.Namespace) -> None:
     with needs_extra("room", "the card room"):
         import websockets  # noqa: F401 (Uvicorn itself would miss it only once it runs)
 
         from cardhall.room.server import Server
 
     settings = Settings(
-        data=given.data,
-        host=given.host,
-        port=whole_number("--port", given.port, 0, 65_535),
-        allowed_hosts=given.allow_host,
-        agents=given.agent,
-        pace=given.pace,
-        grace=given.grace,
+        data=args.data,
+        host=args.host,
+        port=whole_number("--port", args.port, 0, 65_535),
+        allowed_hosts=args.allow_host,
+        agents=args.agent,
+        pace=args.pace,
+        grace=args.grace,
     )
     server = Server(settings)
     # The agents' processes start by `python -m`, which would put the working folder first.

@@ -81,7 +81,7 @@ GAME = Game(
     advisor="cardhall.agents.big_small.advisor:assess",
     luck="cardhall.train.big_small.luck:Luck.under",
     position_reader="cardhall.cli.advise_big_small",
-    solver="cardhall.cli.exploit_big_small",
+    solver="cardhall.cli.big_small_solver",
 )
 
 

@@ -149,7 +149,8 @@ def find_game(game: str | Game) -> Game:
     if isinstance(game, Game):
         return game
     if _key(game) not in _GAMES:
-        raise unknown("game", game, game_names())
+        own = "register your own first, or give it to the command as file.py:attr"
+        raise InputError(f"{unknown('game', game, game_names())}, or {own}")
     return _GAMES[_key(game)]
 
 

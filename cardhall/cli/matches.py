@@ -1,4 +1,4 @@
-"""`cardhall evaluate`: scores one agent or method, or compares two."""
+"""`cardhall evaluate` and `cardhall tournament`: matches in the arena."""
 
 import argparse
 from dataclasses import replace
@@ -7,9 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from cardhall.agents import load
-from cardhall.agents.user_code import prints_to_stderr
 from cardhall.cli import arguments, output
-from cardhall.envs.core.registry import find_game
 from cardhall.support.errors import InputError
 from cardhall.train import arena
 from cardhall.train.arena.matches import compare_against, score_against
@@ -17,8 +15,10 @@ from cardhall.train.arena.runs import is_pattern
 from cardhall.train.arena.schedule import Schedule
 from cardhall.train.curve import Curve, read_curve
 
+_FIGURE = partial(arguments.picture_path, (".png", ".svg", ".pdf"))
 
-def add_parser(commands: arguments.Commands) -> None:
+
+def add_evaluate(commands: arguments.Commands) -> None:
     parser = commands.add_parser("evaluate", help="score an agent against others")
     arguments.add_game(parser)
     agent = parser.add_argument(
@@ -48,21 +48,32 @@ def add_parser(commands: arguments.Commands) -> None:
     )
     parser.add_argument(
         "--curves",
-        type=partial(arguments.picture_path, (".png", ".svg", ".pdf")),
+        type=_FIGURE,
         metavar="FILE",
         help="also draw the learning curves of --runs, as a band for each method",
     )
-    add_match(parser, "the payoffs")
-    parser.set_defaults(run=run)
+    _add_match(parser, "the payoffs")
+    parser.set_defaults(run=_evaluate)
 
 
-def add_match(parser: argparse.ArgumentParser, plotted: str) -> None:
-    """The flags that a tournament has too."""
-    arguments.add_schedule(parser)
+def _add_match(parser: argparse.ArgumentParser, plotted: str) -> None:
+    """The flags that both commands have."""
+    parser.add_argument(
+        "--games", type=int, metavar="N", help="for each pairing, in whole deals (default: 10000)"
+    )
+    parser.add_argument(
+        "--precision",
+        type=float,
+        metavar="X",
+        help="play until the 95%% interval is within ±X, or until --games",
+    )
+    arguments.add_seed(parser)
+    arguments.add_workers(parser)
+    arguments.add_record(parser)
     parser.add_argument(
         "--deals", type=Path, metavar="FILE", help="write a CSV row for each game to this file"
     )
-    add_resume(parser)
+    arguments.add_resume(parser)
     parser.add_argument(
         "--reduce-variance",
         action="store_true",
@@ -70,57 +81,51 @@ def add_match(parser: argparse.ArgumentParser, plotted: str) -> None:
     )
     arguments.add_rules(parser)
     arguments.add_formats(parser)
-    arguments.add_plot(parser, plotted)
+    parser.add_argument("--plot", type=_FIGURE, metavar="FILE", help=f"also draw {plotted}")
 
 
-def add_resume(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--resume", action="store_true", help="carry on where the same command stopped"
-    )
+def _match_from(args: argparse.Namespace) -> dict[str, Any]:
+    names = "games seed precision record deals resume reduce_variance workers ray"
+    return {name: getattr(args, name) for name in names.split()} | {"progress": True}
 
 
-def match_from(given: argparse.Namespace) -> dict[str, Any]:
-    names = ("deals", "resume", "reduce_variance", "workers", "ray")
-    return arguments.schedule_from(given) | {name: getattr(given, name) for name in names}
-
-
-def run(given: argparse.Namespace) -> None:
-    game, rules = find_game(given.game), arguments.rules_from(given)
-    sides = _sides(given)
-    bands = _bands(sides) if given.curves else []
-    tables = [arguments.lineup(text) for text in given.against or game.baselines]
-    options = match_from(given)
+def _evaluate(args: argparse.Namespace) -> None:
+    game, rules = args.game, arguments.rules_from(args)
+    sides = _sides(args)
+    bands = _bands(sides) if args.curves else []
+    lineups = [arguments.lineup(text) for text in args.against or game.baselines]
+    options = _match_from(args)
     seed = options.pop("seed")
     results: list[Any]
-    with prints_to_stderr(), Schedule(**options) as schedule:
-        for name in (name for table in tables for name in table):
-            load(game, name)  # a slip in the last name should not wait for the first match
+    with output.prints_to_stderr(), Schedule(**options) as schedule:
+        for name in (name for lineup in lineups for name in lineup):
+            load(game, name)  # a typo in the last name fails before any match is played
         match: Any = score_against if len(sides) == 1 else compare_against
-        results = [match(schedule, game, *sides, table, seed, rules) for table in tables]
+        results = [match(schedule, game, *sides, each, seed, rules) for each in lineups]
     scores = (
         results if len(sides) == 1 else [s for each in results for s in (each.agent, each.other)]
     )
     whole = [each.as_dict() | _runs_of(each) for each in results]
-    if not output.print_as_data(given, [each.as_dict() for each in results], whole):
+    if not output.print_as_data(args, [each.as_dict() for each in results], whole):
         shown = [each.table() for each in results]
         print(replace(shown[0], rows=[row for each in shown for row in each.rows]))
-    if given.plot:
+    if args.plot:
         named = {f"{score.agent} against {score.against}": score for score in scores}
-        arena.Scores(given.game, named).plot().savefig(given.plot)
+        arena.Scores(game.name, named).plot().savefig(args.plot)
     if bands:
-        bands[0].plot(*bands[1:]).savefig(given.curves)
+        bands[0].plot(*bands[1:]).savefig(args.curves)
 
 
-def _sides(given: argparse.Namespace) -> list[Any]:
+def _sides(args: argparse.Namespace) -> list[Any]:
     """Who is scored, and whom that is compared with."""
-    if (given.agent is None) == (not given.runs):
+    if (args.agent is None) == (not args.runs):
         raise InputError(
-            "give either AGENT or --runs" if given.runs else "an AGENT or --runs is required"
+            "give either AGENT or --runs" if args.runs else "an AGENT or --runs is required"
         )
-    sides: list[Any] = [arena.Runs(*each) for each in given.runs] or [given.agent]
-    if given.compare is not None:
-        is_runs = is_pattern(given.compare) and not given.compare.count(".py:")
-        sides.append(arena.Runs(given.compare) if is_runs else given.compare)
+    sides: list[Any] = [arena.Runs(*each) for each in args.runs] or [args.agent]
+    if args.compare is not None:
+        is_runs = is_pattern(args.compare) and not args.compare.count(".py:")
+        sides.append(arena.Runs(args.compare) if is_runs else args.compare)
     if len(sides) > 2:
         raise InputError(f"two can be compared at a time, not {len(sides)}")
     return sides
@@ -140,3 +145,26 @@ def _runs_of(result: arena.Score | arena.Comparison) -> dict[str, Any]:
     else:
         named = {"by_run": result.agent, "other_by_run": result.other}
     return {key: [run.as_dict() for run in each.runs] for key, each in named.items() if each.runs}
+
+
+def add_tournament(commands: arguments.Commands) -> None:
+    parser = commands.add_parser("tournament", help="play every agent against every other")
+    arguments.add_game(parser)
+    parser.add_argument("agents", nargs="+", metavar="AGENT", help=arguments.AGENT_FORMS)
+    _add_match(parser, "the cross table as a heat map")
+    parser.set_defaults(run=_tournament)
+
+
+def _tournament(args: argparse.Namespace) -> None:
+    options = _match_from(args) | arguments.rules_from(args)
+    with output.prints_to_stderr():
+        result = arena.tournament(args.game, args.agents, **options)
+    cells = [
+        score.as_dict() | {"rating": rating.mean, "rating_stderr": rating.stderr}
+        for score in result.scores
+        for rating in [result.ratings[score.agent]]
+    ]
+    if not output.print_as_data(args, cells, whole=result.as_dict()):
+        print(result.table())
+    if args.plot:
+        result.heat_map().savefig(args.plot)

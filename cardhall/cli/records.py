@@ -1,4 +1,4 @@
-"""`cardhall replay`: checks records and prints their outcomes; steps through, draws or reviews."""
+"""`cardhall replay` checks, shows and reviews records; `cardhall export` makes a dataset."""
 
 import argparse
 import json
@@ -6,25 +6,26 @@ import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from cardhall.agents import review
 from cardhall.agents.advice import Mistake
 from cardhall.cli import arguments
-from cardhall.cli.record_files import add_number, chosen_records
 from cardhall.envs.adapters.rendering import scene_of
 from cardhall.envs.core.registry import Fields
-from cardhall.envs.records import Record, replay
+from cardhall.envs.records import Record, read, replay, to_minari
 from cardhall.envs.records.replaying import Playback
 from cardhall.envs.render.scene import Scene
 from cardhall.envs.render.text import print_scene
-from cardhall.support.errors import whole_number
+from cardhall.support.errors import InputError, whole_number
 from cardhall.support.terminal import inert, printable
 
 
-def add_parser(commands: arguments.Commands) -> None:
+def add_replay(commands: arguments.Commands) -> None:
     parser = commands.add_parser("replay", help="check recorded games, or look through one")
     parser.add_argument("file", metavar="FILE", help="records as JSON Lines; - for stdin")
+    _add_own_game(parser)
     add_number(parser, "all, or with --step and --gif the first")
     shown = parser.add_mutually_exclusive_group()
     shown.add_argument("--json", action="store_true", help="print a line of JSON a record")
@@ -37,23 +38,23 @@ def add_parser(commands: arguments.Commands) -> None:
     parser.add_argument(
         "--seat", type=int, metavar="N", help="show and review only this seat's side"
     )
-    parser.set_defaults(run=run)
+    parser.set_defaults(run=_replay)
 
 
-def run(given: argparse.Namespace) -> None:
-    number = 1 if given.number is None and (given.step or given.gif) else given.number
-    for record, outcome in replay(chosen_records(given.file, number)):
-        if given.seat is not None:
-            whole_number("--seat", given.seat, 0, record.rules.players - 1)
-        mistakes = list(review(record, given.seat)) if given.review else []
-        if given.gif:
+def _replay(args: argparse.Namespace) -> None:
+    number = 1 if args.number is None and (args.step or args.gif) else args.number
+    for record, outcome in replay(chosen_records(args.file, number)):
+        if args.seat is not None:
+            whole_number("--seat", args.seat, 0, record.rules.players - 1)
+        mistakes = list(review(record, args.seat)) if args.review else []
+        if args.gif:
             from cardhall.envs.render.picture import save_gif
 
-            save_gif(_scenes(record, given.seat, mistakes), given.gif)
-        if given.step:
-            _step_through(_scenes(record, given.seat, mistakes))
-        if given.json:
-            notes = {"mistakes": list(map(_mistake_data, mistakes))} if given.review else {}
+            save_gif(_scenes(record, args.seat, mistakes), args.gif)
+        if args.step:
+            _step_through(_scenes(record, args.seat, mistakes))
+        if args.json:
+            notes = {"mistakes": list(map(_mistake_data, mistakes))} if args.review else {}
             print(json.dumps(outcome | notes))
         else:
             print(f"{inert(record.source)}: {_outcome_text(record, outcome)}")
@@ -132,3 +133,62 @@ def _warn_of_differences(record: Record, outcome: Fields) -> None:
     expect = record.expect if isinstance(record.expect, dict) else {}
     if keys := [printable(key) for key in expect if expect[key] != outcome.get(key, expect)]:
         print(inert(f"{record.source}: its 'expect' differs in {', '.join(keys)}"), file=sys.stderr)
+
+
+def add_export(commands: arguments.Commands) -> None:
+    parser = commands.add_parser("export", help="turn recorded games into a Minari dataset")
+    parser.add_argument(
+        "files", nargs="+", metavar="FILE", help="records as JSON Lines; - for stdin"
+    )
+    parser.add_argument(
+        "--minari", required=True, metavar="ID", help="the new dataset, such as big2/expert-v0"
+    )
+    _add_own_game(parser)
+    parser.add_argument("--player", metavar="NAME", help="only the seats with this name")
+    parser.add_argument(
+        "--option",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="an option of the env, as in stakes=exact or observation=dict; may repeat",
+    )
+    parser.set_defaults(run=_export)
+
+
+def _export(args: argparse.Namespace) -> None:
+    options = arguments.assignments("--option", args.option, "reward=win")
+    records = chain.from_iterable(chosen_records(file, None) for file in args.files)
+    dataset = to_minari(records, args.minari, **{"player": args.player} | options)
+    print(
+        f"{args.minari}: {dataset.total_episodes:,} episodes and {dataset.total_steps:,} steps, "
+        f"in {inert(str(dataset.storage.data_path.parent))}"
+    )
+
+
+def _add_own_game(parser: argparse.ArgumentParser) -> None:
+    """A record holds only its game's name, so that opening one never runs code."""
+    parser.add_argument(
+        "--game", metavar="GAME", help="for records of your own game: file.py:attr or module:attr"
+    )
+
+
+def add_number(parser: argparse.ArgumentParser, default: str) -> None:
+    parser.add_argument(
+        "--number", type=int, metavar="N", help=f"which record, from 1 (default: {default})"
+    )
+
+
+def chosen_records(file: str, number: int | None) -> Iterator[Record]:
+    """All the records of a file, or only the one with that number. Never none."""
+    if number is not None:
+        whole_number("--number", number, 1, 10**12)
+    count = 0
+    for count, record in enumerate(read(file), 1):
+        if number in (None, count):
+            yield record
+        if number == count:
+            return
+    if not count:
+        raise InputError(f"there are no records in {file}")
+    if number is not None:
+        raise InputError(f"there is no record {number}: {file} has {count:,}")
