@@ -1,19 +1,22 @@
 """An agent's scores in the course of its training."""
 
-import math
+import csv
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from cardhall.support.errors import InputError, brief
+from cardhall.support.errors import InputError
 from cardhall.support.files import user_path
 from cardhall.support.tables import Table, Tabular
+from cardhall.support.terminal import inert
 from cardhall.train.report import plots
 from cardhall.train.report.csv_text import read_csv
 from cardhall.train.report.estimate import Estimate, with_margin
+from cardhall.train.runs.folder import CHECKPOINT_FILE, CURVE_FILE, check_point, read_checkpoint
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -22,7 +25,6 @@ __all__ = ["Curve", "read_curve"]
 
 # The `steps` so far, and at least `against`, `games`, `mean`, `low` and `high` of a score.
 Point = Mapping[str, Any]
-_NUMBERS = {"steps": int, "games": int, "mean": float, "low": float, "high": float}
 
 
 @dataclass(frozen=True)
@@ -119,32 +121,41 @@ def _mean_points(runs: list[list[Point]]) -> list[Point]:
 def read_curve(run: str | os.PathLike[str]) -> Curve:
     """The curve in a run folder, which may still be training. Its title is the folder's name."""
     folder = user_path(run)
-    file = folder / "curve.csv"
     try:
-        points = [_point(line, row) for line, row in read_csv(file.read_bytes())]
-    except OSError as error:
-        raise InputError(f"cannot read {file}: {error.strerror or error}") from None
-    except ValueError as error:
-        raise InputError(f"{file} is no curve: {error}") from None
-    if not points:
-        raise InputError(f"{file} is no curve: it has no rows")
+        _, state = read_checkpoint(folder / CHECKPOINT_FILE)
+        points = [point | {"against": inert(point["against"])} for point in state.curve]
+    except InputError:
+        if not (folder / CURVE_FILE).is_file():
+            raise
+        points = _points_in(folder / CURVE_FILE)  # a run is often passed on without checkpoints
     return Curve(folder.resolve().name, points)
 
 
-def _point(line: int, row: dict[str, str]) -> Point:
-    if missing := [name for name in ("against", *_NUMBERS) if not row.get(name)]:
-        raise ValueError(f"line {line} lacks {missing[0]!r}")
-    point = {name: _number_or_text(text) for name, text in row.items()}
-    for name, kind in _NUMBERS.items():
-        if isinstance(point[name], str) or kind(point[name]) != point[name]:
-            number = "a whole number" if kind is int else "a number"
-            raise ValueError(f"on line {line}, {name} must be {number}, not {brief(row[name])}")
-        point[name] = kind(point[name])
-    return point | {"against": row["against"]}
-
-
-def _number_or_text(text: str) -> float | str:
+def _points_in(file: Path) -> list[dict[str, Any]]:
     try:
-        return float(text) if math.isfinite(float(text)) else text
+        with file.open(encoding="utf-8-sig", newline="") as text:
+            rows = read_csv(text)
+        points = [
+            {name: cell if name == "against" else _number(cell) for name, cell in row.items()}
+            for row in rows
+        ]
+        for point in points:
+            check_point(point)
+    except OSError as error:
+        raise InputError(f"cannot read {file}: {error.strerror or error}") from None
+    except (csv.Error, ValueError) as error:
+        raise InputError(
+            f"{file} is no curve in UTF-8, with commas between cells and decimal points: {error}"
+        ) from None
+    if not points:
+        raise InputError(f"{file} is no curve: it has no rows")
+    return points
+
+
+def _number(cell: str) -> float | str:
+    """Text that is no number stays text, for the check to name."""
+    try:
+        number = float(cell)
     except ValueError:
-        return text
+        return cell
+    return int(number) if number.is_integer() else number

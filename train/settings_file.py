@@ -10,10 +10,12 @@ from typing import Any
 from cardhall.support.errors import InputError, brief
 from cardhall.support.files import write_atomically
 from cardhall.support.json_lines import read_objects
+from cardhall.support.options import plain
 
 SETTINGS_FILE = "settings.json"
 LOCK_FILE = ".lock"
-_FORMATS = ("1", "2")
+NEWEST_FORMAT = 3
+_CLAIMED_FORMAT = 1
 
 
 @contextmanager
@@ -34,24 +36,25 @@ def locked(folder: Path) -> Iterator[None]:
         yield
 
 
-def write_settings(folder: Path, settings: Mapping[str, Any], version: int = 1) -> None:
+def write_settings(folder: Path, settings: Mapping[str, Any], version: int) -> None:
     text = json.dumps({"format": version, **settings}, indent=2)
     write_atomically(folder / SETTINGS_FILE, f"{text}\n".encode())
 
 
 @contextmanager
 def saved_settings(folder: Path) -> Iterator[dict[str, Any]]:
-    """The settings without their `format`. An `InputError` about them gains the file's name."""
+    """The settings, with their `format`. An `InputError` about them gains the file's name."""
     file = folder / SETTINGS_FILE
     entries = list(islice(read_objects(file), 2))
     if len(entries) != 1:
         raise InputError(f"{file} must hold one JSON object")
     with entries[0].blamed() as saved:
-        version = saved.pop("format", None)
-        if str(version) not in _FORMATS:
-            known = " and ".join(_FORMATS)
-            raise InputError(f"it has format {brief(version)}; this cardhall reads {known}")
-        yield saved
+        version = plain(saved.get("format"))
+        if version not in range(1, NEWEST_FORMAT + 1):
+            raise InputError(
+                f"it has format {brief(version)}; this cardhall reads 1 to {NEWEST_FORMAT}"
+            )
+        yield saved | {"format": version}
 
 
 @contextmanager
@@ -59,8 +62,8 @@ def claimed(folder: Path, settings: Mapping[str, Any]) -> Iterator[None]:
     """Locks the folder for a job that is new there, or that began there with the same settings."""
     with locked(folder):
         if not (folder / SETTINGS_FILE).exists():
-            write_settings(folder, settings)
+            write_settings(folder, settings, _CLAIMED_FORMAT)
         with saved_settings(folder) as saved:
-            if saved != json.loads(json.dumps(settings)):
+            if saved != json.loads(json.dumps({"format": _CLAIMED_FORMAT, **settings})):
                 raise InputError("it has other settings; use those, or another folder")
         yield

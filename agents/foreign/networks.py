@@ -4,7 +4,7 @@ import contextlib
 import inspect
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self, TypeAlias
 
@@ -123,8 +123,8 @@ def _trained_with_substitutes(model: Any) -> bool:
     return False
 
 
-def _house_switches(rules: Any) -> list[Any]:
-    return [getattr(rules, each.name) for each in fields(rules) if each.metadata.get("added_later")]
+def _house_switches(rules: Any) -> dict[str, Any]:
+    return getattr(rules, "house_switches", {})
 
 
 @contextlib.contextmanager

@@ -12,7 +12,7 @@ from cardhall.agents.saved import AGENT_FILE
 from cardhall.cli import arguments
 from cardhall.envs.core.registry import find_game
 from cardhall.support.files import user_path
-from cardhall.support.options import build
+from cardhall.support.options import build, value_type
 from cardhall.support.terminal import inert
 from cardhall.train import runs
 from cardhall.train.runs.settings import ALGORITHMS
@@ -43,14 +43,14 @@ def add_parser(commands: arguments.Commands) -> None:
     )
     arguments.add_rules(parser)
     for name, by_algo in _SETTINGS.items():
-        about = next(iter(by_algo.values())).metadata
-        flag = f"--{name.replace('_', '-')}"
-        meaning = about["help"] + _defaults(by_algo)
-        if about["type"] is bool:
+        setting = next(iter(by_algo.values()))
+        flag, kind = f"--{name.replace('_', '-')}", value_type(setting)
+        meaning = setting.metadata["help"] + _defaults(by_algo)
+        if kind is bool:
             parser.add_argument(flag, action=argparse.BooleanOptionalAction, help=meaning)
         else:
-            metavar = about.get("metavar") or ("N" if about["type"] is int else "X")
-            parser.add_argument(flag, type=about["type"], metavar=metavar, help=meaning)
+            metavar = setting.metadata["metavar"] or ("N" if kind is int else "X")
+            parser.add_argument(flag, type=kind, metavar=metavar, help=meaning)
     parser.set_defaults(run=run)
 
 

@@ -1,10 +1,14 @@
-"""Turns options, as people type and save them, into dataclasses, with errors that name the slip."""
+"""Settings are frozen dataclasses. This builds and checks them, with errors that name the slip."""
 
-from collections.abc import Callable, Hashable, Mapping
-from dataclasses import asdict, field, fields, replace
+import os
+from collections.abc import Callable, Collection, Hashable, Mapping
+from dataclasses import MISSING, Field, asdict, field, fields, replace
 from functools import cache, lru_cache, wraps
 from inspect import signature
-from typing import Any, TypeVar, cast
+from types import UnionType
+from typing import Annotated, Any, Literal, TypeVar, cast, get_args, get_origin
+
+import numpy as np
 
 from cardhall.support.errors import InputError, brief, one_of, unknown
 
@@ -12,11 +16,79 @@ _Settings = TypeVar("_Settings", bound=Any)
 _Value = TypeVar("_Value")
 _TRUTHS = {"true": True, "false": False}
 _PRESETS: dict[type[Any], Mapping[str, Mapping[str, Any]]] = {}
+_KINDS = {int: "a whole number", float: "a number", str: "text", dict: "a dict", list: "a list"}
+
+
+def setting(
+    default: Any = MISSING,
+    help: str = "",
+    low: float | None = None,
+    high: float | None = None,
+    metavar: str = "",
+) -> Any:
+    """A field with limits for `check`, and with what the command line says of it."""
+    return field(
+        default=default, metadata={"help": help, "low": low, "high": high, "metavar": metavar}
+    )
+
+
+def check(settings: Any, skip: Collection[str] = ()) -> None:
+    """For `__post_init__`: holds each field to its annotation and its limits, with pydantic.
+
+    NumPy's scalars and paths become plain values, which JSON can store.
+    """
+    values = vars(settings)
+    for each in fields(settings):
+        # Defaults need no check, so importing cardhall does not wait for pydantic.
+        if each.name in skip or (value := values[each.name]) is each.default:
+            continue
+        value = value.item() if isinstance(value, np.generic) else value
+        value = os.fspath(value) if isinstance(value, os.PathLike) else value
+        try:
+            values[each.name] = _validator(each)(value, strict=True)
+        except ValueError:
+            raise InputError(f"{each.name} must be {_wanted(each)}, not {brief(value)}") from None
+
+
+def value_type(each: Field[Any]) -> Any:
+    """A field's annotation, without `| None`."""
+    return get_args(each.type)[0] if isinstance(each.type, UnionType) else each.type
+
+
+def choices_of(each: Field[Any]) -> tuple[Any, ...]:
+    """All the values that a field can take, if it is a flag or a `Literal`."""
+    if value_type(each) is bool:
+        return True, False
+    return get_args(each.type) if get_origin(each.type) is Literal else ()
+
+
+@cache
+def _validator(each: Field[Any]) -> Callable[..., Any]:
+    import pydantic
+
+    limits = pydantic.Field(ge=each.metadata.get("low"), le=each.metadata.get("high"))
+    annotation: Any = Annotated[each.type, limits]
+    return pydantic.TypeAdapter(annotation).validate_python
+
+
+def _wanted(each: Field[Any]) -> str:
+    if choices := choices_of(each):
+        return " or ".join(map(repr, choices))
+    kind = get_origin(value_type(each)) or value_type(each)
+    if each.metadata.get("low") is None:
+        return _KINDS[kind]
+    low, high = (format(each.metadata[end], "," if kind is int else "g") for end in ("low", "high"))
+    return f"{_KINDS[kind]} from {low} to {high}"
 
 
 def option_names(kind: type[Any]) -> list[str]:
     names = [each.name for each in fields(kind) if each.init]
     return [*names, "preset"] if kind in _PRESETS else names
+
+
+def values_of(settings: Any) -> dict[str, Any]:
+    """As `asdict`, but the values themselves, so that they can be passed to `build`."""
+    return {each.name: getattr(settings, each.name) for each in fields(settings)}
 
 
 def build(
@@ -35,7 +107,7 @@ def build(
     for name in _required(cast(Hashable, kind)):
         if name not in options:
             raise InputError(f"the {what} {name!r} is missing")
-    built: _Settings = kind(**options)
+    built: _Settings = kind(**_spelled_out(kind, options))
     return built
 
 
@@ -48,8 +120,19 @@ def with_presets(
         plain_init, parameters = kind.__init__, signature(kind)
 
         @wraps(plain_init)
-        def init(self: Any, *arguments: Any, **named: Any) -> None:
-            plain_init(self, **_spelled_out(kind, parameters.bind(*arguments, **named).arguments))
+        def init(self: Any, *arguments: Any, preset: str | None = None, **named: Any) -> None:
+            if preset is None:
+                plain_init(self, *arguments, **named)
+                return
+            given = parameters.bind(*arguments, **named).arguments
+            meant = _spelled_out(kind, {"preset": preset})
+            if len(given) == len(fields(kind)) and given | meant != given:
+                raise InputError(
+                    f"the preset {preset!r} would have no effect, as every switch is given beside "
+                    f"it, which dataclasses.replace does; call {kind.__name__}(preset={preset!r}) "
+                    "with only the switches that differ"
+                )
+            plain_init(self, **meant | given)
 
         _PRESETS[kind] = presets
         kind.__init__ = init
@@ -58,19 +141,8 @@ def with_presets(
     return decorate
 
 
-def added_later(default: _Value) -> _Value:
-    """A field that format 1 of the stored files lacks, so they hold it only where it is set."""
-    return field(default=default, metadata={"added_later": True})
-
-
 def stored_fields(settings: Any) -> dict[str, Any]:
-    """`asdict`, without the fields that were `added_later` and have their defaults."""
-    unset = [
-        each.name
-        for each in fields(settings)
-        if each.metadata.get("added_later") and getattr(settings, each.name) == each.default
-    ]
-    return {name: value for name, value in asdict(settings).items() if name not in unset}
+    return asdict(settings)
 
 
 def remembered(function: Callable[[_Settings], _Value]) -> Callable[[_Settings], _Value]:
@@ -89,13 +161,14 @@ def remembered(function: Callable[[_Settings], _Value]) -> Callable[[_Settings],
     return recall
 
 
-def _spelled_out(kind: type[Any], options: Mapping[str, Any]) -> Mapping[str, Any]:
-    if kind not in _PRESETS or options.get("preset") is None:
-        return options
-    name = options["preset"]
+def _spelled_out(kind: type[Any], options: Mapping[str, Any]) -> dict[str, Any]:
+    """`options`, with a preset's values in place of its name."""
+    given = dict(options)
+    if kind not in _PRESETS or (name := given.pop("preset", None)) is None:
+        return given
     name = plain_key(name).replace("_", "-") if isinstance(name, str) else name
     one_of("preset", name, _PRESETS[kind])
-    return {**_PRESETS[kind][name], **options, "preset": None}
+    return {**_PRESETS[kind][name], **given}
 
 
 @cache

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,8 +20,8 @@ from cardhall.envs.big2.switches import Rules
 from cardhall.envs.big2.view import View
 from cardhall.envs.core import bits, encoding, engine, stepper
 from cardhall.envs.core.arrays import Floats, Ints, Records, whole_numbers
-from cardhall.support.errors import InputError, one_of
-from cardhall.support.options import added_later
+from cardhall.support.errors import InputError
+from cardhall.support.options import check
 
 
 @dataclass(frozen=True)
@@ -29,17 +29,15 @@ class Encoding(encoding.EncodingWithHistory[View]):
     """The observation, the action ids and the rewards. Its fields are options of the envs."""
 
     rules: Rules = Rules()  # noqa: RUF009 (frozen)
-    actions: str = "compact"  # or "full": one id per set
-    reward: str = "payoff"  # or "win"
-    history: bool = added_later(False)  # whether the observation ends with all past moves, in order
+    actions: Literal["compact", "full"] = "compact"  # "full" has one id per set
+    reward: Literal["payoff", "win"] = "payoff"
+    history: bool = False  # whether the observation ends with all past moves, in order
 
     layout = fields
     _position_size = fields.size
 
     def __post_init__(self) -> None:
-        one_of("actions", self.actions, ["compact", "full"])
-        one_of("reward", self.reward, ["payoff", "win"])
-        one_of("history", self.history, [False, True])
+        check(self, skip=["rules"])
         if self.history:
             vars(self)["layout"] = fields_with_history
 

@@ -1,11 +1,11 @@
 """The switches that choose between Big2's rules, and the presets that set several at once."""
 
-from dataclasses import InitVar, dataclass
-from typing import Any
+from dataclasses import KW_ONLY, InitVar, asdict, dataclass, fields
+from typing import Any, Literal
 
 from cardhall.envs.big2.cards import HAND_SIZE, MAX_PLAYERS, SUITS
-from cardhall.support.errors import InputError, brief, one_of, whole_number
-from cardhall.support.options import added_later, stored_fields, with_presets
+from cardhall.support.errors import InputError, brief
+from cardhall.support.options import check, choices_of, setting, with_presets
 
 # A preset never changes its meaning.
 PRESETS: dict[str, dict[str, Any]] = {
@@ -34,18 +34,11 @@ PRESETS: dict[str, dict[str, Any]] = {
         "payment": "taiwan",
     },
 }
-CHOICES: dict[str, tuple[Any, ...]] = {
-    "assistant": (True, False),
-    "opening": ("any", "lowest", "lowest-alone"),
-    "payment": ("pairwise", "winner", "tiered", "taiwan"),
-    "pass_locks": (True, False),
-    "straights": ("to-2", "to-ace", "hong-kong", "taiwan"),
-    "flushes": ("ranks", "top", "suit", "none"),
-    "triples": (True, False),
-    "fours": (True, False),
-    "bombs": (True, False),
-    "last_card": (True, False),
-}
+_Opening = Literal["any", "lowest", "lowest-alone"]
+_Payment = Literal["pairwise", "winner", "tiered", "taiwan"]
+_Straights = Literal["to-2", "to-ace", "hong-kong", "taiwan"]
+_Flushes = Literal["ranks", "top", "suit", "none"]
+_HOUSE_SWITCHES = ("suits", "straights", "flushes", "triples", "fours", "bombs", "last_card")
 # A full hand, four of a rank, a straight flush, the winner's bomb, and each 2 once: it is either
 # in the loser's hand or decides the winner's last set.
 _MOST_DOUBLINGS = 8
@@ -59,46 +52,55 @@ class Rules:
     `preset` sets several switches at once, and a switch that is given beside it overrides it.
     """
 
-    players: int = 4
+    players: int = setting(4, low=2, high=MAX_PLAYERS)
     assistant: bool = True
-    opening: str = "any"  # or "lowest": the lowest card dealt opens; or "lowest-alone": as a single
-    payment: str = "pairwise"  # or only to the winner: "winner", "tiered" or "taiwan"
+    opening: _Opening = "any"  # or "lowest": the lowest card opens; or "lowest-alone": as a single
+    payment: _Payment = "pairwise"  # or only to the winner: "winner", "tiered" or "taiwan"
     pass_locks: bool = False  # whether a pass holds until the next fresh lead
-    suits: str = added_later(SUITS)  # lowest first
-    straights: str = added_later("to-2")  # or "to-ace", "hong-kong" or "taiwan"
-    flushes: str = added_later("ranks")  # or "top", "suit" or "none"
-    triples: bool = added_later(True)  # whether a triple alone is a set
-    fours: bool = added_later(False)  # whether two pairs, and four of a rank, are sets
-    bombs: bool = added_later(False)  # whether quadros and straight flushes beat any other set
-    last_card: bool = added_later(False)  # whether a single before a last card must be the highest
+    suits: str = SUITS  # lowest first
+    straights: _Straights = "to-2"  # or "to-ace", "hong-kong" or "taiwan"
+    flushes: _Flushes = "ranks"  # or "top", "suit" or "none"
+    triples: bool = True  # whether a triple alone is a set
+    fours: bool = False  # whether two pairs, and four of a rank, are sets
+    bombs: bool = False  # whether quadros and straight flushes beat any other set
+    last_card: bool = False  # whether a single before a last card must be the highest
+    _: KW_ONLY
     preset: InitVar[str | None] = None  # "charlesworth", "patwa", "hong-kong" or "taiwan"
 
     def __post_init__(self, preset: str | None) -> None:
-        if not isinstance(self.suits, str) or sorted(self.suits.upper()) != sorted(SUITS):
+        check(self)
+        if sorted(self.suits.upper()) != sorted(SUITS):
             raise InputError(
                 f"suits must be the letters {SUITS} in any order, lowest first, "
                 f"not {brief(self.suits)}"
             )
-        vars(self)["suits"] = str(self.suits.upper())
-        vars(self)["players"] = whole_number("players", self.players, 2, MAX_PLAYERS)
-        for name, choices in CHOICES.items():
-            one_of(name, getattr(self, name), choices)
-            # NumPy's booleans and strings would not go into a record.
-            vars(self)[name] = choices[choices.index(getattr(self, name))]
+        vars(self)["suits"] = self.suits.upper()
 
     def __repr__(self) -> str:
-        return f"Rules({', '.join(f'{k}={v!r}' for k, v in stored_fields(self).items())})"
+        shown = (
+            f"{name}={value!r}"
+            for name, value in asdict(self).items()
+            if name not in _HOUSE_SWITCHES or value != getattr(Rules, name)
+        )
+        return f"Rules({', '.join(shown)})"
 
     @property
     def has_assistant(self) -> bool:
         return self.assistant and self.payment == "pairwise"
 
     @property
+    def house_switches(self) -> dict[str, Any]:
+        """The switches that only house rules change. The sets' ids depend on no others."""
+        return {name: getattr(self, name) for name in _HOUSE_SWITCHES}
+
+    @property
     def has_house_rules(self) -> bool:
-        """Whether any switch is set that format 1 of records, runs and agents cannot hold."""
-        first = Rules(self.players, self.assistant, self.opening, self.payment, self.pass_locks)
-        later_value = self.opening == "lowest-alone" or self.payment in ("tiered", "taiwan")
-        return later_value or self != first
+        """Whether any house rule is in force."""
+        return (
+            self.opening == "lowest-alone"
+            or self.payment in ("tiered", "taiwan")
+            or any(getattr(self, name) != getattr(Rules, name) for name in _HOUSE_SWITCHES)
+        )
 
     @property
     def worst_loss(self) -> int:
@@ -110,3 +112,6 @@ class Rules:
             "taiwan": 1 << _MOST_DOUBLINGS,
         }
         return HAND_SIZE * bets_a_card[self.payment]
+
+
+CHOICES = {each.name: choices_of(each) for each in fields(Rules) if choices_of(each)}

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,8 +22,7 @@ from cardhall.envs.big_small.stepper import Stepper
 from cardhall.envs.big_small.view import View
 from cardhall.envs.core import encoding, engine, stepper
 from cardhall.envs.core.arrays import Floats, Ints
-from cardhall.support.errors import one_of
-from cardhall.support.options import added_later
+from cardhall.support.options import check
 
 
 @dataclass(frozen=True)
@@ -31,19 +30,16 @@ class Encoding(encoding.EncodingWithHistory[View]):
     """The observation, the action ids and the rewards. Its fields are options of the envs."""
 
     rules: Rules = Rules()  # noqa: RUF009 (frozen)
-    stakes: str = "ladder"  # or "exact": one id per side and whole stake
+    stakes: Literal["ladder", "exact"] = "ladder"  # "exact" has an id per side and whole stake
     tracker: bool = True
-    reward: str = "win"  # or "chips": the final difference in chips
-    history: bool = added_later(False)  # whether the observation ends with all past moves, in order
+    reward: Literal["win", "chips"] = "win"  # "chips" is the final difference in chips
+    history: bool = False  # whether the observation ends with all past moves, in order
 
     layout = fields
     _position_size = fields.size
 
     def __post_init__(self) -> None:
-        one_of("stakes", self.stakes, ["ladder", "exact"])
-        one_of("tracker", self.tracker, [True, False])
-        one_of("reward", self.reward, ["win", "chips"])
-        one_of("history", self.history, [False, True])
+        check(self, skip=["rules"])
         if self.history:
             vars(self)["layout"] = fields_with_history
 

@@ -15,7 +15,6 @@ from cardhall.envs.records.format import Record, Records, read
 from cardhall.envs.records.replaying import Playback, for_each
 from cardhall.support.errors import InputError, whole_number
 from cardhall.support.memory import memory_lacking
-from cardhall.support.options import stored_fields
 
 _AT_ONCE = 128  # records; with dense masks, each can take more than a megabyte
 _OTHER_BYTES = 33  # of a row, beside its observation and its mask
@@ -129,9 +128,7 @@ def _kind(game: Game, encoding: Encoding[Any]) -> tuple[object, ...]:
     """What records must share, for their rows to mean the same."""
     house_rules = {}
     if getattr(encoding, "actions", None) == "full":  # these ids depend on the rules
-        house_rules = stored_fields(encoding.rules)
-        for name in stored_fields(game.rules()):
-            del house_rules[name]
+        house_rules = getattr(encoding.rules, "house_switches", {})
     return game.name, encoding.layout.size, encoding.action_count, house_rules
 
 

@@ -8,10 +8,10 @@ from functools import lru_cache
 from typing import Any, Self, TypeAlias
 
 from cardhall.envs.core.engine import Engine, Games
-from cardhall.envs.core.registry import Fields, Game, Recording, find_game, format_of
+from cardhall.envs.core.registry import Fields, Game, Recording, find_game
 from cardhall.support.errors import InputError, brief, listed, nearest, unknown, whole_number
 from cardhall.support.json_lines import read_objects
-from cardhall.support.options import option_names, plain, plain_key, stored_fields
+from cardhall.support.options import option_names, plain, plain_key, values_of
 
 FORMATS = (1, 2)  # 2 adds the house rules
 MAX_MOVES, MAX_BET = 10_000, 10**12
@@ -101,7 +101,7 @@ def records_of(
     for row, index in enumerate(outcome.games.tolist()):
         records[index]["expect"] = recording.result(outcome, row, bet)
     preset = {"preset": records[0]["preset"]} if records and "preset" in records[0] else {}
-    head = {"format": format_of(engine.rules), "game": game.name}
+    head = {"format": FORMATS[-1], "game": game.name}
     head |= preset | _changed_rules(game, engine.rules, preset)
     return [head | ({"bet": bet} if recording.has_bet else {}) | record for record in records]
 
@@ -126,7 +126,7 @@ def recording_of(game: Game) -> Recording:
 def _changed_rules(game: Game, rules: Any, preset: Fields) -> Fields:
     """Those that differ from the preset's, or all if a change would alter another's default."""
     usual = game.rules(**preset)
-    whole = {name: getattr(rules, name) for name in stored_fields(usual) | stored_fields(rules)}
+    whole = values_of(rules)
     changed = {name: value for name, value in whole.items() if value != getattr(usual, name)}
     return changed if game.rules(**preset, **changed) == rules else whole
 
@@ -155,8 +155,9 @@ def _rule_names(game: Game) -> list[str]:
 
 @lru_cache
 def _first_rule_names(game: Game) -> list[str]:
-    """Those that format 1 has."""
-    return list(stored_fields(game.rules()))
+    """Those that format 1 has: no house rule, and no preset."""
+    rules = game.rules()
+    return [name for name in values_of(rules) if name not in getattr(rules, "house_switches", ())]
 
 
 @lru_cache(maxsize=256)

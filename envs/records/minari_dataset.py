@@ -2,20 +2,24 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import asdict, dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import gymnasium
+import numpy as np
+from numpy.typing import NDArray
 
 from cardhall.envs.core import spaces
-from cardhall.envs.records.episodes import Episode, episodes
-from cardhall.envs.records.format import Records
+from cardhall.envs.core.arrays import Bools, Floats, Ints, take_rows, where_true
+from cardhall.envs.core.encoding import Encoding
+from cardhall.envs.records.decisions import Decisions, decisions_of, encode
+from cardhall.envs.records.format import Record, Records
+from cardhall.envs.records.replaying import Playback
 from cardhall.support.errors import InputError, brief, needs_extra
 from cardhall.support.files import writing
-from cardhall.support.options import stored_fields
 from cardhall.support.terminal import printable
 
 if TYPE_CHECKING:
@@ -24,6 +28,31 @@ if TYPE_CHECKING:
 _AT_ONCE = 256  # episodes for each opening of the file
 _LONGEST_NAME = 200
 _EPISODE_OVERHEAD = 2**16  # bytes of HDF5's own, generously
+
+
+@dataclass(eq=False)
+class Steps:
+    observations: Floats  # (steps + 1, size)
+    masks: NDArray[np.int8]  # (steps + 1, actions)
+    actions: Ints  # (steps,)
+    rewards: Floats  # (steps,)
+    terminations: Bools  # (steps,)
+    truncations: Bools  # (steps,)
+
+
+@dataclass(frozen=True)
+class Episode:
+    """One seat's game, as the Gymnasium env would have shown it to that seat."""
+
+    record: Record
+    number: int  # of the record, from 0
+    seat: int
+    encoding: Encoding[Any]
+    steps: Steps
+
+    @property
+    def player(self) -> str:
+        return self.record.names[self.seat] if self.seat < len(self.record.names) else ""
 
 
 def to_minari(
@@ -47,7 +76,7 @@ def to_minari(
     form, namespace = spaces.ObservationForm(observation), _namespace_of(dataset_id)
     root = get_dataset_path().absolute()
     _require_free(root, dataset_id)
-    chosen = (each for each in episodes(records, options) if player in (None, each.player))
+    chosen = (each for each in _episodes(records, options) if player in (None, each.player))
     if (first := next(chosen, None)) is None:
         who = "anybody" if player is None else f"a player named {brief(player)}"
         raise InputError(f"the records have no step by {who}")
@@ -60,6 +89,40 @@ def to_minari(
         _add_namespace(namespace)
         draft.rename(root / dataset_id)  # fails if another writer has just filled the place
     return minari.MinariDataset(root / dataset_id / "data")
+
+
+def _episodes(records: Records, options: dict[str, Any]) -> Iterator[Episode]:
+    """By record and then by seat, in constant memory. A seat without a whole step has none."""
+    for number, (record, encoding, seats) in enumerate(encode(records, options, _steps_by_seat)):
+        for seat, steps in enumerate(seats):
+            if len(steps.actions):
+                yield Episode(record, number, seat, encoding, steps)
+
+
+def _steps_by_seat(playback: Playback, encoding: Encoding[Any]) -> list[list[Steps]]:
+    by_record = decisions_of(playback, encoding)
+    steps: list[list[Steps]] = [[] for _ in by_record]
+    for seat in range(encoding.rules.players):
+        view, finished = playback.engine.view(seats=seat), playback.engine.done
+        observations, masks = encoding.observe(view), encoding.mask(view)
+        for row, decisions in enumerate(by_record):
+            own = take_rows(decisions, where_true(decisions.seats == seat))
+            # In an unfinished game, what follows a seat's last move shows only at its next turn.
+            shown = slice(row, row + int(finished[row] or view.to_move[row]))
+            steps[row].append(_steps(own, observations[shown], masks[shown]))
+    return steps
+
+
+def _steps(own: Decisions, last_observation: Floats, last_mask: NDArray[np.int8]) -> Steps:
+    """The last observation and mask have one row, or none if the last move led to no state."""
+    observations = np.concatenate((own.observations, last_observation))
+    count = max(len(observations) - 1, 0)
+    terminations = own.terminals[:count]
+    truncations = (np.arange(count) == count - 1) & ~terminations
+    masks = np.concatenate((own.masks, last_mask))
+    return Steps(
+        observations, masks, own.actions[:count], own.rewards[:count], terminations, truncations
+    )
 
 
 def _namespace_of(dataset_id: str) -> str | None:
@@ -144,7 +207,7 @@ def _origin(episode: Episode) -> dict[str, Any]:
 
 
 def _env_spec(episode: Episode, form: spaces.ObservationForm) -> str:
-    options = stored_fields(episode.record.rules) | stored_fields(episode.encoding)
+    options = asdict(episode.record.rules) | asdict(episode.encoding)
     del options["rules"]
     spec = gymnasium.spec(episode.record.game.gymnasium_id)
     return replace(spec, kwargs=spec.kwargs | options | {"observation": form.name}).to_json()

@@ -16,6 +16,7 @@ from cardhall import records
 from cardhall.agents.big_small.champion import Champion
 from cardhall.agents.big_small.solver import FittedValues
 from cardhall.cli import main
+from cardhall.envs.big2 import Rules
 from cardhall.train import arena, ppo
 from cardhall.train.big_small.best_response import exploitability
 from cardhall.train.curve import read_curve
@@ -52,6 +53,17 @@ def test_stored_records_replay_with_nothing_lost(path):
     assert len(records.to_arrays(path)) == sum(len(each["moves"]) for each in stored)
 
 
+def test_stored_records_of_format_2_have_their_rules():
+    stored = records.read(HERE / "big2-records-2.jsonl")
+    assert [record.rules for record in stored] == [
+        Rules(preset="taiwan"),
+        Rules(preset="taiwan", players=3, triples=True),
+        Rules(preset="hong-kong"),
+        Rules(preset="patwa", players=2),
+        Rules(suits="SHCD", flushes="top", opening="lowest-alone"),
+    ]
+
+
 @samples("*-positions-*.jsonl")
 def test_stored_positions_have_their_values(path, capsys):
     assert main(["solve", str(path), "--json"]) == 0
@@ -61,10 +73,12 @@ def test_stored_positions_have_their_values(path, capsys):
 
 
 @samples("*/curve.csv")
-def test_a_stored_curve_gives_every_column(path):
+def test_a_stored_curve_gives_every_column(path, tmp_path):
     rows = list(csv.DictReader(path.read_text().splitlines()))
     typed = [{k: text if k == "against" else float(text) for k, text in r.items()} for r in rows]
     assert list(read_curve(path.parent).points) == typed
+    shutil.copy(path, tmp_path)
+    assert list(read_curve(tmp_path).points) == typed
 
 
 @samples("*/curve.csv")
@@ -72,6 +86,17 @@ def test_a_stored_run_keeps_every_setting(path):
     stored = json.loads(path.with_name("settings.json").read_text())
     settings = RunFolder.open(path.parent).settings
     assert holds(asdict(settings) | {"algo": settings.algo, "format": stored["format"]}, stored)
+
+
+@samples("*/curve.csv")
+def test_a_stored_run_means_the_same_whatever_the_defaults_become(path, monkeypatch):
+    stored = json.loads(path.with_name("settings.json").read_text())
+    settings = RunFolder.open(path.parent).settings
+    if stored["format"] < 3:
+        assert settings.features == stored.get("features", 1)
+    init = type(settings).__init__
+    monkeypatch.setattr(init, "__kwdefaults__", dict.fromkeys(init.__kwdefaults__, "changed"))
+    assert RunFolder.open(path.parent).settings == settings
 
 
 @samples("*-2/agent.safetensors")

@@ -12,7 +12,7 @@ from tests.room.clients import PATIENCE, Client, fetch, open_socket
 
 WITHOUT_THE_EXTRA = """
 import sys
-sys.modules.update(dict.fromkeys(["anyio", "pydantic", "starlette", "uvicorn", "websockets"]))
+sys.modules.update(dict.fromkeys(["anyio", "starlette", "uvicorn", "websockets"]))
 from cardhall.cli import main
 assert main(["agents"]) == 0
 sys.exit(main(["serve"]))

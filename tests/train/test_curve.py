@@ -1,10 +1,14 @@
 import io
+import shutil
+import subprocess
+import sys
 
 import pytest
 
 from cardhall import InputError
 from cardhall.train.curve import Curve, read_curve
 from cardhall.train.report.csv_text import write_csv
+from tests.games import ROOT
 
 HEAD = "steps,seconds,against,games,mean,low,high\n"
 
@@ -29,12 +33,10 @@ def test_a_runs_curve_is_read_and_drawn_by_opponent(tmp_path):
     "saved",
     [
         lambda text: text.encode(),
-        lambda text: text.replace(",", ";").replace("\n", "\r\n").encode("utf-8-sig") + b";;;\r\n",
-        lambda text: text.replace(",", "\t").encode("utf-16"),
-        lambda text: text.replace(",", " , ").replace("steps", "Steps").encode() + b"  \n",
+        lambda text: text.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
     ],
 )
-def test_a_curve_is_the_same_however_a_spreadsheet_saved_it(tmp_path, saved):
+def test_a_curve_is_the_same_with_a_bom_and_any_line_ends(tmp_path, saved):
     point = {"steps": 2048, "against": "-mé", "games": 200, "mean": -0.5, "low": -1, "high": 0}
     write_csv(text := io.StringIO(), [point])
     (tmp_path / "curve.csv").write_bytes(saved(text.getvalue()))
@@ -46,10 +48,11 @@ def test_a_curve_is_the_same_however_a_spreadsheet_saved_it(tmp_path, saved):
     [
         (None, "cannot read"),
         (HEAD.encode(), "has no rows"),
-        (f"{HEAD}0,0.0,lowest,200".encode(), "lacks 'mean'"),
-        (f"{HEAD}inf,0.0,lowest,200,1,0,2".encode(), "steps must be a whole number, not 'inf'"),
-        (f"{HEAD}20.480,0.0,lowest,200,1,0,2".encode(), "line 2, steps must be a whole number"),
-        (f"{HEAD}0,0.0,lowest,200,1,5,0,2".encode(), "line 2 has more cells"),
+        (f"{HEAD}0,0.0,lowest,200".encode(), "'mean' is missing"),
+        (f"{HEAD}inf,0.0,lowest,200,1,0,2".encode(), "steps must be a whole number.*not inf"),
+        (f"{HEAD}20.480,0.0,lowest,200,1,0,2".encode(), "steps must be a whole number"),
+        (f"{HEAD}0,0.0,lowest,200,1,5,0,2".encode(), "a row has more cells"),
+        (f"{HEAD}0,0.0,lowest,200,1,0,2".replace(",", ";").encode(), "commas between cells"),
         (b"\xff\xfe\x00", "is no curve"),
     ],
 )
@@ -58,6 +61,18 @@ def test_a_missing_or_damaged_curve_is_refused(tmp_path, content, message):
         (tmp_path / "curve.csv").write_bytes(content)
     with pytest.raises(InputError, match=message):
         read_curve(tmp_path)
+
+
+def test_the_curve_comes_from_the_checkpoint_without_torch(tmp_path):
+    sample = ROOT / "tests/formats/big2-run-1"
+    shutil.copy(sample / "checkpoint.safetensors", tmp_path)
+    (tmp_path / "curve.csv").write_text("as a spreadsheet left it")
+    assert read_curve(tmp_path).points == read_curve(sample).points
+    code = (
+        "import sys; from cardhall.train.curve import read_curve; read_curve(sys.argv[1]); "
+        "sys.exit('torch' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code, tmp_path], check=True)
 
 
 def test_the_mean_of_runs_has_a_band_over_them_as_far_as_all_got():

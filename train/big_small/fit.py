@@ -21,8 +21,8 @@ from cardhall.agents.big_small.solver.rounds import backed_up
 from cardhall.envs.big_small import Rules
 from cardhall.envs.core import bits
 from cardhall.envs.core.arrays import Floats
-from cardhall.envs.core.seeds import checked_seed
-from cardhall.support.errors import InputError, brief, whole_number
+from cardhall.envs.core.seeds import MAX_SEED
+from cardhall.support.options import check, setting
 from cardhall.support.progress import Report
 from cardhall.train.big_small.regression import (
     Descent,
@@ -34,8 +34,6 @@ from cardhall.train.big_small.regression import (
 from cardhall.train.big_small.sampling import PAIRS, careless, neighbours, visited
 from cardhall.train.settings_file import claimed
 
-_MOST_EXACT_ROUNDS = 4
-_MOST_EFFORT = 10
 _DESCENT = Descent(rate=1.5e-2)
 _ROUGH_SHARE = 0.06
 _ROWS_AT_ONCE = 200
@@ -47,17 +45,13 @@ _MOST_ROWS = 200_000
 @dataclass(frozen=True)
 class FitSettings:
     rules: Rules
-    exact_rounds: int  # the targets rest on solved values where at most this many rounds are left
-    effort: float = 1.0  # scales the games, the examples and the updates
-    seed: int = 0
+    # The targets rest on solved values where at most this many rounds are left.
+    exact_rounds: int = setting(low=0, high=4)
+    effort: float = setting(1.0, low=1e-9, high=10)  # scales the games, examples and updates
+    seed: int = setting(0, low=0, high=MAX_SEED)
 
     def __post_init__(self) -> None:
-        whole_number("exact_rounds", self.exact_rounds, 0, _MOST_EXACT_ROUNDS)
-        checked_seed(self.seed)
-        if not 0 < self.effort <= _MOST_EFFORT:
-            raise InputError(
-                f"effort must be above 0 and at most {_MOST_EFFORT}, not {brief(self.effort)}"
-            )
+        check(self, skip=["rules"])
 
 
 def affordable_exact_rounds(rules: Rules) -> int:

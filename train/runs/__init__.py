@@ -50,8 +50,6 @@ def _changed(folder: RunFolder, changes: dict[str, Any]) -> RunSettings:
     for name, value in changes.items():
         if name in ("rules", "against"):  # each has several spellings
             value = getattr(replace(saved, **{name: value}).completed(), name)
-        if name == "features" and value == 1:  # which a run folder does not name
-            value = None
         if name not in given and value != getattr(saved, name, None):
             raise InputError(
                 f"the run in {folder.path} has {name} {getattr(saved, name, None)!r}; resuming can "

@@ -20,9 +20,7 @@ from cardhall.support.files import write_atomically
 from cardhall.support.terminal import inert
 from cardhall.train.curve import Curve
 from cardhall.train.report.csv_text import write_csv
-
-CURVE_FILE = "curve.csv"
-CurvePoint = dict[str, Any]  # how far the run was, and a `Score.as_dict()` less the agent's name
+from cardhall.train.runs.folder import CURVE_FILE, CurvePoint
 
 
 class Charts:

@@ -1,14 +1,39 @@
-"""A run's folder, and the settings that it holds."""
+"""A run's folder: its files, its settings and how far it has come. None of this needs torch."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
-from cardhall.envs.core.registry import find_game, format_of
+import numpy as np
+
+from cardhall.agents.tensor_file import read_tensors, write_tensors
 from cardhall.support.errors import InputError, one_of
-from cardhall.support.options import build, stored_fields
+from cardhall.support.options import build, check, option_names, setting
 from cardhall.train.runs.settings import ALGORITHMS, RunSettings
-from cardhall.train.settings_file import LOCK_FILE, saved_settings, write_settings
+from cardhall.train.settings_file import LOCK_FILE, NEWEST_FORMAT, saved_settings, write_settings
+
+CHECKPOINT_FILE = "checkpoint.safetensors"
+CURVE_FILE = "curve.csv"
+CurvePoint = dict[str, Any]  # how far the run was, and a `Score.as_dict()` less the agent's name
+
+# By format and algorithm: the settings that a run of an earlier format may lack, and what it meant
+# by that. These values stay as they are, whatever becomes of the defaults.
+_MIGRATIONS: dict[int, dict[str, dict[str, Any]]] = {
+    3: {
+        "ppo": {"features": 1},
+        "self-play": {
+            "features": 1,
+            "widen": None,
+            "soften": 1.0,
+            "actor_rate": 1.0,
+            "look_ahead": 0.0,
+            "all_rules": False,
+            "average": 0,
+            "overlap": False,
+            "bfloat16": None,
+        },
+    },
+}
 
 
 @dataclass(frozen=True)
@@ -21,12 +46,11 @@ class RunFolder:
         with saved_settings(path) as saved:
             algo = str(saved.pop("algo", None)).strip().lower()
             one_of("algo", algo, ALGORITHMS)
+            version = saved.pop("format")
+            for since, lacked in _MIGRATIONS.items():
+                if version < since:
+                    saved = lacked.get(algo, {}) | saved
             return cls(path, build(ALGORITHMS[algo], saved, what="setting").completed())
-
-    @property
-    def version(self) -> int:
-        """The format of its settings and checkpoints."""
-        return format_of(find_game(self.settings.game).rules(**self.settings.rules))
 
     def require_unused(self) -> None:
         path = self.path
@@ -34,5 +58,58 @@ class RunFolder:
             raise InputError(f"{path} is not empty: choose another folder, or resume its run")
 
     def write_settings(self) -> None:
-        saved = {"algo": self.settings.algo, **stored_fields(self.settings)}
-        write_settings(self.path, saved, self.version)
+        saved = {"algo": self.settings.algo, **asdict(self.settings)}
+        write_settings(self.path, saved, NEWEST_FORMAT)
+
+
+@dataclass
+class TrainingState:
+    """How far a run has come."""
+
+    steps: int = setting(0, low=0, high=2**62)
+    seconds: float = setting(0.0, low=0, high=1e18)
+    core_seconds: float = setting(0.0, low=0, high=1e18)  # without the checks
+    best: float | None = setting(None, low=-1e18, high=1e18)  # the saved agent's mean payoff
+    curve: list[CurvePoint] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        check(self)
+        for point in self.curve:
+            check_point(point)
+
+
+@dataclass
+class _PointColumns:
+    """What every point of a curve has."""
+
+    steps: int = setting(low=0, high=2**62)
+    against: str = setting()
+    games: int = setting(low=1, high=2**62)
+    mean: float = setting()
+    low: float = setting()
+    high: float = setting()
+
+    def __post_init__(self) -> None:
+        check(self)
+
+
+def check_point(point: CurvePoint) -> None:
+    columns = {name: point[name] for name in option_names(_PointColumns) if name in point}
+    build(_PointColumns, columns, what="column")
+
+
+def write_checkpoint(path: Path, arrays: dict[str, np.ndarray], state: TrainingState) -> None:
+    header = {"kind": "checkpoint", "format": NEWEST_FORMAT, "standing": asdict(state)}
+    write_tensors(path, arrays, header)
+
+
+def read_checkpoint(path: Path) -> tuple[dict[str, np.ndarray], TrainingState]:
+    arrays, header = read_tensors(path, "checkpoint", NEWEST_FORMAT)
+    try:
+        state = build(TrainingState, header.get("standing"), what="field")
+    except InputError as error:
+        raise InputError(f"{path} is damaged: {error}") from None
+    has_all = header["standing"].keys() >= {"steps", "seconds"} and state.best is not None
+    if not (has_all and state.curve and all(p["steps"] <= state.steps for p in state.curve)):
+        raise InputError(f"{path} is damaged: it does not say how far the run had come")
+    return arrays, state

@@ -19,8 +19,8 @@ from cardhall.support.errors import InputError
 from cardhall.support.progress import deferred_interrupt, progress_bar
 from cardhall.train.arena import Score, evaluate
 from cardhall.train.runs.charts import Charts
-from cardhall.train.runs.checkpoint import Standing, load_checkpoint, save_checkpoint, set_aside
-from cardhall.train.runs.folder import RunFolder
+from cardhall.train.runs.checkpoint import load_checkpoint, save_checkpoint, set_aside
+from cardhall.train.runs.folder import RunFolder, TrainingState
 
 
 class Update(NamedTuple):
@@ -64,83 +64,81 @@ class Trainer:
         torch.manual_seed(derive_seed(settings.seed, "network"))
         self._learner = learner_type(self._game, settings, stack)
         self._charts = Charts(folder.path, f"{settings.game}, trained by {settings.algo}")
-        self._standing = Standing()
+        self._state = TrainingState()
 
     def run(self, progress: bool) -> None:
         """The caller holds the folder's lock."""
         learner = self._learner
-        self._standing = load_checkpoint(self._folder.path, learner.module, learner.optimizer)
-        standing = self._standing
-        if not standing.curve:
+        self._state = load_checkpoint(self._folder.path, learner.module, learner.optimizer)
+        state = self._state
+        if not state.curve:
             learner.begin()
         self._folder.write_settings()
-        self._charts.begin(standing.steps if standing.curve else None)
+        self._charts.begin(state.steps if state.curve else None)
         checks = self._settings.checks
         title = f"training {self._game.name}"
         with deferred_interrupt() as interrupt, progress_bar(title, progress) as report:
-            if standing.curve:
-                self._take_stock()
+            if state.curve:
+                self._recover_agent()
             else:
                 self._check()
-            started = time.monotonic() - standing.seconds
+            started = time.monotonic() - state.seconds
             while self._done < 1 and not interrupt.is_set():
                 stretch = int(self._done * checks)
                 self._learn()
-                standing.seconds = time.monotonic() - started
+                state.seconds = time.monotonic() - started
                 if int(self._done * checks) > stretch:
                     self._check()
-                report(self._done, f"{standing.steps:,} steps, best check {standing.best:+.2f}")
-            if standing.curve[-1]["steps"] < standing.steps:
+                report(self._done, f"{state.steps:,} steps, best check {state.best:+.2f}")
+            if state.curve[-1]["steps"] < state.steps:
                 self._check()
 
     @property
     def _done(self) -> float:
         if self._settings.steps is not None:
-            return min(self._standing.steps / self._settings.steps, 1)
+            return min(self._state.steps / self._settings.steps, 1)
         if self._settings.core_minutes is not None:
-            return min(self._standing.core_seconds / (60 * self._settings.core_minutes), 1)
-        return min(self._standing.seconds / (60 * self._settings.minutes), 1)
+            return min(self._state.core_seconds / (60 * self._settings.core_minutes), 1)
+        return min(self._state.seconds / (60 * self._settings.minutes), 1)
 
     def _learn(self) -> None:
         settings = self._settings
-        standing = self._standing
+        state = self._state
         # A seed for each update leaves no random state to save.
         update = self._learner.learn(
-            derive_seed(settings.seed, "training", standing.steps),
+            derive_seed(settings.seed, "training", state.steps),
             learning_rate=settings.learning_rate * (1 - 0.95 * self._done),
             entropy=settings.entropy * (1 - 0.75 * self._done),
         )
-        standing.steps += update.steps
-        standing.core_seconds += update.core_seconds
-        self._charts.log("update", update.figures, standing.steps)
+        state.steps += update.steps
+        state.core_seconds += update.core_seconds
+        self._charts.log("update", update.figures, state.steps)
         if not all(weights.isfinite().all() for weights in self._learner.module.parameters()):
             raise InputError(
-                f"the network's weights are no longer finite after {standing.steps:,} steps, as "
+                f"the network's weights are no longer finite after {state.steps:,} steps, as "
                 f"happens when the learning rate is too high; {self._folder.path} keeps the agent "
                 "and the checkpoint of its last check"
             )
 
     def _check(self) -> None:
         """Score the agent on deals of its own, keep it if it is the best so far, and save."""
-        standing = self._standing
+        state = self._state
         learner = self._learner
         policy = learner.export()
         scores = self._scores(policy)
-        point = {"steps": standing.steps, "seconds": round(standing.seconds, 1)}
-        point["core_seconds"] = round(standing.core_seconds, 1)
+        point = {"steps": state.steps, "seconds": round(state.seconds, 1)}
+        point["core_seconds"] = round(state.core_seconds, 1)
         for score in scores:
-            standing.curve.append(
-                point | {k: v for k, v in score.as_dict().items() if k != "agent"}
-            )
+            state.curve.append(point | {k: v for k, v in score.as_dict().items() if k != "agent"})
         mean = _mean(scores)
-        if standing.best is None or mean >= standing.best or self._settings.keeps_latest:
+        if state.best is None or mean >= state.best or self._settings.keeps_latest:
             self._save_agent(policy)
-        standing.best = mean if standing.best is None else max(standing.best, mean)
-        save_checkpoint(self._folder, learner.module, learner.optimizer, standing)
-        self._charts.log("against", {each.against: each.mean for each in scores}, standing.steps)
-        self._charts.write_curve(standing.curve)
+        state.best = mean if state.best is None else max(state.best, mean)
+        save_checkpoint(self._folder.path, learner.module, learner.optimizer, state)
+        self._charts.log("against", {each.against: each.mean for each in scores}, state.steps)
+        self._charts.write_curve(state.curve)
 
-    def _take_stock(self) -> None:
+    def _recover_agent(self) -> None:
         """On resuming. The saved agent may be lost, or newer and better than the checkpoint."""
         path = self._folder.path / AGENT_FILE
         try:
@@ -150,8 +148,8 @@ class Trainer:
             policy = self._learner.export()
             self._save_agent(policy)
         if not self._settings.keeps_latest:
-            self._standing.best = _mean(self._scores(policy))
-        self._charts.write_curve(self._standing.curve)
+            self._state.best = _mean(self._scores(policy))
+        self._charts.write_curve(self._state.curve)
 
     def _save_agent(self, policy: NetworkPolicy) -> None:
         save_policy(self._game, policy, self._folder.path / AGENT_FILE)

@@ -24,10 +24,10 @@ def outcome_of(fields):
 
 @settings(max_examples=25, deadline=None)
 @given(switches, st.integers(2, 4))
-def test_any_rules_come_back_from_a_record_of_the_lowest_format_that_holds_them(chosen, players):
+def test_any_rules_come_back_from_a_record(chosen, players):
     engine = play_randomly(big2.Engine(seed=0, players=players, **chosen), 6)
     fields = json.loads(json.dumps(records.record_of("big2", engine)))
-    assert fields["format"] == 1 + engine.rules.has_house_rules
+    assert fields["format"] == 2
     assert records.restore(fields).rules == engine.rules
 
 
@@ -46,10 +46,9 @@ def test_house_rules_are_written_as_a_preset_and_what_differs_from_it(chosen):
     assert list(fields.items())[:-4] == [("format", 2), ("game", "big2"), *chosen.items()]
 
 
-def test_the_older_switches_stay_in_format_1_even_where_a_preset_is_near():
+def test_a_preset_is_named_only_under_house_rules():
     fields = records.record_of("big2", big2.Engine(opening="lowest", payment="winner"))
     assert list(fields)[:5] == ["format", "game", "opening", "payment", "bet"]
-    assert fields["format"] == 1
 
 
 def test_in_format_1_a_key_like_a_house_rule_stays_a_note():

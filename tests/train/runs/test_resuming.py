@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import numpy as np
 import pytest
@@ -17,7 +17,6 @@ from cardhall.train.curve import read_curve
 from cardhall.train.ppo.learner import Learner
 from cardhall.train.settings_file import claimed, locked
 from tests.full_disk import largest_file
-from tests.games import ROOT
 
 UPDATE = 16 * 8
 TINY = {"envs": 16, "rollout": 8, "width": 24, "check_games": 20, "checks": 2, "threads": 1}
@@ -43,7 +42,7 @@ def steps_in(run):
 
 
 def rewrite(path, change):
-    arrays, header = read_tensors(path, "checkpoint", 1)
+    arrays, header = read_tensors(path, "checkpoint", 3)
     change(arrays, header)
     write_tensors(path, arrays, header)
 
@@ -189,36 +188,22 @@ def test_a_full_disk_names_the_file_and_keeps_both_checkpoints(run):
 
 def test_settings_of_a_later_format_are_refused(run):
     saved = json.loads((run / "settings.json").read_text())
-    (run / "settings.json").write_text(json.dumps(saved | {"format": 3}))
-    with pytest.raises(InputError, match=r"settings\.json.*format 3"):
+    (run / "settings.json").write_text(json.dumps(saved | {"format": 4}))
+    with pytest.raises(InputError, match=r"settings\.json.*format 4"):
         ppo.resume(run)
 
 
 @pytest.mark.parametrize("algo", [ppo, self_play], ids=["ppo", "self-play"])
-@pytest.mark.parametrize(
-    ("rules", "saved", "version"),
-    [
-        ({"players": 4, "pass_locks": True, "bombs": False}, {"players": 4, "pass_locks": True}, 1),
-        (
-            {"preset": "charlesworth", "opening": "any"},
-            {"opening": "any", "payment": "winner", "flushes": "top", "fours": True},
-            2,
-        ),
-    ],
-)
-def test_only_house_rules_make_a_run_format_2(algo, rules, saved, version, tmp_path):
+def test_a_run_stores_every_setting_and_a_preset_as_its_switches(algo, tmp_path):
+    rules = {"preset": "charlesworth", "opening": "any", "players": 4}
     sizes = {"envs": 16, "rollout": 8} if algo is ppo else {"games": 16, "workers": 1}
     sizes |= {"width": 8, "check_games": 4, "checks": 1, "threads": 1, "against": "lowest"}
-    if algo is self_play and version == 1:
-        sizes["features"] = 1  # the only ones that the first release has
     run = algo.train(algo.Settings("big2", rules=rules, steps=1, **sizes), tmp_path)
     stored = json.loads((run / "settings.json").read_text())
-    assert (stored["format"], stored["rules"]) == (version, saved)
-    sample = "big2-run-1" if algo is ppo else "big-small-self-play-1"
-    first_keys = json.loads((ROOT / "tests/formats" / sample / "settings.json").read_text()).keys()
-    assert version > 1 or stored.keys() == first_keys  # format 1's readers refuse any other
-    for kind in ("agent", "checkpoint"):
-        assert read_tensors(run / f"{kind}.safetensors", kind, 2)[1]["format"] == version
+    assert stored.keys() == {"format", "algo", *(each.name for each in fields(algo.Settings))}
+    assert (stored["format"], stored["features"]) == (3, load("big2", run).policy.features.version)
+    switches = {"payment": "winner", "flushes": "top", "fours": True}
+    assert stored["rules"] == {"players": 4, "opening": "any"} | switches
     algo.resume(run, rules=rules)
     with pytest.raises(InputError, match="resuming can change only"):
         algo.resume(run, rules={"preset": "patwa"})
