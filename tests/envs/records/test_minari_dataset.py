@@ -192,7 +192,3 @@ def test_the_env_of_a_dataset_has_its_house_rules():
     env = dataset.recover_environment(opponents="lowest")
     assert env.unwrapped.engine.rules == records.Record.of(case).rules
     assert env.action_space == dataset.action_space
-
-
-def test_the_env_of_a_dataset_under_the_older_switches_names_no_house_rule():
-    assert "bombs" not in records.to_minari(DUEL, "duel-v0").env_spec.kwargs

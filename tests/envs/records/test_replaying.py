@@ -67,7 +67,10 @@ def test_stored_games_of_both_kinds_replay_in_order_to_their_outcomes():
 def test_a_record_is_written_in_the_stored_form():
     for game, case in ((big2.GAME, BIG2[0]), (big_small.GAME, BIG_SMALL[0])):
         expect = {key: value for key, value in case["expect"].items() if key != "legal_counts"}
-        assert records.record_of(game, records.restore(case)) == case | {"expect": expect}
+        assert records.record_of(game, records.restore(case)) == case | {
+            "format": 2,
+            "expect": expect,
+        }
 
 
 @given(variants, seeds, st.integers(0, 20) | st.just(200))
