@@ -8,9 +8,8 @@ from cardhall.envs.adapters.parallel import ParallelEnv
 from cardhall.envs.adapters.self_play import SelfPlayEnv, Turns
 from cardhall.envs.adapters.single import SingleEnv
 from cardhall.envs.adapters.vector import VectorEnv
-from cardhall.envs.core.encoding import Encoding
+from cardhall.envs.core.encoding import Encoding, Field, Layout
 from cardhall.envs.core.engine import NOBODY, Engine, Outcome, State
-from cardhall.envs.core.layout import Field, Layout
 from cardhall.envs.core.legal import NO_MOVE, LegalMoves
 from cardhall.envs.core.registry import Game, Recording
 from cardhall.envs.core.seeds import shuffled

@@ -7,7 +7,7 @@ import numpy as np
 
 from cardhall.envs.big2 import PASS, Engine, View, all_sets
 from cardhall.envs.big2.cards import SUITS
-from cardhall.envs.big2.rulebook import rule_book
+from cardhall.envs.big2.kernel import rule_book
 from cardhall.envs.big2.rules import legal_moves, play, situation
 from cardhall.envs.big2.state import MAX_TURNS, MOST_FOUND
 from cardhall.envs.core.arrays import Ints, Records

@@ -18,9 +18,8 @@ from cardhall.agents.big2.splitting import (
 )
 from cardhall.envs.big2 import PASS, Kind, View
 from cardhall.envs.big2.cards import HAND_SIZE, TWOS
-from cardhall.envs.big2.moves import checked_move
 from cardhall.envs.big2.rules import DOUBLING_CARDS
-from cardhall.envs.big2.state import MOST_FOUND, TAIWAN, RuleBook
+from cardhall.envs.big2.state import MOST_FOUND, TAIWAN, RuleBook, checked_move
 from cardhall.envs.core.arrays import Ints, Records
 from cardhall.envs.core.legal import NO_MOVE
 from cardhall.support.compiled import bounds_checked, compiled, inlined

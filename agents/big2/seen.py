@@ -11,9 +11,8 @@ import numpy as np
 
 from cardhall.envs.big2 import Rules, View
 from cardhall.envs.big2.cards import DIAMONDS, FULL_DECK, HAND_SIZE, MAX_PLAYERS, SUITS
-from cardhall.envs.big2.moves import checked_move
-from cardhall.envs.big2.rulebook import rule_book
-from cardhall.envs.big2.state import RuleBook
+from cardhall.envs.big2.kernel import rule_book
+from cardhall.envs.big2.state import RuleBook, checked_move
 from cardhall.envs.core.arrays import Bools, Ints, Records
 from cardhall.support.compiled import bounds_checked, inlined, record_type
 from cardhall.support.errors import InputError

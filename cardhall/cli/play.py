@@ -18,7 +18,7 @@ from cardhall.envs.core.registry import Game
 from cardhall.envs.core.seeds import checked_seed, derive_seed
 from cardhall.envs.records import Writer, record_of
 from cardhall.envs.records.format import recording_of
-from cardhall.envs.render.text import print_scene
+from cardhall.envs.render.tableau import print_scene
 from cardhall.support.errors import InputError, whole_number
 from cardhall.support.options import option_names
 from cardhall.support.terminal import inert, printable

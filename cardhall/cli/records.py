@@ -17,7 +17,7 @@ from cardhall.envs.core.registry import Fields
 from cardhall.envs.records import Record, read, replay, to_minari
 from cardhall.envs.records.replaying import Playback
 from cardhall.envs.render.scene import Scene
-from cardhall.envs.render.text import print_scene
+from cardhall.envs.render.tableau import print_scene
 from cardhall.support.errors import InputError, whole_number
 from cardhall.support.terminal import inert, printable
 

@@ -11,7 +11,7 @@ from cardhall.envs.core.encoding import Encoding
 from cardhall.envs.core.engine import Engine
 from cardhall.envs.core.registry import Game
 from cardhall.envs.render.scene import Scene
-from cardhall.envs.render.text import draw_text, print_scene
+from cardhall.envs.render.tableau import draw_text, print_scene
 from cardhall.support.errors import InputError, one_of
 
 Frame: TypeAlias = str | NDArray[np.uint8] | None

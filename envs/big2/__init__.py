@@ -7,17 +7,16 @@ from cardhall.envs.adapters.parallel import ParallelEnv
 from cardhall.envs.big2.chance import Chance as _Chance
 from cardhall.envs.big2.encoding import Encoding
 from cardhall.envs.big2.engine import Engine
-from cardhall.envs.big2.moves import legal_moves, move_text, parse_move
-from cardhall.envs.big2.notation import cards_text, parse_cards
+from cardhall.envs.big2.notation import cards_text, move_text, parse_cards, parse_move
 from cardhall.envs.big2.observation import fields
 from cardhall.envs.big2.position import Position
 from cardhall.envs.big2.recording import RECORDING as _RECORDING
 from cardhall.envs.big2.scene import scene as _scene
 from cardhall.envs.big2.sets import PASS, Kind, Sets, all_sets
-from cardhall.envs.big2.summary import summary as _summary
 from cardhall.envs.big2.switches import CHOICES, PRESETS, Rules
 from cardhall.envs.big2.turn import Turn
-from cardhall.envs.big2.view import View
+from cardhall.envs.big2.turn import summary as _summary
+from cardhall.envs.big2.view import View, legal_moves
 from cardhall.envs.core.registry import Game, Suite, Track
 
 __all__ = [

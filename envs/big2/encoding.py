@@ -8,12 +8,12 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from cardhall.envs.big2 import compact
+from cardhall.envs.big2 import actions as compact
 from cardhall.envs.big2.cards import DECK_SIZE, MAX_PLAYERS
 from cardhall.envs.big2.engine import Engine
+from cardhall.envs.big2.kernel import rule_book
 from cardhall.envs.big2.notation import cards_text
 from cardhall.envs.big2.observation import fields, fields_with_history, observe_view, write_history
-from cardhall.envs.big2.rulebook import rule_book
 from cardhall.envs.big2.sets import all_sets
 from cardhall.envs.big2.stepper import Stepper
 from cardhall.envs.big2.switches import Rules

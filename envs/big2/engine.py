@@ -6,12 +6,13 @@ import numpy as np
 
 from cardhall.envs.big2 import hidden
 from cardhall.envs.big2.cards import DECK_SIZE, MAX_PLAYERS
-from cardhall.envs.big2.moves import refusal
+from cardhall.envs.big2.kernel import rule_book
+from cardhall.envs.big2.notation import cards_text, text_among
 from cardhall.envs.big2.observation import sight_of
 from cardhall.envs.big2.position import read_deal, read_position, read_seat
-from cardhall.envs.big2.rulebook import rule_book
 from cardhall.envs.big2.rules import (
     Objection,
+    Situation,
     assistant_of,
     deal,
     goes_on,
@@ -22,7 +23,7 @@ from cardhall.envs.big2.rules import (
     situation,
     start_game,
 )
-from cardhall.envs.big2.sets import PASS
+from cardhall.envs.big2.sets import PASS, Kind, Sets, all_sets
 from cardhall.envs.big2.state import GAME, MAX_TURNS, MOST_FOUND, Game, RuleBook
 from cardhall.envs.big2.switches import Rules
 from cardhall.envs.big2.view import FACED, NOTES, View
@@ -273,3 +274,29 @@ def _settle(
             cards_left[row, seat] = game.hands[seat].bit_count()
             is_assistant[row, seat] = seat == assistant
             payoffs[row, seat] = payoff_of(seat, debts[row])
+
+
+def refusal(move: int, now: Situation, rules: Rules) -> str:
+    """An objection to a move, in words."""
+    sets = all_sets(rules)
+    if not 0 <= move < len(sets.cards):
+        return f"{move} is no move; moves run from 0 to {len(sets.cards) - 1}"
+    match objection(move, now, rule_book(rules)[0]):
+        case Objection.LEADER_PASSES:
+            return "the leader may not pass"
+        case Objection.NOT_HELD:
+            return f"the hand does not hold {cards_text(sets.cards[move] & ~now.hand)}"
+        case Objection.LOWEST_CARD_MISSING:
+            return f"the opening must contain {cards_text(now.required)}, the lowest card dealt"
+        case Objection.LOWEST_CARD_NOT_ALONE:
+            return f"the opening is {cards_text(now.required)} alone, the lowest card dealt"
+        case Objection.NOT_THE_HIGHEST_CARD:
+            return "the next seat holds one card, so a single must be the highest card in the hand"
+    if sets.family[move] != sets.family[now.table] or sets.kind[move] < sets.kind[now.table]:
+        return f"{_a_set_like(move, sets)} cannot beat {_a_set_like(now.table, sets)}"
+    return f"{text_among(sets, move)} does not beat {text_among(sets, now.table)}"
+
+
+def _a_set_like(move: int, sets: Sets) -> str:
+    kind = Kind(sets.kind[move])
+    return kind.text if kind in (Kind.TWO_PAIRS, Kind.FOUR_OF_A_KIND) else f"a {kind.text}"

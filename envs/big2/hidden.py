@@ -3,7 +3,7 @@
 import numpy as np
 
 from cardhall.envs.big2.cards import DECK_SIZE, FULL_DECK, HAND_SIZE
-from cardhall.envs.big2.rulebook import rule_book
+from cardhall.envs.big2.kernel import rule_book
 from cardhall.envs.big2.sets import PASS, all_sets
 from cardhall.envs.big2.state import MAX_TURNS
 from cardhall.envs.big2.view import FACED, START_TABLE, View

@@ -1,4 +1,4 @@
-"""Cards as people write them.
+"""Cards and moves as people write them.
 
 A text is a series of groups, each one suit with the ranks before it or after it: `3D`, `♠AJ7`,
 `5 of clubs`. Where it divides into groups in several ways, its spaces and commas decide.
@@ -6,12 +6,16 @@ A text is a series of groups, each one suit with the ranks before it or after it
 
 import re
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from cardhall.envs.big2.cards import DECK_SIZE, RANKS, SUITS
+from cardhall.envs.big2.sets import PASS, Sets, all_sets
+from cardhall.envs.big2.switches import Rules
 from cardhall.envs.core import bits
+from cardhall.envs.core.legal import NO_MOVE
 from cardhall.envs.core.words import any_of, plain_text, words_for
 from cardhall.support.errors import InputError, brief
 
@@ -173,3 +177,26 @@ def _group(suit: _Symbol, ranks: list[_Symbol], strain: int) -> _Reading:
 def _has_dash(symbols: list[_Symbol], place: int) -> bool:
     """Whether a suit is marked as having no cards, as the hearts in "♠A7 ♥- ♦Q"."""
     return "-" in symbols[place].after and all(s.name in SUITS for s in symbols[place + 1 :][:1])
+
+
+def move_text(move: int, rules: Rules | None = None) -> str:
+    """The cards of a move, or "pass". A move's number depends on the rules."""
+    return text_among(all_sets(rules), move)
+
+
+@lru_cache(maxsize=2**16)
+def text_among(sets: Sets, move: int) -> str:
+    return "pass" if move == PASS else cards_text(sets.cards[move])
+
+
+def parse_move(typed: object, rules: Rules | None = None) -> int:
+    """The move for "pass", or for cards that make a set under `rules`."""
+    if is_pass(typed):
+        return PASS
+    cards = parse_cards(typed)
+    if not cards:
+        raise InputError(f"{brief(typed)} names no cards; to pass, say 'pass'")
+    move = int(all_sets(rules).find(np.array([cards]))[0])
+    if move == NO_MOVE:
+        raise InputError(f"{cards_text(cards)} is no set")
+    return move

@@ -6,13 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from cardhall.envs.big2.cards import DECK_SIZE, FULL_DECK, HAND_SIZE, MAX_PLAYERS
-from cardhall.envs.big2.moves import checked_move
 from cardhall.envs.big2.sets import PASS, Kind, all_sets
-from cardhall.envs.big2.state import Game, RuleBook
+from cardhall.envs.big2.state import Game, RuleBook, checked_move
 from cardhall.envs.big2.view import START_OWNER, START_TABLE, View
 from cardhall.envs.core.arrays import Bools, Floats, Ints, Records
 from cardhall.envs.core.bits import unpack, write_flags
-from cardhall.envs.core.layout import Field, Layout
+from cardhall.envs.core.encoding import Field, Layout
 from cardhall.support.compiled import bounds_checked, inlined
 
 fields = Layout(

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from cardhall.envs.big2.cards import HAND_SIZE
-from cardhall.envs.big2.moves import parse_move
-from cardhall.envs.big2.notation import cards_text, parse_cards
+from cardhall.envs.big2.notation import cards_text, parse_cards, parse_move
 from cardhall.envs.big2.sets import PASS, all_sets
 from cardhall.envs.big2.switches import Rules
 from cardhall.envs.core import bits

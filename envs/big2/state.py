@@ -8,6 +8,7 @@ from cardhall.envs.big2.cards import DECK_SIZE, MAX_PLAYERS
 from cardhall.envs.big2.sets import FIRST_PAIR, RUNS
 from cardhall.envs.big2.switches import CHOICES
 from cardhall.support.compiled import elementwise, inlined, record_type
+from cardhall.support.errors import InputError
 
 # At most 48 plays leave everyone a card, up to 3 passes follow each, and one more play ends it.
 MAX_TURNS = 193
@@ -73,3 +74,10 @@ def move_of(cards: int, rules: RuleBook) -> int:
 def first_slot(cards: Any) -> Any:
     # Multiplying by a large odd number stirs every card into the top bits.
     return cards * 0x2545F4914F6CDD1D >> 64 - _SLOT_BITS & (1 << _SLOT_BITS) - 1
+
+
+@inlined
+def checked_move(move: int, rules: RuleBook) -> int:
+    if not 0 <= move < rules.moves:
+        raise InputError("a table or a move is not in these rules' table of sets")
+    return move

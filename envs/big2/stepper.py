@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from cardhall.envs.big2 import compact
+from cardhall.envs.big2 import actions as compact
 from cardhall.envs.big2.engine import Engine
+from cardhall.envs.big2.kernel import rule_book
 from cardhall.envs.big2.observation import sight_of, write_observation
-from cardhall.envs.big2.rulebook import rule_book
 from cardhall.envs.big2.rules import (
     Objection,
     Situation,

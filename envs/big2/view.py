@@ -5,19 +5,24 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
+from cardhall.envs.big2 import rules as one_game
 from cardhall.envs.big2.cards import FULL_DECK
-from cardhall.envs.big2.moves import append_moves, checked_move, move_text, parse_move, text_among
-from cardhall.envs.big2.notation import card_names
-from cardhall.envs.big2.rulebook import rule_book
+from cardhall.envs.big2.kernel import rule_book
+from cardhall.envs.big2.notation import (
+    card_names,
+    move_text,
+    parse_move,
+    text_among,
+)
 from cardhall.envs.big2.rules import Situation, after_turn, next_seat, required_card
-from cardhall.envs.big2.sets import Kind, all_sets
-from cardhall.envs.big2.state import MAX_MOVES
+from cardhall.envs.big2.sets import PASS, Kind, all_sets, checked_rules
+from cardhall.envs.big2.state import MAX_MOVES, RuleBook, checked_move
 from cardhall.envs.big2.switches import Rules
 from cardhall.envs.big2.turn import Turn
 from cardhall.envs.core import view
-from cardhall.envs.core.arrays import Bools, Ints, Records
+from cardhall.envs.core.arrays import Bools, Ints, Records, whole_numbers
 from cardhall.envs.core.legal import NO_MOVE, LegalMoves, listed_by
-from cardhall.support.compiled import bounds_checked, compiled
+from cardhall.support.compiled import bounds_checked, compiled, inlined
 from cardhall.support.errors import InputError
 
 # The columns of a view's `notes`: how the round stood when the history began, and what the seat
@@ -139,3 +144,41 @@ def _history_seats(history: Ints, notes: Ints, observers: Ints, books: Records) 
             seat, owner, passed = after_turn(history[row, turn], seat, owner, passed, rules)
             turn += 1
     return seats
+
+
+def legal_moves(
+    hands: Ints, tables: Ints, required: Ints | None = None, rules: Rules | None = None
+) -> LegalMoves:
+    """Each hand's moves against its table: PASS for a lead, or `NO_MOVE` for no turn at all.
+
+    `required` holds cards that the move must contain. Only a view can apply `last_card`, which
+    depends on the next seat.
+    """
+    hands = whole_numbers("hands", hands)
+    tables = whole_numbers("tables", tables, len(hands))
+    required = np.zeros_like(hands) if required is None else required
+    required = whole_numbers("required", required, len(hands))
+    books = rule_book(checked_rules(rules))
+    return listed_by(_list_for_hands, len(hands), np.int64, hands, tables, required, books)
+
+
+@compiled
+def _list_for_hands(
+    hands: Ints, tables: Ints, required: Ints, books: Records, moves: Ints, offsets: Ints
+) -> int:
+    rules, found = books[0], np.empty(MAX_MOVES, np.int64)
+    for table in tables:
+        checked_move(PASS if table == NO_MOVE else table, rules)
+    for row in range(len(hands)):
+        now = Situation(hands[row] & FULL_DECK, tables[row], required[row], False)
+        offsets[row + 1] = append_moves(now, rules, found, moves, offsets[row])
+    return int(offsets[-1])
+
+
+@inlined
+def append_moves(now: Situation, rules: RuleBook, found: Ints, moves: Ints, end: int) -> int:
+    """Appends the legal moves to `moves[:end]` if they fit. Returns the new end in either case."""
+    count = 0 if now.table == NO_MOVE else one_game.legal_moves(now, rules, found)
+    for place in range(count if end + count <= len(moves) else 0):
+        moves[end + place] = found[place]
+    return end + count

@@ -7,12 +7,20 @@ from cardhall.envs.adapters.parallel import ParallelEnv
 from cardhall.envs.big_small.chance import Chance as _Chance
 from cardhall.envs.big_small.encoding import Encoding
 from cardhall.envs.big_small.engine import Engine
-from cardhall.envs.big_small.moves import BIG, SMALL, bet, side_of, stake_of
 from cardhall.envs.big_small.notation import move_text, parse_move
 from cardhall.envs.big_small.observation import fields
 from cardhall.envs.big_small.position import Position
 from cardhall.envs.big_small.recording import RECORDING as _RECORDING
-from cardhall.envs.big_small.rules import NO_CARD, QUICK_ROUNDS, Rules
+from cardhall.envs.big_small.rules import (
+    BIG,
+    NO_CARD,
+    QUICK_ROUNDS,
+    SMALL,
+    Rules,
+    bet,
+    side_of,
+    stake_of,
+)
 from cardhall.envs.big_small.scene import scene as _scene
 from cardhall.envs.big_small.turn import Turn
 from cardhall.envs.big_small.view import View

@@ -7,9 +7,8 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from cardhall.envs.big_small import ladder
+from cardhall.envs.big_small import actions as ladder
 from cardhall.envs.big_small.engine import Engine
-from cardhall.envs.big_small.moves import BIG, bet, stake_of
 from cardhall.envs.big_small.observation import (
     chip_logs,
     fields,
@@ -17,7 +16,7 @@ from cardhall.envs.big_small.observation import (
     observe_view,
     write_history,
 )
-from cardhall.envs.big_small.rules import MAX_DEALER_CARDS, Rules, refusal
+from cardhall.envs.big_small.rules import BIG, MAX_DEALER_CARDS, Rules, bet, refusal, stake_of
 from cardhall.envs.big_small.stepper import Stepper
 from cardhall.envs.big_small.view import View
 from cardhall.envs.core import encoding, engine, stepper

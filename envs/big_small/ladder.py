@@ -1,52 +1,5 @@
-"""The stake ladder: 33 rungs that stand for every stake up to 32 chips, and even steps above."""
+"""Moved. This file goes as soon as nothing imports it."""
 
-from typing import Any
+from cardhall.envs.big_small.actions import ALL_IN, to_actions, to_moves
 
-import numpy as np
-
-from cardhall.envs.big_small.moves import BIG, FIRST_BET, SMALL, bet, side_of, stake_of
-from cardhall.envs.big_small.rules import legal_moves
-from cardhall.envs.core.arrays import Bools, Ints
-from cardhall.envs.core.legal import NO_MOVE
-from cardhall.support.compiled import bounds_checked, elementwise, inlined
-
-ALL_IN = 32  # the top rung, whatever the stack
-ACTION_COUNT = FIRST_BET + 2 * (ALL_IN + 1)
-
-
-def to_actions(chips: Ints, moves: Ints) -> Ints:
-    """The id of each move; a stake between two rungs goes to the nearer one."""
-    stakes = stake_of(moves)
-    nearest = (stakes * ALL_IN + chips // 2) // np.maximum(chips, 1)
-    rungs = np.where(stakes == chips, ALL_IN, np.where(chips > ALL_IN, nearest, stakes))
-    return np.where(moves < FIRST_BET, moves, bet(side_of(moves), rungs))
-
-
-@elementwise
-def to_moves(chips: Any, actions: Any) -> Any:
-    """`NO_MOVE` for a rung between a short stack and the top."""
-    rungs, betting = stake_of(actions), actions >= FIRST_BET
-    spaced = (chips > ALL_IN) | (rungs == ALL_IN)
-    stakes = rungs + spaced * ((rungs * chips + ALL_IN // 2) // ALL_IN - rungs)
-    moves = actions + betting * (bet(side_of(actions), stakes) - actions)
-    return moves + (betting & (spaced == 0) & (rungs >= chips)) * (NO_MOVE - moves)
-
-
-@inlined
-def legal_actions(hand: int, chips: int, contesting: bool, actions: Ints) -> int:
-    """Fills the start of `actions`, and returns how many there are."""
-    # The lower rungs have the ids of the bets of a stack that stops short of the top rung.
-    count = legal_moves(hand, min(chips, ALL_IN) - 1, contesting, actions, 0)
-    if contesting:
-        return count
-    actions[count], actions[count + 1] = bet(SMALL, ALL_IN), bet(BIG, ALL_IN)
-    return count + 2
-
-
-@bounds_checked
-def write_mask(hands: Ints, chips: Ints, contesting: Bools, to_move: Bools, out: Ints) -> None:
-    actions = np.empty(ACTION_COUNT, np.int64)
-    for row in range(len(out)):
-        count = legal_actions(hands[row, 0], chips[row, 0], contesting[row], actions)
-        for place in range(count if to_move[row] else 0):
-            out[row, actions[place]] = 1
+__all__ = ["ALL_IN", "to_actions", "to_moves"]

@@ -2,8 +2,7 @@
 
 import re
 
-from cardhall.envs.big_small.moves import BIG, FIRST_BET, SMALL, bet, side_of, stake_of
-from cardhall.envs.big_small.rules import MAX_CARDS
+from cardhall.envs.big_small.rules import BIG, FIRST_BET, MAX_CARDS, SMALL, bet, side_of, stake_of
 from cardhall.envs.core.words import any_of, plain_text, words_for
 from cardhall.support.errors import InputError, brief, listed, whole_number
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cardhall.envs.big_small.moves import side_of, stake_of
 from cardhall.envs.big_small.rules import (
     MAX_CARDS,
     MAX_DEALER_CARDS,
@@ -13,11 +12,13 @@ from cardhall.envs.big_small.rules import (
     NO_CARD,
     Game,
     Rules,
+    side_of,
+    stake_of,
 )
 from cardhall.envs.big_small.view import CARD, View
 from cardhall.envs.core.arrays import Bools, Floats, Ints
 from cardhall.envs.core.bits import write_flags
-from cardhall.envs.core.layout import Field, Layout
+from cardhall.envs.core.encoding import Field, Layout
 from cardhall.support.compiled import bounds_checked, inlined
 from cardhall.support.options import remembered
 

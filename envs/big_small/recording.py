@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from cardhall.envs.big_small.engine import Engine
-from cardhall.envs.big_small.moves import BIG, side_of, stake_of
 from cardhall.envs.big_small.notation import move_text
-from cardhall.envs.big_small.rules import NO_CARD, settle
+from cardhall.envs.big_small.rules import BIG, NO_CARD, settle, side_of, stake_of
 from cardhall.envs.big_small.view import View
 from cardhall.envs.core import bits
 from cardhall.envs.core.engine import NOBODY, Outcome

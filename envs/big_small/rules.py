@@ -3,23 +3,26 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from cardhall.envs.big_small.moves import BIG, FIRST_BET, bet, side_of, stake_of
-from cardhall.envs.core.arrays import Ints
+from cardhall.envs.core.arrays import Bools, Ints
 from cardhall.envs.core.engine import NOBODY
 from cardhall.envs.core.seeds import draw_below, shuffle
 from cardhall.support.compiled import elementwise, inlined, record_type
 from cardhall.support.errors import whole_number
 
+SMALL, BIG = 0, 1
+FIRST_BET = 11  # as a move, card `c` is `c`, and a bet is `FIRST_BET + 2 * stake + side`
 MAX_CARDS = FIRST_BET
 MAX_DEALER_CARDS = 9
 MAX_ROUNDS = 18
 MAX_STARTING_CHIPS = 1000
 QUICK_ROUNDS = 10
 NO_CARD = -1
+
+_Numbers = TypeVar("_Numbers", int, Ints)
 
 Game: TypeAlias = Any  # one record of GAME
 GAME = record_type(
@@ -93,6 +96,25 @@ def ceiling(
         else:
             stake, chips = chips, 2 * chips
     return stake, chips
+
+
+@elementwise
+def bet(side: _Numbers | Bools | int, stake: _Numbers) -> _Numbers:
+    """The move that stakes that many chips on `BIG` or `SMALL`. Arrays work too."""
+    move: _Numbers = FIRST_BET + 2 * stake + side  # type: ignore[assignment]
+    return move
+
+
+@elementwise
+def side_of(bets: _Numbers) -> _Numbers:
+    """`BIG` or `SMALL`."""
+    return (bets - FIRST_BET) & 1
+
+
+@elementwise
+def stake_of(bets: _Numbers) -> _Numbers:
+    """The chips that a bet stakes."""
+    return (bets - FIRST_BET) >> 1
 
 
 @inlined

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cardhall.envs.big_small import ladder
+from cardhall.envs.big_small import actions as ladder
 from cardhall.envs.big_small.engine import Engine
 from cardhall.envs.big_small.observation import chip_logs, sight_of, write_observation
 from cardhall.envs.big_small.rules import Game, deal, is_legal, payoff_of, play

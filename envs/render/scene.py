@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from cardhall.envs.render.tableau import Named, Row, Tableau
-from cardhall.envs.render.text import draw_text
+from cardhall.envs.render.tableau import Named, Row, Tableau, draw_text
 from cardhall.support.terminal import encodable, printable
 
 _NOTEBOOK_WIDTH = 620  # pixels

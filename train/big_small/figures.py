@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cardhall.agents.big_small.solver.fitted import SHIPPED
-from cardhall.envs.big_small import QUICK_ROUNDS, Rules, ladder
+from cardhall.envs.big_small import QUICK_ROUNDS, Rules
+from cardhall.envs.big_small import actions as ladder
 from cardhall.envs.core.arrays import Bools, Floats, Ints
 from cardhall.support.tables import Table
 from cardhall.train.arena.results import Estimate

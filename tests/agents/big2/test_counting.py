@@ -11,7 +11,7 @@ from cardhall.agents.big2 import splitting
 from cardhall.agents.big2.counting import COUNT, count_cards, rivals
 from cardhall.agents.big2.seen import SEEN
 from cardhall.envs import big2
-from cardhall.envs.big2.rulebook import rule_book
+from cardhall.envs.big2.kernel import rule_book
 from cardhall.envs.big2.rules import beats
 from cardhall.envs.big2.state import MOST_FOUND
 from tests.envs.big2 import referee
