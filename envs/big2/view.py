@@ -8,12 +8,7 @@ import numpy as np
 from cardhall.envs.big2 import rules as one_game
 from cardhall.envs.big2.cards import FULL_DECK
 from cardhall.envs.big2.kernel import rule_book
-from cardhall.envs.big2.notation import (
-    card_names,
-    move_text,
-    parse_move,
-    text_among,
-)
+from cardhall.envs.big2.notation import card_names, move_text, parse_move, text_among
 from cardhall.envs.big2.rules import Situation, after_turn, next_seat, required_card
 from cardhall.envs.big2.sets import PASS, Kind, all_sets, checked_rules
 from cardhall.envs.big2.state import MAX_MOVES, RuleBook, checked_move
