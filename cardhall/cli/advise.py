@@ -12,7 +12,7 @@ from cardhall.envs.core.registry import all_games
 from cardhall.envs.core.view import View
 from cardhall.envs.records import restore
 from cardhall.support.errors import InputError, whole_number
-from cardhall.train.arena.entrants import Entrant
+from cardhall.train.arena.agents import ArenaAgent
 
 
 def add_parser(commands: arguments.Commands) -> None:
@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> None:
     view, assumed = _typed(args) if args.record is None else (_recorded(args), [])
     with output.prints_to_stderr():
         advice = advise(game, view, args.agent)
-        if note := Entrant.of(game, args.agent or "champion").note_on_rules(game, view.rules):
+        if note := ArenaAgent.of(game, args.agent or "champion").note_on_rules(game, view.rules):
             output.say(note)
     moves = [
         {"move": each.text, "probability": each.probability, "value": each.value}

@@ -12,8 +12,8 @@ from cardhall.envs.core.registry import Game, Suite
 from cardhall.support.errors import InputError
 from cardhall.support.tables import Table
 from cardhall.train import arena
-from cardhall.train.arena.schedule import Schedule
-from cardhall.train.arena.suites import find_suite, scores_on
+from cardhall.train.arena.matches import find_suite, scores_on
+from cardhall.train.arena.runner import MatchRunner
 from cardhall.train.report.markdown import Section
 
 
@@ -45,15 +45,15 @@ def run(args: argparse.Namespace) -> None:
     game = args.game
     suites = {f"{game.name}-{suite.version}": suite for suite in _suites(game, args)}
     sections = {title: Section.find(args.update, title) for title in suites if args.update}
-    # One schedule for all, so that --resume keeps the agents and the suites that were finished.
-    schedule = Schedule(workers=args.workers, ray=args.ray, progress=True, resume=args.resume)
-    with output.prints_to_stderr(), schedule:
+    # One runner for all, so that --resume keeps the agents and the suites that were finished.
+    runner = MatchRunner(workers=args.workers, ray=args.ray, progress=True, resume=args.resume)
+    with output.prints_to_stderr(), runner:
         agents = args.agents or [
             name for name in descriptions(game) if not is_slow(load(game, name))
         ]
         for agent in agents:
             load(game, agent)  # a typo in the last name fails before any match is played
-        boards = {title: _board(args, suite, agents, schedule) for title, suite in suites.items()}
+        boards = {title: _board(args, suite, agents, runner) for title, suite in suites.items()}
     data = [
         {"benchmark": title, "track": track} | score.as_dict()
         for title, board in boards.items()
@@ -83,14 +83,14 @@ def _suites(game: Game, args: argparse.Namespace) -> list[Suite]:
 
 
 def _board(
-    args: argparse.Namespace, suite: Suite, agents: list[str], schedule: Schedule
+    args: argparse.Namespace, suite: Suite, agents: list[str], runner: MatchRunner
 ) -> list[arena.Scores]:
     """Best first. A built-in agent that was not asked for by name is left out if it cannot play."""
-    schedule.games = suite.games
+    runner.games = suite.games
     board = []
     for agent in agents:
         try:
-            board.append(scores_on(suite, schedule, args.game, agent))
+            board.append(scores_on(suite, runner, args.game, agent))
         except CannotPlayError as error:
             if args.agents:
                 raise

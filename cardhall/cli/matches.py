@@ -10,9 +10,9 @@ from cardhall.agents import load
 from cardhall.cli import arguments, output
 from cardhall.support.errors import InputError
 from cardhall.train import arena
-from cardhall.train.arena.matches import compare_against, score_against
+from cardhall.train.arena.matches import play_against
+from cardhall.train.arena.runner import MatchRunner
 from cardhall.train.arena.runs import is_pattern
-from cardhall.train.arena.schedule import Schedule
 from cardhall.train.curve import Curve, read_curve
 
 _FIGURE = partial(arguments.picture_path, (".png", ".svg", ".pdf"))
@@ -96,12 +96,10 @@ def _evaluate(args: argparse.Namespace) -> None:
     lineups = [arguments.lineup(text) for text in args.against or game.baselines]
     options = _match_from(args)
     seed = options.pop("seed")
-    results: list[Any]
-    with output.prints_to_stderr(), Schedule(**options) as schedule:
+    with output.prints_to_stderr(), MatchRunner(**options) as runner:
         for name in (name for lineup in lineups for name in lineup):
             load(game, name)  # a typo in the last name fails before any match is played
-        match: Any = score_against if len(sides) == 1 else compare_against
-        results = [match(schedule, game, *sides, each, seed, rules) for each in lineups]
+        results = [play_against(runner, game, sides, each, seed, rules) for each in lineups]
     scores = (
         results if len(sides) == 1 else [s for each in results for s in (each.agent, each.other)]
     )

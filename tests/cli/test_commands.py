@@ -9,7 +9,7 @@ import pytest
 
 from cardhall.envs import big_small
 from cardhall.train import arena
-from cardhall.train.arena import suites
+from cardhall.train.arena.matches import find_suite
 
 
 def test_evaluate_prints_the_arenas_numbers_as_json(run):
@@ -63,7 +63,7 @@ def test_a_tournament_in_every_format(run, tmp_path):
 
 def test_the_benchmark_rewrites_its_part_of_a_page_only(run, tmp_path, monkeypatch):
     monkeypatch.setitem(
-        vars(big_small.GAME), "benchmarks", [replace(suites.find_suite("big-small"), games=20)]
+        vars(big_small.GAME), "benchmarks", [replace(find_suite("big-small"), games=20)]
     )
     page = tmp_path / "page.md"
     page.write_bytes(

@@ -9,7 +9,7 @@ import pytest
 from cardhall.envs import big2
 from cardhall.envs.core.registry import Suite, Track
 from cardhall.train import arena
-from cardhall.train.arena import suites
+from cardhall.train.arena.matches import find_suite
 from tests.games import ROOT
 
 RUN = ROOT / "tests/formats/big2-run-1"
@@ -129,7 +129,7 @@ def test_the_benchmark_fills_the_presets_that_a_page_marks(run, tmp_path, monkey
     page.write_text("<!-- big2-v1 -->\n<!-- end -->\n<!-- big2-taiwan-v1 -->\n<!-- end -->\n")
     rows = json.loads(run("benchmark big2 greedy --update page.md --json"))
     assert {row["benchmark"] for row in rows} == {"big2-v1", "big2-taiwan-v1"}
-    seed = suites.find_suite("big2", "Taiwan").seed
+    seed = find_suite("big2", "Taiwan").seed
     score = arena.evaluate("big2", "greedy", "random", 8, seed, preset="taiwan")
     assert str(score.payoff) in page.read_text().split("taiwan")[1]
     assert run("benchmark big2 greedy").count("Benchmark") == 1

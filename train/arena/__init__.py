@@ -1,9 +1,8 @@
 """Scores agents on duplicate deals, with intervals."""
 
-from cardhall.train.arena.matches import compare, evaluate, tournament
+from cardhall.train.arena.matches import benchmark, compare, evaluate, tournament
 from cardhall.train.arena.results import Comparison, Deals, Score, Scores, Tournament
 from cardhall.train.arena.runs import Runs
-from cardhall.train.arena.suites import benchmark
 from cardhall.train.report.estimate import Estimate
 
 __all__ = [

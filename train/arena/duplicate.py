@@ -1,7 +1,12 @@
-"""Plays duplicate deals in legs, which are the unit of work that a worker is given."""
+"""Cuts a match of duplicate deals into tasks, and plays them here or in workers."""
 
-from collections.abc import Callable, Sequence
+import time
+import warnings
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,38 +16,54 @@ from cardhall.agents.agent import agents_contained, refusals_named, seed_shared_
 from cardhall.envs.core.arrays import Floats, Ints
 from cardhall.envs.core.engine import Engine
 from cardhall.envs.core.players import play_on
-from cardhall.envs.core.registry import Game
+from cardhall.envs.core.registry import Game, add_game
 from cardhall.envs.core.seeds import derive_seed
 from cardhall.envs.records import records_of
 from cardhall.envs.records.writer import as_line
 from cardhall.support.errors import InputError, is_interrupt
+from cardhall.train.arena.agents import ArenaAgent, fetch, packed
 from cardhall.train.arena.results import deal_id
+from cardhall.train.workers import Workers
+from cardhall.train.workers.tasks import opened
 
-Pairing = tuple[int, ...]  # an entrant for every seat; the first is the one being scored
+Pairing = tuple[int, ...]  # an agent for every seat; the first is the one being scored
+
+# The batches never depend on the workers, and neither do the numbers. They start small, so that a
+# precision is not overshot by much, and grow to where the engine is quick.
+_FIRST_BATCH, _LARGEST_BATCH = 512, 4096
+_WARM_UP, _WORTH_STARTING_WORKERS = 1.0, 4.0  # seconds of work done, and left
 
 
 @dataclass(frozen=True)
-class Contest:
+class Match:
     game: Game
     rules: Any
     pairings: tuple[Pairing, ...]
     seed: int
-    names: tuple[str, ...]  # of the entrants; different agents have different ones
+    names: tuple[str, ...]  # of the agents; different agents have different ones
     recorded: bool = False
     # Of finished games: each seat's luck, and the evidence on whether it followed its stated mix.
     luck: Callable[[Any, list[Agent]], tuple[Floats, Floats]] | None = None
 
     def seated(self, pairing: int, seat: int) -> list[int]:
-        """The entrant in each seat, when that pairing's scored one has `seat`."""
+        """The agent in each seat, when that pairing's scored one has `seat`."""
         players = self.rules.players
         return [self.pairings[pairing][(other - seat) % players] for other in range(players)]
+
+    def lineup(
+        self, fetchers: Sequence[Callable[[], Agent]], pairing: int, seat: int
+    ) -> list[Agent]:
+        """`seated`, with a fresh copy of each agent, which has met none of the deals."""
+        seated = self.seated(pairing, seat)
+        fetched = {index: fetchers[index]() for index in dict.fromkeys(seated)}
+        return [fetched[index] for index in seated]
 
     def dealt(self, deals: range) -> Engine[Any, Any]:
         first_seed = (derive_seed(self.seed, "deals") + deals.start) % 2**64
         return self.game.engine(len(deals), self.rules, seed=first_seed)
 
 
-class Leg(NamedTuple):
+class MatchTask(NamedTuple):
     """A batch of deals, with one pairing's scored agent in one seat."""
 
     deals: range
@@ -50,21 +71,21 @@ class Leg(NamedTuple):
     seat: int
 
 
-class Played(NamedTuple):
-    """The finished games of a leg."""
+class TaskResult(NamedTuple):
+    """The finished games of a task."""
 
     deals: Ints
     pairing: int
     seat: int
     statistics: dict[str, Any]  # of the scored agent, with a value for each deal
-    evidence: Floats | None  # see `Contest.luck`
-    lines: list[bytes]  # the games' records, if the contest keeps them
+    evidence: Floats | None  # see `Match.luck`
+    lines: list[bytes]  # the games' records, if the match keeps them
 
 
-class LegStoppedError(Exception):
-    """Carries the games that were finished out of a leg that failed, even from a worker."""
+class TaskStoppedError(Exception):
+    """Carries the games that were finished out of a task that failed, even from a worker."""
 
-    def __init__(self, error: BaseException, finished: Played) -> None:
+    def __init__(self, error: BaseException, finished: TaskResult) -> None:
         super().__init__(error, finished)
         self.error = error
         self.finished = finished
@@ -73,40 +94,39 @@ class LegStoppedError(Exception):
         return repr(self.error)
 
 
-def legs_of(contest: Contest, deals: range) -> list[Leg]:
+def tasks_of(match: Match, deals: range) -> list[MatchTask]:
     """Every pairing plays each deal once from every seat, so that the luck of the cards cancels."""
-    pairings, seats = range(len(contest.pairings)), range(contest.rules.players)
-    return [Leg(deals, pairing, seat) for pairing in pairings for seat in seats]
+    pairings, seats = range(len(match.pairings)), range(match.rules.players)
+    return [MatchTask(deals, pairing, seat) for pairing in pairings for seat in seats]
 
 
-def play_leg(contest: Contest, entrants: Sequence[Callable[[], Agent]], leg: Leg) -> Played:
-    """Agents are fetched anew, so that none is handed two hands of one deal or can remember one."""
+def play_task(match: Match, fetchers: Sequence[Callable[[], Agent]], task: MatchTask) -> TaskResult:
     with agents_contained():
-        seated = contest.seated(leg.pairing, leg.seat)
-        fetched = {index: entrants[index]() for index in dict.fromkeys(seated)}
-        lineup = [fetched[index] for index in seated]
-        agents = list(dict.fromkeys(lineup))
-        seating = np.tile([agents.index(agent) for agent in lineup], (len(leg.deals), 1))
-        engine = contest.dealt(leg.deals)
-        reseed(agents, contest.seed, "agent", leg.deals.start, leg.seat)
+        lineup = match.lineup(fetchers, task.pairing, task.seat)
+        players = list(dict.fromkeys(lineup))
+        seating = np.tile([players.index(agent) for agent in lineup], (len(task.deals), 1))
+        engine = match.dealt(task.deals)
+        reseed(players, match.seed, "agent", task.deals.start, task.seat)
         try:
-            with refusals_named(agents):
-                play_on(engine, agents, seating, np.arange(len(leg.deals)))
-            return played_of(contest, leg, engine, lineup)
+            with refusals_named(players):
+                play_on(engine, players, seating, np.arange(len(task.deals)))
+            return result_of(match, task, engine, lineup)
         except (InputError, KeyboardInterrupt, SystemError) as error:
             if not (isinstance(error, InputError) or is_interrupt(error)):
                 raise
-            raise LegStoppedError(error, _finished(contest, leg, engine)) from error
+            raise TaskStoppedError(error, _finished(match, task, engine)) from error
 
 
-def played_of(contest: Contest, leg: Leg, engine: Engine[Any, Any], lineup: list[Agent]) -> Played:
-    """Of a leg whose games are all over."""
-    played = _finished(contest, leg, engine)
-    if contest.luck is None:
-        return played
-    luck, evidence = contest.luck(engine, lineup)
-    played.statistics["payoff_less_luck"] = played.statistics["payoff"] - luck[:, leg.seat]
-    return played._replace(evidence=evidence)
+def result_of(
+    match: Match, task: MatchTask, engine: Engine[Any, Any], lineup: list[Agent]
+) -> TaskResult:
+    """Of a task whose games are all over."""
+    result = _finished(match, task, engine)
+    if match.luck is None:
+        return result
+    luck, evidence = match.luck(engine, lineup)
+    result.statistics["payoff_less_luck"] = result.statistics["payoff"] - luck[:, task.seat]
+    return result._replace(evidence=evidence)
 
 
 def reseed(agents: Sequence[Agent], seed: int, *purpose: str | int) -> None:
@@ -116,18 +136,70 @@ def reseed(agents: Sequence[Agent], seed: int, *purpose: str | int) -> None:
     seed_shared_generators(derive_seed(seed, *purpose, "shared"))
 
 
-def _finished(contest: Contest, leg: Leg, engine: Engine[Any, Any]) -> Played:
-    outcome, seat = engine.outcome(), leg.seat
-    deals = leg.deals.start + outcome.games
+def _finished(match: Match, task: MatchTask, engine: Engine[Any, Any]) -> TaskResult:
+    outcome, seat = engine.outcome(), task.seat
+    deals = task.deals.start + outcome.games
     statistics: dict[str, Any] = {"payoff": outcome.payoffs[:, seat], "win": outcome.winner == seat}
     for name, detail in outcome.details.items():
         statistics[f"{name}_rate" if detail.dtype == np.bool_ else name] = detail[:, seat]
     lines = []
-    if contest.recorded and len(deals):
-        names = [contest.names[index] for index in contest.seated(leg.pairing, seat)]
-        records = records_of(contest.game, engine, outcome.games)
+    if match.recorded and len(deals):
+        names = [match.names[index] for index in match.seated(task.pairing, seat)]
+        records = records_of(match.game, engine, outcome.games)
         lines = [
-            as_line(record | {"names": names, "deal": deal_id(contest.seed, deal), "scored": seat})
+            as_line(record | {"names": names, "deal": deal_id(match.seed, deal), "scored": seat})
             for record, deal in zip(records, deals.tolist(), strict=True)
         ]
-    return Played(deals, leg.pairing, seat, statistics, None, lines)
+    return TaskResult(deals, task.pairing, seat, statistics, None, lines)
+
+
+def largest_batch(agents: Sequence[ArenaAgent]) -> int:
+    if any(each.reads_text for each in agents):
+        return _FIRST_BATCH  # its games are played one by one, whatever the others ask for
+    return min(_LARGEST_BATCH, *(each.games_at_once or _LARGEST_BATCH for each in agents))
+
+
+def batches(deals: int, largest: int) -> Iterator[range]:
+    start = 0
+    while start < deals:
+        stop = min(start + min(max(start, _FIRST_BATCH), largest), deals)
+        yield range(start, stop)
+        start = stop
+
+
+def play_tasks(
+    match: Match,
+    agents: Sequence[ArenaAgent],
+    tasks: Iterator[MatchTask],
+    games: int,
+    workers: Workers,
+) -> Generator[TaskResult, None, None]:
+    """`games` is how many the tasks hold in all."""
+    play_here = partial(Workers(1).map, partial(play_task, match, [e.fetch for e in agents]))
+    if workers.optional:
+        yield from play_here(_while_quick(tasks, games))
+    if not workers.in_this_process and (first := next(tasks, None)):
+        tasks = chain([first], tasks)
+        if (pickled := packed(agents, workers)) is not None:
+            yield from workers.map(partial(_play_elsewhere, match, pickled), tasks)
+            return
+        warnings.warn("an agent cannot be copied to a worker, so one core plays", stacklevel=2)
+    yield from play_here(tasks)
+
+
+def _while_quick(tasks: Iterator[MatchTask], games: int) -> Iterator[MatchTask]:
+    """Stops once playing them has shown that the rest of `games` will take long."""
+    started = time.monotonic()
+    played = 0
+    for task in tasks:
+        yield task
+        spent = time.monotonic() - started
+        played += len(task.deals)
+        if spent > _WARM_UP and spent * (games - played) / played > _WORTH_STARTING_WORKERS:
+            return
+
+
+def _play_elsewhere(match: Match, pickled: bytes, task: MatchTask) -> TaskResult:
+    with suppress(InputError):  # the worker has another copy of it
+        add_game(match.game)  # for an agent that looks up a user's game by its name
+    return play_task(match, [partial(fetch, each) for each in opened(pickled)], task)

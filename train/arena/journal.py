@@ -24,16 +24,16 @@ from cardhall.agents.foreign.text import Answer
 from cardhall.envs.records import Writer
 from cardhall.support.errors import InputError
 from cardhall.support.files import user_path, write_atomically
-from cardhall.train.arena.duplicate import Played
+from cardhall.train.arena.duplicate import TaskResult
 
 _HEADER = b'{"kind": "unfinished match", "format": 1}\n'
-_CONTEST = re.compile(rb'"contest":"(\w+)"')
+_MATCH_KEY = re.compile(rb'"contest":"(\w+)"')
 _SECONDS_BEFORE_WRITING = 1.0  # a match that is over sooner needs no file
 _DAYS_KEPT = 90
 
 
 class Journal:
-    """For the contests of one call or command, which are played one after another."""
+    """For the matches of one call or command, which are played one after another."""
 
     def __init__(self, record: str | os.PathLike[str] | None, resume: bool) -> None:
         self.answers: dict[tuple[int, ...], Answer] = {}  # that text agents gave before a stop
@@ -43,13 +43,13 @@ class Journal:
         self._recorded: set[bytes] = set()  # lines in the record of games that will be played again
         self._folder = user_state_path("cardhall") / "matches"
         self._path: Path | None = None
-        self._keys: list[str] = []  # of the contests so far
+        self._keys: list[str] = []  # of the matches so far
         self._unwritten: list[dict[str, Any]] = []
         self._began = time.monotonic()
         self._is_broken = False
 
-    def begin(self, options: object) -> Iterator[Played]:
-        """Turns to the contest that `options` describe, and gives the legs that it had finished."""
+    def begin(self, options: object) -> Iterator[TaskResult]:
+        """Turns to the match that `options` describe, and gives the tasks that it had finished."""
         folder = None
         with suppress(OSError):  # the working folder may have been deleted
             folder = Path.cwd()
@@ -60,27 +60,27 @@ class Journal:
             self._open()
         else:
             self._append({})  # tells `discard` how far this match went
-        return self._earlier_legs() if self._resume else iter(())
+        return self._earlier_tasks() if self._resume else iter(())
 
-    def add(self, played: Played) -> None:
+    def add(self, result: TaskResult) -> None:
         """The record comes first, as a resumed match looks for what it has beyond the journal."""
-        self.record(played)
+        self.record(result)
         entry = {
-            "deals": [int(played.deals[0]), len(played.deals)],
-            "pairing": played.pairing,
-            "seat": played.seat,
-            "statistics": played.statistics,
-            "evidence": played.evidence,
+            "deals": [int(result.deals[0]), len(result.deals)],
+            "pairing": result.pairing,
+            "seat": result.seat,
+            "statistics": result.statistics,
+            "evidence": result.evidence,
         }
         self._append(entry | self._record_size())
 
     def add_answer(self, place: tuple[int, ...], answer: Answer) -> None:
         self._append({"place": place, "answer": answer})
 
-    def record(self, played: Played) -> None:
+    def record(self, result: TaskResult) -> None:
         if self._writer is not None:
-            self._writer.write_lines(line for line in played.lines if line not in self._recorded)
-            self._recorded.difference_update(played.lines if self._recorded else ())
+            self._writer.write_lines(line for line in result.lines if line not in self._recorded)
+            self._recorded.difference_update(result.lines if self._recorded else ())
 
     def keep(self) -> bool:
         """For a match that stopped. Returns whether it can be resumed."""
@@ -90,13 +90,13 @@ class Journal:
     def discard(self) -> None:
         """For a match that is complete, which also ends every earlier attempt at it.
 
-        A command that began with the same contests, and stopped in a further one, keeps its games.
+        A command that began with the same matches, and stopped in a further one, keeps its games.
         """
         keys = {key.encode() for key in self._keys}
         with suppress(OSError):
             for path in self._attempts():
                 with path.open("rb") as file:
-                    is_ended = all(keys.issuperset(_CONTEST.findall(line)) for line in file)
+                    is_ended = all(keys.issuperset(_MATCH_KEY.findall(line)) for line in file)
                 if is_ended:
                     path.unlink()
 
@@ -139,7 +139,7 @@ class Journal:
                 file.seek(size)
                 self._recorded = set(file)
 
-    def _earlier_legs(self) -> Iterator[Played]:
+    def _earlier_tasks(self) -> Iterator[TaskResult]:
         for entry in self._entries(self._keys[-1]):
             if "answer" in entry:
                 self.answers[tuple(entry["place"])] = Answer(*entry["answer"])
@@ -148,10 +148,10 @@ class Journal:
                 statistics = {name: np.array(each) for name, each in entry["statistics"].items()}
                 evidence = entry["evidence"] and np.array(entry["evidence"])
                 deals = np.arange(first, first + count)
-                yield Played(deals, entry["pairing"], entry["seat"], statistics, evidence, [])
+                yield TaskResult(deals, entry["pairing"], entry["seat"], statistics, evidence, [])
 
     def _entries(self, key: str | None = None) -> Iterator[dict[str, Any]]:
-        """Those of one contest, or all."""
+        """Those of one match, or all."""
         assert self._path is not None
         with self._path.open("rb") as file:
             for number, line in enumerate(islice(file, 1, None), 2):

@@ -1,7 +1,7 @@
-"""One agent against a table of others, two against the same table, and all against all."""
+"""One agent against others, two against the same, all against all, and the fixed benchmarks."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import permutations
 from typing import Any
 
@@ -9,14 +9,14 @@ import numpy as np
 
 from cardhall.agents.loading import label
 from cardhall.envs.core.players import as_list, one_for_each
-from cardhall.envs.core.registry import Game, find_game
-from cardhall.support.errors import InputError, listed
-from cardhall.support.options import build
-from cardhall.train.arena.duplicate import Contest
-from cardhall.train.arena.entrants import distinct
-from cardhall.train.arena.results import Comparison, Score, Tournament
+from cardhall.envs.core.registry import Game, Suite, find_game
+from cardhall.support.errors import InputError, listed, unknown
+from cardhall.support.options import build, plain_key
+from cardhall.train.arena.agents import distinct
+from cardhall.train.arena.duplicate import Match
+from cardhall.train.arena.results import Comparison, Score, Scores, Tournament
+from cardhall.train.arena.runner import MatchRunner
 from cardhall.train.arena.runs import Runs, difference, method_score
-from cardhall.train.arena.schedule import Schedule
 from cardhall.train.arena.tally import Tally
 from cardhall.train.report.estimate import Estimate
 from cardhall.train.workers import Workers
@@ -50,10 +50,11 @@ def evaluate(
     game. `resume` carries on with the same match where it stopped. `reduce_variance` takes the luck
     out of Big Small. The rest are switches of the rules, and `rules=` takes a whole `Rules`.
     """
-    with Schedule(
+    with MatchRunner(
         games, precision, workers, ray, progress, record, deals, resume, reduce_variance
-    ) as schedule:
-        return score_against(schedule, find_game(game), agent, against, seed, rules)
+    ) as runner:
+        score: Score = play_against(runner, find_game(game), [agent], against, seed, rules)
+    return score
 
 
 def compare(
@@ -75,10 +76,13 @@ def compare(
     **rules: Any,
 ) -> Comparison:
     """How much more `agent` wins than `other` from the same opponents on the same deals."""
-    with Schedule(
+    with MatchRunner(
         games, precision, workers, ray, progress, record, deals, resume, reduce_variance
-    ) as schedule:
-        return compare_against(schedule, find_game(game), agent, other, against, seed, rules)
+    ) as runner:
+        both: Comparison = play_against(
+            runner, find_game(game), [agent, other], against, seed, rules
+        )
+    return both
 
 
 def tournament(
@@ -98,12 +102,12 @@ def tournament(
     **rules: Any,
 ) -> Tournament:
     """`games` is for each cell of the cross table, and `precision` is about the ratings."""
-    game, entrants = find_game(game), listed("agents", agents)
-    if not 2 <= len(entrants) <= MAX_AGENTS:
-        raise InputError(f"a tournament takes 2 to {MAX_AGENTS} agents, not {len(entrants)}")
-    in_force = rules_of(game, rules)
-    names = _names(entrants)
-    cells = list(permutations(range(len(entrants)), 2))
+    game, agents = find_game(game), listed("agents", agents)
+    if not 2 <= len(agents) <= MAX_AGENTS:
+        raise InputError(f"a tournament takes 2 to {MAX_AGENTS} agents, not {len(agents)}")
+    in_force = _rules_of(game, rules)
+    names = _names(agents)
+    cells = list(permutations(range(len(agents)), 2))
     pairings = tuple((row, *[column] * (in_force.players - 1)) for row, column in cells)
 
     def ratings(tally: Tally) -> dict[str, Estimate]:
@@ -115,13 +119,13 @@ def tournament(
             for i, name in enumerate(names)
         }
 
-    with Schedule(
+    with MatchRunner(
         games, precision, workers, ray, progress, record, deals, resume, reduce_variance
-    ) as schedule:
-        tally = schedule.play(
+    ) as runner:
+        tally = runner.play(
             "tournament",
-            Contest(game, in_force, pairings, seed, names),
-            entrants,
+            Match(game, in_force, pairings, seed, names),
+            agents,
             lambda tally: max(rating.margin for rating in ratings(tally).values()),
         )
     scores = [tally.score([i], names[row], names[column]) for i, (row, column) in enumerate(cells)]
@@ -129,37 +133,22 @@ def tournament(
     return Tournament(dict(best_first), scores)
 
 
-def rules_of(game: Game, options: dict[str, Any]) -> Any:
+def _rules_of(game: Game, options: dict[str, Any]) -> Any:
     """From switches, which override a whole `Rules` under the key "rules"."""
     switches = {name: value for name, value in options.items() if name != "rules"}
     return build(game.engine.rules_type, switches, base=options.get("rules"), what="rule")
 
 
-def score_against(
-    schedule: Schedule, game: Game, agent: Any, against: Any, seed: int, rules: dict[str, Any]
-) -> Score:
-    _, (pairings,), score = _play(schedule, game, [agent], against, seed, rules)
-    return score(agent, pairings)
-
-
-def compare_against(
-    schedule: Schedule,
+def play_against(
+    runner: MatchRunner,
     game: Game,
-    agent: Any,
-    other: Any,
+    sides: list[Any],
     against: Any,
     seed: int,
     rules: dict[str, Any],
-) -> Comparison:
-    tally, (first, second), score = _play(schedule, game, [agent, other], against, seed, rules)
-    return Comparison(score(agent, first), score(other, second), difference(tally, first, second))
-
-
-def _play(
-    schedule: Schedule, game: Game, sides: list[Any], against: Any, seed: int, rules: dict[str, Any]
-) -> tuple[Tally, list[range], Callable[[Any, range], Score]]:
-    """The tally, each side's pairings in it, and what makes a side's score from them."""
-    in_force = rules_of(game, rules)
+) -> Any:
+    """The `Score` of one side, or the `Comparison` of two. A side is an agent or `Runs`."""
+    in_force = _rules_of(game, rules)
     opponents = as_list(against)
     scored: list[Any] = []
     pairings, contrast = [], []
@@ -168,33 +157,78 @@ def _play(
         pairings.append(range(len(scored), len(scored) + len(runs)))
         contrast += [sign / len(runs)] * len(runs)
         scored += runs
-    places = range(len(scored), len(scored) + len(opponents))  # among all the entrants
+    places = range(len(scored), len(scored) + len(opponents))  # among all the agents
     seats = one_for_each("against", places, in_force.players - 1)
-    entrants = [*scored, *opponents]
+    agents = [*scored, *opponents]
     # An opponent that fills several seats is still one agent, under one name.
     keys = [each if isinstance(each, str) else id(each) for each in opponents]
     different = dict(zip(keys, opponents, strict=True))
     names = _names([*scored, *different.values()])
     by_key = dict(zip(different, names[len(scored) :], strict=True))
     names = (*names[: len(scored)], *(by_key[key] for key in keys))
-    tables = tuple((index, *seats) for index in range(len(scored)))
+    lineups = tuple((index, *seats) for index in range(len(scored)))
     name = ",".join(map(label, opponents))
-    tally = schedule.play(
+    tally = runner.play(
         f"against {name}",
-        Contest(game, in_force, tables, seed, names),
-        entrants,
+        Match(game, in_force, lineups, seed, names),
+        agents,
         lambda tally: tally.payoff(np.array(contrast)).margin,
     )
 
-    def score(side: Any, own: range) -> Score:
-        if isinstance(side, Runs):
-            return method_score(tally, own, side.name, name)
-        return tally.score(own, label(side), name)
+    scores = [
+        method_score(tally, own, side.name, name)
+        if isinstance(side, Runs)
+        else tally.score(own, label(side), name)
+        for side, own in zip(sides, pairings, strict=True)
+    ]
+    if len(sides) == 1:
+        return scores[0]
+    return Comparison(scores[0], scores[1], difference(tally, *pairings))
 
-    return tally, pairings, score
 
-
-def _names(entrants: Sequence[Any]) -> tuple[str, ...]:
-    if any(isinstance(each, Runs) for each in entrants):
+def _names(agents: Sequence[Any]) -> tuple[str, ...]:
+    if any(isinstance(each, Runs) for each in agents):
         raise InputError("Runs can be evaluated or compared, but cannot be an opponent")
-    return distinct([label(each) for each in entrants])
+    return distinct([label(each) for each in agents])
+
+
+def find_suite(game: str | Game, version: str | None = None) -> Suite:
+    """That version of a game's benchmark, a preset's newest, or the newest of the default rules."""
+    game = find_game(game)
+    if not game.benchmarks:
+        raise InputError(f"{game.name} has no benchmark")
+    versions = {suite.version: suite for suite in game.benchmarks}
+    suites = {suite.preset: suite for suite in game.benchmarks} | versions
+    key = None if version is None else plain_key(version).replace("_", "-")
+    if key not in suites:
+        raise unknown("benchmark version", version, versions)
+    return suites[key]
+
+
+def benchmark(
+    game: str | Game,
+    agent: Any,
+    version: str | None = None,
+    *,
+    games: int | None = None,
+    workers: int | Workers | None = None,
+    ray: str | None = None,
+    progress: bool = False,
+    resume: bool = False,
+) -> Scores:
+    """An agent's score on each track of the game's benchmark, or of a preset's, such as "taiwan".
+
+    `games` plays only that many a track, for a quick look that is no benchmark figure.
+    """
+    game, suite = find_game(game), find_suite(game, version)
+    games = suite.games if games is None else games
+    with MatchRunner(games, None, workers, ray, progress, resume=resume) as runner:
+        return scores_on(suite, runner, game, agent)
+
+
+def scores_on(suite: Suite, runner: MatchRunner, game: Game, agent: Any) -> Scores:
+    scores = {
+        name: play_against(runner, game, [agent], track.against, suite.seed, track.rules)
+        for name, track in suite.tracks.items()
+    }
+    return Scores(f"{label(agent)} on the benchmark {game.name}-{suite.version}", scores)

@@ -67,7 +67,7 @@ def _matching(run: Any) -> list[Any]:
 
 def method_score(tally: Tally, pairings: Sequence[int], name: str, against: str) -> Score:
     """The mean of the runs in these pairings."""
-    names = [tally.contest.names[tally.contest.pairings[each][0]] for each in pairings]
+    names = [tally.match.names[tally.match.pairings[each][0]] for each in pairings]
     runs = tuple(
         tally.score([each], run, against) for each, run in zip(pairings, names, strict=True)
     )
@@ -91,7 +91,7 @@ def method_score(tally: Tally, pairings: Sequence[int], name: str, against: str)
 
 def difference(tally: Tally, first: Sequence[int], second: Sequence[int]) -> Estimate:
     """Between two methods' mean payoffs. A method of one pairing is a fixed agent."""
-    units = np.eye(len(tally.contest.pairings))
+    units = np.eye(len(tally.match.pairings))
     shares = [units[list(side)].mean(axis=0) for side in (first, second)]
     methods = []
     for side, weights in zip((first, second), shares, strict=True):

@@ -1,4 +1,4 @@
-"""Adds up a contest's games as they come in, and makes scores of them."""
+"""Adds up a match's games as they come in, and makes scores of them."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,7 @@ import numpy as np
 
 from cardhall.agents.stated_mixes import require_followed
 from cardhall.envs.core.arrays import Floats
-from cardhall.train.arena.duplicate import Contest, Played
+from cardhall.train.arena.duplicate import Match, TaskResult
 from cardhall.train.arena.results import Deals, Score
 from cardhall.train.report.estimate import Estimate
 
@@ -47,24 +47,24 @@ class Sums:
 class Tally:
     """Only whole batches count in a score, so that each of its deals was played from all seats."""
 
-    def __init__(self, contest: Contest, batches: Iterator[range]) -> None:
-        self.contest = contest
+    def __init__(self, match: Match, batches: Iterator[range]) -> None:
+        self.match = match
         self.deals = 0  # in whole batches
         self.games_finished = 0  # of all pairings, with those of the open batch
         self._batches = batches
         self._sums: dict[str, Sums] = {}
         self._kept: dict[str, list[Any]] = defaultdict(list)  # (pairings, deals, seats) by batch
-        self._evidence: dict[int, Floats] = {}  # by entrant
+        self._evidence: dict[int, Floats] = {}  # by agent
         self._open_batch()
 
     def has(self, deal: int, pairing: int, seat: int) -> bool:
         place = deal - self.deals
         return place < 0 or (place < len(self._batch) and self._finished[pairing, place, seat])
 
-    def add(self, played: Played) -> None:
+    def add(self, result: TaskResult) -> None:
         """Games of the open batch, in any order."""
-        self._test_mixes(played)
-        self.add_unscored(played)
+        self._test_mixes(result)
+        self.add_unscored(result)
         if self._finished.all():
             for name, totals in self._totals.items():
                 batch = Sums.of(totals)
@@ -74,43 +74,41 @@ class Tally:
             self.deals += len(self._batch)
             self._open_batch()
 
-    def add_unscored(self, played: Played) -> None:
-        """For games that show only in `by_game`: those of a leg that stopped."""
-        places = played.deals - self.deals
-        statistics = played.statistics | {
-            "square": np.square(played.statistics["payoff"], dtype=float)
+    def add_unscored(self, result: TaskResult) -> None:
+        """For games that show only in `by_game`: those of a task that stopped."""
+        places = result.deals - self.deals
+        statistics = result.statistics | {
+            "square": np.square(result.statistics["payoff"], dtype=float)
         }
         for name, values in statistics.items():
-            self._totals[name][played.pairing, places] += values
+            self._totals[name][result.pairing, places] += values
             if name in _KEPT_BY_GAME:
-                self._by_game[name][played.pairing, places, played.seat] = values
-        self._finished[played.pairing, places, played.seat] = True
+                self._by_game[name][result.pairing, places, result.seat] = values
+        self._finished[result.pairing, places, result.seat] = True
         self.games_finished += len(places)
 
     def payoff(self, weights: Floats) -> Estimate:
         """A weighted sum of the pairings' mean payoffs, less their luck where that is known."""
-        return self._estimate(
-            "payoff" if self.contest.luck is None else "payoff_less_luck", weights
-        )
+        return self._estimate("payoff" if self.match.luck is None else "payoff_less_luck", weights)
 
     def score(self, pairings: Sequence[int], agent: str, against: str) -> Score:
         """The mean of these pairings, with intervals that cover the deals alone."""
-        weights = np.isin(range(len(self.contest.pairings)), pairings) / len(pairings)
+        weights = np.isin(range(len(self.match.pairings)), pairings) / len(pairings)
         details = {name: self._estimate(name, weights) for name in self._sums}
         raw, wins, square = details.pop("payoff"), details.pop("win"), details.pop("square")
         payoff = details.pop("payoff_less_luck", raw)
         details |= {"raw_payoff": raw} if payoff is not raw else {}
         for whose in _WHOSE:
             details = self._with_fallback_rate(details, whose, pairings)
-        games = self.deals * self.contest.rules.players
+        games = self.deals * self.match.rules.players
         deals = self.by_game(pairings[0]) if len(pairings) == 1 else None
         return Score(agent, against, games, payoff, wins, details, square.mean - raw.mean**2, deals)
 
     def by_game(self, pairing: int) -> Deals:
         """With the finished games of the open batch, if it has any."""
-        scored, *others = (self.contest.names[each] for each in self.contest.pairings[pairing])
+        scored, *others = (self.match.names[each] for each in self.match.pairings[pairing])
         against = ",".join(others if len(set(others)) > 1 else others[:1])
-        finished = np.ones((self.deals, self.contest.rules.players), np.bool_)
+        finished = np.ones((self.deals, self.match.rules.players), np.bool_)
         parts = {name: [batch[pairing] for batch in kept] for name, kept in self._kept.items()}
         if self._finished.any():
             finished = np.concatenate([finished, self._finished[pairing]])
@@ -118,12 +116,10 @@ class Tally:
                 "payoff": [*parts.get("payoff", []), _compact(self._by_game["payoff"][pairing])]
             }
         values = {name: np.concatenate(each) for name, each in parts.items()}
-        return Deals(
-            scored, against, self.contest.seed, values, None if finished.all() else finished
-        )
+        return Deals(scored, against, self.match.seed, values, None if finished.all() else finished)
 
     def _estimate(self, statistic: str, weights: Floats) -> Estimate:
-        own, seats = self._sums[statistic], self.contest.rules.players
+        own, seats = self._sums[statistic], self.match.rules.players
         total = float(weights @ own.sums)
         squares = float(weights @ own.products @ weights)
         variance = max(squares - total * total / own.deals, 0) / (own.deals - 1)
@@ -148,16 +144,16 @@ class Tally:
         stderr = (fallbacks - rate * asked).std(ddof=1) / asked.mean() / self.deals**0.5
         return details | {f"{whose}fallback_rate": Estimate(float(rate), float(stderr), self.deals)}
 
-    def _test_mixes(self, played: Played) -> None:
-        if played.evidence is not None:
-            seated = self.contest.seated(played.pairing, played.seat)
-            for entrant, evidence in zip(seated, played.evidence, strict=True):
-                self._evidence[entrant] = self._evidence.get(entrant, 0) + evidence
-                require_followed(self.contest.names[entrant], self._evidence[entrant])
+    def _test_mixes(self, result: TaskResult) -> None:
+        if result.evidence is not None:
+            seated = self.match.seated(result.pairing, result.seat)
+            for agent, evidence in zip(seated, result.evidence, strict=True):
+                self._evidence[agent] = self._evidence.get(agent, 0) + evidence
+                require_followed(self.match.names[agent], self._evidence[agent])
 
     def _open_batch(self) -> None:
         self._batch = next(self._batches, range(0))
-        shape = len(self.contest.pairings), len(self._batch), self.contest.rules.players
+        shape = len(self.match.pairings), len(self._batch), self.match.rules.players
         self._finished = np.zeros(shape, np.bool_)
         self._totals: dict[str, Floats] = defaultdict(lambda: np.zeros(shape[:2]))
         self._by_game: dict[str, Floats] = defaultdict(lambda: np.zeros(shape))

@@ -1,6 +1,6 @@
-"""Plays a contest that has a text agent: each game moves on as soon as its own reply is in.
+"""Plays a match that has a text agent: each game moves on as soon as its own reply is in.
 
-In a batch, every game would wait for the slowest reply. Here a game is a leg of its own, and the
+In a batch, every game would wait for the slowest reply. Here a game is a task of its own, and the
 other agents are reseeded for each move, so the order in which replies come changes no number.
 """
 
@@ -20,12 +20,12 @@ from cardhall.agents.foreign.text import Answer, TextPolicy, move_from
 from cardhall.envs.core.engine import Engine
 from cardhall.envs.core.players import take_turns
 from cardhall.envs.core.view import View
-from cardhall.train.arena.duplicate import Contest, Leg, Played, played_of, reseed
-from cardhall.train.arena.entrants import Entrant
+from cardhall.train.arena.agents import ArenaAgent
+from cardhall.train.arena.duplicate import Match, MatchTask, TaskResult, reseed, result_of
 from cardhall.train.arena.journal import Journal
 
 _Reply = Future[Answer | BaseException]
-_Game = Generator[_Reply, None, Played]  # yields what it waits for
+_GameInPlay = Generator[_Reply, None, TaskResult]  # yields what it waits for
 _ONLY_GAME = np.arange(1)
 _COUNTS = Answer._fields[1:]
 # More games than replies are under way, so that the last long ones do not run on alone.
@@ -33,25 +33,21 @@ _GAMES_FOR_A_REPLY = 3
 
 
 def play_text_games(
-    contest: Contest, entrants: Sequence[Entrant], legs: Iterator[Leg], journal: Journal
-) -> Generator[Played, None, None]:
-    """For legs of one deal each, in the order in which they end."""
-
-    @cache
-    def lineup(pairing: int, seat: int) -> list[Agent]:
-        seated = contest.seated(pairing, seat)
-        fetched = {index: entrants[index].fetch() for index in dict.fromkeys(seated)}
-        return [fetched[index] for index in seated]
-
-    policies = {each.agent.policy for each in entrants if each.reads_text}
-    room = _GAMES_FOR_A_REPLY * sum(p.at_once for p in policies if isinstance(p, TextPolicy))
-    waiting: dict[_Reply, _Game] = {}
-    ready: Iterable[_Game]
+    match: Match, agents: Sequence[ArenaAgent], tasks: Iterator[MatchTask], journal: Journal
+) -> Generator[TaskResult, None, None]:
+    """For tasks of one deal each, in the order in which they end."""
+    lineup = cache(partial(match.lineup, [each.fetch for each in agents]))
+    policies = {each.agent.policy for each in agents if each.reads_text}
+    most_waiting = _GAMES_FOR_A_REPLY * sum(
+        p.at_once for p in policies if isinstance(p, TextPolicy)
+    )
+    waiting: dict[_Reply, _GameInPlay] = {}
+    ready: Iterable[_GameInPlay]
     with agents_contained():
         try:
             while True:
-                if len(waiting) < room and (leg := next(legs, None)):
-                    ready = [_game(contest, leg, lineup(leg.pairing, leg.seat), journal)]
+                if len(waiting) < most_waiting and (task := next(tasks, None)):
+                    ready = [_game(match, task, lineup(task.pairing, task.seat), journal)]
                 elif waiting:
                     ready = map(waiting.pop, wait(waiting, return_when=FIRST_COMPLETED).done)
                 else:
@@ -68,8 +64,8 @@ def play_text_games(
                 game.close()
 
 
-def _game(contest: Contest, leg: Leg, lineup: list[Agent], journal: Journal) -> _Game:
-    engine = contest.dealt(leg.deals)
+def _game(match: Match, task: MatchTask, lineup: list[Agent], journal: Journal) -> _GameInPlay:
+    engine = match.dealt(task.deals)
     counts = Counter[str]()
     for turn in count():
         if engine.done[0]:
@@ -77,23 +73,23 @@ def _game(contest: Contest, leg: Leg, lineup: list[Agent], journal: Journal) -> 
         seat = int(engine.seat[0])
         agent = lineup[seat]
         if not isinstance(agent.policy, TextPolicy):
-            reseed([agent], contest.seed, "move", leg.deals.start, leg.seat, turn)
+            reseed([agent], match.seed, "move", task.deals.start, task.seat, turn)
             with refusals_named([agent]):
                 take_turns(engine, agent, _ONLY_GAME)
             continue
-        place = (leg.deals.start, leg.pairing, leg.seat, turn)
+        place = (task.deals.start, task.pairing, task.seat, turn)
         answer = journal.answers.pop(place, None)
         if answer is not None and engine.allows([answer.move])[0]:
             engine.advance([answer.move])
         else:
             keep = partial(journal.add_answer, place)
             answer = yield from _asked(engine, agent.name, agent.policy, keep)
-        whose = "" if seat == leg.seat else "opponent_"
+        whose = "" if seat == task.seat else "opponent_"
         counts.update({whose + name: getattr(answer, name) for name in _COUNTS})
-    played = played_of(contest, leg, engine, lineup)
+    result = result_of(match, task, engine, lineup)
     for name in (whose + name for whose in ("", "opponent_") for name in _COUNTS):
-        played.statistics[name] = np.array([counts[name]])
-    return played
+        result.statistics[name] = np.array([counts[name]])
+    return result
 
 
 def _asked(

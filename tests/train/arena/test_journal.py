@@ -52,7 +52,7 @@ def test_a_match_that_stops_twice_ends_with_the_same_numbers_and_records(tmp_pat
         assert f"over {kept[-1]} finished games" in stop.value.__notes__[-1]
         assert len(lines(tmp_path / "d.csv")) == 1 + kept[-1]
     assert 0 < kept[0] < kept[1] < 96
-    assert any(count % 8 for count in kept)  # so games were kept out of a leg that failed
+    assert any(count % 8 for count in kept)  # so games were kept out of a task that failed
     resumed = play(last := Fragile(), record, resume=True)
     assert resumed == whole
     assert resumed.deals.payoffs.tolist() == whole.deals.payoffs.tolist()

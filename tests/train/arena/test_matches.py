@@ -119,8 +119,8 @@ def test_by_default_only_a_match_that_proves_long_goes_to_workers(monkeypatch, t
     monkeypatch.setattr("cardhall.train.workers.pool._cores", lambda: 2)
     scores = []
     for seconds in (1e9, 0):
-        monkeypatch.setattr("cardhall.train.arena.legs._WARM_UP", 0)
-        monkeypatch.setattr("cardhall.train.arena.legs._WORTH_STARTING_WORKERS", seconds)
+        monkeypatch.setattr("cardhall.train.arena.duplicate._WARM_UP", 0)
+        monkeypatch.setattr("cardhall.train.arena.duplicate._WORTH_STARTING_WORKERS", seconds)
         scores.append(arena.evaluate("big-small", policy, "random", 20))
         assert len(list(tmp_path.iterdir())) == (1 if seconds else 2)
     assert scores[0] == scores[1]

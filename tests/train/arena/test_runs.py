@@ -7,7 +7,7 @@ from scipy import stats
 from cardhall import InputError
 from cardhall.envs import big2
 from cardhall.train import arena
-from cardhall.train.arena.duplicate import Contest, Played
+from cardhall.train.arena.duplicate import Match, TaskResult
 from cardhall.train.arena.runs import difference, method_score
 from cardhall.train.arena.tally import Tally
 from tests.games import ROOT
@@ -17,10 +17,10 @@ def tally_of(payoffs):
     """From (runs, deals), with the same payoff in both seats."""
     runs, deals = payoffs.shape
     pairings, names = tuple((run, runs) for run in range(runs)), tuple(map(str, range(runs + 1)))
-    tally = Tally(Contest(big2.GAME, big2.Rules(2), pairings, 0, names), iter([range(deals)]))
+    tally = Tally(Match(big2.GAME, big2.Rules(2), pairings, 0, names), iter([range(deals)]))
     for run, seat in np.ndindex(runs, 2):
         statistics = {"payoff": payoffs[run], "win": payoffs[run] > 0}
-        tally.add(Played(np.arange(deals), run, seat, statistics, None, []))
+        tally.add(TaskResult(np.arange(deals), run, seat, statistics, None, []))
     return tally
 
 

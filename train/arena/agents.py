@@ -1,4 +1,4 @@
-"""The agents of a contest, and the copies of them that play."""
+"""The agents of a match, and the copies of them that play."""
 
 import os
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ _BUILT_IN = ("cardhall.agents.big", "cardhall.agents.network")
 
 
 @dataclass(frozen=True)
-class Entrant:
+class ArenaAgent:
     agent: Agent
     fresh_copy: bytes | None  # of an agent given by name or path, which is ours to copy
     games_at_once: int | None  # the most that a slow agent wants in one task
@@ -56,7 +56,7 @@ class Entrant:
     def fetch(self) -> Agent:
         return fetch(self.fresh_copy or self.agent)
 
-    def require_able(self, game: Game, rules: Any) -> None:
+    def require_playable(self, game: Game, rules: Any) -> None:
         """Tries one move, so that a refusal need not wait for this agent's first game."""
         if str(getattr(self.agent.policy, "__module__", "")).startswith(_BUILT_IN):
             trial = Agent(self.agent.policy, self.agent.name, seed=0)
@@ -89,16 +89,16 @@ def fetch(source: Agent | bytes) -> Agent:
     return agent
 
 
-def packed(entrants: Sequence[Entrant], workers: Workers) -> bytes | None:
+def packed(agents: Sequence[ArenaAgent], workers: Workers) -> bytes | None:
     """A list of what `fetch` takes. They travel together, so an object in two roles stays one."""
     dumps = workers.pickler()
     with suppress(Exception):  # as above
-        return dumps([dumps(each.fetch()) if each.fresh_copy else each.agent for each in entrants])
+        return dumps([dumps(each.fetch()) if each.fresh_copy else each.agent for each in agents])
     return None
 
 
 def distinct(labels: Sequence[str]) -> tuple[str, ...]:
-    """Entrants that share a name get their place in the list after it."""
+    """Agents that share a name get their place in the list after it."""
     return tuple(
         name if labels.count(name) == 1 else f"{name}#{place}"
         for place, name in enumerate(labels, 1)

@@ -1,4 +1,4 @@
-"""How long contests go on, the loop that plays them, and what is saved when they end or stop."""
+"""How long matches go on, the loop that plays them, and what is saved when they end or stop."""
 
 import io
 import math
@@ -18,14 +18,23 @@ import numpy as np
 from cardhall.agents.agent import CannotPlayError
 from cardhall.envs.core.players import AgentError
 from cardhall.envs.core.seeds import checked_seed
+from cardhall.envs.records.format import recording_of
 from cardhall.support.errors import InputError, brief, whole_number
 from cardhall.support.files import user_path, write_atomically
 from cardhall.support.progress import progress_bar
 from cardhall.support.terminal import inert
-from cardhall.train.arena.duplicate import Contest, Leg, LegStoppedError, Played, legs_of
-from cardhall.train.arena.entrants import Entrant
+from cardhall.train.arena.agents import ArenaAgent
+from cardhall.train.arena.duplicate import (
+    Match,
+    MatchTask,
+    TaskResult,
+    TaskStoppedError,
+    batches,
+    largest_batch,
+    play_tasks,
+    tasks_of,
+)
 from cardhall.train.arena.journal import Journal
-from cardhall.train.arena.legs import batches, largest_batch, play_legs
 from cardhall.train.arena.tally import Tally
 from cardhall.train.arena.text_games import play_text_games
 from cardhall.train.report.csv_text import write_csv
@@ -44,8 +53,8 @@ _MOST_SCORES_SO_FAR = 40
 
 
 @dataclass
-class Schedule:
-    """Plays contests inside a `with` block. They share its workers, its files and its journal."""
+class MatchRunner:
+    """Plays matches inside a `with` block. They share its workers, its files and its journal."""
 
     games: int | None = None  # for each pairing; with a precision, the most to play
     precision: float | None = None  # stop once the 95% interval reaches no further either way
@@ -86,44 +95,46 @@ class Schedule:
                 self._journal.discard()
 
     def play(
-        self, title: str, contest: Contest, agents: Sequence[Any], margin: Callable[[Tally], float]
+        self, title: str, match: Match, given: Sequence[Any], margin: Callable[[Tally], float]
     ) -> Tally:
         """`margin` measures the interval that `precision` is about."""
-        checked_seed(contest.seed)
-        contest = replace(contest, recorded=self.record is not None, luck=self._luck(contest))
-        entrants = self._admit(contest, agents)
+        checked_seed(match.seed)
+        match = replace(match, recorded=self.record is not None, luck=self._luck(match))
+        agents = self._load_agents(match, given)
+        if match.recorded:
+            recording_of(match.game)  # fails before any game is played
         self._workers.start()  # before the file of records is made
-        deals, largest = self._deals(contest.rules.players), largest_batch(entrants)
-        if contest.luck is not None and deals < _FEWEST_DEALS_WITHOUT_LUCK:
+        deals, largest = self._deals(match.rules.players), largest_batch(agents)
+        if match.luck is not None and deals < _FEWEST_DEALS_WITHOUT_LUCK:
             self._say_once(
-                f"with fewer than {_FEWEST_DEALS_WITHOUT_LUCK * contest.rules.players} games, "
+                f"with fewer than {_FEWEST_DEALS_WITHOUT_LUCK * match.rules.players} games, "
                 "an interval with reduced variance may be too narrow"
             )
-        tally = Tally(contest, batches(deals, largest))
-        for played in self._journal.begin(self._options(contest, entrants, deals, largest)):
-            tally.add(played)
+        tally = Tally(match, batches(deals, largest))
+        for result in self._journal.begin(self._options(match, agents, deals, largest)):
+            tally.add(result)
         self._tallies.append(tally)
         if tally.games_finished and self.progress:
             print(f"{inert(title)}: resuming after {tally.games_finished:,} games", file=sys.stderr)
         try:
-            with closing(self._rest(tally, entrants, deals, largest)) as legs:
-                self._add_up(title, tally, legs, deals, margin)
+            with closing(self._play_remaining(tally, agents, deals, largest)) as tasks:
+                self._add_up(title, tally, tasks, deals, margin)
         except CannotPlayError:
             raise
         except AgentError as error:
-            raise AgentError(f"{error}. Seed {contest.seed} repeats this match.") from error
+            raise AgentError(f"{error}. Seed {match.seed} repeats this match.") from error
         return tally
 
-    def _admit(self, contest: Contest, agents: Sequence[Any]) -> list[Entrant]:
+    def _load_agents(self, match: Match, given: Sequence[Any]) -> list[ArenaAgent]:
         """Loads the agents. Refuses any that cannot play, and names any that learned otherwise."""
         with redirect_stdout(sys.stderr):
-            entrants = [Entrant.of(contest.game, each) for each in agents]
-        for each in entrants:
-            each.require_able(contest.game, contest.rules)
-        for each in entrants:
-            if note := each.note_on_rules(contest.game, contest.rules):
+            agents = [ArenaAgent.of(match.game, each) for each in given]
+        for each in agents:
+            each.require_playable(match.game, match.rules)
+        for each in agents:
+            if note := each.note_on_rules(match.game, match.rules):
                 self._say_once(note)
-        return entrants
+        return agents
 
     def _say_once(self, note: str) -> None:
         if note not in self._notes:
@@ -135,81 +146,81 @@ class Schedule:
         default = DEFAULT_GAMES if self.precision is None else MOST_GAMES_FOR_A_PRECISION
         return max(-(-int(self.games or default) // players), 2)
 
-    def _luck(self, contest: Contest) -> Any:
+    def _luck(self, match: Match) -> Any:
         if not self.reduce_variance:
             return None
-        if contest.game.luck is None:
+        if match.game.luck is None:
             raise InputError(
-                f"variance cannot be reduced in {contest.game.name}; duplicate deals are all it has"
+                f"variance cannot be reduced in {match.game.name}; duplicate deals are all it has"
             )
-        return resolve_name(contest.game.luck)(contest.rules, self.reduce_variance)
+        return resolve_name(match.game.luck)(match.rules, self.reduce_variance)
 
-    def _options(self, contest: Contest, entrants: list[Entrant], *sizes: int) -> object:
+    def _options(self, match: Match, agents: list[ArenaAgent], *sizes: int) -> object:
         """All that must be the same for a match to resume. An agent's code may have been mended."""
-        files = (each.saved for each in entrants if each.saved is not None)
+        files = (each.saved for each in agents if each.saved is not None)
         weights = [path / "agent.safetensors" if path.is_dir() else path for path in files]
         return (
-            (contest.game.name, contest.rules, contest.pairings, int(contest.seed), contest.names),
+            (match.game.name, match.rules, match.pairings, int(match.seed), match.names),
             (sizes, self.precision, bool(self.reduce_variance)),
-            [each.reads_text for each in entrants],
+            [each.reads_text for each in agents],
             [path.stat().st_mtime_ns for path in weights if path.exists()],
         )
 
-    def _rest(
-        self, tally: Tally, entrants: list[Entrant], deals: int, largest: int
-    ) -> Generator[Played, None, None]:
-        """Plays the legs that the tally lacks."""
-        contest = tally.contest
+    def _play_remaining(
+        self, tally: Tally, agents: list[ArenaAgent], deals: int, largest: int
+    ) -> Generator[TaskResult, None, None]:
+        """Plays the tasks that the tally lacks."""
+        match = tally.match
 
-        def lacking(parts: Any) -> Generator[Leg, None, None]:
-            for leg in chain.from_iterable(legs_of(contest, part) for part in parts):
-                if not tally.has(leg.deals.start, leg.pairing, leg.seat):
-                    yield leg
+        def lacking(parts: Any) -> Generator[MatchTask, None, None]:
+            for task in chain.from_iterable(tasks_of(match, part) for part in parts):
+                if not tally.has(task.deals.start, task.pairing, task.seat):
+                    yield task
 
-        if not any(each.reads_text for each in entrants):
-            games = deals * len(legs_of(contest, range(0))) - tally.games_finished
-            legs = lacking(batches(deals, largest))
-            yield from play_legs(contest, entrants, legs, games, self._workers)
+        if not any(each.reads_text for each in agents):
+            games = deals * len(tasks_of(match, range(0))) - tally.games_finished
+            tasks = lacking(batches(deals, largest))
+            yield from play_tasks(match, agents, tasks, games, self._workers)
             return
         for batch in batches(deals, largest):
-            legs = lacking(range(deal, deal + 1) for deal in batch)
-            yield from play_text_games(contest, entrants, legs, self._journal)
+            tasks = lacking(range(deal, deal + 1) for deal in batch)
+            yield from play_text_games(match, agents, tasks, self._journal)
 
     def _add_up(
         self,
         title: str,
         tally: Tally,
-        legs: Generator[Played, None, None],
+        tasks: Generator[TaskResult, None, None],
         deals: int,
         margin: Callable[[Tally], float],
     ) -> None:
-        all_games = deals * len(legs_of(tally.contest, range(0)))
-        measured, near, note = 0, 0.0, ""
+        all_games = deals * len(tasks_of(tally.match, range(0)))
+        measured, share, note = 0, 0.0, ""
         with progress_bar(title, self.progress) as report:
             while True:
                 if measured < tally.deals:
                     measured = tally.deals
-                    reach = margin(tally) if measured > 1 else math.inf
-                    near = self._nearness(measured, reach)
-                    note = f"{measured * tally.contest.rules.players:,} games, ±{reach:.3f}"
-                report(max(tally.games_finished / all_games, near), note)
+                    half_width = margin(tally) if measured > 1 else math.inf
+                    share = self._share_of_precision(measured, half_width)
+                    note = f"{measured * tally.match.rules.players:,} games, ±{half_width:.3f}"
+                report(max(tally.games_finished / all_games, share), note)
                 try:
-                    if near >= 1 or (played := next(legs, None)) is None:
+                    if share >= 1 or (result := next(tasks, None)) is None:
                         return
-                except LegStoppedError as stopped:
+                except TaskStoppedError as stopped:
                     self._journal.record(stopped.finished)
                     tally.add_unscored(stopped.finished)
                     for each in getattr(stopped, "__notes__", ()):  # a worker's traceback
                         stopped.error.add_note(each)
                     raise stopped.error from stopped.error.__cause__
-                tally.add(played)
-                self._journal.add(played)
+                tally.add(result)
+                self._journal.add(result)
 
-    def _nearness(self, deals: int, reach: float) -> float:
+    def _share_of_precision(self, deals: int, half_width: float) -> float:
         """Roughly the share of the games that the precision needs; 1 once it is reached."""
         if self.precision is None or deals < _FEWEST_DEALS_FOR_A_PRECISION:
             return 0.0
-        return 1.0 if reach <= self.precision else (self.precision / reach) ** 2
+        return 1.0 if half_width <= self.precision else (self.precision / half_width) ** 2
 
     def _tell_score_so_far(self, error: BaseException, can_resume: bool) -> None:
         lines = list(islice(chain.from_iterable(map(_so_far, self._tallies)), _MOST_SCORES_SO_FAR))
@@ -221,11 +232,13 @@ class Schedule:
             error.add_note("\n".join(lines))
 
     def _write_deals(self, path: Path) -> None:
-        tables = [t.by_game(each) for t in self._tallies for each in range(len(t.contest.pairings))]
+        by_pairing = [
+            t.by_game(each) for t in self._tallies for each in range(len(t.match.pairings))
+        ]
         blank = dict.fromkeys(
-            name for each in tables for row in islice(each.rows(), 1) for name in row
+            name for each in by_pairing for row in islice(each.rows(), 1) for name in row
         )
-        rows = (blank | row for each in tables for row in each.rows())
+        rows = (blank | row for each in by_pairing for row in each.rows())
         parts: list[str] = []
         while some := list(islice(rows, _ROWS_AT_ONCE)):
             write_csv(text := io.StringIO(), some)
@@ -234,7 +247,7 @@ class Schedule:
 
 
 def _so_far(tally: Tally) -> Generator[str, None, None]:
-    for pairing in range(len(tally.contest.pairings)):
+    for pairing in range(len(tally.match.pairings)):
         games = tally.by_game(pairing)
         if not games.values:
             return
@@ -251,7 +264,7 @@ def _so_far(tally: Tally) -> Generator[str, None, None]:
 
 
 def _check_deals_file(path: Path, record: str | os.PathLike[str] | None) -> None:
-    """Before the games are played, so that a slip does not waste them."""
+    """Before the games are played, so that a typo does not waste them."""
     if path.is_dir() or not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
         raise InputError(
             f"cannot write the deals to {path}: it must be a file in a writable folder"
