@@ -1,22 +1,16 @@
 """The agents that a table can seat. They think in other processes, so none can stall the room."""
 
+import asyncio
 import logging
 import os
-import threading
-import time
+import pickle
 import traceback
 from asyncio import Semaphore
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
-
-import anyio
-import psutil
-from anyio import to_process
-from threadpoolctl import threadpool_limits
 
 from cardhall import agents
 from cardhall.agents.loading import names
@@ -29,6 +23,8 @@ from cardhall.room.table import distinct_name
 from cardhall.support.errors import InputError, unknown
 from cardhall.support.files import user_path
 from cardhall.support.terminal import inert
+from cardhall.train.workers.local import LocalProcesses
+from cardhall.train.workers.tasks import WorkerError, result_of
 
 CHAMPION = "champion"
 SUBSTITUTE = "expert"
@@ -37,7 +33,6 @@ _PROCESSES = 4
 _PROCESSES_FOR_OWN_AGENT = 2
 _HINTS_SHOWN = 3
 _LEAST_CHANCE = 0.005
-_WATCH_SECONDS = 0.5
 
 _T = TypeVar("_T")
 _log = logging.getLogger(__name__)
@@ -66,8 +61,11 @@ class AgentPool:
         self._settings = settings
         sources = _loadable(settings.agents)
         self._offers = {game: _own(game, sources[game]) | _built_in(game) for game in GAMES}
-        self._processes = anyio.CapacityLimiter(_PROCESSES)
+        self._processes = LocalProcesses(_PROCESSES)
         self._hints = Semaphore()
+
+    def close(self) -> None:
+        self._processes.close()
 
     def offers(self, game: RoomGame) -> dict[str, Offer]:
         return self._offers[game.name]
@@ -92,7 +90,7 @@ class AgentPool:
         try:
             await self._think(offer.share, _load, game.name, offer.source)
             offer.loads = True
-        except (_LoadError, anyio.BrokenWorkerProcess) as error:
+        except (_LoadError, WorkerError) as error:
             _log_failure(name, "failed to load", error)
             offer.loads = False
         except TimeoutError:  # the processes may only be busy
@@ -120,10 +118,15 @@ class AgentPool:
         return await self._think(self._hints, _advise, deal.game.name, deal.view)
 
     async def _think(self, share: Semaphore, work: Callable[..., _T], *arguments: Any) -> _T:
-        job = partial(_work, os.getpid(), self._settings.niceness, work, *arguments)
-        async with share:
-            with anyio.fail_after(self._settings.thinking):
-                return await to_process.run_sync(job, cancellable=True, limiter=self._processes)
+        function = pickle.dumps(partial(_work, self._settings.niceness, work))
+        async with share, asyncio.timeout(self._settings.thinking):
+            ticket = self._processes.submit(function, pickle.dumps(arguments))
+            try:
+                result: _T = result_of(await asyncio.wrap_future(ticket.reply))
+            except asyncio.CancelledError:  # as when its time is up
+                self._processes.abort(ticket)
+                raise
+        return result
 
 
 def _loadable(sources: Sequence[str]) -> dict[str, list[str]]:
@@ -175,32 +178,21 @@ def _log_failure(name: str, cause: str, error: Exception) -> None:
     _log.warning("%s %s: %s", name, cause, "\n".join(map(inert, details.splitlines())))
 
 
-def _work(room: int, niceness: int, work: Callable[..., _T], *arguments: Any) -> _T:
-    """This, and all below it, runs in an agents' process. `room` is the room's process id."""
-    _set_up_process(room, niceness)
+def _work(niceness: int, work: Callable[..., _T], arguments: tuple[Any, ...]) -> _T:
+    """This, and all below it, runs in a worker process."""
+    _lower_priority(niceness)
     try:
         return work(*arguments)
     except _LoadError:
         raise
-    except (Exception, SystemExit):  # as text, since a traceback cannot leave its process
+    except (Exception, SystemExit):  # as text, so that the room unpickles nothing of the agent's
         raise RuntimeError(traceback.format_exc()) from None
 
 
 @cache
-def _set_up_process(room: int, niceness: int) -> None:
-    threading.Thread(target=_exit_with, args=(room,), daemon=True).start()
-    threadpool_limits(1)
+def _lower_priority(niceness: int) -> None:
     if hasattr(os, "nice"):
         os.nice(niceness)
-
-
-def _exit_with(room: int) -> None:
-    """A process that is busy thinking does not notice that its pipe to the room has closed."""
-    with suppress(psutil.NoSuchProcess):
-        process = psutil.Process(room)
-        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-            time.sleep(_WATCH_SECONDS)
-    os._exit(1)
 
 
 @cache

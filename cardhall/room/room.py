@@ -44,6 +44,7 @@ class Room:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
+        self.agent_pool.close()
         self.store.close()
 
     def free_money(self, player: int) -> int:

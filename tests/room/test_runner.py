@@ -16,11 +16,18 @@ from tests.room import deals
 from tests.room.clients import eventually, fetch, is_over, play_alone, play_out, refused, seated
 
 AGENTS = """
-import pathlib, time
+import os, pathlib, time
 
 def stuck(turn):
     pathlib.Path(__file__).with_name("thinking").touch()
     time.sleep(600)
+
+def noisy(turn):
+    os.write(1, b"written by C code")
+    return turn.legal[0]
+
+def crashing(turn):
+    os._exit(7)
 
 def broken(turn):
     raise SystemExit("no idea\\x1b[2J")
@@ -223,9 +230,24 @@ def test_a_stuck_agent_holds_up_no_other_table(serve, tmp_path):
     assert [each.look()["turn"] for each in watchers] == turns
 
 
+def test_an_agent_whose_c_code_prints_makes_its_own_moves(serve, tmp_path, capfd):
+    room = serve(agents=[own_agent(tmp_path, "noisy")])
+    north = room.visit("North")
+    agents_playing(north, "big-small", "mine.py:noisy")
+    north.until(is_over)
+    assert played_for(room) == []
+    printed = capfd.readouterr()
+    assert printed.out == ""
+    assert "written by C code" in printed.err
+
+
 @pytest.mark.parametrize(
     ("name", "thinking", "shown", "cause"),
-    [("stuck", 0.2, "timed out", "Timeout"), ("broken", 3600, "failed to move", "no idea?[2J")],
+    [
+        ("stuck", 0.2, "timed out", "Timeout"),
+        ("broken", 3600, "failed to move", "no idea?[2J"),
+        ("crashing", 3600, "failed to move", "code 7"),
+    ],
 )
 def test_the_room_moves_for_an_agent_that_fails(
     serve, tmp_path, caplog, name, thinking, shown, cause

@@ -1,7 +1,8 @@
-"""Worker processes on this machine.
+"""A pool of worker processes on this machine, for `Workers` and for the card room's agents.
 
-Each has pipes of its own. The ready-made pools share one, so that a worker's death fails every
-task, and hangs the pool if it comes halfway through a large reply.
+Each process has pipes of its own. The pools of loky and of the standard library share one, so a
+worker's death fails every task, and hangs the pool if it comes halfway through a large reply.
+Nor can they stop a single task.
 """
 
 import os
@@ -13,33 +14,42 @@ import threading
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass, field
 
-from cardhall.train.workers.tasks import ATTEMPTS, ONE_THREAD, Reply, WorkerError, perform
+from cardhall.train.workers.tasks import ATTEMPTS, Reply, WorkerError, perform
 
+_ONE_THREAD = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "NUMBA_NUM_THREADS": "1",
+    "VECLIB_MAXIMUM_THREADS": "1",
+}
+_SECONDS_BETWEEN_CHECKS = 0.5  # of whether the parent is alive
 # Before any import can print, replies get a descriptor of their own and standard output goes to
 # standard error.
 _PROGRAM = """
 import os, sys
 replies = os.dup(1)
 os.dup2(2, 1)
-driver, sys.path[:] = int(sys.argv[1]), sys.argv[2:]
+parent, sys.path[:] = int(sys.argv[1]), sys.argv[2:]
 from cardhall.train.workers.local import serve
-serve(replies, driver)
+serve(replies, parent)
 """
 
 
-class _Process(subprocess.Popen[bytes]):
+class _Worker(subprocess.Popen[bytes]):
     def __init__(self) -> None:
         super().__init__(
             [sys.executable, "-P", "-c", _PROGRAM, str(os.getpid()), *map(str, sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | ONE_THREAD,
-            process_group=0,  # Ctrl-C is for the driver, which may want to finish its step
+            env=os.environ | _ONE_THREAD,
+            process_group=0,  # Ctrl-C is for the parent, which may want to finish its step
         )
         self._function = b""  # the last one sent, which the worker keeps
 
-    def exchange(self, function: bytes, task: bytes) -> Reply:
+    def run(self, function: bytes, task: bytes) -> Reply:
         assert self.stdin
         assert self.stdout
         pickle.dump((None if function is self._function else function, task), self.stdin)
@@ -48,68 +58,107 @@ class _Process(subprocess.Popen[bytes]):
         reply: Reply = pickle.load(self.stdout)
         return reply
 
+    def kill(self) -> None:
+        if self.returncode is None:
+            _kill_group(self.pid)
+
     def end(self) -> None:
         with suppress(OSError), self:  # leaving it closes the pipes and waits
             self.kill()
 
 
+@dataclass
+class Ticket:
+    """A task that was submitted."""
+
+    reply: Future[Reply] = field(init=False)
+    worker: _Worker | None = None  # while the task runs
+    aborted: bool = False
+
+
 class LocalProcesses:
-    """A thread attends each process, and starts it when it first has work."""
+    """Up to `size` processes, which start when there is work for them.
+
+    A thread waits for each running task, and runs it again if its worker dies.
+    """
 
     def __init__(self, size: int) -> None:
         self.size = size
         self.window = 2 * size
         self._threads = ThreadPoolExecutor(size, "worker")
-        self._processes: dict[int, _Process] = {}  # by thread
+        self._workers: set[_Worker] = set()
+        self._idle: list[_Worker] = []  # the last to finish goes first, as it has the most loaded
         self._lock = threading.Lock()
         self._closed = False
 
     def share(self, function: bytes) -> bytes:
         return function
 
-    def submit(self, function: bytes, task: bytes) -> Future[Reply]:
-        return self._threads.submit(self._run, function, task)
+    def submit(self, function: bytes, task: bytes) -> Ticket:
+        ticket = Ticket()
+        ticket.reply = self._threads.submit(self._run, ticket, function, task)
+        return ticket
 
-    def wait(self, ticket: Future[Reply]) -> Reply:
-        return ticket.result()
+    def wait(self, ticket: Ticket) -> Reply:
+        return ticket.reply.result()
 
-    def cancel(self, ticket: Future[Reply]) -> None:
-        ticket.cancel()
+    def cancel(self, ticket: Ticket) -> None:
+        """Drops a task that has not started. One that has runs on, so its worker is kept."""
+        ticket.reply.cancel()
+
+    def abort(self, ticket: Ticket) -> None:
+        """Stops a task at once, by killing its worker if it is running."""
+        with self._lock:
+            ticket.aborted = True
+            if ticket.worker:
+                ticket.worker.kill()
 
     def close(self) -> None:
         with self._lock:
             self._closed = True
-            for process in self._processes.values():
-                process.kill()
+            for worker in self._workers:
+                worker.kill()
         self._threads.shutdown(cancel_futures=True)
-        for process in self._processes.values():
-            process.end()
+        for worker in self._workers:
+            worker.end()
 
-    def _run(self, function: bytes, task: bytes) -> Reply:
-        for _ in range(ATTEMPTS):
-            process = self._own_process()
+    def _run(self, ticket: Ticket, function: bytes, task: bytes) -> Reply:
+        for attempt in range(ATTEMPTS):
+            # A retry gets a new process, so that a deadly task does not kill the idle ones.
+            worker = self._assign(ticket, reuse=attempt == 0)
             try:
-                return process.exchange(function, task)
+                reply = worker.run(function, task)
             except (EOFError, OSError, pickle.UnpicklingError):
-                process.end()
+                self._release(ticket, worker, alive=False)
+            else:
+                self._release(ticket, worker, alive=True)
+                return reply
         raise WorkerError(
-            f"{ATTEMPTS} workers in a row died on one task, the last with code {process.returncode}"
+            f"{ATTEMPTS} workers in a row died on one task, the last with code {worker.returncode}"
         )
 
-    def _own_process(self) -> _Process:
-        thread = threading.get_ident()
+    def _assign(self, ticket: Ticket, reuse: bool) -> _Worker:
         with self._lock:
-            if self._closed:
-                raise WorkerError("the workers were closed")
-            if thread not in self._processes or self._processes[thread].returncode is not None:
-                self._processes[thread] = _Process()
-            return self._processes[thread]
+            if self._closed or ticket.aborted:
+                raise WorkerError("the task was stopped")
+            ticket.worker = self._idle.pop() if reuse and self._idle else _Worker()
+            self._workers.add(ticket.worker)
+            return ticket.worker
+
+    def _release(self, ticket: Ticket, worker: _Worker, alive: bool) -> None:
+        with self._lock:
+            ticket.worker = None
+            if alive and not ticket.aborted:
+                self._idle.append(worker)
+                return
+            self._workers.remove(worker)
+        worker.end()
 
 
-def serve(replies: int, driver: int) -> None:
-    """The life of a worker process."""
+def serve(replies: int, parent: int) -> None:
+    """The main loop of a worker process."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    _end_with(driver)
+    _end_with(parent)
     requests = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # a task that reads its input must not get these
     with (
@@ -125,18 +174,28 @@ def serve(replies: int, driver: int) -> None:
             sys.stdout.flush()
             pickle.dump(reply, outbox, 5)
             outbox.flush()
+    _kill_group(os.getpid())  # the parent is gone
 
 
-def _end_with(driver: int) -> None:
-    """A driver that is killed outright closes nothing, and a task may have long to go."""
+def _end_with(parent: int) -> None:
+    """Ends this process once its parent has ended. A busy worker would not see its pipe close."""
     # Not on the watching thread: loading a library while threadpoolctl lists them can deadlock.
     import psutil
 
     def watch() -> None:
         with suppress(psutil.Error):
-            process = psutil.Process(driver)
+            process = psutil.Process(parent)
             while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                time.sleep(0.5)
-        os._exit(1)
+                time.sleep(_SECONDS_BETWEEN_CHECKS)
+        _kill_group(os.getpid())
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+def _kill_group(worker: int) -> None:
+    """Kills a worker and the programs that its tasks started. Windows has no such groups."""
+    with suppress(OSError):
+        if sys.platform == "win32":
+            os.kill(worker, signal.SIGTERM)
+        else:
+            os.killpg(worker, signal.SIGKILL)

@@ -16,9 +16,6 @@ Result = TypeVar("Result")
 Reply = tuple[bytes, list[Any]]  # a pickle, and its arrays' memory, which is spared a copy
 
 ATTEMPTS = 4  # a task that loses this many workers is probably what kills them
-ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")} | {
-    "VECLIB_MAXIMUM_THREADS": "1"
-}
 
 
 class WorkerError(InputError):

@@ -1,12 +1,15 @@
 import itertools
 import os
+import pickle
 import re
 import signal
 import subprocess
 import sys
 import threading
 import time
+from contextlib import closing
 
+import cloudpickle
 import numpy as np
 import psutil
 import pytest
@@ -15,6 +18,8 @@ from threadpoolctl import threadpool_info
 from benchmarks import nodes
 from cardhall import InputError
 from cardhall.train.workers import WorkerError, Workers
+from cardhall.train.workers.local import LocalProcesses
+from cardhall.train.workers.tasks import result_of
 from tests.room.clients import eventually
 from tests.room.test_store import has_ended
 
@@ -105,6 +110,23 @@ def test_closing_does_not_wait_for_running_tasks():
         results = workers.map(lambda seconds: time.sleep(seconds) or os.getpid(), [0, 3600, 3600])
         worker = psutil.Process(next(results))
     assert has_ended(worker)
+
+
+def test_aborting_a_task_ends_what_it_started_and_frees_its_place(tmp_path):
+    def stuck(_):
+        child = subprocess.Popen(["sleep", "3600"])
+        (tmp_path / str(child.pid)).touch()
+        child.wait()
+
+    with closing(LocalProcesses(1)) as processes:
+        first = processes.submit(cloudpickle.dumps(stuck), pickle.dumps(None))
+        second = processes.submit(pickle.dumps(abs), pickle.dumps(-1))
+        eventually(lambda: any(tmp_path.iterdir()))
+        [child] = [psutil.Process(int(file.name)) for file in tmp_path.iterdir()]
+        processes.abort(first)
+        assert result_of(processes.wait(second)) == 1
+        eventually(lambda: has_ended(child))
+    assert len(list(tmp_path.iterdir())) == 1  # it was not run again
 
 
 @pytest.mark.parametrize(("count", "ray"), [(0, None), (1.5, None), (True, None), (None, 6379)])
