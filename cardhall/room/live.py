@@ -8,7 +8,7 @@ from cardhall.room.client import Client
 from cardhall.room.deal import Occupant
 from cardhall.room.games.room_game import Json
 from cardhall.room.settings import Settings
-from cardhall.room.table import Table
+from cardhall.room.table import CardTable
 
 _REVEAL_PACES = 4
 
@@ -16,7 +16,7 @@ _REVEAL_PACES = 4
 class LiveTable:
     """Times are `time.monotonic()`. After a restart, every wait begins again."""
 
-    def __init__(self, table: Table, settings: Settings) -> None:
+    def __init__(self, table: CardTable, settings: Settings) -> None:
         self.table = table
         self.clients: set[Client] = set()
         self.changed = asyncio.Event()
@@ -32,7 +32,7 @@ class LiveTable:
         self._settings = settings
         self.change_to(table)
 
-    def change_to(self, table: Table) -> None:
+    def change_to(self, table: CardTable) -> None:
         if table.turn != self.table.turn:
             reveals = table.deal is not None and table.game.reveals(table.deal.engine)
             self.turn_starts = time.monotonic() + reveals * _REVEAL_PACES * self._settings.pace

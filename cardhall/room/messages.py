@@ -73,7 +73,7 @@ class Bet(_Message):
     bet: int
 
 
-class Deal(_Message):
+class StartGame(_Message):
     type: Literal["deal"]
 
 
@@ -87,7 +87,7 @@ class Hint(_Message):
     type: Literal["hint"]
 
 
-AtTable: TypeAlias = Sit | Stand | SeatAgent | Bet | Deal | Move | Hint
+AtTable: TypeAlias = Sit | Stand | SeatAgent | Bet | StartGame | Move | Hint
 Message: TypeAlias = Hello | Rename | Afresh | Go | Open | AtTable | Ping
 _READER: TypeAdapter[Message] = TypeAdapter(Annotated[Message, Field(discriminator="type")])
 

@@ -10,7 +10,7 @@ from cardhall.room.games import find_game
 from cardhall.room.live import LiveTable
 from cardhall.room.room import Room
 from cardhall.room.runner import TableRunner
-from cardhall.room.table import Table
+from cardhall.room.table import CardTable
 from cardhall.support.errors import InputError, one_of
 
 _log = logging.getLogger(__name__)
@@ -63,7 +63,7 @@ def _at_table(room: Room, client: Client, live: LiveTable, message: messages.AtT
         case messages.SeatAgent(seat=seat, agent=str(agent)):
             room.update(live, _with_agent(room, table, seat, agent))
             room.start(room.check_agent(table.game, agent))
-        case messages.Deal():
+        case messages.StartGame():
             sitting_out = room.sitting_out(table, live.bets_on_leaving())
             room.update(live, table.dealt(room.free_money, sitting_out))
 
@@ -130,7 +130,7 @@ def _open(room: Room, client: Client, asked: messages.Open) -> None:
     game = find_game(asked.game)
     mode = asked.mode or next(iter(game.modes))
     one_of("the mode", mode, game.modes)
-    table = Table(0, game, mode, asked.hints, (None,) * game.modes[mode].seats)
+    table = CardTable(0, game, mode, asked.hints, (None,) * game.modes[mode].seats)
     if asked.champions:
         table = _against_champions(room, client.player, table)
     live = room.add_table(table)
@@ -138,7 +138,7 @@ def _open(room: Room, client: Client, asked: messages.Open) -> None:
     _go(room, client, live.table.number)
 
 
-def _against_champions(room: Room, player: int, table: Table) -> Table:
+def _against_champions(room: Room, player: int, table: CardTable) -> CardTable:
     table = table.with_player(player, room.store.account(player).name)
     for seat in range(1, len(table.seats)):
         table = _with_agent(room, table, seat, CHAMPION)
@@ -147,7 +147,7 @@ def _against_champions(room: Room, player: int, table: Table) -> Table:
     return table.dealt(room.free_money, sitting_out={})
 
 
-def _with_agent(room: Room, table: Table, seat: int, name: str) -> Table:
+def _with_agent(room: Room, table: CardTable, seat: int, name: str) -> CardTable:
     agent = room.agent_pool.exact_name(table.game, name)
     return table.with_agent(seat, agent, room.agent_pool.offers(table.game)[agent].title)
 

@@ -15,7 +15,7 @@ from cardhall.room.games.room_game import RoomGame
 from cardhall.room.live import LiveTable
 from cardhall.room.settings import Settings
 from cardhall.room.store import Store
-from cardhall.room.table import Table
+from cardhall.room.table import CardTable
 from cardhall.support.errors import InputError
 
 _LOBBY_SECONDS = 0.25  # a busy room's changes reach the lobby together
@@ -51,7 +51,7 @@ class Room:
         at_stake = sum(live.table.at_stake(player) for live in self.tables_of(player))
         return self.store.account(player).money - at_stake
 
-    def sitting_out(self, table: Table, away: Mapping[int, int]) -> dict[int, str]:
+    def sitting_out(self, table: CardTable, away: Mapping[int, int]) -> dict[int, str]:
         seated = (each.agent for each in table.seats if each and each.agent)
         failed = [agent for agent in seated if not self.agent_pool.loads(table.game, agent)]
         return table.sitting_out(self.free_money, away, failed)
@@ -66,7 +66,7 @@ class Room:
     def tables_of(self, player: int) -> list[LiveTable]:
         return [live for live in self.tables.values() if live.table.seat_of(player) is not None]
 
-    def add_table(self, table: Table) -> LiveTable:
+    def add_table(self, table: CardTable) -> LiveTable:
         if len(self.tables) >= self.settings.tables:
             raise InputError(f"the room has reached its limit of {self.settings.tables} tables")
         live = LiveTable(self.store.add_table(table), self.settings)
@@ -79,7 +79,7 @@ class Room:
         del self.tables[live.table.number]
         self._lobby_changed()
 
-    def update(self, live: LiveTable, table: Table) -> None:
+    def update(self, live: LiveTable, table: CardTable) -> None:
         self.store.save_table(table)
         self._adopt(live, table)
 
@@ -121,7 +121,7 @@ class Room:
         for client, message in screens.for_table(live, self.store, self.free_money, sitting_out):
             client.send(message)
 
-    def _adopt(self, live: LiveTable, table: Table) -> None:
+    def _adopt(self, live: LiveTable, table: CardTable) -> None:
         if screens.listing(table) != screens.listing(live.table):
             self._lobby_changed()
         live.change_to(table)

@@ -11,7 +11,7 @@ from cardhall.room.games.room_game import Json, RoomGame
 from cardhall.room.live import LiveTable
 from cardhall.room.settings import Settings
 from cardhall.room.store import Store
-from cardhall.room.table import FreeMoney, Table
+from cardhall.room.table import CardTable, FreeMoney
 
 # Below this, a player can no longer play at a full table of every game.
 BROKE_BELOW = max(game.money_per_bet for game in GAMES.values())
@@ -28,7 +28,7 @@ def _account(store: Store, player: int) -> Json:
     return {"name": own.name, "money": own.money, "broke": own.money < BROKE_BELOW}
 
 
-def listing(table: Table) -> Json:
+def listing(table: CardTable) -> Json:
     """A table's line in the lobby."""
     return {
         "number": table.number,
@@ -41,7 +41,7 @@ def listing(table: Table) -> Json:
 
 
 def for_lobby(
-    tables: list[Table], clients: list[Client], store: Store
+    tables: list[CardTable], clients: list[Client], store: Store
 ) -> Iterator[tuple[Client, Json]]:
     listings = [listing(table) for table in tables]
     shared = {"type": "lobby", "tables": listings, "games_played": store.games_played()}

@@ -16,7 +16,7 @@ from cardhall.room.deal import Deal, Occupant
 from cardhall.room.games import find_game
 from cardhall.room.games.room_game import Json
 from cardhall.room.settings import STARTING_MONEY
-from cardhall.room.table import Table
+from cardhall.room.table import CardTable
 from cardhall.support.errors import InputError, brief, one_of
 from cardhall.support.files import user_path
 
@@ -114,14 +114,14 @@ class Store:
         with self._writing():
             self._pay(player, STARTING_MONEY - self.account(player).money)
 
-    def add_table(self, table: Table) -> Table:
+    def add_table(self, table: CardTable) -> CardTable:
         """Gives it a number that no table has had."""
         with self._writing():
             state = json.dumps(_write_table(table))
             row = self._db.execute("INSERT INTO tables (state) VALUES (?)", (state,))
         return replace(table, number=row.lastrowid or 0)
 
-    def save_table(self, table: Table) -> None:
+    def save_table(self, table: CardTable) -> None:
         with self._writing():
             self._write(table)
 
@@ -129,7 +129,7 @@ class Store:
         with self._writing():
             self._db.execute("DELETE FROM tables WHERE id = ?", (number,))
 
-    def settle(self, table: Table, deal: Deal) -> Table:
+    def settle(self, table: CardTable, deal: Deal) -> CardTable:
         """Pay for a game that has just ended, archive it and save its table: all, or none."""
         deal = replace(deal, number=self._next_id("games"))
         table = table.moved(deal)
@@ -165,7 +165,7 @@ class Store:
             raise StoreError(f"{self._path} is some other database than a room's")
         return version
 
-    def _check_and_read_tables(self) -> list[Table]:
+    def _check_and_read_tables(self) -> list[CardTable]:
         if (verdict := self._rows("PRAGMA quick_check(1)")[0][0]) != "ok":
             raise StoreError(f"{self._path} is damaged: {brief(verdict, 200)}")
         rows = self._rows("SELECT id, state FROM tables")
@@ -200,7 +200,7 @@ class Store:
         changes = [(amount, player), (-amount, BANK)]
         self._db.executemany("UPDATE players SET money = money + ? WHERE id = ?", changes)
 
-    def _write(self, table: Table) -> None:
+    def _write(self, table: CardTable) -> None:
         state = json.dumps(_write_table(table))
         self._db.execute("UPDATE tables SET state = ? WHERE id = ?", (state, table.number))
 
@@ -209,7 +209,7 @@ def _hash(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()
 
 
-def _summary(table: Table, deal: Deal) -> Json:
+def _summary(table: CardTable, deal: Deal) -> Json:
     return {
         "number": deal.number,
         "game": deal.game.name,
@@ -223,7 +223,7 @@ def _summary(table: Table, deal: Deal) -> Json:
 # Tables and games as the database holds them. A change below is a new schema version.
 
 
-def _write_table(table: Table) -> Json:
+def _write_table(table: CardTable) -> Json:
     return {
         "game": table.game.name,
         "mode": table.mode,
@@ -236,10 +236,10 @@ def _write_table(table: Table) -> Json:
     }
 
 
-def _read_table(number: int, data: Json) -> Table:
+def _read_table(number: int, data: Json) -> CardTable:
     game = find_game(data["game"])
     one_of("a table's mode", data["mode"], game.modes)
-    return Table(
+    return CardTable(
         number=number,
         game=game,
         mode=data["mode"],

@@ -17,7 +17,7 @@ FreeMoney: TypeAlias = Callable[[int], int]
 
 
 @dataclass(frozen=True)
-class Table:
+class CardTable:
     number: int
     game: RoomGame
     mode: str
