@@ -2,10 +2,9 @@
 
 import argparse
 import gc
-import os
 from pathlib import Path
 
-from cardhall.cli import arguments
+from cardhall.cli import arguments, output
 from cardhall.room.settings import Settings
 from cardhall.support.errors import needs_extra, whole_number
 
@@ -48,9 +47,8 @@ def run(args: argparse.Namespace) -> None:
         pace=args.pace,
         grace=args.grace,
     )
-    server = Server(settings)
-    # The agents' processes start by `python -m`, which would put the working folder first.
-    os.environ["PYTHONSAFEPATH"] = "1"
+    with output.prints_to_stderr():  # it loads the agents
+        server = Server(settings)
     gc.freeze()  # or each full collection stops every table while it walks the libraries
     print(f"The card room is open at {server.url}", flush=True)
     server.run()
