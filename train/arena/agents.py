@@ -20,8 +20,8 @@ from cardhall.support.errors import InputError, whole_number
 from cardhall.support.files import user_path
 from cardhall.support.options import option_names
 from cardhall.train.settings_file import saved_settings
-from cardhall.train.workers import Workers, own_code
-from cardhall.train.workers.tasks import opened
+from cardhall.train.workers import Workers
+from cardhall.train.workers.tasks import dumps, loads
 
 # The policies of these modules keep no state and call no user's code, so an extra move is harmless.
 _BUILT_IN = ("cardhall.agents.big", "cardhall.agents.network")
@@ -41,7 +41,7 @@ class ArenaAgent:
         fresh_copy = saved = None
         if isinstance(given, str | os.PathLike) and not isinstance(agent.policy, TextPolicy):
             with suppress(Exception):  # whatever the user's object holds may raise anything
-                fresh_copy = own_code.dumps(agent)
+                fresh_copy = dumps(agent)
             is_name = isinstance(given, str) and given.strip().lower() in names(game)
             if not is_name and os.path.exists(user_path(given)):  # noqa: PTH110 (odd names raise)
                 saved = user_path(given)
@@ -85,7 +85,7 @@ class ArenaAgent:
 
 
 def fetch(source: Agent | bytes) -> Agent:
-    agent: Agent = opened(source) if isinstance(source, bytes) else source
+    agent: Agent = loads(source) if isinstance(source, bytes) else source
     return agent
 
 

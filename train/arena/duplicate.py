@@ -24,7 +24,7 @@ from cardhall.support.errors import InputError, is_interrupt
 from cardhall.train.arena.agents import ArenaAgent, fetch, packed
 from cardhall.train.arena.results import deal_id
 from cardhall.train.workers import Workers
-from cardhall.train.workers.tasks import opened
+from cardhall.train.workers.tasks import loads
 
 Pairing = tuple[int, ...]  # an agent for every seat; the first is the one being scored
 
@@ -202,4 +202,4 @@ def _while_quick(tasks: Iterator[MatchTask], games: int) -> Iterator[MatchTask]:
 def _play_elsewhere(match: Match, pickled: bytes, task: MatchTask) -> TaskResult:
     with suppress(InputError):  # the worker has another copy of it
         add_game(match.game)  # for an agent that looks up a user's game by its name
-    return play_task(match, [partial(fetch, each) for each in opened(pickled)], task)
+    return play_task(match, [partial(fetch, each) for each in loads(pickled)], task)

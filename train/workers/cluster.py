@@ -1,13 +1,17 @@
 """Worker processes on the nodes of a Ray cluster."""
 
+import hashlib
 import math
+import socket
+import sys
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import partial
+from importlib import import_module
+from pathlib import Path
 from typing import Any
 
-from cardhall.train.workers import installation
 from cardhall.train.workers.connection import connected
 from cardhall.train.workers.tasks import ATTEMPTS, Reply, WorkerError
 
@@ -40,16 +44,16 @@ class RayProcesses:
         self._under_way: set[_Ticket] = set()
         with ExitStack() as stack:
             stack.enter_context(connected(address, limit or cores))
-            self._version = installation.describe()[0]
-            self._ray.cloudpickle.register_pickle_by_value(installation)
-            self._perform = self._ray.remote(num_cpus=1, max_retries=0)(installation.perform)
+            self._version = installation()[0]
+            self._ray.cloudpickle.register_pickle_by_value(sys.modules[__name__])
+            self._perform = self._ray.remote(num_cpus=1, max_retries=0)(perform_on_node)
             if address != "local":
                 self._check_nodes(address)
             self._connection = stack.pop_all()
 
     @property
     def _ray(self) -> Any:
-        """Used without a connection, Ray would start a cluster of its own."""
+        """The module, while it is connected. Otherwise it would start a cluster of its own."""
         import ray
 
         if not ray.is_initialized():
@@ -58,7 +62,7 @@ class RayProcesses:
 
     @property
     def size(self) -> int:
-        """Nodes may join and leave."""
+        """The limit, or else the CPUs, counted again now and then as nodes join and leave."""
         if time.monotonic() - self._counted_at > _SECONDS_BETWEEN_COUNTS:
             self._counted_at = time.monotonic()
             self._cpus = int(self._ray.cluster_resources().get("CPU", 0))
@@ -122,15 +126,51 @@ class RayProcesses:
         return f"Ray lost a task {ATTEMPTS} times: {' '.join(str(error).split())[:300]}"
 
     def _check_nodes(self, address: str) -> None:
-        """Now, rather than when a task first lands on the wrong one."""
+        """Refuses a node with another cardhall now, rather than when a task first lands on it."""
         from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy as OnNode
 
         nodes = [each for each in self._ray.nodes() if each["Alive"] and "CPU" in each["Resources"]]
         if not nodes and self._limit is None:
             raise WorkerError(f"Ray at {address} has no CPUs; give workers to wait for that many")
-        check = self._ray.remote(num_cpus=0, max_retries=0)(installation.complaint)
-        own = installation.describe()
+        check = self._ray.remote(num_cpus=0, max_retries=0)(mismatch)
+        own = installation()
         placed = (check.options(scheduling_strategy=OnNode(n["NodeID"], soft=True)) for n in nodes)
         for ticket in [_Ticket(partial(each.remote, *own)) for each in placed]:
             if complaint := self._get(ticket):
                 raise WorkerError(complaint)
+
+
+# The functions below run on the nodes. They are pickled by value and import cardhall only by name,
+# so that they also run where it is missing.
+
+
+def installation() -> tuple[str, str]:
+    """The version of cardhall here, and a digest that tells two commits of one version apart."""
+    digest = hashlib.blake2b()
+    for part in ("support", "envs", "agents", "train"):
+        folder = Path(import_module(f"cardhall.{part}").__path__[0])
+        for source in sorted(path.read_text("utf-8") for path in folder.rglob("*.py")):
+            digest.update(source.encode())
+    return import_module("cardhall").__version__, digest.hexdigest()
+
+
+def mismatch(version: str, digest: str | None = None) -> str | None:
+    """How this node's cardhall differs from the driver's, or None if it does not."""
+    node = f"the Ray node {socket.gethostname()}"
+    remedy = f"install the driver's {version} there"
+    try:
+        own = import_module("cardhall").__version__
+    except Exception as error:  # a broken installation may raise anything
+        return f"{node} cannot import cardhall ({error}); {remedy}"
+    if own != version:
+        return f"{node} has cardhall {own}; {remedy}"
+    if digest is not None and digest != installation()[1]:
+        return f"{node} has cardhall {own} with other source code; {remedy}"
+    return None
+
+
+def perform_on_node(version: str, function: bytes, task: bytes) -> Any:
+    """Checks the version first, as the node may have joined since the others were checked."""
+    return mismatch(version) or import_module("cardhall.train.workers.tasks").perform(
+        function, task
+    )

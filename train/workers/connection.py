@@ -8,24 +8,25 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from ipaddress import ip_address
 from tempfile import TemporaryDirectory
 from typing import Any
-from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from cardhall.support.errors import brief, needs_extra
 from cardhall.train.workers.tasks import WorkerError
 
-_PATIENCE = 3  # seconds
-_LOOPBACK_SWITCH = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"
-# Ray reads these as it is imported. By default a cluster that it starts listens on the network, and
-# it tries a wrong address for many minutes.
+_CONNECT_SECONDS = 3
+_NETWORK_SWITCH = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"  # at 0, a cluster stays on loopback anywhere
+# Ray reads these as it is imported. By default it tries a wrong address for many minutes, and its
+# C++ side prints every attempt.
 _AT_IMPORT = {
-    _LOOPBACK_SWITCH: "0",
+    "RAY_BACKEND_LOG_LEVEL": "fatal",
     "RAY_gcs_rpc_server_connect_timeout_s": "1",
     "RAY_py_gcs_connect_timeout_s": "5",
 }
 _ONE_ATTEMPT = {"RAY_gcs_server_port_wait_time_s": "1"}
+_imported_for_loopback = False  # whether we imported Ray ourselves, with the switch at 0
 
 
 @contextmanager
@@ -34,41 +35,52 @@ def connected(address: str, cores: int) -> Iterator[None]:
 
     A program that has connected to Ray itself keeps its connection.
     """
-    unset = {name: value for name, value in _AT_IMPORT.items() if name not in os.environ}
-    with needs_extra("ray", "a cluster", WorkerError), _environment(unset):
-        import ray
+    target = (os.environ.get("RAY_ADDRESS") or address) if address == "auto" else address
+    ray = _import_ray(local=target == "local")
     if ray.is_initialized():
         current = ray.get_runtime_context().gcs_address
         if address not in ("local", "auto", current):
             raise WorkerError(f"this program is connected to Ray at {current}, not {address}")
         yield
         return
-    if address == "auto":
-        address = os.environ.get("RAY_ADDRESS") or address
-    if address not in ("local", "auto"):
-        _require_reachable(address)
+    if target == "local":
+        _require_loopback(ray)
+    elif target != "auto":
+        _require_reachable(target)
     with ExitStack() as stack:
-        settings, options = _for_local(cores, stack) if address == "local" else (_ONE_ATTEMPT, {})
-        # Ray would report dead workers among the results, at any time, and has no setting for it.
-        stack.enter_context(patch("ray._private.worker.print_to_stdstream", _report, create=True))
+        settings, options = _for_local(cores, stack) if target == "local" else (_ONE_ATTEMPT, {})
         stack.callback(ray.shutdown, wait_for_processes=True)
         try:
-            with _own_signals(), _muted(), _environment(settings):
-                ray.init(address, log_to_driver=False, logging_level=logging.CRITICAL, **options)
+            with _keeping_sigterm_handler(), _environment(settings):
+                ray.init(target, log_to_driver=False, logging_level=logging.CRITICAL, **options)
         except Exception as error:
-            raise WorkerError(_refusal(address, error)) from error
-        head = ray.get_runtime_context().gcs_address
-        if address == "local" and not head.startswith(("127.", "[::1]")):
-            print(
-                f"cardhall: Ray listens on the network, at {head}. To keep it to this machine, "
-                f"set {_LOOPBACK_SWITCH}=0 before Ray is imported.",
-                file=sys.stderr,
-            )
+            raise WorkerError(_refusal(target, error)) from error
         yield
 
 
-def _report(message: dict[str, Any], *_: Any, **__: Any) -> None:
-    print(*message["lines"], sep="\n", file=sys.stderr)
+def _import_ray(local: bool) -> Any:
+    global _imported_for_loopback
+    is_first = "ray" not in sys.modules
+    settings = {name: os.environ.get(name, value) for name, value in _AT_IMPORT.items()}
+    settings[_NETWORK_SWITCH] = "0" if local else os.environ.get(_NETWORK_SWITCH, "0")
+    with needs_extra("ray", "a cluster", WorkerError), _environment(settings):
+        import ray
+    if is_first:
+        _imported_for_loopback = settings[_NETWORK_SWITCH] == "0"
+    return ray
+
+
+def _require_loopback(ray: Any) -> None:
+    """Refuses to start a cluster that would listen on the network."""
+    default = "0" if sys.platform in ("darwin", "win32") else "1"
+    switched_off = _imported_for_loopback or os.environ.get(_NETWORK_SWITCH, default) == "0"
+    # Ray has the last word, as the switch may have been set too late. It is asked second because,
+    # with the switch on, it finds its address by looking up a route to the internet.
+    if not (switched_off and ip_address(ray.util.get_node_ip_address()).is_loopback):
+        raise WorkerError(
+            "a local Ray cluster would listen on the network, as Ray was imported first; "
+            f"set {_NETWORK_SWITCH}=0 before importing it"
+        )
 
 
 def _for_local(cores: int, stack: ExitStack) -> tuple[dict[str, str], dict[str, Any]]:
@@ -82,8 +94,9 @@ def _for_local(cores: int, stack: ExitStack) -> tuple[dict[str, str], dict[str, 
     taken.bind(("127.0.0.1", 0))
     host, port = taken.getsockname()
     options = {"include_dashboard": False, "dashboard_host": host, "dashboard_port": port}
-    settings = {"RAY_TMPDIR": folder, "RAY_USAGE_STATS_ENABLED": "0", _LOOPBACK_SWITCH: "0"}
-    return settings, options | {"num_cpus": cores}
+    settings = {"RAY_TMPDIR": folder, "RAY_USAGE_STATS_ENABLED": "0", _NETWORK_SWITCH: "0"}
+    # Where it finds a TPU, Ray asks the cloud's metadata server about it.
+    return settings, options | {"num_cpus": cores, "resources": {"TPU": 0}}
 
 
 def _require_reachable(address: str) -> None:
@@ -97,7 +110,7 @@ def _require_reachable(address: str) -> None:
             f"ray must be 'local', 'auto' or the head node's HOST:PORT, not {brief(address)}"
         )
     try:
-        socket.create_connection(place, _PATIENCE).close()
+        socket.create_connection(place, _CONNECT_SECONDS).close()
     except (OSError, UnicodeError) as error:
         raise WorkerError(f"cannot reach Ray at {address}: {error}") from None
 
@@ -126,7 +139,7 @@ def _environment(variables: dict[str, str]) -> Iterator[None]:
 
 
 @contextmanager
-def _own_signals() -> Iterator[None]:
+def _keeping_sigterm_handler() -> Iterator[None]:
     """Ray takes over SIGTERM, on which a trainer means to save its work."""
     handler = signal.getsignal(signal.SIGTERM)
     try:
@@ -134,17 +147,3 @@ def _own_signals() -> Iterator[None]:
     finally:
         if threading.current_thread() is threading.main_thread() and handler is not None:
             signal.signal(signal.SIGTERM, handler)
-
-
-@contextmanager
-def _muted() -> Iterator[None]:
-    """Ray's C++ side prints every failed attempt to connect."""
-    stderr = os.dup(2)
-    nowhere = os.open(os.devnull, os.O_WRONLY)
-    try:
-        os.dup2(nowhere, 2)
-        yield
-    finally:
-        os.dup2(stderr, 2)
-        os.close(stderr)
-        os.close(nowhere)

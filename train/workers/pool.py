@@ -1,4 +1,4 @@
-"""Hands tasks to whichever processes there are, and their results back in order."""
+"""`Workers` hands tasks to local processes or to Ray, and gives their results back in order."""
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
@@ -9,14 +9,21 @@ from typing import Any, Protocol, Self
 from cardhall.support.errors import InputError, brief, whole_number
 from cardhall.train.workers.cluster import RayProcesses
 from cardhall.train.workers.local import LocalProcesses
-from cardhall.train.workers.own_code import dumps_with, own_modules
-from cardhall.train.workers.tasks import Reply, Result, Task, on_one_thread, result_of
+from cardhall.train.workers.tasks import (
+    Reply,
+    Result,
+    Task,
+    dumps_with,
+    on_one_thread,
+    own_modules,
+    result_of,
+)
 
 MAX_WORKERS = 1024
 
 
 class Processes(Protocol):
-    """They run a task again if its worker dies, and give one reply for it."""
+    """A pool of worker processes. A task whose worker dies runs again, and gives one reply."""
 
     @property
     def size(self) -> int: ...
@@ -67,7 +74,7 @@ class Workers:
 
     @property
     def optional(self) -> bool:
-        """Nobody asked for them and they are not running, so a short job may do without."""
+        """Whether a short job may skip the workers: none were asked for, and none are running."""
         return self._count is None and self._ray is None and self._processes is None
 
     def start(self) -> None:

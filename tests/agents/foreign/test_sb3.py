@@ -10,7 +10,7 @@ from stable_baselines3.common import vec_env
 import cardhall
 from cardhall import AgentError, InputError, agents
 from cardhall.train import arena
-from cardhall.train.workers import own_code, tasks
+from cardhall.train.workers import tasks
 
 
 def learned(env, policy="MlpPolicy"):
@@ -97,7 +97,7 @@ def test_a_model_plays_on_the_inputs_that_its_wrappers_gave_it(name):
     view = model.get_env().get_attr("engine")[0].view()
     agent = agents.load("big2", model)
     for _ in range(2):  # as on its way to a worker
-        agent = tasks.opened(own_code.dumps(agent))
+        agent = tasks.loads(tasks.dumps(agent))
     seen = []
     agent.policy.act.args[0].features_extractor.register_forward_pre_hook(
         lambda _, inputs: seen.extend(inputs)

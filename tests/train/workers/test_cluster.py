@@ -1,5 +1,6 @@
 """On a real cluster of two nodes."""
 
+import json
 import os
 import shutil
 import signal
@@ -20,7 +21,8 @@ from benchmarks import nodes
 from cardhall import AgentError
 from cardhall.cli import main
 from cardhall.train import arena, self_play
-from cardhall.train.workers import WorkerError, Workers, installation
+from cardhall.train.workers import WorkerError, Workers
+from cardhall.train.workers.cluster import installation, mismatch, perform_on_node
 from tests import test_third_game as nim
 from tests.games import ROOT
 from tests.room.clients import eventually
@@ -82,6 +84,32 @@ def test_rays_own_refusals_become_advice(refusal, cluster, error, advice):
         assert advice.format(cluster.address) in refusal(cluster.address)
 
 
+IMPORTED_FIRST = """
+import os, ray
+from unittest.mock import patch
+from cardhall.train.workers import WorkerError, Workers
+
+for set_too_late in ({}, {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}):
+    os.environ.update(set_too_late)
+    with (
+        patch("ray.init") as init,
+        patch("ray.util.get_node_ip_address", return_value="192.0.2.1") as route_lookup,
+    ):
+        try:
+            Workers(ray="local").start()
+        except WorkerError as error:
+            print(init.called, route_lookup.called, error)
+"""
+
+
+def test_a_local_cluster_that_would_listen_on_the_network_is_refused_before_it_starts():
+    environment = os.environ | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1"}
+    command = [sys.executable, "-c", IMPORTED_FIRST]
+    plain, too_late = subprocess.check_output(command, env=environment, text=True).splitlines()
+    assert plain.startswith("False False a local Ray cluster would listen on the network")
+    assert too_late.startswith("False True a local Ray cluster would listen on the network")
+
+
 def test_a_missing_extra_is_named(refusal, monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
     assert "pip install 'cardhall[ray]'" in refusal("local")
@@ -104,9 +132,9 @@ def test_a_node_without_the_drivers_cardhall_is_named(refusal, cluster, source, 
 
 
 def test_other_source_code_and_late_nodes_are_caught_too():
-    assert installation.complaint(*installation.describe()) is None
-    assert "other source code" in installation.complaint(cardhall.__version__, "another digest")
-    assert "install the driver's 9.9" in installation.perform("9.9", b"", b"")
+    assert mismatch(*installation()) is None
+    assert "other source code" in mismatch(cardhall.__version__, "another digest")
+    assert "install the driver's 9.9" in perform_on_node("9.9", b"", b"")
 
 
 def test_ctrl_c_ends_a_match_and_its_tasks_with_one_line(cluster, tmp_path):
@@ -132,6 +160,23 @@ def test_ctrl_c_ends_a_match_and_its_tasks_with_one_line(cluster, tmp_path):
             driver.kill()
     assert driver.returncode == 130
     eventually(lambda: not any(psutil.pid_exists(int(f.stem)) for f in tmp_path.glob("*.pid")))
+
+
+def test_rays_report_of_a_dead_worker_stays_out_of_the_json(cluster, tmp_path):
+    (tmp_path / "bot.py").write_text(
+        "import os, pathlib\n"
+        f"died = pathlib.Path({str(tmp_path / 'died')!r})\n"
+        "def play(turn):\n"
+        "    if 'RAY_JOB_ID' in os.environ and not died.exists():\n"
+        "        died.touch()\n"
+        "        os._exit(1)\n"
+        "    return turn.legal[0]\n"
+    )
+    line = f"evaluate big-small {tmp_path}/bot.py:play --against random --games 4 --json --ray"
+    command = [sys.executable, "-m", "cardhall", *line.split(), cluster.address]
+    done = subprocess.run(command, capture_output=True, check=True)
+    assert json.loads(done.stdout)[0]["games"] == 4
+    assert b"worker died" in done.stderr
 
 
 class Stubborn:
@@ -239,7 +284,7 @@ class TestConnected:
 
     @pytest.mark.parametrize("victim", ["worker", "node"])
     def test_a_death_loses_nothing_and_counts_nothing_twice(
-        self, workers, cluster, victim, tmp_path, capfd
+        self, workers, cluster, victim, tmp_path
     ):
         node, killed = cluster.second.pid, tmp_path / "killed"
 
@@ -264,4 +309,3 @@ class TestConnected:
         )
         assert killed.exists()
         assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
-        assert capfd.readouterr().out == ""
