@@ -1,16 +1,16 @@
 """What a move-scoring network reads. Training and play share these, so they cannot drift apart."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pkgutil import resolve_name
+from types import MappingProxyType
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from cardhall.agents.catalog import catalog_of
 from cardhall.envs.core.arrays import Bools, Floats, Ints, where_true
 from cardhall.envs.core.legal import LegalMoves
 from cardhall.envs.core.registry import Game
-from cardhall.support.errors import whole_number
 
 
 class Inputs(NamedTuple):
@@ -19,17 +19,26 @@ class Inputs(NamedTuple):
     moves: Floats  # (all options, move_size)
 
 
+class Columns(NamedTuple):
+    """Which of today's columns an older version had, for each kind of input."""
+
+    state: Ints
+    history: Ints
+    move: Ints
+    hidden: Ints
+
+
 class Features:
     """The observation, and which action it is. A game may have a subclass that says more.
 
     All features are float32, and none depends on the rules that `game` has by default.
     """
 
-    # The version is saved with an agent. A later one only appends columns to each kind of input.
-    version = newest_version = 1
+    version = 1  # saved with an agent
+    older_versions: Mapping[int, Columns] = MappingProxyType({})
     history_size = hidden_size = 0
     all_rules: tuple[dict[str, Any], ...] = ()  # a mix to train on, if the features tell the rules
-    mixes = True  # whether a trained agent samples its moves, rather than play its favourite
+    stochastic = True  # whether a trained agent samples its moves, rather than play its favourite
 
     def __init__(self, game: Game) -> None:
         self._encoding = encoding = game.configure()
@@ -77,11 +86,8 @@ class Features:
         return game.encoding(rules).reward_scale
 
 
-def features_of(game: Game, version: int | None = 1) -> Features:
-    """None is the newest version."""
-    kind = resolve_name(catalog_of(game).features)
-    version = whole_number("features", version or kind.newest_version, 1, kind.newest_version)
-    features: Features = kind(game) if version == 1 else kind(game, version)
+def features_of(game: Game) -> Features:
+    features: Features = resolve_name(game.features)(game)
     return features
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cardhall.agents.agent import Agent
-from cardhall.agents.features import features_of
+from cardhall.agents.features import Columns, features_of
 from cardhall.envs.adapters.actions import as_array
 from cardhall.envs.adapters.collector import padded_runs
 from cardhall.envs.core.arrays import Floats, Ints
@@ -18,7 +18,7 @@ from cardhall.envs.core.legal import NO_MOVE, LegalMoves
 from cardhall.envs.core.players import name_of
 from cardhall.envs.core.registry import Game, find_game
 from cardhall.envs.core.view import View
-from cardhall.support.errors import InputError, brief, one_of
+from cardhall.support.errors import InputError, brief, one_of, whole_number
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,11 +76,15 @@ class MoveFeatures:
         one_of("history", history, [False, True])
         self.game = find_game(game)
         self._encoding = self.game.configure(**options)
-        self._features = features = features_of(self.game, version)
-        self.version = features.version
+        self._features = features = features_of(self.game)
+        self.version = whole_number("version", version or features.version, 1, features.version)
         self.history = bool(history)
-        self.state_size = features.state_size + self.history * features.history_size
-        self.move_size = features.move_size
+        sizes = features.state_size, features.history_size, features.move_size, features.hidden_size
+        columns = features.older_versions.get(self.version, Columns(*map(np.arange, sizes)))
+        past = features.state_size + columns.history
+        self._state_columns = np.append(columns.state, past) if history else columns.state
+        self._move_columns = columns.move
+        self.state_size, self.move_size = len(self._state_columns), len(columns.move)
 
     def __call__(self, view: View) -> Choices:
         if not isinstance(view, View) or type(view.rules) is not type(self._encoding.rules):
@@ -94,7 +98,8 @@ class MoveFeatures:
         by_move = view[rows]
         actions = encoding.to_actions(by_move, self._features.to_moves(by_move, options.moves))
         order = np.argsort(rows * encoding.action_count + actions, kind="stable")
-        states, moves = np.ascontiguousarray(states), np.ascontiguousarray(moves[order])
+        states = states.take(self._state_columns, axis=1)
+        moves = moves[order].take(self._move_columns, axis=1)
         return Choices(states, moves, actions[order].astype(np.int64), options.offsets)
 
     def agent(

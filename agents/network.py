@@ -16,10 +16,8 @@ from cardhall.support.compiled import compiled
 
 Layers = Callable[[str, Any], Any]  # applies the linear layer of that name
 Relu = Callable[[Any], Any]
-QUERY = "taste"  # the stored name of the layer that says what a position asks of a move
-OUTPUTS = (QUERY, "value", "guess_2")
+OUTPUTS = ("query", "value", "guess_2")
 _GAMES_AT_ONCE = 512  # beyond that, the layers' outputs fall out of the cache
-_PINNED_GAMES_AT_ONCE = 1024  # as released: see `NetworkPolicy._is_pinned`
 
 
 class Shape(NamedTuple):
@@ -44,7 +42,7 @@ class Shape(NamedTuple):
             "context": (half, narrow),
             "move_1": (features.move_size, narrow),
             "move_2": (narrow, width // 4),
-            QUERY: (half, width // 4),
+            "query": (half, width // 4),
         }
         critic = {
             "critic_1": (features.state_size + features.hidden_size, width),
@@ -66,7 +64,7 @@ def score(layer: Layers, relu: Relu, summary: Any, moves: Any, spread: Callable[
     """`spread` repeats each position's row for all of its moves."""
     joined = layer("move_1", moves)
     joined += spread(layer("context", summary))
-    return (relu(layer("move_2", relu(joined))) * spread(layer(QUERY, summary))).sum(1)
+    return (relu(layer("move_2", relu(joined))) * spread(layer("query", summary))).sum(1)
 
 
 def estimate(layer: Layers, relu: Relu, whole: Any, opponents: Any = 0) -> Any:
@@ -81,7 +79,7 @@ def estimate(layer: Layers, relu: Relu, whole: Any, opponents: Any = 0) -> Any:
 
 
 def guess(layer: Layers, relu: Relu, summary: Any) -> Any:
-    """Times the hidden features of a deal: the log of how likely it makes the others' moves."""
+    """Dot this with a deal's hidden features to get the deal's log-likelihood."""
     return layer("guess_2", relu(layer("guess_1", summary)))
 
 
@@ -97,14 +95,12 @@ class NetworkPolicy:
         if len(legal.moves) == len(moves):
             return moves
         free = where_true(legal.counts > 1)  # a forced turn needs no thought
-        at_once = _PINNED_GAMES_AT_ONCE if self._is_pinned else _GAMES_AT_ONCE
-        rate = self.log_probs if self.features.mixes or self._is_pinned else self.scores
-        for start in range(0, len(free), at_once):
-            rows = free[start : start + at_once]
+        for start in range(0, len(free), _GAMES_AT_ONCE):
+            rows = free[start : start + _GAMES_AT_ONCE]
             part = view if len(rows) == len(view) else view[rows]
             inputs = self.read(part)
-            scores = rate(inputs)
-            if self.features.mixes:
+            scores = self.scores(inputs)
+            if self.features.stochastic:
                 scores += rng.gumbel(size=len(scores))  # the best noisy score is a softmax sample
             options = inputs.options
             best = options.moves[scores.argmax()] if len(rows) == 1 else options.best(scores)
@@ -119,7 +115,7 @@ class NetworkPolicy:
         return self.features.of_view(view, self.shape.history)
 
     def scored_options(self, view: View) -> tuple[LegalMoves, Floats]:
-        """The options of `Features`, and the log of each one's chance."""
+        """The options of `Features`, and their log-probabilities."""
         inputs = self.read(view)
         return inputs.options, self.log_probs(inputs)
 
@@ -131,14 +127,11 @@ class NetworkPolicy:
         return scores
 
     def scores(self, inputs: Inputs) -> Floats:
-        """The log chances, but for a constant in each game."""
+        """The logits of the options."""
         options, states, moves = inputs
-        layer = self._layer
-        if self._is_pinned:
-            layer = self._stored_layer
-            states, moves = np.asfortranarray(states), np.asfortranarray(moves)
+        summary = summarise(self._layer, _relu, states)
         spread = methodcaller("repeat", options.counts, 0)
-        scores: Floats = score(layer, _relu, summarise(layer, _relu, states), moves, spread)
+        scores: Floats = score(self._layer, _relu, summary, moves, spread)
         return scores
 
     def values(self, states: Floats, hidden: Floats, opponents: Floats | float = 0) -> Floats:
@@ -148,25 +141,9 @@ class NetworkPolicy:
         return values
 
     def guesses(self, states: Floats) -> Floats:
-        """See `guess`. A search samples by these, so even their last bits decide its moves."""
-        layer = self._stored_layer
-        guesses: Floats = guess(layer, _relu, summarise(layer, _relu, np.asfortranarray(states)))
+        """See `guess`."""
+        guesses: Floats = guess(self._layer, _relu, summarise(self._layer, _relu, states))
         return guesses
-
-    @cached_property
-    def _is_pinned(self) -> bool:
-        """Whether it reads Big2's first features, as `champion-v1` and older saved agents do.
-
-        Rounding picks among moves with the same features, and depends on how a product is cut. So
-        these keep their moves only with the same batches, the weights laid out as stored, the
-        inputs by column, and a choice by log chances.
-        """
-        return self.features.version == 1 and not self.features.mixes
-
-    def _stored_layer(self, name: str, inputs: Floats) -> Floats:
-        outputs = inputs @ self.weights[f"{name}.weight"].T
-        _add_to_rows(outputs, self.weights[f"{name}.bias"])
-        return outputs
 
     def _layer(self, name: str, inputs: Floats) -> Floats:
         matrix, bias = self._layers[name]

@@ -1,33 +1,35 @@
 """A trained agent on disk."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from cardhall.agents.features import features_of
+from cardhall.agents.migration import migrated
 from cardhall.agents.network import NetworkPolicy
 from cardhall.agents.tensor_file import read_tensors, write_tensors
-from cardhall.envs.core.registry import Game, format_of
+from cardhall.envs.core.registry import Game
 from cardhall.support.errors import InputError, brief
-from cardhall.support.options import build, stored_fields
+from cardhall.support.options import build
 
 AGENT_FILE = "agent.safetensors"
 _KIND = "agent"
-_NEWEST_FORMAT = 2  # for an agent that learned under a switch that format 1 lacks
+_FORMAT = 3
 _MOST_RULE_SETS = 1000
 
 
 def save_policy(game: Game, policy: NetworkPolicy, path: Path) -> None:
     header: dict[str, Any] = {
         "kind": _KIND,
-        "format": max(map(format_of, policy.learned_rules or ()), default=1),
+        "format": _FORMAT,
         "game": game.name,
         "env_version": game.version,
         "features_version": policy.features.version,
     }
     if policy.learned_rules:
-        header["rules"] = [stored_fields(rules) for rules in policy.learned_rules]
+        header["rules"] = [asdict(rules) for rules in policy.learned_rules]
     write_tensors(path, policy.weights, header)
 
 
@@ -44,21 +46,17 @@ def load_policy(game: Game, path: Path) -> NetworkPolicy:
             f"{path} looks like an SB3 model, and opening one can run code. If you trust it, "
             "load it in a file of your own and pass that as file.py:model"
         )
-    weights, header = read_tensors(path, _KIND, _NEWEST_FORMAT)
+    weights, header = read_tensors(path, _KIND, _FORMAT)
     if header.get("game") != game.name:
         raise InputError(f"{path} plays {brief(header.get('game'))}, not {game.name!r}")
-    version: Any = header.get("features_version")
-    known = range(1, features_of(game, None).version + 1)
-    if (
-        header.get("env_version") != game.version
-        or type(version) is not int
-        or version not in known
-    ):
+    features = features_of(game)
+    known = [features.version, *features.older_versions]
+    if header.get("env_version") != game.version or header.get("features_version") not in known:
         raise InputError(f"{path} was made for other observations; upgrade cardhall")
     for name, array in weights.items():  # which may be stored in half the bytes
         weights[name] = array.astype(np.float32) if array.dtype == np.float16 else array
     learned = _learned_rules(game, path, header.get("rules"))
-    policy = NetworkPolicy(weights, features_of(game, version), learned)
+    policy = NetworkPolicy(migrated(weights, features), features, learned)
     _check_weights(path, policy)
     return policy
 

@@ -11,7 +11,7 @@ from torch.optim.optimizer import ParamsT
 
 _MEMORY = 0.99
 _STEPS_PER_SPREAD, _STEPS_PER_BASIS = 4, 40
-_SIDES = ("left", "right")
+SIDES = ("left", "right")
 
 
 class Soap(torch.optim.Optimizer):
@@ -69,7 +69,7 @@ def _first_state(weights: Tensor) -> dict[str, Tensor]:
     state = {"step": torch.tensor(0)}
     state["mean"], state["square"] = torch.zeros_like(weights), torch.zeros_like(weights)
     if weights.ndim == 2:
-        for side, size in zip(_SIDES, weights.shape, strict=True):
+        for side, size in zip(SIDES, weights.shape, strict=True):
             state[side] = torch.eye(size, device=weights.device)
             state[f"{side}_spread"] = weights.new_zeros(size, size)
     return state
@@ -77,8 +77,8 @@ def _first_state(weights: Tensor) -> dict[str, Tensor]:
 
 def _turn_bases(state: dict[str, Tensor]) -> None:
     """Move to the current eigenvectors, and carry both moments over."""
-    bases = {side: _eigenvectors(state[f"{side}_spread"]) for side in _SIDES}
-    left, right = (bases[side].T @ state[side] for side in _SIDES)
+    bases = {side: _eigenvectors(state[f"{side}_spread"]) for side in SIDES}
+    left, right = (bases[side].T @ state[side] for side in SIDES)
     state["mean"] = left @ state["mean"] @ right.T
     state["square"] = left.square() @ state["square"] @ right.square().T
     state.update(bases)

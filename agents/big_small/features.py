@@ -16,7 +16,7 @@ from cardhall.envs.core.registry import Game
 
 class Features(features.Features):
     hidden_size = FIRST_BET
-    mixes = True  # a Contester whose card can be foreseen loses
+    stochastic = True  # a Contester whose card can be foreseen loses
 
     def __init__(self, game: Game) -> None:
         super().__init__(game)

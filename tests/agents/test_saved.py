@@ -39,7 +39,7 @@ def test_a_saved_agent_plays_at_any_table_size(file, players):
 @pytest.mark.parametrize(
     ("header", "weights", "cause"),
     [
-        ({"format": 3}, {}, "has format 3, and this cardhall reads up to 2"),
+        ({"format": 4}, {}, "has format 4, and this cardhall reads up to 3"),
         ({"kind": "other"}, {}, "is no cardhall agent"),
         ({"game": "big-small"}, {}, "plays 'big-small', not 'big2'"),
         ({"features_version": 9}, {}, "made for other observations"),
@@ -47,29 +47,20 @@ def test_a_saved_agent_plays_at_any_table_size(file, players):
         ({"rules": "taiwan"}, {}, "its rules are no list"),
         ({"rules": [{"players": 9}]}, {}, "is damaged: players must be"),
         ({"rules": [{"jokers": True}]}, {}, "is damaged: unknown rule"),
-        ({}, {"taste.bias": np.zeros(2, np.float32)}, "taste.bias is not float32 of shape"),
-        ({}, {"taste.bias": np.full(1, np.nan, np.float32)}, "not finite"),
+        ({}, {"query.bias": np.zeros(2, np.float32)}, "query.bias is not float32 of shape"),
+        ({}, {"query.bias": np.full(1, np.nan, np.float32)}, "not finite"),
     ],
 )
 def test_a_file_that_does_not_fit_says_why(file, header, weights, cause):
-    saved_weights, saved_header = read_tensors(file, "agent", 1)
+    saved_weights, saved_header = read_tensors(file, "agent", 3)
     write_tensors(file, saved_weights | weights, saved_header | header)
     with pytest.raises(InputError, match=cause):
         agents.load("big2", file)
 
 
-@pytest.mark.parametrize(
-    ("rules", "version"),
-    [
-        (None, 1),
-        ((big2.Rules(), big2.Rules(2, payment="winner")), 1),
-        ((big2.Rules(), big2.Rules(preset="taiwan")), 2),
-        ((big2.Rules(payment="tiered"),), 2),
-    ],
-)
-def test_a_file_keeps_the_rules_learned_and_needs_format_2_for_house_rules(file, rules, version):
+@pytest.mark.parametrize("rules", [None, (big2.Rules(2), big2.Rules(preset="taiwan"))])
+def test_a_file_keeps_the_rules_learned(file, rules):
     save_policy(big2.GAME, replace(agents.load("big2", file).policy, learned_rules=rules), file)
-    assert read_tensors(file, "agent", 2)[1]["format"] == version
     assert agents.load("big2", file).policy.learned_rules == rules
 
 

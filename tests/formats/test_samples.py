@@ -20,7 +20,7 @@ from cardhall.envs.big2 import Rules
 from cardhall.train import arena, ppo
 from cardhall.train.big_small.best_response import exploitability
 from cardhall.train.curve import read_curve
-from cardhall.train.runs.folder import RunFolder
+from cardhall.train.runs.folder import RETIRED, RunFolder
 
 HERE = Path(__file__).parent
 
@@ -85,15 +85,13 @@ def test_a_stored_curve_gives_every_column(path, tmp_path):
 def test_a_stored_run_keeps_every_setting(path):
     stored = json.loads(path.with_name("settings.json").read_text())
     settings = RunFolder.open(path.parent).settings
-    assert holds(asdict(settings) | {"algo": settings.algo, "format": stored["format"]}, stored)
+    kept = {name: stored[name] for name in stored.keys() - RETIRED[3]}
+    assert holds(asdict(settings) | {"algo": settings.algo, "format": stored["format"]}, kept)
 
 
 @samples("*/curve.csv")
 def test_a_stored_run_means_the_same_whatever_the_defaults_become(path, monkeypatch):
-    stored = json.loads(path.with_name("settings.json").read_text())
     settings = RunFolder.open(path.parent).settings
-    if stored["format"] < 3:
-        assert settings.features == stored.get("features", 1)
     init = type(settings).__init__
     monkeypatch.setattr(init, "__kwdefaults__", dict.fromkeys(init.__kwdefaults__, "changed"))
     assert RunFolder.open(path.parent).settings == settings

@@ -21,7 +21,7 @@ from cardhall.envs.core.arrays import Floats, Ints
 from cardhall.envs.core.legal import LegalMoves
 from cardhall.envs.core.registry import Game, find_game
 from cardhall.support.errors import InputError
-from cardhall.train.runs.torch_network import Choice, Layers
+from cardhall.train.runs.torch_network import Choice, Layers, migrate_on_loading
 
 __all__ = ["MoveScoringPolicy"]
 
@@ -81,12 +81,12 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
 
     def _build(self, lr_schedule: Any) -> None:
         self._check_spaces()
-        sizes = network.Shape(self._width).layers(self._features)
-        self.actor = Layers(sizes)
-        summary = sizes["state_2"][1]
+        self.actor = Layers(network.Shape(self._width), self._features)
+        summary = self._width // 2
         self.critic = nn.Sequential(nn.Linear(summary, summary), nn.ReLU(), nn.Linear(summary, 1))
         options = {"lr": lr_schedule(1), **self.optimizer_kwargs}
         self.optimizer = self.optimizer_class(self.parameters(), **options)
+        migrate_on_loading(self.optimizer, self.actor)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         return super()._get_constructor_parameters() | {

@@ -20,9 +20,7 @@ CurvePoint = dict[str, Any]  # how far the run was, and a `Score.as_dict()` less
 # by that. These values stay as they are, whatever becomes of the defaults.
 _MIGRATIONS: dict[int, dict[str, dict[str, Any]]] = {
     3: {
-        "ppo": {"features": 1},
         "self-play": {
-            "features": 1,
             "widen": None,
             "soften": 1.0,
             "actor_rate": 1.0,
@@ -34,6 +32,8 @@ _MIGRATIONS: dict[int, dict[str, dict[str, Any]]] = {
         },
     },
 }
+# By format: the settings that it no longer has. A run that named them goes on without.
+RETIRED = {3: {"features"}}
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,7 @@ class RunFolder:
             for since, lacked in _MIGRATIONS.items():
                 if version < since:
                     saved = lacked.get(algo, {}) | saved
+                    saved = {name: saved[name] for name in saved.keys() - RETIRED[since]}
             return cls(path, build(ALGORITHMS[algo], saved, what="setting").completed())
 
     def require_unused(self) -> None:

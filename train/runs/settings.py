@@ -5,11 +5,10 @@ from os import PathLike
 from typing import Any, ClassVar, Self
 
 from cardhall.agents import load
-from cardhall.agents.features import features_of
 from cardhall.agents.network import NetworkPolicy
 from cardhall.envs.core.registry import find_game
 from cardhall.envs.core.seeds import MAX_SEED
-from cardhall.support.errors import InputError, listed, one_of
+from cardhall.support.errors import InputError, listed
 from cardhall.support.options import check, setting, values_of
 
 LENGTHS = ("minutes", "core_minutes", "steps")
@@ -34,7 +33,6 @@ class RunSettings:
         None, "train for this many steps instead, which is reproducible on the CPU", 1, 10**13
     )
     seed: int = setting(0, "seed of the deals, the opponents and the initial weights", 0, MAX_SEED)
-    features: int | None = setting(None, "version of the network's input features", 1, 99)
     width: int = setting(192, "hidden units in the network's widest layer", 6, 4096)
     batch_size: int = setting(2048, "minibatch size, in steps", 2, 2**24)
     learning_rate: float = setting(2e-3, "initial learning rate, annealed to a twentieth", 1e-9, 1)
@@ -88,11 +86,6 @@ class PPOSettings(RunSettings):
     rollout: int = setting(32, "rollout length: steps in each environment per update", 1, 4096)
     epochs: int = setting(2, "epochs over each update's data", 1, 100)
 
-    def for_new_run(self) -> Self:
-        version = features_of(find_game(self.game)).version
-        one_of("features", self.features or version, [version])
-        return replace(self, features=version)
-
 
 @dataclass(frozen=True, kw_only=True)
 class SelfPlaySettings(RunSettings):
@@ -136,22 +129,17 @@ class SelfPlaySettings(RunSettings):
     )
 
     def for_new_run(self) -> Self:
-        start, newest = self.starting_policy(), features_of(find_game(self.game), None).version
-        version = self.features or (start.features.version if start else newest)
-        settings = replace(self, features=version)
+        start = self.starting_policy()
         if self.look_ahead and not (start and start.shape.critic):
             raise InputError("look_ahead needs a trained critic, so start from a self-play agent")
         if start is None:
             if self.widen or self.soften != 1:
                 raise InputError("widen and soften change a start, so give one")
-            return settings
+            return self
         width = self.widen or start.shape.width
-        if width < start.shape.width or version < start.features.version:
-            raise InputError(
-                f"{self.start} has width {start.shape.width} and features "
-                f"{start.features.version}, and a run that starts from it cannot have less"
-            )
-        return replace(settings, width=width, history=start.shape.history)
+        if width < start.shape.width:
+            raise InputError(f"{self.start} has width {start.shape.width}, and cannot be narrowed")
+        return replace(self, width=width, history=start.shape.history)
 
     def starting_policy(self) -> NetworkPolicy | None:
         if self.start is None:

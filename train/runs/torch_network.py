@@ -10,12 +10,15 @@ import numpy as np
 import torch
 from llvmlite.binding import get_host_cpu_features
 from torch import Tensor, nn
+from torch.optim import Optimizer
 
 from cardhall.agents import network
 from cardhall.agents.features import Features, Inputs
-from cardhall.agents.network import NetworkPolicy, Relu
+from cardhall.agents.migration import migrated, widening
+from cardhall.agents.network import NetworkPolicy, Relu, Shape
 from cardhall.envs.core.arrays import Floats, Ints
 from cardhall.support.errors import InputError, brief
+from cardhall.train.soap import SIDES
 
 # Of He's initial weights. Small ones leave less noise to unlearn.
 _GAIN, _OUTPUT_GAIN = 0.4, 0.02
@@ -42,17 +45,20 @@ class Choice(NamedTuple):
 
 
 class Layers(nn.ModuleDict):
-    def __init__(self, sizes: dict[str, tuple[int, int]]) -> None:
+    def __init__(self, shape: Shape, features: Features) -> None:
+        sizes = shape.layers(features)
         super().__init__({name: nn.Linear(*size) for name, size in sizes.items()})
         for name, layer in self.items():
             assert isinstance(layer, nn.Linear)
             gain = _OUTPUT_GAIN if name in network.OUTPUTS else _GAIN
             nn.init.normal_(layer.weight, std=gain * (2 / layer.in_features) ** 0.5)
             nn.init.zeros_(layer.bias)
+        self.features = features
+        self.register_load_state_dict_pre_hook(_migrate_weights)  # type: ignore[no-untyped-call]
 
     def forward(self, name: str, inputs: Tensor) -> Tensor:
         outputs: Tensor = self[name](inputs)
-        return outputs.float() if name == network.QUERY else outputs  # scores need all digits
+        return outputs.float() if name == "query" else outputs  # scores need all digits
 
     def summarise(self, states: Tensor, relu: Relu = torch.relu_) -> Tensor:
         summary: Tensor = network.summarise(self, relu, states)
@@ -77,10 +83,10 @@ class Layers(nn.ModuleDict):
         values: Tensor = network.estimate(self, relu, torch.cat((seen, hidden), dim=1), opponents)
         return values.float()
 
-    def start_from(self, start: NetworkPolicy, features: Features) -> None:
-        """Computes what `start` does, though it may be wider and read later `features`.
+    def start_from(self, start: NetworkPolicy) -> None:
+        """Computes what `start` does, though it may be wider.
 
-        New units keep their random inputs, and nothing depends on them or on new columns yet.
+        New units keep their random inputs, and nothing depends on them yet.
         """
         for name, layer in self.items():
             if f"{name}.weight" not in start.weights:  # it may lack a critic or a guess
@@ -88,22 +94,48 @@ class Layers(nn.ModuleDict):
             assert isinstance(layer, nn.Linear)
             known = torch.tensor(start.weights[f"{name}.weight"])
             outputs, columns = len(known), torch.arange(known.shape[1])
-            if name in ("state_1", "critic_1"):  # the history or the hidden cards follow the state
-                columns[start.features.state_size :] += (
-                    features.state_size - start.features.state_size
-                )
             layer.weight.data[: None if name in network.OUTPUTS else outputs] = 0
             layer.weight.data[:outputs, columns] = known.to(layer.weight.device)
             layer.bias.data[:outputs] = torch.tensor(start.weights[f"{name}.bias"])
 
     def soften(self, temperature: float) -> None:
         """Divides all scores, which leaves the favourite move as it is."""
-        for name in ("move_2", network.QUERY):  # a score is the product of these two
+        for name in ("move_2", "query"):  # a score is the product of these two
             for weights in self[name].parameters():
                 weights.data /= temperature**0.5
 
     def weights(self) -> dict[str, np.ndarray]:
         return {name: each.cpu().numpy().copy() for name, each in self.state_dict().items()}
+
+
+def _migrate_weights(layers: Layers, state: dict[str, Tensor], prefix: str, *_: Any) -> None:
+    names = [name for name in state if name.startswith(prefix)]
+    stored = {name.removeprefix(prefix): state.pop(name).cpu().numpy() for name in names}
+    for name, array in migrated(stored, layers.features).items():
+        state[prefix + name] = torch.from_numpy(array)
+
+
+def migrate_on_loading(optimizer: Optimizer, layers: Layers) -> None:
+    """Lets the optimizer load the state that it had for a network with older features."""
+    optimizer.register_load_state_dict_pre_hook(partial(_migrate_moments, layers))
+
+
+def _migrate_moments(layers: Layers, optimizer: Optimizer, saved: dict[str, Any]) -> None:
+    names = {weights: name for name, weights in layers.named_parameters()}
+    learned = [weights for group in optimizer.param_groups for weights in group["params"]]
+    for index, state in saved["state"].items():
+        name = names.get(learned[index], "")
+        for key, tensor in state.items():
+            widen = widening(name, np.shape(tensor), layers.features)
+            if widen is None or key.startswith(SIDES[1 - widen.axis]):
+                continue
+            array = widen(tensor.cpu().numpy())
+            if key.startswith(SIDES):  # SOAP's square matrices
+                array = widen(array.T).T.copy()
+            if key in SIDES:  # each new column starts as an eigenvector of its own
+                added = np.setdiff1d(np.arange(widen.size), widen.places)
+                array[added, added] = 1
+            state[key] = torch.from_numpy(array)
 
 
 class Bfloat16Policy(NetworkPolicy):
@@ -129,7 +161,7 @@ class Bfloat16Policy(NetworkPolicy):
     def _apply(self, name: str, inputs: Tensor) -> Tensor:
         weight, bias = self._tensors[f"{name}.weight"], self._tensors[f"{name}.bias"]
         outputs = nn.functional.linear(inputs, weight, bias)
-        return outputs.float() if name == network.QUERY else outputs  # scores need more digits
+        return outputs.float() if name == "query" else outputs  # scores need more digits
 
 
 def padded(rows: Ints) -> Ints:

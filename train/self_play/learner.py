@@ -24,6 +24,7 @@ from cardhall.train.runs.torch_network import (
     device_named,
     has_bfloat16,
     joined,
+    migrate_on_loading,
 )
 from cardhall.train.runs.trainer import Update
 from cardhall.train.self_play.experience import Experience
@@ -47,16 +48,16 @@ class Learner:
         require_memory(settings.games, _BYTES_A_GAME)
         self._game = game
         self._settings = settings
-        self._features = features_of(game, settings.features or 1)  # as runs before version 2 did
+        self._features = features_of(game)
         if settings.look_ahead and not self._features.hidden_size:
             raise InputError(f"look_ahead needs a critic that sees all, which {game.name} lacks")
         self._baselines = [load(game, name) for name in settings.against]
         self._variants = _rules_to_mix(game, settings, self._features)
         guesses = bool(settings.guess and self._features.hidden_size)
         shape = Shape(settings.width, settings.history, critic=True, guess=guesses)
-        self._layers = Layers(shape.layers(self._features))
-        actor = Shape(settings.width, settings.history).layers(self._features)
-        self._past = nn.ModuleList(Layers(actor) for _ in range(_PAST_SELVES))
+        self._layers = Layers(shape, self._features)
+        actor = Shape(settings.width, settings.history)
+        self._past = nn.ModuleList(Layers(actor, self._features) for _ in range(_PAST_SELVES))
         # For the critic: the learner itself, which stays 0; a past self; and each baseline.
         self._opponents = nn.Embedding(2 + len(self._baselines), settings.width, padding_idx=0)
         nn.init.zeros_(self._opponents.weight)
@@ -66,9 +67,11 @@ class Learner:
         self._average = self._layers
         if settings.average:
             self._average = self.module["average"] = deepcopy(self._layers)
-        learned, split = list(self._learned.parameters()), 2 * len(actor)  # the actor's come first
+        learned, split = list(self._learned.parameters()), 2 * len(actor.layers(self._features))
+        # The actor's weights come first.
         groups = [{"params": learned[:split]}, {"params": learned[split:]}]
         self.optimizer = Soap(groups, _MOMENTUM, _DECAY, self._bfloat16)
+        migrate_on_loading(self.optimizer, self._layers)
         self._workers = stack.enter_context(Workers(settings.workers, settings.ray))
         self._workers.start()  # a wrong address should fail before the run has a folder
         self._thread = stack.enter_context(ThreadPoolExecutor(1))  # waits for the games ahead
@@ -76,7 +79,7 @@ class Learner:
 
     def begin(self) -> None:
         if start := self._settings.starting_policy():
-            self._layers.start_from(start, self._features)
+            self._layers.start_from(start)
             self._layers.soften(self._settings.soften)
         self._average.load_state_dict(self._layers.state_dict())
 
@@ -181,9 +184,6 @@ class Learner:
 def _rules_to_mix(game: Game, settings: SelfPlaySettings, features: Features) -> list[Any]:
     """The chosen rules win over the game's own mix, such as its mix of table sizes."""
     if settings.all_rules and not features.all_rules:
-        raise InputError(
-            f"all_rules needs features that tell the rules, and version {features.version} of "
-            f"{game.name}'s does not"
-        )
+        raise InputError(f"all_rules needs features that tell the rules, which {game.name} lacks")
     variants = features.all_rules if settings.all_rules else game.variants
     return [game.rules(**each | settings.rules) for each in variants]

@@ -3,6 +3,7 @@
 from copy import copy
 from dataclasses import replace
 from functools import cache
+from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
@@ -24,7 +25,6 @@ from cardhall.envs.core.arrays import Bools, Floats, Ints, Records
 from cardhall.envs.core.legal import LegalMoves
 from cardhall.envs.core.registry import Game
 
-_OWN_RISKS = 3  # the only columns of the mover's `HAND` that the position does not tell
 _ALL_RULES: tuple[dict[str, Any], ...] = (
     *[{}] * 100,
     *({"players": players} for players in (3, 2) for _ in range(12)),
@@ -37,24 +37,16 @@ _ALL_RULES: tuple[dict[str, Any], ...] = (
 
 
 class Features(features.Features):
-    """Version 1 reads mostly ranks. Version 2 adds the rules, more suits and more history."""
-
-    newest_version = 2
-    mixes = False
+    version = 2
+    older_versions = MappingProxyType({1: columns.FIRST_VERSION})
+    history_size, hidden_size = size_of(columns.HISTORY), size_of(columns.HIDDEN)
+    all_rules = _ALL_RULES
+    stochastic = False
     _observed_rules = Rules()
 
-    def __init__(self, game: Game, version: int = 1) -> None:
-        self.version = version
+    def __init__(self, game: Game) -> None:
+        self.state_size, self.move_size = size_of(columns.POSITION), size_of(columns.MOVE)
         self.seats = MAX_PLAYERS
-        self._more = more = version > 1
-        self.all_rules = _ALL_RULES if more else ()
-        self.state_size = size_of(columns.POSITION)
-        self.state_size += more * (size_of(columns.MORE_POSITION) + len(_rule_flags(Rules())))
-        self.move_size = size_of(columns.MOVE) + more * size_of(columns.MORE_MOVE)
-        self.history_size = OTHERS * size_of(columns.HISTORY)
-        self.history_size += more * OTHERS * size_of(columns.MORE_HISTORY)
-        self.hidden_size = _OWN_RISKS + OTHERS * size_of(columns.HAND)
-        self.hidden_size += more * MAX_PLAYERS * size_of(columns.MORE_HAND)
 
     def under(self, rules: Rules) -> Self:
         other = copy(self)
@@ -72,21 +64,20 @@ class Features(features.Features):
         book = rule_book(replace(rules, players=MAX_PLAYERS))  # a missing seat is all zero
         seen = gather(*known, bits.count(tally), flags.passed != 0, book)
         moves = LegalMoves.from_rows(rows, compact.to_moves(hand[rows], actions, book), len(seen))
-        return self._describe(seen, moves, rules, np.zeros((len(seen), OTHERS), SHOWN))
+        return _describe(seen, moves, rules)
 
     def of_view(self, view: View, history: bool | Bools = False) -> Inputs:
         seen, legal, rules = seen_in(view), view.legal, view.rules
         if history is False:
-            nothing = np.zeros((len(view), OTHERS), SHOWN)
-            return Inputs(legal, *self._describe(seen, legal, rules, nothing))
+            return Inputs(legal, *_describe(seen, legal, rules))
         past = view.history, view.history_seats, view.turns * history
-        *recalled, shown = read_history(*past, seen, plain_book(rules), self._more)
-        return Inputs(legal, *self._describe(seen, legal, rules, shown, *recalled))
+        recalled, shown = read_history(*past, seen, plain_book(rules))
+        states, moves = _describe(seen, legal, rules, shown)
+        return Inputs(legal, np.concatenate((states, as_matrix(recalled)), axis=1), moves)
 
     def states(self, view: View) -> Floats:
         no_moves = LegalMoves(np.zeros(0, np.int64), np.zeros(len(view) + 1, np.int64))
-        nothing = np.zeros((len(view), OTHERS), SHOWN)
-        return self._describe(seen_in(view), no_moves, view.rules, nothing)[0]
+        return _describe(seen_in(view), no_moves, view.rules)[0]
 
     def to_moves(self, view: View, options: Ints) -> Ints:
         return options
@@ -99,24 +90,20 @@ class Features(features.Features):
     def hidden(self, view: View, secrets: Ints) -> Floats:
         """The other hands, and how all of them fare against each other."""
         books = rule_book(view.rules), plain_book(view.rules)
-        deals = np.ascontiguousarray(secrets)
-        hands, more = map(as_matrix, describe_deals(deals, view.table, *books, self._more))
-        return np.concatenate((hands[:, :_OWN_RISKS], hands[:, size_of(columns.HAND) :], more), 1)
+        return as_matrix(describe_deals(np.ascontiguousarray(secrets), view.table, *books))
 
     def reward_scale(self, game: Game, rules: Rules) -> float:
         # Taiwan's doublings make payoffs about three times as wide.
         return super().reward_scale(game, rules) * (3 if rules.payment == "taiwan" else 1)
 
-    def _describe(
-        self, seen: Records, legal: LegalMoves, rules: Rules, shown: Records, *history: Records
-    ) -> tuple[Floats, Floats]:
-        described = describe(seen, legal.moves, legal.offsets, shown, plain_book(rules), self._more)
-        states, moves, more_states, more_moves = map(as_matrix, described)
-        parts = [states]
-        if self._more:
-            parts += [more_states, _rule_flags(rules)[None].repeat(len(seen), axis=0)]
-            moves = np.concatenate((moves, more_moves), axis=1)
-        return np.concatenate((*parts, *map(as_matrix, history)), axis=1), moves
+
+def _describe(
+    seen: Records, legal: LegalMoves, rules: Rules, shown: Records | None = None
+) -> tuple[Floats, Floats]:
+    shown = np.zeros((len(seen), OTHERS), SHOWN) if shown is None else shown
+    positions, moves = describe(seen, legal.moves, legal.offsets, shown, plain_book(rules))
+    positions["switches"] = _switch_flags(rules)
+    return as_matrix(positions), as_matrix(moves)
 
 
 def rank_preferences(guesses: Floats, rules: Rules) -> Floats:
@@ -124,8 +111,7 @@ def rank_preferences(guesses: Floats, rules: Rules) -> Floats:
 
     The observer's row is zero.
     """
-    others = guesses[:, _OWN_RISKS : _OWN_RISKS + OTHERS * size_of(columns.HAND)]
-    by_seat = np.ascontiguousarray(others).view(columns.HAND)
+    by_seat = np.ascontiguousarray(guesses).view(columns.HIDDEN)[:, 0]["hands"]
     held = bits.unpack(np.arange(16), 4)
     counts, places = held.sum(axis=1), rule_book(rules)[0].singles[:4] - 1
     sums = by_seat["by_rank"][..., None] * counts / 2 + by_seat["alone"][..., None] * (counts == 1)
@@ -134,13 +120,12 @@ def rank_preferences(guesses: Floats, rules: Rules) -> Floats:
 
 
 @cache
-def _rule_flags(rules: Rules) -> Floats:
-    """A flag for each value that is not the default. The suits are renamed instead."""
-    default, choices = Rules(), CHOICES | {"players": range(2, MAX_PLAYERS + 1)}
+def _switch_flags(rules: Rules) -> Floats:
+    """The order of the suits has none, as the suits are renamed instead."""
     flags = [
         getattr(as_seen(rules), name) == value
-        for name, values in choices.items()
+        for name, values in CHOICES.items()
         for value in values
-        if value != getattr(default, name)
+        if value != getattr(Rules(), name)
     ]
     return np.array(flags, np.float32)

@@ -13,13 +13,7 @@ from cardhall.agents.big2.counting import (
     rivals,
     rivals_at,
 )
-from cardhall.agents.big2.features.columns import (
-    MORE_MOVE,
-    MORE_POSITION,
-    MOVE,
-    OTHERS,
-    POSITION,
-)
+from cardhall.agents.big2.features.columns import MOVE, OTHERS, POSITION
 from cardhall.agents.big2.features.hands import describe_split, write_bits, write_ranks
 from cardhall.agents.big2.seen import Seen, of_rank, share_above, top_card
 from cardhall.agents.big2.splitting import (
@@ -46,34 +40,30 @@ _SHOWN_AS = np.array([*range(Kind.TWO_PAIRS), Kind.PAIR, Kind.QUADRO])
 
 @bounds_checked
 def describe(
-    positions: Records, moves: Ints, offsets: Ints, shown: Records, books: Records, more: bool
-) -> tuple[Records, Records, Records, Records]:
-    """`POSITION` and `MOVE`; and, only if `more`, `MORE_POSITION` and `MORE_MOVE`."""
+    positions: Records, moves: Ints, offsets: Ints, shown: Records, books: Records
+) -> tuple[Records, Records]:
+    """A `POSITION` for each game, without its switches, and a `MOVE` for each move."""
     rules, sets = books[0], np.empty(MOST_FOUND, np.int64)
     counts, holdings = np.zeros(1, COUNT), np.zeros(1, HOLDING)
     states, options = np.zeros(len(positions), POSITION), np.zeros(len(moves), MOVE)
-    more_states = np.zeros(len(positions) * more, MORE_POSITION)
-    more_options = np.zeros(len(moves) * more, MORE_MOVE)
     for row in range(len(positions)):
         seen, count, holding = positions[row], counts[0], holdings[0]
         count_cards(seen, rules, count)
         _price_hand(seen.hand, count, rules, holding, sets)
         before = cheapest_split(seen.hand, holding)
-        _describe_position(seen, before, count, rules, states[row])
-        if more:
-            _more_of_position(seen, count, holding, rules, more_states[row])
+        _describe_position(seen, before, states[row])
+        _describe_table(seen, count, rules, states[row])
+        describe_split(seen.hand, seen.unseen, holding, states[row].split)
         for place in range(offsets[row], offsets[row + 1]):
             move = checked_move(moves[place], rules)
             rest = seen.hand & ~rules.cards[move]
             after = before if move == PASS else cheapest_split(rest, holding)  # a pass comes first
-            higher = higher_sets(move, count, rules)
-            _describe_move(move, higher, before, after, seen, count, rules, options[place])
-            if more:
-                out = more_options[place]
-                _more_of_move(move, seen, holding, sets, rules, out)
-                for other in range(OTHERS):
-                    _answer_of(other, move, higher, seen, shown[row, other], count, rules, out)
-    return states, options, more_states, more_options
+            higher, out = higher_sets(move, count, rules), options[place]
+            _describe_move(move, higher, before, after, seen, count, rules, out)
+            _describe_rest(move, seen, holding, sets, rules, out)
+            for other in range(OTHERS):
+                _describe_answer(other, move, higher, seen, shown[row, other], count, rules, out)
+    return states, options
 
 
 @compiled
@@ -87,19 +77,26 @@ def _price_hand(hand: int, count: Count, rules: RuleBook, holding: Holding, sets
 
 
 @compiled
-def _describe_position(seen: Seen, costs: Price, count: Count, rules: RuleBook, out: Any) -> None:
+def _describe_position(seen: Seen, costs: Price, out: Any) -> None:
     _describe_cards(seen.hand, out.hand)
     _describe_cards(seen.unseen, out.unseen)
-    write_ranks(rules.cards[seen.table], out.table)
-    out.table_kind[_SHOWN_AS[rules.kind[seen.table]]] = 1
-    out.table_holds = np.exp(-rivals(seen.table, count, rules)) * (seen.table != PASS)
+    write_bits(seen.hand >> _FIRST_JACK, out.hand_pictures)
+    write_bits(seen.unseen >> _FIRST_JACK, out.unseen_pictures)
+    players, fewest = 1, HAND_SIZE
     for seat in range(MAX_PLAYERS):
         for card in range(HAND_SIZE):
             out.cards_left[seat, card] = card < seen.cards_left[seat]
+        out.hand_sizes[seat] = seen.cards_left[seat] / HAND_SIZE
         out.passed[seat] = seen.passed[seat]
     for other in range(OTHERS):
         write_ranks(seen.played[other + 1], out.played[other])
-        out.owner[other] = seen.owner == other + 1
+        for suit in range(4):
+            suited = seen.played[other + 1] >> suit & DIAMONDS
+            out.played_suits[other, suit] = suited.bit_count() / 5
+        players += seen.cards_left[other + 1] > 0
+        fewest = min(fewest, seen.cards_left[other + 1] or HAND_SIZE)
+    write_bits(1 << fewest - 1, out.fewest_cards)
+    write_bits(1 << players >> 2, out.few_players)
     if 1 <= costs[0] <= len(out.plays):
         out.plays[int(costs[0]) - 1] = 1
     for way in range(4):
@@ -156,36 +153,29 @@ def _describe_move(
 
 
 @compiled
-def _more_of_position(
-    seen: Seen, count: Count, holding: Holding, rules: RuleBook, out: Any
-) -> None:
-    write_bits(seen.hand >> _FIRST_JACK, out.hand_pictures)
-    write_bits(seen.unseen >> _FIRST_JACK, out.unseen_pictures)
+def _describe_table(seen: Seen, count: Count, rules: RuleBook, out: Any) -> None:
+    write_ranks(rules.cards[seen.table], out.table)
+    out.table_kind[_SHOWN_AS[rules.kind[seen.table]]] = 1
     if seen.table != PASS:
+        out.table_holds = np.exp(-rivals(seen.table, count, rules))
         top = top_card(rules.cards[seen.table])
         out.table_suit[top % 4] = 1
         out.table_lowness = share_above(top, seen.unseen)
-    higher, fewest = higher_sets(seen.table, count, rules), HAND_SIZE
+    higher = higher_sets(seen.table, count, rules)
     for other in range(OTHERS):
         out.beats_table[other] = _chance_to_beat(other + 1, seen.table, higher, seen, count, rules)
-        fewest = min(fewest, seen.cards_left[other + 1] or HAND_SIZE)
-        for suit in range(4):
-            suited = seen.played[other + 1] >> suit & DIAMONDS
-            out.played_suits[other, suit] = suited.bit_count() / 5
-    for seat in range(MAX_PLAYERS):
-        out.cards_left[seat] = seen.cards_left[seat] / HAND_SIZE
-    write_bits(1 << fewest - 1, out.fewest_cards)
-    describe_split(seen.hand, seen.unseen, holding, out.split)
+        out.owner[other] = seen.owner == other + 1
 
 
 @compiled
-def _more_of_move(
+def _describe_rest(
     move: int, seen: Seen, holding: Holding, sets: Ints, rules: RuleBook, out: Any
 ) -> None:
+    """What the move spends, and what the rest of the hand can still do."""
     cards = rules.cards[move]
     rest, top = seen.hand & ~cards, top_card(cards)
     describe_split(rest, seen.unseen, holding, out.split)
-    out.holds = 1
+    out.holds_this_round = 1
     for suit in range(4):
         out.longest_suit = max(out.longest_suit, (rest >> suit & DIAMONDS).bit_count() / 5)
     on_table = seen.table if move == PASS else move
@@ -209,7 +199,7 @@ def _more_of_move(
 
 
 @inlined
-def _answer_of(
+def _describe_answer(
     other: int,
     move: int,
     higher: int,
@@ -227,7 +217,7 @@ def _answer_of(
     out.lets_out[other] = chance * (seen.cards_left[seat] == size)
     out.passed_on_weaker[other] = PASS < shown.weakest_passed[size] <= move
     out.shown_unable[other] = size == 1 and PASS < shown.ceiling <= move
-    out.holds *= 1 if seen.passed[seat] else 1 - chance
+    out.holds_this_round *= 1 if seen.passed[seat] else 1 - chance
 
 
 @inlined

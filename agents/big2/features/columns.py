@@ -1,29 +1,36 @@
-"""The columns of a Big2 network's inputs, by name. Version 2 adds the `MORE_` records.
+"""The columns of a Big2 network's inputs, by name.
 
 All are float32, and lie between 0 and about 1. A seat counts from the observer, and `OTHERS` leaves
 that one out. A set's risk is the chance that somebody can beat it.
 """
 
-from math import prod
 from typing import Any
 
 import numpy as np
 
+from cardhall.agents.features import Columns
 from cardhall.envs.big2.cards import HAND_SIZE, MAX_PLAYERS
-from cardhall.envs.core.arrays import Floats, Records
+from cardhall.envs.big2.switches import CHOICES
+from cardhall.envs.core.arrays import Floats, Ints, Records
 from cardhall.support.compiled import record_type
 
 OTHERS = MAX_PLAYERS - 1
 KINDS = 9  # sets of four cards show as the kinds that they are made of
+SWITCH_FLAGS = sum(len(values) - 1 for values in CHOICES.values())
 
 
-def _columns(**sizes: int | tuple[int, ...] | np.dtype[Any]) -> np.dtype[Any]:
+def _columns(**fields: Any) -> np.dtype[Any]:
+    """A field is a number of columns, their shape, a record, or `_each` of a record."""
     return record_type(
         **{
-            name: size if isinstance(size, np.dtype) else (np.float32, () if size == 1 else size)
-            for name, size in sizes.items()
+            name: each if isinstance(each, np.dtype) else (np.float32, () if each == 1 else each)
+            for name, each in fields.items()
         }
     )
+
+
+def _each(seats: int, columns: np.dtype[Any]) -> np.dtype[Any]:
+    return np.dtype((columns, (seats,)))
 
 
 def size_of(columns: np.dtype[Any]) -> int:
@@ -32,11 +39,33 @@ def size_of(columns: np.dtype[Any]) -> int:
 
 def as_matrix(records: Records) -> Floats:
     """(rows, columns) of the same memory."""
-    width = size_of(records.dtype) * prod(records.shape[1:])
-    return np.ndarray((len(records), width), np.float32, records)
+    return np.ndarray((len(records), size_of(records.dtype)), np.float32, records)
+
+
+def _numbers(columns: np.dtype[Any], up_to: str) -> Ints:
+    """The numbers of the columns before the field `up_to`."""
+    assert columns.fields is not None
+    return np.arange(columns.fields[up_to][1] // 4)
 
 
 _CARDS = _columns(more_than=(4, 13), aces_and_twos=8, by_suit=4)
+# Some cards in their best split. To be low is to lie below much of what the others may hold.
+_SPLIT = _columns(
+    singles=1,
+    pairs=1,
+    triples=1,
+    large_sets=1,
+    lowest_singles=3,  # how low each is
+    lowness=1,  # of all the singles together
+    hopeless_singles=1,  # below every other card
+    highest_cards=3,  # how near each is to being the highest in play
+    controls=1,  # cards above every other
+    lowest_pair=1,
+    pair_holds=2,  # the weakest and the strongest
+    triple_holds=1,
+    large_holds=1,
+    runs_out=2,  # the chance that all sets hold but the weakest, and but the weakest two
+)
 POSITION = _columns(
     hand=_CARDS,
     unseen=_CARDS,
@@ -49,6 +78,17 @@ POSITION = _columns(
     passed=MAX_PLAYERS,
     plays=9,  # the fewest that empty the hand
     costs=4,  # of the hand: its plays, its risks, the leads lost less those won, and its singles
+    hand_pictures=12,  # each jack, queen and king
+    unseen_pictures=12,
+    table_suit=4,
+    table_lowness=1,
+    beats_table=OTHERS,
+    played_suits=(OTHERS, 4),
+    hand_sizes=MAX_PLAYERS,
+    fewest_cards=4,  # that another seat holds: one, two, three or four
+    split=_SPLIT,
+    switches=SWITCH_FLAGS,  # a flag for each value that is not the default
+    few_players=2,  # two, or three
 )
 MOVE = _columns(
     kind=KINDS,
@@ -70,8 +110,22 @@ MOVE = _columns(
     lets_next_out=1,
     singles_left=1,  # while somebody holds one card
     above_lowest=1,  # the share of the unseen cards that is above the lowest of the rest
+    beaten_by=OTHERS,
+    lets_out=OTHERS,
+    passed_on_weaker=OTHERS,  # the seat once passed on a set that is no stronger
+    shown_unable=OTHERS,  # before a last card, the seat showed that it has no higher single
+    holds_this_round=1,  # against those that have not passed in this round
+    suit=1,
+    overshoot=1,  # the share of the unseen cards between the table and the move
+    wins_back=1,  # the chance that the strongest set of its size in the rest holds
+    breaks_rank=1,
+    longest_suit=1,
+    is_bomb=1,
+    is_four=1,
+    split=_SPLIT,
 )
-HISTORY = _columns(  # of one other seat
+
+_SKIPS = _columns(  # the ranks that one seat has passed over, and the sizes that it has played
     singles_skipped=13,  # by rank: how surely it has passed over a single that would have answered
     pairs_skipped=7,  # the same for pairs, two ranks at a time
     passed_on_triple=1,  # the weaker the set, the more
@@ -82,7 +136,19 @@ HISTORY = _columns(  # of one other seat
     last_lead=(2, 2),  # for a single and for a pair, a flag and its rank
     last_rank=1,  # of its latest set
 )
-HAND = _columns(  # of one seat, to a critic that sees all the cards
+_HABITS = _columns(  # how high one seat passes and plays
+    passed_singles=2,  # how low the lowest and the latest were
+    passed_pair=1,  # how low the lowest was
+    played_singles=3,  # how high the lowest, the highest and the latest were
+    overshoot=1,  # of its latest single that followed
+    ceiling=1,  # the share of the unseen cards that it has shown not to hold
+    passes=1,
+    leads=1,
+    turns=(2, 4),  # its latest two: whether it passed and whether it led; the set's size and rank
+)
+HISTORY = _columns(skips=_each(OTHERS, _SKIPS), habits=_each(OTHERS, _HABITS))
+
+_HAND = _columns(  # what one seat holds
     risks=3,  # how many of its sets can be beaten; whether at most one; whether two
     by_rank=13,
     alone=13,  # by rank
@@ -94,64 +160,22 @@ HAND = _columns(  # of one seat, to a critic that sees all the cards
     has_five=1,
     beats_table=1,
 )
-
-# Some cards in their best split. To be low is to lie below much of what the others may hold.
-_SPLIT = _columns(
-    singles=1,
-    pairs=1,
-    triples=1,
-    large_sets=1,
-    lowest_singles=3,  # how low each is
-    lowness=1,  # of all the singles together
-    hopeless_singles=1,  # below every other card
-    highest_cards=3,  # how near each is to being the highest in play
-    controls=1,  # cards above every other
-    lowest_pair=1,
-    pair_holds=2,  # the weakest and the strongest
-    triple_holds=1,
-    large_holds=1,
-    runs_out=2,  # the chance that all sets hold but the weakest, and but the weakest two
-)
-MORE_POSITION = _columns(
-    hand_pictures=12,  # each jack, queen and king
-    unseen_pictures=12,
-    table_suit=4,
-    table_lowness=1,
-    beats_table=OTHERS,
-    played_suits=(OTHERS, 4),
-    cards_left=MAX_PLAYERS,
-    fewest_cards=4,  # that another seat holds: one, two, three or four
-    split=_SPLIT,
-)
-MORE_MOVE = _columns(
-    beaten_by=OTHERS,
-    lets_out=OTHERS,
-    passed_on_weaker=OTHERS,  # the seat once passed on a set that is no stronger
-    shown_unable=OTHERS,  # before a last card, the seat showed that it has no higher single
-    holds=1,  # against those that have not passed in this round
-    suit=1,
-    overshoot=1,  # the share of the unseen cards between the table and the move
-    wins_back=1,  # the chance that the strongest set of its size in the rest holds
-    breaks_rank=1,
-    longest_suit=1,
-    is_bomb=1,
-    is_four=1,
-    split=_SPLIT,
-)
-MORE_HISTORY = _columns(  # of one other seat
-    passed_singles=2,  # how low the lowest and the latest were
-    passed_pair=1,  # how low the lowest was
-    played_singles=3,  # how high the lowest, the highest and the latest were
-    overshoot=1,  # of its latest single that followed
-    ceiling=1,  # the share of the unseen cards that it has shown not to hold
-    passes=1,
-    leads=1,
-    turns=(2, 4),  # its latest two: whether it passed and whether it led; the set's size and rank
-)
-MORE_HAND = _columns(
+_PROSPECTS = _columns(  # how one seat's sets fare against the other hands
     split=_SPLIT,
     open_to_next=1,  # how many of its sets the next seat can beat
     open_to_all=1,  # and any seat, each counted
     answers_from_split=1,  # whether it beats the table without needing more plays
     answer_holds=1,  # whether nobody can beat its strongest answer
+)
+HIDDEN = _columns(  # for a critic that sees all the cards
+    own_risks=3,  # the only columns of the mover's `_HAND` that the position does not tell
+    hands=_each(OTHERS, _HAND),
+    prospects=_each(MAX_PLAYERS, _PROSPECTS),
+)
+
+FIRST_VERSION = Columns(
+    state=_numbers(POSITION, up_to="hand_pictures"),
+    history=_numbers(HISTORY, up_to="habits"),
+    move=_numbers(MOVE, up_to="beaten_by"),
+    hidden=_numbers(HIDDEN, up_to="prospects"),
 )

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from cardhall.agents.big2.features.columns import HAND, MORE_HAND
+from cardhall.agents.big2.features.columns import HIDDEN
 from cardhall.agents.big2.features.history import five_strength
 from cardhall.agents.big2.seen import of_rank, plain_hand, top_card
 from cardhall.agents.big2.splitting import (
@@ -93,14 +93,11 @@ def _with_a_set(chances: tuple[float, float, float], holds: float) -> tuple[floa
 
 
 @bounds_checked
-def describe_deals(
-    deals: Ints, tables: Ints, true_books: Records, books: Records, more: bool
-) -> tuple[Records, Records]:
-    """(games, seats) of `HAND`, and if `more` of `MORE_HAND`. `books` has the plain suits."""
+def describe_deals(deals: Ints, tables: Ints, true_books: Records, books: Records) -> Records:
+    """A `HIDDEN` for each deal. `books` has the plain suits."""
     rules, sets = books[0], np.empty((MAX_PLAYERS, MOST_FOUND), np.int64)
     holdings, hands = np.zeros(MAX_PLAYERS, HOLDING), np.zeros(MAX_PLAYERS, np.int64)
-    first, strongest = np.zeros((len(deals), MAX_PLAYERS), HAND), np.zeros(len(deals), _STRONGEST)
-    second = np.zeros((len(deals), MAX_PLAYERS if more else 0), MORE_HAND)
+    hidden, strongest = np.zeros(len(deals), HIDDEN), np.zeros(len(deals), _STRONGEST)
     for row in range(len(deals)):
         table, best, dealt = checked_move(tables[row], rules), strongest[row], 0
         for seat in range(MAX_PLAYERS):
@@ -113,13 +110,23 @@ def describe_deals(
             hand, holding = hands[seat], holdings[seat]
             _price_exactly(seat, best, rules, holding, sets[seat])
             costs = cheapest_split(hand, holding)
-            _describe_hand(seat, hand, table, costs[0], costs[1], best, rules, first[row, seat])
-            if more and hand:
-                out = second[row, seat]
-                describe_split(hand, dealt ^ hand, holding, out.split)
-                out.open_to_next, out.open_to_all = costs[2] / 4, costs[3] / 12
-                _describe_answers(hand, table, costs[0], holding, sets[seat], rules, out)
-    return first, second
+            if seat == 0:
+                _write_risks(costs[1], hidden[row].own_risks)
+            else:
+                out = hidden[row].hands[seat - 1]
+                _write_risks(costs[1], out.risks)
+                _describe_hand(seat, hand, table, costs[0], best, rules, out)
+            if hand:
+                odds = hidden[row].prospects[seat]
+                describe_split(hand, dealt ^ hand, holding, odds.split)
+                odds.open_to_next, odds.open_to_all = costs[2] / 4, costs[3] / 12
+                _describe_answers(hand, table, costs[0], holding, sets[seat], rules, odds)
+    return hidden
+
+
+@inlined
+def _write_risks(risks: float, out: Floats) -> None:
+    out[0], out[1], out[2] = risks / 4, risks <= 1, risks == 2
 
 
 @inlined
@@ -142,16 +149,8 @@ def _price_exactly(seat: int, best: Any, rules: RuleBook, holding: Holding, sets
 
 @compiled
 def _describe_hand(
-    seat: int,
-    hand: int,
-    table: int,
-    plays: float,
-    risks: float,
-    best: Any,
-    rules: RuleBook,
-    out: Any,
+    seat: int, hand: int, table: int, plays: float, best: Any, rules: RuleBook, out: Any
 ) -> None:
-    out.risks[0], out.risks[1], out.risks[2] = risks / 4, risks <= 1, risks == 2
     write_ranks(hand, out.by_rank)
     for rank in range(13):
         out.alone[rank] = of_rank(hand, rank) == 1

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from cardhall.agents.big2.features.columns import HISTORY, MORE_HISTORY, OTHERS
+from cardhall.agents.big2.features.columns import HISTORY, OTHERS
 from cardhall.agents.big2.seen import Seen, share_above, top_card
 from cardhall.envs.big2 import PASS, Kind
 from cardhall.envs.big2.cards import MAX_PLAYERS
@@ -22,32 +22,31 @@ SHOWN = record_type(
 
 @bounds_checked
 def read_history(
-    moves: Ints, seats: Ints, turns: Ints, positions: Records, books: Records, more: bool
-) -> tuple[Records, Records, Records]:
-    """`HISTORY`, `MORE_HISTORY` and `SHOWN` for the other seats, from each game's first `turns`."""
-    rules, shape = books[0], (len(positions), OTHERS)
-    first, shown = np.zeros(shape, HISTORY), np.zeros(shape, SHOWN)
-    second = np.zeros((len(positions), OTHERS if more else 0), MORE_HISTORY)
+    moves: Ints, seats: Ints, turns: Ints, positions: Records, books: Records
+) -> tuple[Records, Records]:
+    """A `HISTORY`, and a `SHOWN` for each other seat, from each game's first `turns`."""
+    rules, games = books[0], len(positions)
+    history, shown = np.zeros(games, HISTORY), np.zeros((games, OTHERS), SHOWN)
     held = np.zeros(MAX_PLAYERS, np.int64)
     for row in range(len(positions)):
         seen, table, owner = positions[row], PASS, -1
         for seat in range(MAX_PLAYERS):
             held[seat] = seen.cards_left[seat]
-        for turn in range(turns[row] if more else 0):
+        for turn in range(turns[row]):
             held[seats[row, turn]] += rules.cards[checked_move(moves[row, turn], rules)].bit_count()
         for turn in range(turns[row]):
             move, seat = checked_move(moves[row, turn], rules), seats[row, turn]
             table = PASS if seat == owner else table
             if seat > 0:
-                _note_turn(move, table, rules, first[row, seat - 1])
-            if seat > 0 and more:
+                out, known = history[row], shown[row, seat - 1]
                 urgent = held[seat + 1 if seat + 1 < rules.players else 0] == 1
-                _note_shown(move, table, urgent, rules, shown[row, seat - 1])
-                _note_more(move, table, seen, shown[row, seat - 1], rules, second[row, seat - 1])
+                _note_skips(move, table, rules, out.skips[seat - 1])
+                _note_shown(move, table, urgent, rules, known)
+                _note_habits(move, table, seen, known, rules, out.habits[seat - 1])
             if move != PASS:
                 table, owner = move, seat
                 held[seat] -= rules.cards[move].bit_count()
-    return first, second, shown
+    return history, shown
 
 
 @inlined
@@ -64,7 +63,7 @@ def five_strength(move: int, rules: RuleBook) -> float:
 
 
 @inlined
-def _note_turn(move: int, table: int, rules: RuleBook, out: Any) -> None:
+def _note_skips(move: int, table: int, rules: RuleBook, out: Any) -> None:
     size, rank = rules.cards[move].bit_count(), top_card(rules.cards[move]) // 4
     faced = rules.cards[table].bit_count()
     if faced in (1, 2):  # whatever lies between the table and the answer was not played
@@ -98,7 +97,7 @@ def _note_shown(move: int, table: int, urgent: bool, rules: RuleBook, shown: Any
 
 
 @inlined
-def _note_more(move: int, table: int, seen: Seen, shown: Any, rules: RuleBook, out: Any) -> None:
+def _note_habits(move: int, table: int, seen: Seen, shown: Any, rules: RuleBook, out: Any) -> None:
     latest = table if move == PASS else move
     for column in range(4):
         out.turns[1, column] = out.turns[0, column]

@@ -6,13 +6,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cardhall import InputError
-from cardhall.agents.big2.features.columns import HISTORY, MORE_MOVE
+from cardhall.agents import MoveFeatures
+from cardhall.agents.big2.features.columns import HIDDEN, HISTORY, MOVE
 from cardhall.agents.features import features_of
 from cardhall.envs import big2
 from cardhall.envs.big2.switches import PRESETS
 from tests.games import play_randomly, seeds
 
-FIRST, SECOND = (features_of(big2.GAME, version) for version in (1, 2))
+FEATURES = features_of(big2.GAME)
 HANDS = ["3D 4D 5D 5C 9D 2S", "6D 7D JD QD", "8D 8C KD KC", "3C 4C AD AC"]
 any_rules = st.builds(
     big2.Rules,
@@ -33,45 +34,56 @@ def after(*moves, hands=HANDS, **rules):
     return engine
 
 
-def all_inputs(features, engine, games):
+def all_inputs(engine, games):
     view = engine.view(games)
-    _, states, moves = features.of_view(view, history=True)
-    hidden = features.hidden(view, features.secrets(engine, games))
-    return *np.split(states, [features.state_size], axis=1), moves, hidden
+    _, states, moves = FEATURES.of_view(view, history=True)
+    hidden = FEATURES.hidden(view, FEATURES.secrets(engine, games))
+    return *np.split(states, [FEATURES.state_size], axis=1), moves, hidden
 
 
 def history_of(engine):
-    return all_inputs(FIRST, engine, np.array([0]))[1].copy().view(HISTORY)[0]
+    history = all_inputs(engine, np.array([0]))[1].copy().view(HISTORY)
+    return history["skips"][0, 0].view(np.recarray)
 
 
 @settings(max_examples=40)
-@given(any_rules, seeds, st.integers(0, 20), st.sampled_from([FIRST, SECOND]))
-def test_a_view_and_its_observation_give_the_same_features(rules, seed, turns, features):
+@given(any_rules, seeds, st.integers(0, 20))
+def test_a_view_and_its_observation_give_the_same_features(rules, seed, turns):
     engine, games = running(rules, seed, turns)
     view, encoding = engine.view(games), big2.Encoding(engine.rules)
-    options, states, moves = features.of_view(view)
+    options, states, moves = FEATURES.of_view(view)
     actions = encoding.to_actions(view[options.rows], options.moves)
-    again = features.under(rules).of_observations(encoding.observe(view), options.rows, actions)
+    # The observation tells the size of the table, so the features need not be told.
+    told = FEATURES.under(replace(rules, players=4))
+    again = told.of_observations(encoding.observe(view), options.rows, actions)
     np.testing.assert_array_equal(again[0], states)
     np.testing.assert_array_equal(again[1], moves)
 
 
 @settings(max_examples=40)
 @given(any_rules, seeds, st.integers(0, 30))
-def test_version_2_only_appends_columns_and_all_are_of_a_modest_size(rules, seed, turns):
-    first, second = (all_inputs(each, *running(rules, seed, turns)) for each in (FIRST, SECOND))
-    for features, found in ((FIRST, first), (SECOND, second)):
-        names = "state_size", "history_size", "move_size", "hidden_size"
-        assert [each.shape[1] for each in found] == [getattr(features, name) for name in names]
-    for old, new in zip(first, second, strict=True):
-        np.testing.assert_array_equal(old, new[:, : old.shape[1]])
-        assert (np.abs(new) <= 8).all()
+def test_all_columns_are_of_a_modest_size(rules, seed, turns):
+    found = all_inputs(*running(rules, seed, turns))
+    names = "state_size", "history_size", "move_size", "hidden_size"
+    assert [each.shape[1] for each in found] == [getattr(FEATURES, name) for name in names]
+    assert all((np.abs(each) <= 8).all() for each in found)
+
+
+def test_the_first_version_is_the_first_columns_of_each_kind():
+    view = after("5D", "JD", "pass", "pass").view()
+    old, new = (MoveFeatures("big2", version, history=True)(view) for version in (1, 2))
+    position, history = MoveFeatures("big2", 1).state_size, 3 * 30
+    assert old.states.shape[1] == position + history
+    np.testing.assert_array_equal(old.states[:, :position], new.states[:, :position])
+    recalled = new.states[:, FEATURES.state_size :]
+    np.testing.assert_array_equal(old.states[:, position:], recalled[:, :history])
+    np.testing.assert_array_equal(old.moves, new.moves[:, : old.moves.shape[1]])
 
 
 def test_renaming_the_suits_in_the_rules_and_the_cards_changes_nothing():
     swap = str.maketrans("DS", "SD")
     renamed = after("5S", hands=[hand.translate(swap) for hand in HANDS], suits="SCHD")
-    both = (all_inputs(SECOND, engine, np.array([0])) for engine in (after("5D"), renamed))
+    both = (all_inputs(engine, np.array([0])) for engine in (after("5D"), renamed))
     for plain, other in zip(*both, strict=True):
         np.testing.assert_array_equal(plain, other)
 
@@ -90,14 +102,14 @@ def test_a_fresh_lead_skips_nothing():
 
 def test_a_single_is_told_who_has_passed_on_a_lower_one():
     view = after("9D", "pass", "pass", "pass").view()
-    moves = SECOND.of_view(view, history=True).moves[:, FIRST.move_size :].copy().view(MORE_MOVE)
+    moves = FEATURES.of_view(view, history=True).moves.view(MOVE)
     passed = dict(zip(view.legal_texts(), moves["passed_on_weaker"][:, 0].tolist(), strict=True))
     assert (passed["5C"], passed["2S"], passed["5D 5C"]) == ([0, 0, 0], [1, 1, 1], [0, 0, 0])
 
 
 def test_the_critic_is_told_how_many_plays_can_really_be_beaten():
-    hidden = all_inputs(FIRST, after(), np.array([0]))[3][0]
-    risks = 4 * np.append(hidden[0], hidden[3:].reshape(3, -1)[:, 0])
+    hidden = all_inputs(after(), np.array([0]))[3].view(HIDDEN)[0, 0]
+    risks = 4 * np.append(hidden["own_risks"][0], hidden["hands"]["risks"][:, 0])
     assert risks.tolist() == [4, 4, 2, 2]
 
 
@@ -108,4 +120,4 @@ def test_the_critic_is_told_how_many_plays_can_really_be_beaten():
 def test_a_view_that_no_game_has_is_refused(change):
     view = replace(after().view(), **{name: np.array(each) for name, each in change.items()})
     with pytest.raises((InputError, IndexError)):
-        SECOND.of_view(view, history=True)
+        FEATURES.of_view(view, history=True)

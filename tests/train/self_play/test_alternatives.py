@@ -68,7 +68,7 @@ def test_a_played_move_is_valued_as_it_would_be_unplayed():
 
 
 def test_the_policy_moves_towards_the_worths():
-    learner, batch = learner_and_batch(big2.GAME, games=30, pool=0, look_ahead=1, features=2)
+    learner, batch = learner_and_batch(big2.GAME, games=30, pool=0, look_ahead=1)
     past = joined([play(batch).experience], torch.device("cpu"))
     past = replace(past, worths=past.moves[:, 0].float())  # the flag of a pass
     losses = Losses(learner._layers, learner._opponents, past)

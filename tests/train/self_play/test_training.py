@@ -13,7 +13,6 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from cardhall import InputError, agents
 from cardhall.agents.big2.lookahead import expected_payoffs
 from cardhall.agents.network import Shape
-from cardhall.agents.tensor_file import read_tensors
 from cardhall.envs import big2
 from cardhall.train import arena, self_play
 from cardhall.train.runs.trainer import Trainer
@@ -81,33 +80,25 @@ def test_a_run_starts_from_a_network_and_takes_its_shape(run, tmp_path):
     assert curve(again)[0]["mean"] == curve(run)[-2]["mean"]
 
 
-def test_a_start_that_is_widened_and_softened_and_reads_more_plays_as_before():
-    chosen = {"start": "champion-v1", "features": 2, "widen": 288, "soften": 3, "average": 10}
+def test_a_start_that_is_widened_and_softened_plays_as_before():
+    chosen = {"start": "champion-v1", "widen": 288, "soften": 3, "average": 10}
     settings = self_play.Settings("big2", **TINY | chosen).completed().for_new_run()
     learner = Learner(big2.GAME, settings, ExitStack())
     learner.begin()
     engine = play_randomly(big2.Engine(50, seed=0), 6)
     view, old, new = engine.view(), agents.load("big2", "champion-v1").policy, learner.export()
-    assert (new.shape.width, new.features.version) == (288, 2)
+    assert new.shape.width == 288
     assert 3 * new.scores(new.read(view)) == pytest.approx(old.scores(old.read(view)), abs=1e-3)
     assert expected_payoffs(new, engine) == pytest.approx(expected_payoffs(old, engine), abs=1e-3)
 
 
 @pytest.mark.parametrize(
-    ("settings", "version"),
-    [
-        ({"features": 1}, 1),
-        ({"rules": {"preset": "charlesworth"}, "features": 1}, 2),
-        ({"rules": {"preset": "taiwan"}}, 2),
-        ({"all_rules": True, "bfloat16": True, "average": 5, "actor_rate": 0.5}, 2),
-    ],
+    "settings", [{"rules": {"preset": "taiwan"}}, {"all_rules": True, "bfloat16": True}]
 )
-def test_a_run_resumes_and_its_agent_says_what_rules_it_learned(tmp_path, settings, version):
+def test_a_run_resumes_and_its_agent_says_what_rules_it_learned(tmp_path, settings):
     chosen = self_play.Settings("big2", steps=1, checks=1, **TINY | settings)
     run = self_play.resume(self_play.train(chosen, tmp_path), steps=1500)
     policy = agents.load("big2", run).policy
-    assert read_tensors(run / "agent.safetensors", "agent", 2)[1]["format"] == version
-    assert policy.features.version == settings.get("features", 2)
     assert big2.Rules(**chosen.rules) in policy.learned_rules
 
 
@@ -115,12 +106,6 @@ def test_workers_may_play_on_during_an_update(tmp_path):
     sizes = TINY | {"workers": 2, "overlap": True, "checks": 1}
     run = self_play.train(self_play.Settings("big2", steps=3000, **sizes), tmp_path)
     assert int(curve(run)[-1]["steps"]) >= 3000
-
-
-def test_a_big2_run_from_before_version_2_of_the_features_resumes_with_version_1(tmp_path):
-    run = self_play.train(self_play.Settings("big2", steps=1, features=1, **TINY), tmp_path)
-    assert "features" not in json.loads((run / "settings.json").read_text())
-    assert agents.load("big2", self_play.resume(run, steps=1500)).policy.features.version == 1
 
 
 @pytest.mark.parametrize("damage", [False, True])
@@ -176,10 +161,7 @@ def test_a_run_stored_in_format_1_resumes_with_what_it_had_learned(tmp_path):
         ({"device": "abacus"}, "cannot train on the device 'abacus'"),
         ({"history": "no"}, "history must be"),
         ({"soften": 2}, "change a start, so give one"),
-        ({"start": "champion-v2", "widen": 256}, "has width 320 and features 2"),
-        ({"start": "champion-v2", "features": 1}, "has width 320 and features 2"),
-        ({"features": 3}, "features must be"),
-        ({"features": 1, "all_rules": True}, "needs features that tell the rules"),
+        ({"start": "champion-v2", "widen": 256}, "has width 320"),
         ({"keep": 0}, "keep must be a number from"),
         ({"steps": 5, "core_minutes": 5}, "not both"),
     ],
