@@ -14,9 +14,8 @@ import numpy as np
 
 from cardhall import agents
 from cardhall.agents.big_small.champion import ChampionV2
-from cardhall.agents.big_small.solver.exact import final_values
-from cardhall.agents.big_small.solver.positions import BETTOR, CONTESTER, Positions, Turns
-from cardhall.agents.big_small.solver.rounds import before_turning
+from cardhall.agents.big_small.solver.positions import BETTOR, CONTESTER, Positions, Stages
+from cardhall.agents.big_small.solver.stage_games import before_turning
 from cardhall.envs.big_small import Engine, Position, Rules
 from cardhall.envs.core import bits
 from cardhall.envs.core.arrays import Floats
@@ -40,7 +39,7 @@ def level_endgames(champion: str, games: int, seed: int) -> dict[int, Positions]
     for left in sorted(ROUNDS_LEFT, reverse=True):
         while (view := engine.view(~engine.done)).rounds_left[0] > left:
             engine.step(agent.choose(view), ~engine.done)
-        now = Turns.seen_in(view).positions
+        now = Stages.seen_in(view).positions
         level = (np.ptp(now.chips, axis=1) <= MOST_LEAD) & (now.chips.max(axis=1) <= MOST_CHIPS)
         found[left] = now[level]
     return found
@@ -57,18 +56,18 @@ def exact_figures(champion: str, positions: Positions) -> Floats:
 
 def expected_values(response: SearchResponse, role: int, positions: Positions) -> Floats:
     """To the Contester, over every way that the response's games against its agent can go."""
-    values = final_values(positions)
+    values = np.sign(positions.chips[:, CONTESTER] - positions.chips[:, BETTOR], dtype=float)
     going = positions.chips[:, CONTESTER] > 0
     if positions.rounds_left and going.any():
-        values[going] = before_turning(positions[going], partial(_turn_values, response, role))
+        values[going] = before_turning(positions[going], partial(_stage_values, response, role))
     return values
 
 
-def _turn_values(response: SearchResponse, role: int, turns: Turns) -> Floats:
-    mix = response.opponent.mix_in(turns, 1 - role)
+def _stage_values(response: SearchResponse, role: int, stages: Stages) -> Floats:
+    mix = response.opponent.mix_in(stages, 1 - role)
     rows, columns = mix.chances.nonzero()
-    moves = response.replies(turns, role, mix)[rows], mix.moves[rows, columns]
-    after = turns[rows].played(moves[role], moves[1 - role])
+    moves = response.replies(stages, role, mix)[rows], mix.moves[rows, columns]
+    after = stages[rows].played(moves[role], moves[1 - role])
     return -np.bincount(
         rows, mix.chances[rows, columns] * expected_values(response, 1 - role, after)
     )

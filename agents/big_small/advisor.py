@@ -1,61 +1,48 @@
-"""Big Small advice: the champion's mix, and what each move is worth against the opponent's."""
-
-from functools import partial
+"""Big Small advice: the champion's strategy, and each move's value against the opponent's."""
 
 import numpy as np
 
 from cardhall.agents.big_small.champion import ChampionV2
 from cardhall.agents.big_small.solver.fitted import FittedValues
-from cardhall.agents.big_small.solver.positions import BETTOR, CONTESTER, Turns, values_of
-from cardhall.agents.big_small.solver.rounds import RoundGames, backed_up, round_games
-from cardhall.agents.big_small.solver.search import solved_sweep
-from cardhall.envs.big_small import BIG, View, side_of, stake_of
-from cardhall.envs.big_small.moves import FIRST_BET
-from cardhall.envs.big_small.rules import settle
-from cardhall.envs.core import bits
-from cardhall.envs.core.arrays import Floats
+from cardhall.agents.big_small.solver.positions import BETTOR, CONTESTER, Stages, values_of
+from cardhall.agents.big_small.solver.stage_games import backed_up, index_after
+from cardhall.agents.big_small.solver.strategies import legal_moves
+from cardhall.envs.big_small import View
+from cardhall.envs.core.arrays import Floats, Ints
 
 _SAMPLES = 32
 
 
 def assess(view: View) -> tuple[Floats, Floats, Floats]:
-    """Each move's chance, its value, and that value's standard error."""
-    chances, values, errors = np.mean([_assess_one(view[row]) for row in range(len(view))], axis=0)
-    return chances, values, errors
+    """Each move's probability, its value, and that value's standard error."""
+    rows = [_assess_one(view[row]) for row in range(len(view))]
+    probabilities, values, errors = np.mean(rows, axis=0)
+    return probabilities, values, errors
 
 
 def _assess_one(view: View) -> tuple[Floats, Floats, Floats]:
-    champion, turns = ChampionV2(), Turns.seen_in(view)
-    ((_, sweep),) = champion.sweeps(turns, view.rules)
-    payoffs = _payoffs_to_the_bettor(round_games(turns, sweep))
-    cards, bets = (champion.mix(turns.view(view.rules, role)) for role in (CONTESTER, BETTOR))
-    by_card = np.bincount(cards.moves[0], cards.chances[0], FIRST_BET)
-    card_chances = by_card[bits.members(turns.positions.hands[0, CONTESTER])].astype(float)
-    by_bet = np.bincount(bets.moves[0] - FIRST_BET, bets.chances[0], payoffs.shape[1])
-    bet_chances = by_bet.astype(float)
+    champion, stage = ChampionV2(), Stages.seen_in(view)
+    ((_, game, exact),) = champion.stage_games(stage, view.rules)
+    cards, bets = (legal_moves(game, 0, role) for role in (CONTESTER, BETTOR))
+    card_probabilities, bet_probabilities = (
+        champion.strategy(game, role, exact).by_move(0, moves[-1] + 1)[moves]
+        for role, moves in ((CONTESTER, cards), (BETTOR, bets))
+    )
+    payoffs = game.following[index_after(game, 0, cards[:, None], bets)]  # to the Bettor
     if view.contesting[0]:
-        chances, values = card_chances, -payoffs @ bet_chances
+        probabilities, values = card_probabilities, -payoffs @ bet_probabilities
     else:
-        chances, values = bet_chances, card_chances @ payoffs
-    fitted = None if sweep is solved_sweep else champion.values_for(view.rules)
-    return chances, values, np.full(len(values), _error(turns, fitted) if fitted else 0.0)
+        probabilities, values = bet_probabilities, card_probabilities @ payoffs
+    fitted = None if exact else champion.values_for(view.rules)
+    error = _error(stage, cards, bets, fitted) if fitted else 0.0
+    return probabilities, values, np.full(len(values), error)
 
 
-def _error(turn: Turns, values: FittedValues) -> float:
+def _error(stage: Stages, cards: Ints, bets: Ints, values: FittedValues) -> float:
     """By how much the next fitted values move if solved a round deeper, after some random moves."""
-    now, rng = turn.positions, np.random.default_rng(0)
-    cards = rng.choice(bits.members(now.hands[0, CONTESTER]), _SAMPLES)
-    bets = FIRST_BET + rng.integers(2 * now.chips[0, BETTOR] + 2, size=_SAMPLES)
-    after = turn[np.zeros(_SAMPLES, np.int64)].played(cards, bets)
+    rng = np.random.default_rng(0)
+    copies = stage[np.zeros(_SAMPLES, np.int64)]
+    after = copies.played(rng.choice(cards, _SAMPLES), rng.choice(bets, _SAMPLES))
     after = after[after.chips[:, CONTESTER] > 0]
-    fitted = partial(values.sweep, exact_rounds=0)
-    return float(np.sqrt(np.mean((values_of(after, fitted) - backed_up(after, fitted)) ** 2)))
-
-
-def _payoffs_to_the_bettor(game: RoundGames) -> Floats:
-    """(cards, bets) for the one round in `game`."""
-    stack, cards = game.stacks[0], np.array(bits.members(game.hands[0]))
-    bets = FIRST_BET + np.arange(2 * stack + 2)
-    _, won = settle(cards[:, None], game.dealer, side_of(bets) == BIG, stake_of(bets))
-    payoffs: Floats = game.following[game.starts[:, None] + stack + won]
-    return payoffs
+    changes = values_of(after, values.sweep) - backed_up(after, values.sweep)
+    return float(np.sqrt(np.mean(changes**2)))

@@ -1,37 +1,51 @@
-"""Big Small's champions: each solves a round as a matrix game, and draws its move from the mix."""
+"""Big Small's champion, which solves each round as a matrix game. A version is its settings."""
 
 from collections.abc import Iterator
 from copy import copy
-from functools import partial
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 
-from cardhall.agents.big_small.solver import exact, search
+from cardhall.agents.big_small.solver import search
 from cardhall.agents.big_small.solver.fitted import FittedValues, shipped_values
-from cardhall.agents.big_small.solver.look_ahead import LookAhead
-from cardhall.agents.big_small.solver.positions import (
-    BETTOR,
-    CONTESTER,
-    Mix,
-    Positions,
-    Turns,
-    batches,
-)
-from cardhall.agents.big_small.solver.preferences import EXACT, FITTED, preferred_mix
-from cardhall.agents.big_small.solver.rounds import Payoffs, round_games, solutions
+from cardhall.agents.big_small.solver.look_ahead import searched_games
+from cardhall.agents.big_small.solver.positions import BETTOR, Mix, Stages, stages_by_role
+from cardhall.agents.big_small.solver.stage_games import StageGames, game_values, stage_games
+from cardhall.agents.big_small.solver.strategies import Preference, equilibrium
 from cardhall.envs.big_small import SMALL, Encoding, Rules, View, bet, ladder, stake_of
 from cardhall.envs.big_small.rules import MAX_CARDS, MAX_ROUNDS
-from cardhall.envs.core.arrays import Bools, Floats, Ints
+from cardhall.envs.core.arrays import Floats, Ints
 from cardhall.support.errors import InputError, one_of, whole_number
 
 __all__ = ["Champion", "ChampionV2"]
 
 EXACT_ROUNDS = 2  # these are quick to solve at any stacks
-_CHIPS_AT_ONCE = 50_000
-_SIZE_OF_A_MOVE = 1.8e9  # as `search.size` counts
-_SIZE_AT_ONCE = 2e10  # so that the solver's table stays small
+_SIZE_AT_ONCE = 2e10  # so that the transposition table stays small
 _MOST_CHIPS_LOOKED_AHEAD = 200  # of both players
+
+
+@dataclass(frozen=True)
+class _Version:
+    weights: int  # which of the shipped values it plays by
+    look_ahead: bool
+    most_size: float  # of a position that it solves although it has values, as `search.size` counts
+    when_exact: Preference
+    when_fitted: Preference
+
+
+_V1 = _Version(1, False, search.MAX_SIZE, when_exact=Preference(), when_fitted=Preference())
+_GREEDY = Preference(risk_aversion=3, lead_weight=1.5, greed=1.5, all_in_when_sure=True)
+_V2 = _Version(
+    weights=2,
+    look_ahead=True,
+    most_size=1.8e9,  # about a second
+    when_exact=_GREEDY._replace(card_weight=1e-7, bet_weight=1e-7, level_card_weight=1e-7),
+    # By its own payoffs, this gives up about 0.005 a game against itself.
+    when_fitted=_GREEDY._replace(
+        card_weight=0.04, bet_weight=0.025, level_card_weight=0.4, margin=0.05
+    ),
+)
 
 
 class Champion:
@@ -43,7 +57,7 @@ class Champion:
     have none, it solves the whole game.
     """
 
-    _REFITTED: ClassVar[bool] = False
+    _version = _V1
 
     def __init__(
         self, exact_rounds: int = EXACT_ROUNDS, values: FittedValues | None = None
@@ -56,15 +70,14 @@ class Champion:
         return self.mix(view).sample(rng)
 
     def mix(self, view: View) -> Mix:
-        """The moves that it may make in each game, and their chances."""
+        """Its strategy: the moves that it may make in each game, and their probabilities."""
         shape = len(view), MAX_CARDS
         mix = Mix(np.zeros(shape, np.int64), np.zeros(shape))
-        for rows, turns, contesting in turns_by_role(view):
-            for run, sweep in self.sweeps(turns, view.rules):
-                limited = self._on_ladder and not contesting
-                rungs = _rungs(turns.positions.chips[run, BETTOR]) if limited else None
-                own = self._choose(turns[run], sweep, CONTESTER if contesting else BETTOR, rungs)
-                mix.moves[rows[run]], mix.chances[rows[run]] = own.moves, own.chances
+        for rows, stages, role in stages_by_role(view):
+            for run, games, exact in self.stage_games(stages, view.rules):
+                own = self.strategy(games, role, exact)
+                mix.moves[rows[run]] = own.moves
+                mix.chances[rows[run]] = own.chances
         return mix
 
     def for_encoding(self, encoding: Encoding) -> "Champion":
@@ -73,38 +86,49 @@ class Champion:
         adapted._on_ladder = encoding.stakes == "ladder"
         return adapted
 
-    def sweeps(self, turns: Turns, rules: Rules) -> Iterator[tuple[Ints, Payoffs]]:
-        """Runs of turns that fit in memory together, each with its value function."""
-        values, after = self.values_for(rules), turns.positions.rounds_left - 1
-        left_over = np.ones(len(turns), np.bool_)
-        if after > EXACT_ROUNDS and (after <= self._exact_rounds or values is None):
-            if exact.size(Positions.opening(rules))[0] <= exact.MAX_SIZE:
-                # The turns of a small game share one small tree, however many they are.
-                yield np.arange(len(turns)), exact.exact_sweep
-                return
-            sizes = exact.size(turns.positions)
-            left_over = sizes > exact.MAX_SIZE
-            for run in _runs(~left_over, sizes, exact.MAX_SIZE / 2):
-                yield run, exact.exact_sweep
-        for run in runs_by_chips(turns, left_over):
-            if values is not None:
-                yield run, partial(values.sweep, exact_rounds=min(self._exact_rounds, EXACT_ROUNDS))
-            elif after <= EXACT_ROUNDS:
-                yield run, exact.exact_sweep
-            else:
-                raise _no_values(rules)
-
-    def _choose(self, turns: Turns, sweep: Payoffs, role: int, rungs: Ints | None) -> Mix:
-        solution = solutions(round_games(turns, sweep), rungs)
-        return solution.cards if role == CONTESTER else solution.bets
-
     def values_for(self, rules: Rules) -> FittedValues | None:
         """The fitted values that it plays by, if it has any for these rules."""
         if self._values is None:
-            return shipped_values(rules, self._REFITTED)
+            return shipped_values(rules, self._version.weights)
         if not self._values.suits(rules):
             raise InputError(f"these values were fitted to {self._values.rules}, not to {rules}")
         return self._values
+
+    def stage_games(self, stages: Stages, rules: Rules) -> Iterator[tuple[Ints, StageGames, bool]]:
+        """In runs that fit in memory: some rows, their games, and whether the payoffs are exact."""
+        values, after = self.values_for(rules), stages.positions.rounds_left - 1
+        solved = np.full(len(stages), after <= self._exact_rounds or values is None)
+        shares = np.zeros(len(stages))
+        if after > EXACT_ROUNDS and solved.any():
+            sizes = search.size(stages.positions)
+            solved = sizes <= (search.MAX_SIZE if values is None else self._version.most_size)
+            shares = sizes / _SIZE_AT_ONCE
+        for run in stages.runs(solved, shares):
+            yield run, stage_games(stages[run], search.exact_values), True
+        if solved.all():
+            return
+        if values is None:
+            raise InputError(
+                f"the champion has no values for {rules}, and that game is too large to solve; "
+                "`cardhall fit` makes them"
+            )
+        deeper = ~solved & (stages.positions.chips.sum(axis=1) <= _MOST_CHIPS_LOOKED_AHEAD)
+        deeper &= self._version.look_ahead and after > 1
+        for chosen, games_of in ((deeper, searched_games), (~solved & ~deeper, stage_games)):
+            for run in stages.runs(chosen):
+                yield run, games_of(stages[run], values.sweep), False
+
+    def stage_values(self, stages: Stages, rules: Rules) -> Floats:
+        """What each stage is worth to its Contester."""
+        values = np.zeros(len(stages))
+        for run, games, _ in self.stage_games(stages, rules):
+            values[run] = game_values(games)
+        return values
+
+    def strategy(self, games: StageGames, role: int, exact: bool) -> Mix:
+        preference = self._version.when_exact if exact else self._version.when_fitted
+        rungs = _rungs(games.bettor_chips) if self._on_ladder and role == BETTOR else None
+        return equilibrium(games, role, preference, rungs)
 
 
 class ChampionV2(Champion):
@@ -117,65 +141,13 @@ class ChampionV2(Champion):
     """
 
     games_at_once: ClassVar[int] = 64  # so that the arena shares a match among its workers
-    _REFITTED = True
 
     def __init__(
         self, exact_rounds: int = 5, values: FittedValues | None = None, look_ahead: bool = True
     ) -> None:
         super().__init__(exact_rounds, values)
         one_of("look_ahead", look_ahead, [True, False])
-        self._look_ahead = bool(look_ahead)
-
-    def sweeps(self, turns: Turns, rules: Rules) -> Iterator[tuple[Ints, Payoffs]]:
-        values, after = self.values_for(rules), turns.positions.rounds_left - 1
-        solved = np.zeros(len(turns), np.bool_)
-        if after <= self._exact_rounds or values is None:
-            sizes = search.size(turns.positions)
-            limit = search.MAX_SIZE if values is None else _SIZE_OF_A_MOVE
-            solved = (sizes <= limit) | (after <= EXACT_ROUNDS)
-            shares = sizes / _SIZE_AT_ONCE + turns.positions.chips.sum(axis=1) / _CHIPS_AT_ONCE
-            for run in _runs(solved, shares, 1):
-                yield run, search.solved_sweep
-        if solved.all():
-            return
-        if values is None:
-            raise _no_values(rules)
-        deeper = ~solved & (turns.positions.chips.sum(axis=1) <= _MOST_CHIPS_LOOKED_AHEAD)
-        deeper &= self._look_ahead and after > 1
-        for run in runs_by_chips(turns, deeper):
-            yield run, LookAhead(values.network(after), values.network(after - 1))
-        for run in runs_by_chips(turns, ~solved & ~deeper):
-            yield run, values.network(after).sweep
-
-    def _choose(self, turns: Turns, sweep: Payoffs, role: int, rungs: Ints | None) -> Mix:
-        preference = EXACT if sweep is search.solved_sweep else FITTED
-        return preferred_mix(turns, round_games(turns, sweep), role, preference, rungs)
-
-
-def _no_values(rules: Rules) -> InputError:
-    return InputError(
-        f"the champion has no values for {rules}, and that game is too large to solve; "
-        "`cardhall fit` makes them"
-    )
-
-
-def turns_by_role(view: View) -> Iterator[tuple[Ints, Turns, bool]]:
-    """Groups of games in one round and role: their rows, their turns, and whether they contest."""
-    kinds = 2 * view.round + view.contesting
-    for kind in np.unique(kinds):
-        rows = np.flatnonzero(kinds == kind)
-        yield rows, Turns.seen_in(view[rows]), bool(kind % 2)
-
-
-def runs_by_chips(turns: Turns, chosen: Bools | None = None) -> list[Ints]:
-    """The rows of the turns, in runs whose sweeps fit in memory together."""
-    chosen = np.ones(len(turns), np.bool_) if chosen is None else chosen
-    return _runs(chosen, turns.positions.chips.sum(axis=1), _CHIPS_AT_ONCE)
-
-
-def _runs(chosen: Bools, sizes: Ints | Floats, limit: float) -> list[Ints]:
-    rows = np.flatnonzero(chosen)
-    return [rows[run] for run in batches(sizes[rows], limit)] if len(rows) else []
+        self._version = replace(_V2, look_ahead=bool(look_ahead))
 
 
 def _rungs(stacks: Ints) -> Ints:

@@ -115,8 +115,7 @@ def _fit(args: argparse.Namespace) -> None:
 
 def _refit(args: argparse.Namespace) -> None:
     from cardhall.agents.big_small.solver.fitted import FittedValues
-    from cardhall.train.big_small.fit import FitSettings
-    from cardhall.train.big_small.refit import deeper_exact_rounds, refit
+    from cardhall.train.big_small.fit import FitSettings, deeper_exact_rounds, refit
 
     if args.rule:
         raise InputError("--refit keeps the rules of its file, so leave out --rule")

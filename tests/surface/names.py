@@ -17,7 +17,7 @@ SPECIAL = {"__call__", "__enter__", "__getitem__", "__len__"}
 # Members that lack an underscore only because other modules of the package use them.
 INTERNAL = {
     "AECEnv": "__init__",
-    "Champion": "sweeps",
+    "Champion": "stage_games stage_values strategy",
     "Encoding": "checked_action reads_history stepper",
     "Engine": "players_to_move records",
     "FittedValues": "__init__ networks sweep",
@@ -25,6 +25,7 @@ INTERNAL = {
     "solver variants",
     "Games": "estimate findings gains payoffs_after payoffs_with sample shares turns "
     "unassisted_payoffs",
+    "Mix": "by_move",
     "MoveScoringPolicy": "evaluate_actions export forward get_distribution predict_values",
     "Sets": "bomb family lowest_single",
     "Settings": "completed for_new_run keeps_latest learner starting_policy",

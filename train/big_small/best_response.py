@@ -5,30 +5,32 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.special import comb
 
-from cardhall.agents.big_small.solver import exact
 from cardhall.agents.big_small.solver.fitted import shipped_values
 from cardhall.agents.big_small.solver.positions import (
     BETTOR,
     CONTESTER,
     Positions,
-    Turns,
+    Stages,
     batches,
     starts,
 )
-from cardhall.agents.big_small.solver.replies import best_replies, reachable
-from cardhall.agents.big_small.solver.rounds import before_turning, games_of, successors
+from cardhall.agents.big_small.solver.stage_games import before_turning, successors
+from cardhall.agents.big_small.solver.strategies import best_replies, reachable
 from cardhall.envs.big_small import Position, Rules
 from cardhall.envs.big_small.position import read_position
+from cardhall.envs.core import bits
 from cardhall.envs.core.arrays import Floats
 from cardhall.support.errors import InputError
 from cardhall.train.big_small.opponent import Opponent
 
 __all__ = ["Exploitability", "exploitability"]
 
-# Only what the agent's own moves can reach is walked, and in parts, so this is above the solver's.
 MAX_SIZE = 1_000_000_000
 _CHIPS_AT_ONCE = 4_000_000
+_LATE_STACKS = 20  # that count for each dealer card, with two rounds left
+_CHIPS_PER_CARD = 50  # a Bettor's stack of this size doubles the cost of a card's payoffs
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Exploitability:
 
     contesting_first: float
     betting_first: float
-    exact: bool  # otherwise the agent's chances were estimated from samples
+    exact: bool  # otherwise the agent's probabilities were estimated from samples
 
     @property
     def mean(self) -> float:
@@ -50,46 +52,66 @@ def exploitability(
 ) -> Exploitability:
     """The best response from the opening, or from `position`, in both seats.
 
-    `agent` is anything that `load` takes. One that does not state its chances is asked
+    `agent` is anything that `load` takes. One that does not state its strategy is asked
     `samples` times in every position.
     """
     given = None if position is None else read_position(position, rules)
     start = Positions.opening(rules) if given is None else Positions.of(given)
-    if (size := exact.size(start)[0]) > MAX_SIZE:
+    if (size := _size(start)[0]) > MAX_SIZE:
         instead = "play a response instead, with --search --games 500 or with --minutes 30"
         raise InputError(
             f"too large for an exact best response: its size is {size:.1e}, and the limit is "
             f"{MAX_SIZE:.1e}; {instead if shipped_values(rules) else 'start from a later position'}"
         )
     opponent = Opponent(agent, rules, samples, seed)
-    turns = start.turn_each()[0] if given is None else Turns.of(given)
-    first, second = (float(_turned(role, opponent, turns).mean()) for role in (CONTESTER, BETTOR))
+    stages = start.stages()[0] if given is None else Stages.of(given)
+    first, second = (
+        float(_stage_values(role, opponent, stages).mean()) for role in (CONTESTER, BETTOR)
+    )
     return Exploitability(first, -second, not opponent.estimated)
+
+
+def _size(positions: Positions) -> Floats:
+    """An estimate of the time and memory of a walk: the cards that can be played from here on."""
+    hands, decks = bits.count(positions.hands).T, bits.count(positions.decks).T
+    gains = positions.largest_gains().T
+    stacks = positions.chips.T.astype(np.float64)
+    choices, total = np.ones_like(stacks), np.zeros(len(positions))  # choices of stack
+    for ahead in range(max(positions.rounds_left - 1, 1)):
+        contester, bettor, played = ahead % 2, 1 - ahead % 2, np.array([[ahead + 1], [ahead]]) // 2
+        card_states = (comb(hands, played) * comb(decks, played)).prod(axis=0)
+        cards, dealt = (hands - played)[contester], (decks - played)[contester]
+        if ahead and positions.rounds_left - ahead == 2:  # few of these differ
+            cards, choices[contester] = 1, np.minimum(choices[contester], _LATE_STACKS * dealt)
+        weight = 1 + stacks[bettor] / _CHIPS_PER_CARD
+        total += card_states * choices.prod(axis=0) * cards * dealt * weight
+        stacks[contester] += gains[contester]
+        choices[contester] += gains[contester] * (ahead > 0)
+        stacks[bettor] *= 2
+        choices[bettor] = stacks[bettor]
+    return total
 
 
 def _values(positions: Positions, role: int, opponent: Opponent) -> Floats:
     """To the Contester, when the response has `role` in this round."""
     if positions.rounds_left == 0:
-        return exact.final_values(positions)
-    return before_turning(positions, partial(_turned, role, opponent))
+        return np.sign(positions.chips[:, CONTESTER] - positions.chips[:, BETTOR], dtype=float)
+    return before_turning(positions, partial(_stage_values, role, opponent))
 
 
-def _turned(role: int, opponent: Opponent, turns: Turns) -> Floats:
+def _stage_values(role: int, opponent: Opponent, stages: Stages) -> Floats:
     """The same once the dealer's card is turned, in runs that fit in memory."""
-    runs = batches(turns.positions.chips[:, BETTOR] + opponent.width, _CHIPS_AT_ONCE)
-    return np.concatenate([_replied(turns[run], role, opponent) for run in runs])
+    runs = batches(stages.positions.chips[:, BETTOR] + opponent.width, _CHIPS_AT_ONCE)
+    return np.concatenate([_replied(stages[run], role, opponent) for run in runs])
 
 
-def _replied(turns: Turns, role: int, opponent: Opponent) -> Floats:
-    mix = opponent.mix_in(turns, 1 - role)
-    after, card_starts = successors(turns, keep_all=turns.positions.rounds_left > 1)
+def _replied(stages: Stages, role: int, opponent: Opponent) -> Floats:
+    mix = opponent.mix_in(stages, 1 - role)
+    after, games = successors(stages)
     lengths = after.chips[:, CONTESTER] + 1
-    games, firsts = games_of(turns, card_starts, np.full(lengths.sum(), -1.0)), starts(lengths)
-    reached = reachable(games, mix.moves, mix.chances)
-    reached[firsts] = False  # a Bettor left with no chips has lost
-    places = np.flatnonzero(reached)
-    rows = firsts.searchsorted(places, "right") - 1
-    if len(places):
-        following = after.with_stacks(rows, places - firsts[rows])
-        games.following[places] = _values(following, 1 - role, opponent)
+    games = games._replace(following=np.full(lengths.sum(), -1.0))
+    reached = reachable(games, role, mix.moves, mix.chances)
+    reached[starts(lengths)] = False  # a Bettor left with no chips has lost
+    if len(indices := np.flatnonzero(reached)):
+        games.following[indices] = _values(after.in_sweep(indices), 1 - role, opponent)
     return best_replies(games, role, mix)[0]

@@ -11,14 +11,14 @@ import numpy as np
 
 from cardhall.agents import Agent
 from cardhall.agents.big_small.champion import Champion
-from cardhall.agents.big_small.solver.positions import CONTESTER, Turns
-from cardhall.agents.big_small.solver.rounds import game_values, round_games
+from cardhall.agents.big_small.solver.positions import CONTESTER, Stages
+from cardhall.agents.big_small.solver.stage_games import game_values, index_after
 from cardhall.agents.stated_mixes import Draws
-from cardhall.envs.big_small import BIG, Engine, Rules, View, side_of, stake_of
-from cardhall.envs.big_small.rules import MAX_CARDS, settle
+from cardhall.envs.big_small import BIG, Engine, Rules, View, side_of
+from cardhall.envs.big_small.rules import MAX_CARDS
 from cardhall.envs.big_small.view import BET, CARD
 from cardhall.envs.core import bits
-from cardhall.envs.core.arrays import Floats, Ints
+from cardhall.envs.core.arrays import Floats
 from cardhall.support.errors import InputError, brief
 
 
@@ -35,7 +35,7 @@ class Luck:
         if not isinstance(champion, Champion):
             raise InputError(f"reduce_variance must be True or a Champion, not {brief(champion)}")
         try:
-            next(champion.sweeps(Turns.seen_in(Engine(1, rules, seed=0).view()), rules))
+            champion.stage_values(Stages.seen_in(Engine(1, rules, seed=0).view()), rules)
         except InputError as error:
             raise InputError(f"variance cannot be reduced under these rules: {error}") from None
         return cls(champion)
@@ -64,47 +64,40 @@ class Luck:
 
     def _round(self, view: View, cards: Draws, bets: Draws) -> tuple[Floats, list[Floats]]:
         """The Contester's luck in one round of each game, and each role's evidence."""
-        turns = Turns.seen_in(view)
-        values, prices = self._prices(turns, view.rules, bets)
+        stages = Stages.seen_in(view)
+        values, prices = self._prices(stages, view.rules, bets)
         card_chances = np.zeros((len(view), MAX_CARDS))
         card_chances[cards.rows, cards.moves] = cards.chances
         # The Bettor cannot see the card, so the bet counts as drawn first, against the card's mix.
         bet_prices = np.vecdot(prices, card_chances[bets.rows])
         card_prices = prices[bets.played[cards.rows], cards.moves]
-        luck = self._dealer_luck(turns, view.rules, values)
+        luck = self._dealer_luck(stages, view.rules, values)
         luck += bets.surprise(bet_prices) + cards.surprise(card_prices)
         return luck, [
-            cards.evidence(_as_trait(card_prices), 1.0 * (cards.moves > turns.dealer[cards.rows])),
+            cards.evidence(_as_trait(card_prices), 1.0 * (cards.moves > stages.dealer[cards.rows])),
             bets.evidence(_as_trait(bet_prices), 1.0 * (side_of(bets.moves) == BIG)),
         ]
 
-    def _prices(self, turns: Turns, rules: Rules, bets: Draws) -> tuple[Floats, Floats]:
-        """To the Contester: each turn's value, and that of (candidate bets, cards)."""
-        values = np.zeros(len(turns))
+    def _prices(self, stages: Stages, rules: Rules, bets: Draws) -> tuple[Floats, Floats]:
+        """To the Contester: each stage's value, and that of (candidate bets, cards)."""
+        values = np.zeros(len(stages))
         prices = np.zeros((len(bets.moves), MAX_CARDS))
-        for run, sweep in self.champion.sweeps(turns, rules):
-            games = round_games(turns[run], sweep)
+        for run, games, _ in self.champion.stage_games(stages, rules):
             values[run] = game_values(games)
-            starts = np.zeros((len(run), MAX_CARDS), np.int64)  # a card not held has no chance
-            starts[bits.unpack(games.hands, MAX_CARDS)] = games.starts
             own = np.isin(bets.rows, run)
-            rows, moves = run.searchsorted(bets.rows[own]), bets.moves[own, None]
-            dealer, stacks = games.dealer[rows, None], games.stacks[rows, None]
-            _, won = settle(np.arange(MAX_CARDS), dealer, side_of(moves) == BIG, stake_of(moves))
-            prices[own] = -games.following[starts[rows] + stacks + won]
+            rows, moves = run.searchsorted(bets.rows[own]), bets.moves[own]
+            # A card that is not held gets a meaningless price, but is never played.
+            indices = index_after(games, rows[:, None], np.arange(MAX_CARDS), moves[:, None])
+            prices[own] = -games.following[indices]
         return values, prices
 
-    def _dealer_luck(self, turns: Turns, rules: Rules, values: Floats) -> Floats:
-        """`values` are those of the turns that came, so only the others are worked out."""
-        possible, origins = turns.positions.turn_each()
-        missed = possible.dealer != turns.dealer[origins]
+    def _dealer_luck(self, stages: Stages, rules: Rules, values: Floats) -> Floats:
+        """`values` are those of the stages that came, so only the others are worked out."""
+        possible, origins = stages.positions.stages()
+        missed = possible.dealer != stages.dealer[origins]
         totals = values.copy()
-        if missed.any():
-            others: Ints = origins[missed]
-            possible = possible[missed]
-            for run, sweep in self.champion.sweeps(possible, rules):
-                np.add.at(totals, others[run], game_values(round_games(possible[run], sweep)))
-        luck: Floats = values - totals / bits.count(turns.positions.decks[:, CONTESTER])
+        np.add.at(totals, origins[missed], self.champion.stage_values(possible[missed], rules))
+        luck: Floats = values - totals / bits.count(stages.positions.decks[:, CONTESTER])
         return luck
 
 

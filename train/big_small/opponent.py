@@ -1,5 +1,6 @@
-"""Finds out an agent's mixed strategy, which a best response is allowed to know."""
+"""Finds out an agent's mixed strategy, which a response to it is allowed to know."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cardhall.agents import load
-from cardhall.agents.big_small.solver.positions import Mix, Turns
+from cardhall.agents.big_small.solver.positions import Mix, Stages, stages_by_role
 from cardhall.envs.big_small import NO_CARD, Rules, View, bet
 from cardhall.envs.big_small.rules import MAX_CARDS, is_legal
 from cardhall.envs.big_small.view import BET, CARD, DEALER_CARD
@@ -21,7 +22,7 @@ _VIEWS_AT_ONCE = 20_000
 
 
 class Opponent:
-    """An agent, as the chances of its moves.
+    """An agent, as the probabilities of its moves.
 
     A policy with a method `mix(view)` states them, and must go by the position alone. Any other
     is asked `samples` times for its move, which is exact as long as the answer never varies.
@@ -30,7 +31,7 @@ class Opponent:
     def __init__(self, agent: Any, rules: Rules, samples: int, seed: int) -> None:
         self.agent, self.rules = load("big-small", agent, checked_seed(seed)), rules
         self.samples = whole_number("samples", samples, 2, _VIEWS_AT_ONCE)
-        self.estimated = False  # whether any chances so far came from answers that varied
+        self.estimated = False  # whether any probabilities so far came from answers that varied
         self.reseed(seed)
         policy = self.agent.policy
         while hasattr(policy, "player"):  # an agent that was handed over ready-made is wrapped
@@ -46,9 +47,6 @@ class Opponent:
         self.agent.reseed(derive_seed(seed, "opponent"))
         self._rng = np.random.default_rng(derive_seed(seed, "history"))
 
-    def mix(self, view: View) -> Mix:
-        return self._checked(view, lambda seen: seen)
-
     def mix_across(self, view: View) -> Mix:
         """At its move in this round, from the other seat's view. It needs no secret."""
         across = replace(
@@ -60,11 +58,11 @@ class Opponent:
             dealer_left=view.dealer_left[:, ::-1].copy(),
             chips=view.chips[:, ::-1].copy(),
         )
-        return self.mix(across)
+        return self._checked(across, lambda seen: seen)
 
-    def mix_in(self, turns: Turns, role: int) -> Mix:
+    def mix_in(self, stages: Stages, role: int) -> Mix:
         """In positions with no history. Each sample gets a made-up one that fits the cards."""
-        return self._checked(turns.view(self.rules, role), self._with_history)
+        return self._checked(stages.view(self.rules, role), self._with_history)
 
     def _checked(self, view: View, shown: Callable[[View], View]) -> Mix:
         mix = self._stated(view) if self._stated else self._sampled(view, shown)
@@ -119,3 +117,24 @@ class Opponent:
 
     def _failure(self, what: str) -> AgentError:
         return AgentError(f"agent {self.agent.name!r} {what}")
+
+
+class Response(ABC):
+    """A policy that plays against one agent only, and replies to its strategy in every round."""
+
+    def __init__(self, opponent: Opponent) -> None:
+        self.opponent = opponent
+
+    def __call__(self, view: View, rng: np.random.Generator) -> Ints:
+        mix = self.opponent.mix_across(view)
+        moves = np.zeros(len(view), np.int64)
+        for rows, stages, role in stages_by_role(view):
+            moves[rows] = self.replies(stages, role, mix[rows])
+        return moves
+
+    def reseed(self, seed: int) -> None:
+        self.opponent.reseed(seed)
+
+    @abstractmethod
+    def replies(self, stages: Stages, role: int, mix: Mix) -> Ints:
+        """Its move in each stage, when it has `role` and the opponent plays `mix`."""

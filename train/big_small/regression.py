@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from cardhall.agents.big_small.solver import network as model
-from cardhall.agents.big_small.solver.network import FEATURES, Network, card_features
+from cardhall.agents.big_small.solver.network import FEATURES, ValueNetwork, card_features
 from cardhall.agents.big_small.solver.positions import BETTOR, CONTESTER, Positions
 from cardhall.envs.core.arrays import Floats
 from cardhall.train.soap import Soap
@@ -20,10 +20,9 @@ _SURE = 0.9999
 
 
 class Descent(NamedTuple):
-    rate: float
-    large_error: float = (
-        0.1  # counts linearly from here, or a few misplaced steps drown out all else
-    )
+    learning_rate: float
+    # Errors count linearly from here, or a few misplaced steps would drown out all else.
+    huber_delta: float = 0.1
 
 
 @dataclass(frozen=True)
@@ -58,40 +57,44 @@ class Examples:
         )
 
 
-def new_network(rng: np.random.Generator) -> Network:
+def new_network(rng: np.random.Generator) -> ValueNetwork:
     """One that gives nearly the first steps, whatever the cards."""
     layers = [
         np.vstack([rng.normal(0, (2 / inputs) ** 0.5, (inputs, outputs)), np.zeros(outputs)])
         for inputs, outputs in pairwise([FEATURES, *_HIDDEN, model.OUTPUTS])
     ]
     layers[-1] *= 0.01
-    return Network.of(layers)
+    return ValueNetwork.of(layers)
 
 
 def regress(
-    start: Network, examples: Examples, updates: int, descent: Descent, rng: np.random.Generator
-) -> Network:
+    start: ValueNetwork,
+    examples: Examples,
+    updates: int,
+    descent: Descent,
+    rng: np.random.Generator,
+) -> ValueNetwork:
     layers = [torch.tensor(layer, requires_grad=True) for layer in start.layers]
     optimizer = Soap(layers)
-    rate, large_error = descent
+    rate, huber_delta = descent
     for update in range(updates):
         batch = examples[torch.from_numpy(rng.integers(len(examples), size=_BATCH))]
-        loss = (_errors(layers, batch).square() + large_error**2).sqrt().mean()
+        loss = (_errors(layers, batch).square() + huber_delta**2).sqrt().mean()
         optimizer.param_groups[0]["lr"] = rate * min((update + 1) / 50, 1 - update / updates)
         optimizer.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
         optimizer.step()
-    return Network.of(layer.detach().numpy() for layer in layers)
+    return ValueNetwork.of(layer.detach().numpy() for layer in layers)
 
 
-def typical_error(network: Network, examples: Examples) -> float:
+def rms_error(network: ValueNetwork, examples: Examples) -> float:
     """The root mean square error."""
     layers = [torch.tensor(layer) for layer in network.layers]
     return float(_errors(layers, examples).square().mean().sqrt())
 
 
 def _errors(layers: list[Tensor], examples: Examples) -> Tensor:
-    """`Network.sweep` in a form with gradients, less the targets."""
+    """`ValueNetwork.sweep` in a form with gradients, less the targets."""
     signal = examples.features
     for depth, layer in enumerate(layers):
         weights, bias = torch.split(layer, [len(layer) - 1, 1])

@@ -1,7 +1,7 @@
 """A trained response to an agent, for games too large for the exact one.
 
-In each round it replies best to the agent's mix, which it may ask for. What it learns is the value
-of the positions that follow against this agent. Those values start as the champion's and are
+In each round it replies best to the agent's strategy, which it may ask for. What it learns is the
+value of the positions that follow against this agent. Those values start as the champion's and are
 fitted backwards like them, so even untrained it plays well.
 """
 
@@ -12,60 +12,50 @@ from typing import Any
 
 import numpy as np
 
-from cardhall.agents.big_small.champion import runs_by_chips, turns_by_role
 from cardhall.agents.big_small.solver.fitted import FittedValues, shipped_values
-from cardhall.agents.big_small.solver.positions import BETTOR, CONTESTER, Mix, Positions, Turns
-from cardhall.agents.big_small.solver.replies import best_replies
-from cardhall.agents.big_small.solver.rounds import before_turning, round_games
-from cardhall.envs.big_small import Rules, View
+from cardhall.agents.big_small.solver.positions import Mix, Positions, Stages
+from cardhall.agents.big_small.solver.stage_games import before_turning, stage_games
+from cardhall.agents.big_small.solver.strategies import best_replies
+from cardhall.envs.big_small import Rules
 from cardhall.envs.core.arrays import Floats, Ints
 from cardhall.support.errors import InputError, brief
 from cardhall.support.progress import Report
 from cardhall.train.big_small.fit import affordable_exact_rounds, fit_round, games_for
-from cardhall.train.big_small.opponent import Opponent
+from cardhall.train.big_small.opponent import Opponent, Response
 from cardhall.train.big_small.regression import Descent
 from cardhall.train.big_small.sampling import visited
 
 _PASS_SHARES = (0.2, 0.8)  # of the time; the second pass sees where the first one's play leads
 _FIRST_EFFORT, _MOST_EFFORT = 0.003, 4
-_DESCENT = Descent(rate=3e-3)
+_DESCENT = Descent(learning_rate=3e-3)
 _HELD_OUT = 10  # one example in this many
 _SAMPLES_IN_TRAINING = 16
 _MOST_MINUTES = 7 * 24 * 60
 
 
-class Response:
-    """A policy that plays against one agent only."""
-
+class TrainedResponse(Response):
     def __init__(self, opponent: Opponent) -> None:
         start = shipped_values(opponent.rules)
         if start is None:
             raise InputError("a response can be trained only in the full game and in quick mode")
-        self.opponent, self.exact_rounds = opponent, affordable_exact_rounds(opponent.rules)
+        super().__init__(opponent)
+        self.exact_rounds = affordable_exact_rounds(opponent.rules)
         # One for each seat: where it contests with an even number of rounds left, and an odd one.
         self.values = [FittedValues(start.rules, dict(start.networks)) for _ in range(2)]
 
-    def __call__(self, view: View, rng: np.random.Generator) -> Ints:
-        mix = self.opponent.mix_across(view)
-        moves = np.zeros(len(view), np.int64)
-        for rows, turns, contesting in turns_by_role(view):
-            role = CONTESTER if contesting else BETTOR
-            for run in runs_by_chips(turns):
-                _, moves[rows[run]] = self._reply(turns[run], role, mix[rows[run]])
-        return moves
-
-    def reseed(self, seed: int) -> None:
-        self.opponent.reseed(seed)
+    def replies(self, stages: Stages, role: int, mix: Mix) -> Ints:
+        return np.concatenate([self._reply(stages[r], role, mix[r])[1] for r in stages.runs()])
 
     def targets(self, positions: Positions, role: int, opponent: Opponent) -> Floats:
         """The Contester's values after one round of best replies in `role`."""
         return before_turning(
-            positions, lambda turns: self._reply(turns, role, opponent.mix_in(turns, 1 - role))[0]
+            positions,
+            lambda stages: self._reply(stages, role, opponent.mix_in(stages, 1 - role))[0],
         )
 
-    def _reply(self, turns: Turns, role: int, mix: Mix) -> tuple[Floats, Ints]:
-        values = self.values[(turns.positions.rounds_left + role) % 2]
-        games = round_games(turns, partial(values.sweep, exact_rounds=self.exact_rounds))
+    def _reply(self, stages: Stages, role: int, mix: Mix) -> tuple[Floats, Ints]:
+        values = self.values[(stages.positions.rounds_left + role) % 2]
+        games = stage_games(stages, partial(values.sweep, exact_rounds=self.exact_rounds))
         return best_replies(games, role, mix)
 
 
@@ -76,11 +66,11 @@ def train_response(
     samples: int = 100,
     seed: int = 0,
     report: Report = lambda done, note: None,
-) -> Response:
+) -> TrainedResponse:
     """Train for about `minutes` of CPU time. `samples` is for agents that do not state a mix."""
     if not 0 <= minutes <= _MOST_MINUTES:
         raise InputError(f"minutes must be from 0 to {_MOST_MINUTES:,}, not {brief(minutes)}")
-    response = Response(Opponent(agent, rules, samples, seed))
+    response = TrainedResponse(Opponent(agent, rules, samples, seed))
     trainer = _Trainer(response, Opponent(agent, rules, _SAMPLES_IN_TRAINING, seed), seed)
     start, share_done = time.process_time(), 0.0
     for share in _PASS_SHARES:
@@ -91,7 +81,7 @@ def train_response(
 
 
 class _Trainer:
-    def __init__(self, response: Response, opponent: Opponent, seed: int) -> None:
+    def __init__(self, response: TrainedResponse, opponent: Opponent, seed: int) -> None:
         self._response, self._opponent = response, opponent
         self._rng = np.random.default_rng(seed)
         self._effort_per_second: float | None = None

@@ -1,11 +1,9 @@
 """Which positions a value function is fitted on: those that play reaches, and their neighbours."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from cardhall.agents import Policy
-from cardhall.agents.big_small.solver.positions import BETTOR, CONTESTER, Positions, Turns
+from cardhall.agents.big_small.solver.positions import BETTOR, CONTESTER, Positions, Stages
 from cardhall.envs.big_small import SMALL, Engine, Rules, View, bet
 from cardhall.envs.core.arrays import Floats, Ints
 
@@ -26,8 +24,22 @@ def visited(
 
     The first policy contests first. `most_noise` is the most careless player's share of such moves.
     """
-    rounds = _play(rules, policies, games, rng, most_noise)
-    return {turns.positions.rounds_left: turns.positions for turns in rounds}
+    engine = Engine(games, rules)
+    engine.reset(int(rng.integers(2**62)), {"first": 0})
+    noise = most_noise * rng.random((2, games)) ** 2
+    seen = {}
+    while len(running := np.flatnonzero(~engine.done)):
+        view = engine.view(running)
+        seat = int(view.seat[0])
+        if view.contesting[0]:
+            seen[int(view.rounds_left[0])] = Stages.seen_in(view).positions
+        moves = policies[seat](view, rng)
+        # Nobody goes broke, so that the last rounds are seen as often as the first.
+        all_in = moves >= bet(SMALL, view.chips[:, 0])
+        moves = np.where(all_in, moves - 2, moves)
+        slips = rng.random(len(view)) < noise[seat, running]
+        engine.step(np.where(slips, careless(view, rng), moves), running)
+    return seen
 
 
 def careless(view: View, rng: np.random.Generator) -> Ints:
@@ -58,26 +70,3 @@ def _scattered(stacks: Floats, shape: tuple[int, int], rng: np.random.Generator)
     factors = np.where(rng.random(size) < 0.25, rng.uniform(0, 2.2, size), near)
     scattered = np.abs(stacks[:, None, None] * factors + rng.normal(0, 1, size))
     return scattered.round().clip(1, _MOST_CHIPS).astype(np.int64)
-
-
-def _play(
-    rules: Rules,
-    policies: tuple[Policy, Policy],
-    games: int,
-    rng: np.random.Generator,
-    most_noise: float,
-) -> Iterator[Turns]:
-    engine = Engine(games, rules)
-    engine.reset(int(rng.integers(2**62)), {"first": 0})
-    noise = most_noise * rng.random((2, games)) ** 2
-    while len(running := np.flatnonzero(~engine.done)):
-        view = engine.view(running)
-        seat = int(view.seat[0])
-        if view.contesting[0]:
-            yield Turns.seen_in(view)
-        moves = policies[seat](view, rng)
-        # Nobody goes broke, so that the last rounds are seen as often as the first.
-        all_in = moves >= bet(SMALL, view.chips[:, 0])
-        moves = np.where(all_in, moves - 2, moves)
-        slips = rng.random(len(view)) < noise[seat, running]
-        engine.step(np.where(slips, careless(view, rng), moves), running)

@@ -6,18 +6,18 @@ of it and replies best, with best play by those values from the next round on.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from cardhall.agents import load
+from cardhall.agents.big_small import baselines
 from cardhall.agents.big_small.cards import Split
-from cardhall.agents.big_small.champion import EXACT_ROUNDS, Champion, runs_by_chips
+from cardhall.agents.big_small.champion import Champion
 from cardhall.agents.big_small.solver import solve
 from cardhall.agents.big_small.solver.fitted import FittedValues, shipped_values
-from cardhall.agents.big_small.solver.positions import BETTOR, CONTESTER, Mix, Turns
-from cardhall.agents.big_small.solver.replies import best_replies
-from cardhall.agents.big_small.solver.rounds import round_games, solutions
+from cardhall.agents.big_small.solver.positions import BETTOR, CONTESTER, Mix, Stages
+from cardhall.agents.big_small.solver.stage_games import StageGames, game_values
+from cardhall.agents.big_small.solver.strategies import best_replies
 from cardhall.envs.big_small import (
     BIG,
     SMALL,
@@ -31,7 +31,6 @@ from cardhall.envs.big_small import (
 )
 from cardhall.envs.core.arrays import Bools, Floats, Ints, join_rows
 from cardhall.support.errors import whole_number
-from cardhall.train.big_small.opponent import Opponent
 
 __all__ = ["Rounds", "self_play"]
 
@@ -44,7 +43,7 @@ class Rounds:
     number: Ints  # from 1
     dealer: Ints
     chips: Ints  # (rounds, 2), the Contester's and the Bettor's
-    cards: Floats  # (rounds, 11), the chance of each
+    cards: Floats  # (rounds, 11), the probability of each
     sure: Bools  # whether the Bettor has a side that cannot lose
     has_equal: Bools
     staked: Floats  # the mean share of the stack
@@ -82,35 +81,41 @@ def self_play(games: int, seed: int = 0, values: FittedValues | None = None) -> 
     so a second sample needs a seed that is far from the first.
     """
     games = whole_number("games", games, 2, 10**7)
-    values = values or shipped_values(Rules(), refitted=True)
+    values = values or shipped_values(Rules(), version=2)
     assert values is not None
     engine = Engine(games, values.rules)
-    champion = load("big-small", Champion(values=values), seed)
+    champion = Champion(values=values)
+    agent = load("big-small", champion, seed)
     engine.reset(seed, {"first": 0})
     parts: list[Rounds] = []
     while len(running := np.flatnonzero(~engine.done)):
         view = engine.view(running)
         if view.contesting[0]:
-            turns = Turns.seen_in(view)
-            parts += (_measured(turns[run], running[run], values) for run in runs_by_chips(turns))
-        engine.step(champion.choose(view), running)
+            stages = Stages.seen_in(view)
+            for run, solved, exact in champion.stage_games(stages, values.rules):
+                strategies = [
+                    champion.strategy(solved, role, exact) for role in (CONTESTER, BETTOR)
+                ]
+                parts.append(_measured(stages[run], running[run], solved, strategies, values))
+        engine.step(agent.choose(view), running)
     return join_rows(parts), engine.outcome().payoffs[:, 0]
 
 
-def _measured(turns: Turns, game: Ints, values: FittedValues) -> Rounds:
-    games = round_games(turns, partial(values.sweep, exact_rounds=EXACT_ROUNDS))
-    value, cards, bets = solutions(games)
+def _measured(
+    stages: Stages, game: Ints, games: StageGames, strategies: list[Mix], values: FittedValues
+) -> Rounds:
+    value, (cards, bets) = game_values(games), strategies
     costs = [
         (value - best_replies(games, 1 - role, mix)[0]) * (1 if role == CONTESTER else -1)
-        for role, mix in _ways(turns, bets, values)
+        for role, mix in _ways(stages, bets, values)
     ]
-    shares = stake_of(bets.moves) / games.stacks[:, None]
-    hand = _split(turns)
+    shares = stake_of(bets.moves) / games.bettor_chips[:, None]
+    hand = _split(stages)
     return Rounds(
         game=game,
-        number=np.full(len(turns), values.rules.rounds - turns.positions.rounds_left + 1),
-        dealer=turns.dealer,
-        chips=turns.positions.chips,
+        number=np.full(len(stages), values.rules.rounds - stages.positions.rounds_left + 1),
+        dealer=stages.dealer,
+        chips=stages.positions.chips,
         cards=cards.chances,
         sure=hand.sure,
         has_equal=hand.equal != 0,
@@ -119,28 +124,29 @@ def _measured(turns: Turns, game: Ints, values: FittedValues) -> Rounds:
     )
 
 
-def _ways(turns: Turns, bets: Mix, values: FittedValues) -> Iterator[tuple[int, Mix]]:
+def _ways(stages: Stages, bets: Mix, values: FittedValues) -> Iterator[tuple[int, Mix]]:
     """The role and the mix of each of `WAYS`."""
-    rules, stacks = values.rules, turns.positions.chips[:, BETTOR]
-    hand = _split(turns)
-    counter = Opponent("counter", rules, 2, 0).mix(turns.view(rules, CONTESTER))
-    yield CONTESTER, counter
+    rules, stacks = values.rules, stages.positions.chips[:, BETTOR]
+    hand, rng = _split(stages), np.random.default_rng(0)
+    contesting, betting = (stages.view(rules, role) for role in (CONTESTER, BETTOR))
+    counter = baselines.counter(contesting, rng)
+    yield CONTESTER, _evenly(counter)
     # Its coin picks between two cards, so these samples give both, and each has an even chance.
-    tossed = Opponent("bluffer", rules, 32, 0).mix(turns.view(rules, CONTESTER)).moves
-    yield CONTESTER, _evenly(tossed.min(axis=1), tossed.max(axis=1))
-    yield CONTESTER, _evenly(np.where(hand.equal, turns.dealer, counter.moves[:, 0]))
+    tossed = np.array([baselines.bluffer(contesting, rng) for _ in range(32)])
+    yield CONTESTER, _evenly(tossed.min(axis=0), tossed.max(axis=0))
+    yield CONTESTER, _evenly(np.where(hand.equal, stages.dealer, counter))
     yield BETTOR, _evenly(bet(SMALL, 0 * stacks))
     yield BETTOR, _evenly(bet(np.where(hand.above, BIG, SMALL), stacks))
-    yield BETTOR, Opponent("kelly", rules, 2, 0).mix(turns.view(rules, BETTOR))
+    yield BETTOR, _evenly(baselines.kelly(betting, rng))
     yield BETTOR, _evenly(bet(SMALL, stacks), bet(BIG, stacks))
     chips = np.broadcast_to(stacks[:, None], bets.moves.shape)
     yield BETTOR, Mix(ladder.to_moves(chips, ladder.to_actions(chips, bets.moves)), bets.chances)
     on_ladder = Champion(values=values).for_encoding(Encoding(rules, stakes="ladder"))
-    yield BETTOR, on_ladder.mix(turns.view(rules, BETTOR))
+    yield BETTOR, on_ladder.mix(betting)
 
 
-def _split(turns: Turns) -> Split:
-    return Split.of(turns.positions.hands[:, CONTESTER], turns.dealer)
+def _split(stages: Stages) -> Split:
+    return Split.of(stages.positions.hands[:, CONTESTER], stages.dealer)
 
 
 def _evenly(*moves: Ints) -> Mix:

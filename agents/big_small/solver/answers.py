@@ -6,28 +6,30 @@ from functools import partial
 from cardhall.agents.big_small.solver import search
 from cardhall.agents.big_small.solver.fitted import SHIPPED, shipped_values
 from cardhall.agents.big_small.solver.positions import (
+    BETTOR,
+    CONTESTER,
     Mix,
     Positions,
-    Sweep,
-    Turns,
+    Stages,
+    ValueFunction,
 )
-from cardhall.agents.big_small.solver.preferences import sure_bet
-from cardhall.agents.big_small.solver.rounds import game_values, round_games, solutions
+from cardhall.agents.big_small.solver.stage_games import game_values, stage_games
+from cardhall.agents.big_small.solver.strategies import Preference, equilibrium
 from cardhall.envs.big_small import Position, Rules, move_text
 from cardhall.envs.big_small.position import read_position
 from cardhall.envs.big_small.rules import MAX_STARTING_CHIPS
 from cardhall.envs.core import bits
-from cardhall.envs.core.legal import NO_MOVE
 from cardhall.support.errors import InputError
 from cardhall.support.tables import Table, Tabular
 
 _ANY_GAME = Rules(chips=MAX_STARTING_CHIPS)
 _DIGITS = 12
+_PREFERENCE = Preference(all_in_when_sure=True)  # a smaller stake may be as good, but never better
 
 
 @dataclass(frozen=True)
 class RoundAnswer:
-    """Best play once a dealer card is turned. A mix lists the likeliest move first."""
+    """Best play once a dealer card is turned. A strategy lists the likeliest move first."""
 
     dealer_card: int
     value: float
@@ -58,7 +60,7 @@ class Answer(Tabular):
 
 
 def mix_text(mix: dict[str, float]) -> str:
-    return ", ".join(f"{move} ({chance:.1%})" for move, chance in mix.items())
+    return ", ".join(f"{move} ({probability:.1%})" for move, probability in mix.items())
 
 
 def solve(position: Position, estimate: bool = False) -> Answer:
@@ -72,28 +74,25 @@ def solve(position: Position, estimate: bool = False) -> Answer:
             f"too large to solve exactly: its size is {size:.1e}, and the limit is "
             f"{search.MAX_SIZE:.1e}; ask for an estimate, as with --estimate"
         )
-    turns = Turns.of(position)
-    games = round_games(turns, search.solved_sweep if is_exact else _fitted_sweep(start))
+    stages = Stages.of(position)
+    games = stage_games(stages, search.exact_values if is_exact else _fitted_values(start))
     values = game_values(games)
-    _, cards, bets = solutions(games)
-    for row, dealer in enumerate(turns.dealer):
-        if (sure := sure_bet(games.hands[row], dealer, games.stacks[row])) != NO_MOVE:
-            bets.moves[row] = sure  # a smaller stake may be as good, but never better
+    cards, bets = (equilibrium(games, role, _PREFERENCE) for role in (CONTESTER, BETTOR))
     rounds = [
-        RoundAnswer(dealer, _tidy(values[row]), _chances(cards, row), _chances(bets, row))
-        for row, dealer in enumerate(turns.dealer.tolist())
+        RoundAnswer(dealer, _tidy(values[row]), _by_text(cards, row), _by_text(bets, row))
+        for row, dealer in enumerate(stages.dealer.tolist())
     ]
     return Answer(_tidy(values.mean()), is_exact, rounds)
 
 
-def _fitted_sweep(start: Positions) -> Sweep:
+def _fitted_values(start: Positions) -> ValueFunction:
     for rules in SHIPPED.values():
         played = rules.rounds - start.rounds_left
         gone = [played // 2, (played + 1) // 2]
         hands = rules.cards - bits.count(start.hands)
         decks = rules.dealer_cards - bits.count(start.decks)
         fits = hands[0].tolist() == decks[0].tolist() == gone
-        if fits and (values := shipped_values(rules, refitted=True)):
+        if fits and (values := shipped_values(rules, version=2)):
             return partial(values.sweep, exact_rounds=1)
     raise InputError(
         "too large to solve exactly, and an estimate needs the numbers of cards that the full game "
@@ -101,13 +100,11 @@ def _fitted_sweep(start: Positions) -> Sweep:
     )
 
 
-def _chances(mix: Mix, row: int) -> dict[str, float]:
-    chances: dict[str, float] = {}
-    for move, chance in zip(mix.moves[row].tolist(), mix.chances[row].tolist(), strict=True):
-        chances[move_text(move)] = chances.get(move_text(move), 0) + chance
-    likeliest = sorted(chances.items(), key=lambda pair: -round(pair[1], 6))
-    # Breaking ties moves a chance by less than this rounding.
-    return {move: round(chance, 7) for move, chance in likeliest if round(chance, 7)}
+def _by_text(mix: Mix, row: int) -> dict[str, float]:
+    # Breaking ties moves a probability by less than this rounding.
+    probabilities = mix.by_move(row).round(7)
+    likeliest = sorted(probabilities.nonzero()[0], key=lambda move: -probabilities[move].round(6))
+    return {move_text(int(move)): float(probabilities[move]) for move in likeliest}
 
 
 def _tidy(value: float) -> float:

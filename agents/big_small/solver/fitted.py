@@ -8,10 +8,9 @@ from typing import Self
 
 import numpy as np
 
-from cardhall.agents.big_small.solver.exact import exact_sweep
-from cardhall.agents.big_small.solver.network import FEATURES, OUTPUTS, Network
+from cardhall.agents.big_small.solver.network import FEATURES, OUTPUTS, ValueNetwork
 from cardhall.agents.big_small.solver.positions import Positions
-from cardhall.agents.big_small.solver.search import solved_sweep
+from cardhall.agents.big_small.solver.search import exact_values
 from cardhall.agents.tensor_file import read_tensors, write_tensors
 from cardhall.envs.big_small import QUICK_ROUNDS, Rules
 from cardhall.envs.core.arrays import Floats
@@ -20,7 +19,8 @@ from cardhall.support.files import user_path
 from cardhall.support.options import build
 
 SHIPPED = {"full": Rules(), "quick": Rules(rounds=QUICK_ROUNDS)}
-REFITTED = {"full": "full-v2"}  # the files that `champion-v2` plays by instead
+# The files of each version of the weights, for the games in `SHIPPED`.
+SHIPPED_FILES = {1: {"full": "full", "quick": "quick"}, 2: {"full": "full-v2", "quick": "quick"}}
 _KIND, _FORMAT = "value function", 1
 
 
@@ -29,16 +29,15 @@ class FittedValues:
     """What `cardhall fit` makes: the value of every position under one set of rules."""
 
     rules: Rules
-    networks: dict[int, Network] = field(default_factory=dict)  # by rounds left
+    networks: dict[int, ValueNetwork] = field(default_factory=dict)  # by rounds left
 
-    def sweep(self, positions: Positions, exact_rounds: int) -> Floats:
+    def sweep(self, positions: Positions, exact_rounds: int = 0) -> Floats:
         """Solved where at most `exact_rounds` are left, and otherwise fitted."""
         if positions.rounds_left <= exact_rounds:
-            is_short = positions.rounds_left <= 2  # where `champion-v1` needs its own last bits
-            return (exact_sweep if is_short else solved_sweep)(positions)
+            return exact_values(positions)
         return self.network(positions.rounds_left).sweep(positions)
 
-    def network(self, rounds_left: int) -> Network:
+    def network(self, rounds_left: int) -> ValueNetwork:
         if rounds_left not in self.networks:
             raise InputError("these values are unfinished; run their fit again to finish them")
         return self.networks[rounds_left]
@@ -68,7 +67,7 @@ class FittedValues:
             if own and not _chain(own):
                 raise InputError(f"{path} is damaged: network {left} has layers of the wrong shape")
             if own:
-                values.networks[left] = Network.of(own)
+                values.networks[left] = ValueNetwork.of(own)
         return values
 
 
@@ -78,11 +77,11 @@ def _chain(layers: list[Floats]) -> bool:
     return [layer.shape for layer in layers] == [(i + 1, o) for i, o in pairwise(widths)]
 
 
-def shipped_values(rules: Rules, refitted: bool = False) -> FittedValues | None:
+def shipped_values(rules: Rules, version: int = 1) -> FittedValues | None:
     """The values that come with the package, if any are for these rules."""
     for name, own in SHIPPED.items():
         if FittedValues(own).suits(rules):
-            return _shipped(REFITTED.get(name, name) if refitted else name)
+            return _shipped(SHIPPED_FILES[version][name])
     return None
 
 

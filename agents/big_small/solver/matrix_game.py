@@ -24,19 +24,19 @@ _MOST_PIVOTS = 2000
 
 
 class Simplex(NamedTuple):
-    """Room for one game after another, since allocating costs as much as solving."""
+    """Buffers that one game after another reuses, since allocating costs as much as solving."""
 
     payoffs: Floats  # (rows, columns), to the row player, from -1 to 1
     gains: Floats  # (columns,)
     inverse: Floats  # (rows, rows), of the basis
     entering: Floats  # (rows,)
     basis: Ints  # (rows,), a column, or -1 - r for the slack of row r
-    row_mix: Floats  # (rows,)
-    basis_mix: Floats  # (rows,), the chance of each column in `basis`
+    row_strategy: Floats  # (rows,)
+    basis_strategy: Floats  # (rows,), the probability of each column in `basis`
 
 
 def solve_matrix_game(payoffs: ArrayLike) -> tuple[float, Floats, Floats]:
-    """The value to the row player, who maximises, and an optimal mix of rows and of columns."""
+    """The value to the row player, who maximises, and an optimal strategy for each player."""
     matrix = np.asarray(payoffs, dtype=np.float64)
     if matrix.ndim != 2 or not matrix.size or not np.isfinite(matrix).all():
         raise InputError("payoffs must be a matrix of finite numbers")
@@ -46,9 +46,9 @@ def solve_matrix_game(payoffs: ArrayLike) -> tuple[float, Floats, Floats]:
     simplex.payoffs[:] = (matrix - middle) / reach
     value = solve(simplex, rows, columns)
     used = simplex.basis >= 0
-    column_mix = np.zeros(columns)
-    np.add.at(column_mix, simplex.basis[used], simplex.basis_mix[used])
-    return float(middle + reach * value), simplex.row_mix, column_mix
+    column_strategy = np.zeros(columns)
+    np.add.at(column_strategy, simplex.basis[used], simplex.basis_strategy[used])
+    return float(middle + reach * value), simplex.row_strategy, column_strategy
 
 
 @compiled
@@ -66,12 +66,12 @@ def new_simplex(rows: int, columns: int) -> Simplex:
 
 @compiled
 def solve(simplex: Simplex, rows: int, columns: int) -> float:
-    """The value of the game in the top left corner of `payoffs`. The mixes stay in `simplex`."""
+    """The value of the game in the top left of `payoffs`. The strategies stay in `simplex`."""
     for tolerance in _TOLERANCES:
         if _optimise(simplex, rows, columns, tolerance):
-            floor = _normalise(simplex, rows, tolerance)
-            if abs(_ceiling(simplex, rows) - floor) <= _GAP * tolerance:
-                return floor
+            value = _normalise(simplex, rows, tolerance)
+            if abs(_upper_bound(simplex, rows) - value) <= _GAP * tolerance:
+                return value
     raise ArithmeticError("the simplex method did not converge")
 
 
@@ -171,8 +171,8 @@ def _pivot(inverse: Floats, entering: Floats, levels: Floats, rows: int, leaving
 
 @inlined
 def _normalise(simplex: Simplex, rows: int, tolerance: float) -> float:
-    """Turn both solutions into chances, and return the least that the rows' mix gets."""
-    basis, prices, levels = simplex.basis, simplex.row_mix, simplex.basis_mix
+    """Turn both solutions into probabilities, and return the least that the row player gets."""
+    basis, prices, levels = simplex.basis, simplex.row_strategy, simplex.basis_strategy
     priced = staked = 0.0
     for row in range(rows):
         prices[row] = prices[row] if prices[row] > tolerance else 0.0
@@ -186,14 +186,14 @@ def _normalise(simplex: Simplex, rows: int, tolerance: float) -> float:
 
 
 @inlined
-def _ceiling(simplex: Simplex, rows: int) -> float:
-    """The most that the columns' mix gives away."""
-    payoffs, basis, chances = simplex.payoffs, simplex.basis, simplex.basis_mix
+def _upper_bound(simplex: Simplex, rows: int) -> float:
+    """The most that the column player's strategy gives away."""
+    payoffs, basis, probabilities = simplex.payoffs, simplex.basis, simplex.basis_strategy
     most = -np.inf
     for row in range(rows):
         total = 0.0
         for place in range(rows):
-            if chances[place] > 0:
-                total += chances[place] * payoffs[row, basis[place]]
+            if probabilities[place] > 0:
+                total += probabilities[place] * payoffs[row, basis[place]]
         most = max(most, total)
     return most

@@ -52,7 +52,7 @@ OUTPUTS = FIRST_STEPS.size + TABLE_SIZE
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class ValueNetwork:
     layers: tuple[Singles, ...]  # each (inputs + 1, outputs); the last row is the bias
 
     @classmethod

@@ -1,4 +1,8 @@
-"""Batches of public positions, and the mixed strategies that are played in them."""
+"""Batches of public positions, and the mixed strategies that are played in them.
+
+A round needs the value after every stake. So a value function gives a **sweep** of each position:
+its Contester's value at every stack from 0 to the present one.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -15,6 +19,7 @@ from cardhall.support.errors import InputError
 
 CONTESTER, BETTOR = 0, 1
 _MOST_CHIPS = 1 << 20  # more than any game can reach
+_CHIPS_AT_ONCE = 50_000  # so that their sweeps fit in memory
 _NO_DEALER_CARDS = 1 | 1 << MAX_CARDS - 1
 
 
@@ -48,41 +53,43 @@ class Positions:
     def __getitem__(self, rows: slice | Ints | Bools) -> Self:
         return replace(self, hands=self.hands[rows], decks=self.decks[rows], chips=self.chips[rows])
 
-    def turn_each(self) -> tuple["Turns", Ints]:
+    def stages(self) -> tuple["Stages", Ints]:
         """Every way to turn a dealer card, and the position that each comes from."""
         origins, dealer = np.nonzero(bits.unpack(self.decks[:, CONTESTER], MAX_CARDS))
-        return Turns(self[origins], np.ascontiguousarray(dealer)), origins
+        return Stages(self[origins], np.ascontiguousarray(dealer)), origins
 
-    def with_stacks(self, rows: Ints, stacks: Ints) -> Self:
-        """Some of the positions, with other stacks for their Contesters."""
-        changed = self[rows]
-        changed.chips[:, CONTESTER] = stacks
-        return changed
+    def in_sweep(self, indices: Ints) -> Self:
+        """The positions whose values stand at these indices of the batch's sweeps."""
+        firsts = starts(self.chips[:, CONTESTER] + 1)
+        rows = firsts.searchsorted(indices, "right") - 1
+        found = self[rows]
+        found.chips[:, CONTESTER] = indices - firsts[rows]
+        return found
 
-    def swept(self) -> Self:
-        """Each position at every stack of its Contester, from 0 to the present one."""
-        lengths = self.chips[:, CONTESTER] + 1
-        rows = np.repeat(np.arange(len(self)), lengths)
-        return self.with_stacks(rows, np.arange(len(rows)) - starts(lengths)[rows])
+    def largest_gains(self) -> Ints:
+        """(positions, 2): what each player's highest card gains on their lowest dealer card."""
+        highest = np.frexp(self.hands)[1] - 1
+        gains: Ints = np.maximum(highest - bits.count(bits.lowest_bit(self.decks) - 1), 0)
+        return gains
 
 
 @dataclass(frozen=True)
-class Turns:
-    """Positions with the dealer's card turned. It still counts as part of the Contester's deck."""
+class Stages:
+    """Positions with the dealer's card turned, which still counts as in the Contester's deck."""
 
     positions: Positions
-    dealer: Ints  # (turns,)
+    dealer: Ints  # (stages,)
 
     @staticmethod
-    def of(position: Position) -> "Turns":
+    def of(position: Position) -> "Stages":
         """Those that may open a checked position: only one, if it names its dealer card."""
-        turns, _ = Positions.of(position).turn_each()
+        stages, _ = Positions.of(position).stages()
         shown = position.dealer_card
-        return turns if shown is None else turns[turns.dealer == shown]
+        return stages if shown is None else stages[stages.dealer == shown]
 
     @classmethod
     def seen_in(cls, view: View) -> Self:
-        """The turns of a view whose games are all in the same round."""
+        """The stages of a view whose games are all in the same round."""
         hands, decks, chips = (
             np.where(view.contesting[:, None], pairs, pairs[:, ::-1]).astype(np.int64)
             for pairs in (view.hands, view.dealer_left, view.chips)
@@ -101,7 +108,7 @@ class Turns:
         return cls(Positions(hands, decks, chips, left), dealer)
 
     def played(self, cards: Ints, bets: Ints) -> Positions:
-        """Where a card and a bet lead in each turn. The roles have changed there."""
+        """Where a card and a bet lead in each stage. The roles have changed there."""
         now = self.positions
         hands, decks, chips = now.hands.copy(), now.decks.copy(), now.chips.copy()
         hands[:, CONTESTER] ^= 1 << cards
@@ -130,6 +137,12 @@ class Turns:
             packed_history=np.zeros((games, rules.rounds), np.int32),
         )
 
+    def runs(self, chosen: Bools | None = None, shares: Floats | float = 0.0) -> list[Ints]:
+        """The chosen rows, in runs that fit in memory. `shares` is what else each takes of it."""
+        rows = np.arange(len(self)) if chosen is None else np.flatnonzero(chosen)
+        shares = shares + self.positions.chips.sum(axis=1) / _CHIPS_AT_ONCE
+        return [rows[run] for run in batches(shares[rows], 1)] if len(rows) else []
+
     def __len__(self) -> int:
         return len(self.dealer)
 
@@ -137,15 +150,28 @@ class Turns:
         return type(self)(self.positions[rows], self.dealer[rows])
 
 
+def stages_by_role(view: View) -> Iterator[tuple[Ints, Stages, int]]:
+    """Groups of games in one round and role: their rows, their stages, and that role."""
+    kinds = 2 * view.round + view.contesting
+    for kind in np.unique(kinds):
+        rows = np.flatnonzero(kinds == kind)
+        yield rows, Stages.seen_in(view[rows]), CONTESTER if kind % 2 else BETTOR
+
+
 @dataclass(frozen=True)
 class Mix:
-    """A mixed strategy for each turn of a batch. A move may be listed twice, or with no chance."""
+    """A mixed strategy for each game of a batch. A move may be listed twice, or never be played."""
 
-    moves: Ints  # (turns, width), as the engine numbers them
-    chances: Floats  # (turns, width)
+    moves: Ints  # (games, width), as the engine numbers them
+    chances: Floats  # (games, width), their probabilities
 
     def __getitem__(self, rows: Ints) -> Self:
         return type(self)(self.moves[rows], self.chances[rows])
+
+    def by_move(self, game: int, length: int = 0) -> Floats:
+        """One game's probabilities, indexed by move."""
+        played = self.chances[game] > 0
+        return np.bincount(self.moves[game, played], self.chances[game, played], length) * 1.0
 
     def sample(self, rng: np.random.Generator) -> Ints:
         cumulative = self.chances.cumsum(axis=1)
@@ -155,16 +181,12 @@ class Mix:
         return moves
 
 
-Sweep = Callable[[Positions], Floats]
-"""A value function: the Contester's values in `positions.swept()`.
-
-A round needs the value after every stake, and a whole sweep costs little more than one value.
-"""
+ValueFunction = Callable[[Positions], Floats]  # gives the positions' sweeps, end to end
 
 
-def values_of(positions: Positions, sweep: Sweep) -> Floats:
+def values_of(positions: Positions, values: ValueFunction) -> Floats:
     """At the Contester's present stack only."""
-    return sweep(positions)[np.cumsum(positions.chips[:, CONTESTER] + 1) - 1]
+    return values(positions)[np.cumsum(positions.chips[:, CONTESTER] + 1) - 1]
 
 
 def starts(lengths: Ints) -> Ints:

@@ -2,7 +2,7 @@
 
 More chips never hurt. So a value is found at two stacks of the Contester, and between them only if
 it differs. A stack that is out of the opponent's reach needs no solving, and sets of cards that
-play alike share one entry of the table.
+play alike share one entry of the transposition table.
 """
 
 import threading
@@ -14,11 +14,11 @@ from scipy.special import comb
 
 from cardhall.agents.big_small.solver.matrix_game import Simplex, new_simplex, solve
 from cardhall.agents.big_small.solver.positions import Positions, starts
-from cardhall.agents.big_small.solver.table import (
+from cardhall.agents.big_small.solver.transposition_table import (
     NO_END,
     PAUSED,
     SAME_VALUE,
-    Table,
+    TranspositionTable,
     extend,
     new_table,
     slot_of,
@@ -48,8 +48,7 @@ _BISECTION = record_type(
 def size(positions: Positions) -> Floats:
     """An upper estimate of the work of solving each position: the payoffs that it may look up."""
     hands, decks = bits.count(positions.hands).T, bits.count(positions.decks).T
-    top = np.frexp(positions.hands)[1] - 1
-    gains = np.maximum(top - bits.count(bits.lowest_bit(positions.decks) - 1), 0).T
+    gains = positions.largest_gains().T
     stacks = positions.chips.T.astype(np.float64)
     tried = np.ones_like(stacks)  # how many stacks of each player come up
     total = np.zeros(len(positions))
@@ -93,7 +92,7 @@ class Solver:
     def __init__(self, kept_bytes: int = 200_000_000) -> None:
         self._kept_bytes = kept_bytes
         self._lock = threading.Lock()
-        self._table: Table | None = None
+        self._table: TranspositionTable | None = None
 
     def __call__(self, positions: Positions) -> Floats:
         lengths = positions.chips[:, 0] + 1
@@ -110,12 +109,12 @@ class Solver:
         return values
 
 
-solved_sweep = Solver()
+exact_values = Solver()
 
 
 @compiled
 def _write_sweeps(
-    table: Table,
+    table: TranspositionTable,
     simplex: Simplex,
     hands: Ints,
     decks: Ints,
@@ -142,7 +141,7 @@ def _write_sweeps(
 
 
 @compiled
-def _solved(table: Table, simplex: Simplex, cards: int, bettor: int, top: int) -> int:
+def _solved(table: TranspositionTable, simplex: Simplex, cards: int, bettor: int, top: int) -> int:
     """The start of an entry's steps, once they are known up to the Contester's stack `top`."""
     entries, steps, _ = table
     entry = entries[slot_of(entries, cards, bettor)]

@@ -8,8 +8,8 @@ import pytest
 from cardhall.agents import load
 from cardhall.agents.big_small.champion import Champion, ChampionV2
 from cardhall.agents.big_small.solver import FittedValues
-from cardhall.agents.big_small.solver.look_ahead import LookAhead
-from cardhall.agents.big_small.solver.positions import Turns
+from cardhall.agents.big_small.solver.positions import Stages
+from cardhall.agents.big_small.solver.stage_games import game_values, stage_games
 from cardhall.envs import big_small
 from cardhall.envs.big_small import BIG, SMALL, Encoding, Engine, Position, Rules, ladder
 from cardhall.support.errors import InputError
@@ -66,9 +66,10 @@ def test_the_second_takes_the_chips_in_a_game_that_it_cannot_lose():
 def test_the_second_looks_ahead_only_where_that_is_quick():
     def looks_ahead(chips, **options):
         hands, decks = [range(0, 11, 2)] * 2, [[1, 3, 6, 9]] * 2
-        turns = Turns.of(Position(hands, decks, [chips] * 2, 0, 8))
-        _, sweep = next(ChampionV2(**options).sweeps(turns, Rules()))
-        return isinstance(sweep, LookAhead)
+        stages = Stages.of(Position(hands, decks, [chips] * 2, 0, 8))
+        champion = ChampionV2(**options)
+        by_networks = game_values(stage_games(stages, champion.values_for(Rules()).sweep))
+        return (champion.stage_values(stages, Rules()) != by_networks).any()
 
     assert looks_ahead(15)
     assert not looks_ahead(200)

@@ -7,10 +7,12 @@ import pytest
 from cardhall import AgentError, InputError, agents
 from cardhall.agents.big_small.champion import Champion
 from cardhall.agents.big_small.solver import Mix
+from cardhall.agents.big_small.solver.stage_games import stage_games
 from cardhall.agents.stated_mixes import stated_chances
 from cardhall.envs import big_small
 from cardhall.train import arena
 from cardhall.train.big_small.luck import Luck
+from tests.agents.big_small.solver.reference import swept
 
 TINY = big_small.Rules(dealer_cards=2, rounds=3, chips=1)
 
@@ -18,12 +20,13 @@ TINY = big_small.Rules(dealer_cards=2, rounds=3, chips=1)
 class WrongPrices(Champion):
     """Its values have nothing to do with the game's."""
 
-    def sweeps(self, turns, rules):
+    def stage_games(self, stages, rules):
         def sweep(positions):
-            swept = positions.swept()
-            return np.sin(swept.chips @ [1.7, 0.6] + swept.hands @ [0.3, 1.1] + swept.decks[:, 0])
+            every = swept(positions)
+            return np.sin(every.chips @ [1.7, 0.6] + every.hands @ [0.3, 1.1] + every.decks[:, 0])
 
-        yield np.arange(len(turns)), sweep
+        for run in stages.runs():
+            yield run, stage_games(stages[run], sweep), False
 
 
 class Lopsided:

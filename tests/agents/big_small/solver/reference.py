@@ -1,4 +1,4 @@
-"""Slow, plain solutions that use only the engine and SciPy, and small positions to try them on."""
+"""Slow, plain solutions that skip nothing, and small positions to try them on."""
 
 from functools import cache
 
@@ -6,6 +6,7 @@ import numpy as np
 from hypothesis import strategies as st
 from scipy.optimize import linprog
 
+from cardhall.agents.big_small.solver.stage_games import backed_up
 from cardhall.envs.big_small import Engine, Position, Rules
 from cardhall.envs.core import bits
 
@@ -53,6 +54,25 @@ def engine_payoffs(position, dealer_card, value_of):
 def engine_value(position):
     deck = position.dealer_left[position.contester]
     return np.mean([scipy_value(engine_payoffs(position, card, engine_value)[2]) for card in deck])
+
+
+def swept(batch):
+    """Each position at every stack of its Contester, from 0 to the present one."""
+    return batch.in_sweep(np.arange((batch.chips[:, 0] + 1).sum()))
+
+
+def one_round_ahead(batch, values):
+    """The value function that backs up `values` at every stack."""
+    every = swept(batch)
+    alive, ahead = every.chips[:, 0] > 0, np.full(len(every), -1.0)
+    ahead[alive] = backed_up(every[alive], values)
+    return ahead
+
+
+def backward_induction(batch):
+    if batch.rounds_left:
+        return one_round_ahead(batch, backward_induction)
+    return np.sign(swept(batch).chips @ [1.0, -1.0])
 
 
 @st.composite

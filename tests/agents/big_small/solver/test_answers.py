@@ -1,17 +1,20 @@
 import json
 from pathlib import Path
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from cardhall.agents.big_small.solver import exact, solve
+from cardhall.agents.big_small.solver import solve
 from cardhall.agents.big_small.solver.positions import Positions
-from cardhall.agents.big_small.solver.rounds import backed_up
 from cardhall.envs.big_small import Position, move_text
 from cardhall.envs.big_small.position import position_from
 from cardhall.support.errors import InputError
-from tests.agents.big_small.solver.reference import engine_payoffs, engine_value, positions
+from tests.agents.big_small.solver.reference import (
+    backward_induction,
+    engine_payoffs,
+    engine_value,
+    positions,
+)
 
 CASES = Path(__file__).parents[3] / "cases" / "big_small_values.jsonl"
 
@@ -33,7 +36,7 @@ def test_every_known_value_is_matched():
 def test_the_last_round_is_worth_what_the_engine_pays(position):
     expected = engine_value(position)
     assert solve(position).value == pytest.approx(expected, abs=1e-9)
-    assert exact.exact_sweep(Positions.of(position))[-1] == pytest.approx(expected, abs=1e-9)
+    assert backward_induction(Positions.of(position))[-1] == pytest.approx(expected, abs=1e-9)
 
 
 @settings(max_examples=15)
@@ -45,13 +48,6 @@ def test_both_mixes_guarantee_the_value_in_the_engine(position):
         columns = [each.bettor.get(move_text(move), 0) for move in bets]
         assert (rows @ payoffs).min() == pytest.approx(each.value, abs=1e-6)
         assert (payoffs @ columns).max() == pytest.approx(each.value, abs=1e-6)
-
-
-@given(positions(1, most_chips=90, spare=4) | positions(2, most_chips=90, spare=3))
-def test_a_sweep_skips_no_stack_at_which_the_value_changes(position):
-    start = Positions.of(position)
-    one_by_one = backed_up(start.swept()[1:], exact.exact_sweep)
-    np.testing.assert_allclose(exact.exact_sweep(start), [-1, *one_by_one], atol=1e-9)
 
 
 def test_a_bet_that_cannot_lose_takes_the_whole_stack():

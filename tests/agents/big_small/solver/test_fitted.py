@@ -5,9 +5,8 @@ import pytest
 
 from cardhall.agents.big_small.champion import Champion
 from cardhall.agents.big_small.solver import FittedValues, fitted
-from cardhall.agents.big_small.solver.exact import exact_sweep
-from cardhall.agents.big_small.solver.network import Network
-from cardhall.agents.big_small.solver.search import solved_sweep
+from cardhall.agents.big_small.solver.network import ValueNetwork
+from cardhall.agents.big_small.solver.search import exact_values
 from cardhall.envs.big_small import Rules
 from cardhall.support.errors import InputError
 from cardhall.train.big_small.sampling import careless, visited
@@ -16,17 +15,17 @@ from cardhall.train.big_small.sampling import careless, visited
 def test_each_champions_values_fit_in_five_megabytes():
     folder = Path(fitted.__file__).parent
     sizes = {file.stem: file.stat().st_size for file in folder.glob("*.safetensors")}
-    assert set(sizes) == {*fitted.SHIPPED, *fitted.REFITTED.values()}
-    assert sum(sizes[name] for name in fitted.SHIPPED) <= 5_000_000
-    assert sum(sizes[fitted.REFITTED.get(name, name)] for name in fitted.SHIPPED) <= 5_000_000
+    versions = [files.values() for files in fitted.SHIPPED_FILES.values()]
+    assert set(sizes) == set().union(*versions)
+    assert max(sum(sizes[name] for name in names) for names in versions) <= 5_000_000
 
 
 def test_the_refitted_values_are_closer_to_the_exact_ones():
     players = Champion(1), Champion(1)
     seen = visited(Rules(), players, 60, np.random.default_rng(7), most_noise=0)[5]
     first, refitted = (
-        np.abs(fitted.shipped_values(Rules(), each).sweep(seen, 0) - solved_sweep(seen)).mean()
-        for each in (False, True)
+        np.abs(fitted.shipped_values(Rules(), each).sweep(seen, 0) - exact_values(seen)).mean()
+        for each in (1, 2)
     )
     assert refitted < first
 
@@ -35,7 +34,7 @@ def test_the_refitted_values_are_closer_to_the_exact_ones():
 def test_the_shipped_values_are_close_to_the_exact_ones(name, left):
     rules = fitted.SHIPPED[name]
     seen = visited(rules, (careless, careless), 12, np.random.default_rng(1))[left]
-    errors = fitted.shipped_values(rules).sweep(seen, exact_rounds=0) - exact_sweep(seen)
+    errors = fitted.shipped_values(rules).sweep(seen, exact_rounds=0) - exact_values(seen)
     assert np.abs(errors).mean() < 0.04
 
 
@@ -52,13 +51,15 @@ def test_saving_changes_nothing(tmp_path):
 
 def test_layers_of_the_wrong_shape_are_refused(tmp_path):
     layers = fitted.shipped_values(Rules()).networks[1].layers
-    FittedValues(Rules(), {1: Network(layers[:-1])}).save(tmp_path / "cut.safetensors")
+    FittedValues(Rules(), {1: ValueNetwork(layers[:-1])}).save(tmp_path / "cut.safetensors")
     with pytest.raises(InputError, match="wrong shape"):
         FittedValues.load(tmp_path / "cut.safetensors")
 
 
 def test_layers_that_are_not_finite_are_refused(tmp_path):
     *layers, last = fitted.shipped_values(Rules()).networks[1].layers
-    FittedValues(Rules(), {1: Network((*layers, last * np.nan))}).save(tmp_path / "nan.safetensors")
+    FittedValues(Rules(), {1: ValueNetwork((*layers, last * np.nan))}).save(
+        tmp_path / "nan.safetensors"
+    )
     with pytest.raises(InputError, match="not all finite"):
         FittedValues.load(tmp_path / "nan.safetensors")

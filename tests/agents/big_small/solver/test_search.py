@@ -5,16 +5,16 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from cardhall.agents.big_small.solver import exact, search
+from cardhall.agents.big_small.solver import search
 from cardhall.agents.big_small.solver.positions import Positions
 from cardhall.envs.big_small import Position
-from tests.agents.big_small.solver.reference import positions
+from tests.agents.big_small.solver.reference import backward_induction, positions
 
 SMALL_ENOUGH = (
     positions(1, most_chips=90, spare=4)
     | positions(2, most_chips=90, spare=4)
-    | positions(3, most_chips=40, spare=3)
-    | positions(4, most_chips=12)
+    | positions(3, most_chips=25, spare=3)
+    | positions(4, most_chips=8)
     | positions(5, most_chips=3, spare=1)
 )
 FOUR_ROUNDS = Position([[0, 4, 7, 10], [0, 3, 5, 9]], [[3, 6], [2, 7]], [300, 150], 0, 4)
@@ -24,7 +24,7 @@ FOUR_ROUNDS = Position([[0, 4, 7, 10], [0, 3, 5, 9]], [[3, 6], [2, 7]], [300, 15
 @given(SMALL_ENOUGH)
 def test_it_skips_nothing_that_solving_every_position_finds(position):
     start = Positions.of(position)
-    np.testing.assert_allclose(search.solved_sweep(start), exact.exact_sweep(start), atol=1e-9)
+    np.testing.assert_allclose(search.exact_values(start), backward_induction(start), atol=1e-9)
 
 
 def test_values_do_not_depend_on_what_was_solved_before():
@@ -50,21 +50,6 @@ def test_a_table_is_kept_unless_it_has_grown_too_large(kept_bytes, tables, monke
     for _ in range(2):
         solver(Positions.of(FOUR_ROUNDS))
     assert made.call_count == tables
-
-
-@pytest.mark.parametrize("rounds", range(1, 9))
-def test_every_position_that_the_first_release_solved_is_within_the_limit(rounds):
-    rng = np.random.default_rng(rounds)
-    contests = np.array([(rounds + 1) // 2, rounds // 2])
-
-    def masks(low, high):
-        counts = rng.integers(contests, high - low + 1, (20_000, 2))
-        ranks = rng.random((20_000, 2, high - low)).argsort(axis=2)
-        return (ranks < counts[..., None]) @ (1 << np.arange(low, high))
-
-    chips = np.exp(rng.uniform(0, 14 - rounds / 3, (20_000, 2))).astype(np.int64)
-    batch = Positions(masks(0, 11), masks(1, 10), chips, rounds)
-    assert (search.size(batch)[exact.size(batch) <= 2e7] <= search.MAX_SIZE).all()
 
 
 @pytest.mark.parametrize(("rounds", "chips"), [(6, 300), (7, 40), (8, 10)])

@@ -1,4 +1,4 @@
-"""The solved values that positions share, in a hash table.
+"""The search's transposition table: the solved values that positions share.
 
 Over the Contester's stack, a value rises in a few steps from -1 to 1. An entry keeps those steps,
 for one set of cards and one stack of the Bettor's.
@@ -24,17 +24,19 @@ _COUNTS = record_type(
 _ENTRIES_PER_PAUSE = 30_000  # compiled code hears no Ctrl-C, so it comes back about once a second
 
 
-class Table(NamedTuple):
+class TranspositionTable(NamedTuple):
     entries: NDArray[Any]  # known from a stack of 0 to `top`; `cards` is 0 in a free slot
     steps: NDArray[Any]  # an entry's run from its `start`, up to one whose stack is NO_END
     counts: NDArray[Any]  # (1,)
 
 
-def new_table() -> Table:
-    return with_room(Table(np.zeros(1024, _ENTRY), np.zeros(8192, _STEP), np.zeros(1, _COUNTS)))
+def new_table() -> TranspositionTable:
+    return with_room(
+        TranspositionTable(np.zeros(1024, _ENTRY), np.zeros(8192, _STEP), np.zeros(1, _COUNTS))
+    )
 
 
-def with_room(table: Table) -> Table:
+def with_room(table: TranspositionTable) -> TranspositionTable:
     """The same entries, with room for more."""
     entries, steps, counts = table
     count = counts[0]
@@ -44,7 +46,7 @@ def with_room(table: Table) -> Table:
         steps = np.empty(2 * count.steps_wanted, _STEP)
         steps[: count.steps] = table.steps[: count.steps]
     count.most_entries = min(len(entries) // 2, count.entries + _ENTRIES_PER_PAUSE)
-    return Table(entries, steps, counts)
+    return TranspositionTable(entries, steps, counts)
 
 
 @inlined
@@ -59,7 +61,9 @@ def slot_of(entries: NDArray[Any], cards: int, bettor: int) -> int:
 
 
 @compiled
-def extend(table: Table, cards: int, bettor: int, known: int, rises: Floats, won: bool) -> int:
+def extend(
+    table: TranspositionTable, cards: int, bettor: int, known: int, rises: Floats, won: bool
+) -> int:
     """Add the value's rises at each stack above `known` to an entry, and return its new start."""
     entries, steps, counts = table
     count = counts[0]
