@@ -48,8 +48,8 @@ def translate(function: Callable[..., Any], options: dict[str, bool], key: str |
 class _DiskCache(NullCache):
     """A file for each signature, named by all that its code depends on, and with a checksum.
 
-    numba's own cache watches one source file, trusts what it reads, and has an index that two
-    processes can write at once.
+    numba's own cache is unsafe here. It runs damaged code as it finds it, and two processes that
+    compile different signatures at once can leave its index pointing at the wrong code.
     """
 
     def __init__(self, name: str, key: str) -> None:

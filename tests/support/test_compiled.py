@@ -21,6 +21,18 @@ from cardhall.support.compiled import compiled
 def twice(number):
     return step(step(number))
 """
+FACTORIES = """from cardhall.support.compiled import compiled
+def adding(amount):
+    @compiled
+    def step(number):
+        return number + amount
+    return step
+def repeating(step):
+    @compiled
+    def loop(number):
+        return step(step(number))
+    return loop
+"""
 CALL = "from cardhall.envs.caller import twice; {}; print(twice(0))"
 PLAY = """
 import hashlib, numpy as np
@@ -92,6 +104,27 @@ def test_a_module_that_is_edited_and_reloaded_runs_its_new_code(package):
         "twice = importlib.reload(sys.modules['cardhall.envs.caller']).twice"
     )
     assert call(package, reload)[0] == 1
+
+
+def test_closures_of_one_name_keep_their_own_code_when_cached_by_different_processes(package):
+    (package / "cardhall/envs/loops.py").write_text(FACTORIES)
+
+    def run(steps):
+        made = f"[repeating(adding(each)) for each in {steps}]"
+        total = "lambda _: sum(100**i * loop(0) for i, loop in enumerate(loops))"
+        return call(package, f"from cardhall.envs.loops import *; loops = {made}; twice = {total}")
+
+    assert run([1]) == (2, True)
+    assert run([3]) == (6, True)
+    assert run([1, 3]) == (602, False)
+
+
+def test_a_closure_over_the_users_code_is_not_cached(package):
+    (package / "cardhall/envs/loops.py").write_text(FACTORIES)
+    use = "import mine; from cardhall.envs.loops import *; twice = repeating(mine.step)"
+    for step in (1, 5):
+        (package / "mine.py").write_text(CALLEE.format(step))
+        assert call(package, use)[0] == 2 * step
 
 
 def test_with_nowhere_to_write_it_compiles_in_memory(package):
