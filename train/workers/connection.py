@@ -18,10 +18,8 @@ from cardhall.train.workers.tasks import WorkerError
 
 _CONNECT_SECONDS = 3
 _NETWORK_SWITCH = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"  # at 0, a cluster stays on loopback anywhere
-# Ray reads these as it is imported. By default it tries a wrong address for many minutes, and its
-# C++ side prints every attempt.
+# Ray reads these as it is imported. By default it tries a wrong address for many minutes.
 _AT_IMPORT = {
-    "RAY_BACKEND_LOG_LEVEL": "fatal",
     "RAY_gcs_rpc_server_connect_timeout_s": "1",
     "RAY_py_gcs_connect_timeout_s": "5",
 }

@@ -44,13 +44,15 @@ def cluster(tmp_path_factory):
 
 @pytest.fixture
 def refusal(capfd, tmp_path):
-    def refusal(address):
+    def refusal(address, after_rays_warnings=False):
         command = f"evaluate big2 random --games 8 --record {tmp_path / 'games.jsonl'} --ray"
         assert main([*command.split(), address]) == 2
         assert not (tmp_path / "games.jsonl").exists()
         out, errors = capfd.readouterr()
-        assert (out, errors.count("\n")) == ("", 1), errors
-        return errors
+        *earlier, last = errors.splitlines()
+        assert out == ""
+        assert after_rays_warnings or not earlier, errors
+        return last
 
     return refusal
 
@@ -67,7 +69,7 @@ def test_an_address_without_ray_is_refused(refusal):
         address = f"127.0.0.1:{server.getsockname()[1]}"
         assert f"cannot reach Ray at {address}" in refusal(address)
         server.listen()
-        assert "not the head of a Ray cluster" in refusal(address)
+        assert "not the head of a Ray cluster" in refusal(address, after_rays_warnings=True)
 
 
 @pytest.mark.parametrize(
