@@ -61,7 +61,7 @@ def test_the_commands_are_ones_that_cardhall_takes(page):
     for line in re.findall(r"(?:^|[|(] ?)cardhall (\w+ [^|)\n]+)", shell_text(page), re.MULTILINE):
         words = shlex.split(re.sub(r"\b[MN]\b", "2", line))
         if "--help" not in words and (game := vars(parser.parse_args(words)).get("game")):
-            find_game(game)
+            assert (ROOT / game.partition(":")[0]).is_file() or find_game(game)
 
 
 @each_page()

@@ -10,7 +10,7 @@ from typing import Any
 from cardhall.envs.core.encoding import Encoding
 from cardhall.envs.core.engine import Engine, Outcome
 from cardhall.envs.render.scene import Scene
-from cardhall.support.errors import InputError, unknown
+from cardhall.support.errors import InputError, brief, unknown
 from cardhall.support.options import build, option_names
 
 Fields = dict[str, Any]
@@ -116,6 +116,11 @@ _GAMES: dict[str, Game] = {}
 
 def add_game(game: Game) -> bool:
     """Returns whether the game is new. If its file is imported twice, the first copy stays."""
+    if not re.fullmatch(r"[\w:.-]+", game.name):  # as in an env id
+        raise InputError(f"a game's name takes letters, digits, - and _, not {brief(game.name)}")
+    for part, base in ((game.engine, Engine), (game.encoding, Encoding)):
+        if not (isinstance(part, type) and issubclass(part, base)):
+            raise InputError(f"{game.name} needs a subclass of {base.__name__}, not {brief(part)}")
     if (first := _GAMES.get(_key(game.name))) is None:
         _GAMES[_key(game.name)] = game
         return True
@@ -149,8 +154,8 @@ def find_game(game: str | Game) -> Game:
     if isinstance(game, Game):
         return game
     if _key(game) not in _GAMES:
-        own = "register your own first, or give it to the command as file.py:attr"
-        raise InputError(f"{unknown('game', game, game_names())}, or {own}")
+        own = "For your own, give file.py:attr as GAME or --game, or call register_game"
+        raise InputError(f"{unknown('game', game, game_names())}. {own}")
     return _GAMES[_key(game)]
 
 

@@ -74,6 +74,7 @@ def test_big_small_fills_in_the_opening_and_names_its_guesses(run):
             "must number 0",
         ),
         ("big2 --hand 3D --record x", "--hand has no place"),
+        ("big-small --table 3D", "--table has no meaning in big-small"),
         ("big-small --role bettor", "give --role and --dealer-card"),
         ("big-small --role bettor --dealer-card 10", "from 1 to 9"),
         (

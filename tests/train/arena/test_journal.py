@@ -1,11 +1,13 @@
 import csv
 import json
+import shutil
 
 import numpy as np
 import pytest
 
 from cardhall import AgentError, InputError, agents, records
 from cardhall.train import arena
+from tests.games import ROOT
 
 
 class Fragile:
@@ -149,3 +151,26 @@ def test_each_game_has_a_row_that_leads_to_its_record(tmp_path):
     assert deals.ids == ["s5-d0", "s5-d1", "s5-d2"]
     assert deals.payoffs.ravel().tolist() == [int(row["payoff"]) for row in rows[:12]]
     assert deals.payoffs.mean() == pair.agent.mean
+
+
+@pytest.mark.parametrize(
+    ("game", "rules"), [("big2", {"preset": "taiwan", "players": 3}), ("big-small", {"rounds": 10})]
+)
+def test_a_match_that_an_earlier_release_left_unfinished_resumes(
+    game, rules, journals, monkeypatch
+):
+    class First:
+        name, games_at_once, tasks = "first", 4, 0
+
+        def reseed(self, seed):
+            self.tasks += 1
+
+        def choose(self, view):
+            return view.legal.moves[view.legal.offsets[:-1]]
+
+    monkeypatch.chdir("/")  # the working folder is part of a journal's name
+    whole = arena.evaluate(game, fresh := First(), "random", 24, workers=1, **rules)
+    shutil.copytree(ROOT / "tests/formats/journals-1", journals, dirs_exist_ok=True)
+    resumed = arena.evaluate(game, last := First(), "random", 24, workers=1, resume=True, **rules)
+    assert resumed == whole
+    assert last.tasks == fresh.tasks - 4

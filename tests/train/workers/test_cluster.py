@@ -23,7 +23,7 @@ from cardhall.cli import main
 from cardhall.train import arena, self_play
 from cardhall.train.workers import WorkerError, Workers
 from cardhall.train.workers.cluster import installation, mismatch, perform_on_node
-from tests import test_third_game as nim
+from examples import nim
 from tests.games import ROOT
 from tests.room.clients import eventually
 
@@ -242,7 +242,7 @@ class TestConnected:
         def by_name(view, rng):
             return cardhall.agents.load("nim", "random", seed=0).policy(view, rng)
 
-        cardhall.register_game(cardhall.Game("nim", nim.Nim, nim.Encoding))
+        cardhall.register_game(nim.GAME)
         cardhall.agents.register("nim", "stubborn", Stubborn)
         match = partial(arena.evaluate, "nim", by_name, "stubborn", 100)
         assert match(workers=workers) == match(workers=1)
@@ -257,7 +257,7 @@ class TestConnected:
             settings = self_play.Settings(game, steps=steps, threads=1, **tiny, **where)
             return (self_play.train(settings, tmp_path / name) / "agent.safetensors").read_bytes()
 
-        cardhall.register_game(cardhall.Game("nim", nim.Nim, nim.Encoding))
+        cardhall.register_game(nim.GAME)
         workers.start()
         with patch("ray.get", wraps=sys.modules["ray"].get) as fetched:
             on_ray = weights("ray", ray=cluster.address)
