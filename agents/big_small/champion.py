@@ -98,7 +98,7 @@ class Champion:
         """In runs that fit in memory: some rows, their games, and whether the payoffs are exact."""
         values, after = self.values_for(rules), stages.positions.rounds_left - 1
         solved = np.full(len(stages), after <= self._exact_rounds or values is None)
-        shares = np.zeros(len(stages))
+        shares: Floats | float = 0.0
         if after > EXACT_ROUNDS and solved.any():
             sizes = search.size(stages.positions)
             solved = sizes <= (search.MAX_SIZE if values is None else self._version.most_size)

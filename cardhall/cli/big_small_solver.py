@@ -131,7 +131,8 @@ def _refit(args: argparse.Namespace) -> None:
 def print_exact(args: argparse.Namespace, rules: dict[str, Any]) -> None:
     if args.reduce_variance:
         raise InputError("an exact response has no variance to reduce; add --search or --minutes")
-    results = list(_exact(args, args.game.rules(**rules)))
+    with output.prints_to_stderr():
+        results = list(_exact(args, args.game.rules(**rules)))
     if not output.print_as_data(args, results):
         print(Table([_row(each) for each in results], _NOTE, text_columns=2))
 

@@ -95,7 +95,7 @@ def _size(positions: Positions) -> Floats:
 def _values(positions: Positions, role: int, opponent: Opponent) -> Floats:
     """To the Contester, when the response has `role` in this round."""
     if positions.rounds_left == 0:
-        return np.sign(positions.chips[:, CONTESTER] - positions.chips[:, BETTOR], dtype=float)
+        return np.sign(positions.chips[:, CONTESTER] - positions.chips[:, BETTOR]).astype(float)
     return before_turning(positions, partial(_stage_values, role, opponent))
 
 

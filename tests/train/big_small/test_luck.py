@@ -23,7 +23,9 @@ class WrongPrices(Champion):
     def stage_games(self, stages, rules):
         def sweep(positions):
             every = swept(positions)
-            return np.sin(every.chips @ [1.7, 0.6] + every.hands @ [0.3, 1.1] + every.decks[:, 0])
+            cards = every.hands @ [0.3, 1.1] + every.decks[:, 0]
+            # Positions with no rounds left are told apart by their chips alone.
+            return np.sin(every.chips @ [1.7, 0.6] + cards * every.rounds_left)
 
         for run in stages.runs():
             yield run, stage_games(stages[run], sweep), False
