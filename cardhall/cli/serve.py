@@ -6,9 +6,7 @@ from pathlib import Path
 
 from cardhall.cli import arguments, output
 from cardhall.room.settings import Settings
-from cardhall.support.errors import needs_extra, whole_number
-
-_DAY = 86_400
+from cardhall.support.errors import needs_extra
 
 
 def add_parser(commands: arguments.Commands) -> None:
@@ -17,8 +15,8 @@ def add_parser(commands: arguments.Commands) -> None:
         ("port", int, "P", "0 takes any free one"),
         ("data", Path, "DIR", "where money and games are kept"),
         ("host", str, "ADDRESS", "0.0.0.0 lets in your whole network"),
-        ("pace", _seconds, "S", "seconds before an agent's move"),
-        ("grace", _seconds, "S", "seconds before someone who has left is played for"),
+        ("pace", float, "S", "seconds before an agent's move"),
+        ("grace", float, "S", "seconds before someone who has left is played for"),
     ):
         default = getattr(Settings, name)
         text = f"{purpose} (default: %(default)s)"
@@ -41,7 +39,7 @@ def run(args: argparse.Namespace) -> None:
     settings = Settings(
         data=args.data,
         host=args.host,
-        port=whole_number("--port", args.port, 0, 65_535),
+        port=args.port,
         allowed_hosts=args.allow_host,
         agents=args.agent,
         pace=args.pace,
@@ -52,9 +50,3 @@ def run(args: argparse.Namespace) -> None:
     gc.freeze()  # or each full collection stops every table while it walks the libraries
     print(f"The card room is open at {server.url}", flush=True)
     server.run()
-
-
-def _seconds(text: str) -> float:
-    if not text.replace(".", "", 1).isdecimal() or float(text) > _DAY:
-        raise argparse.ArgumentTypeError(f"must be a number of seconds from 0 to {_DAY:,}")
-    return float(text)

@@ -54,22 +54,22 @@ def add_parser(commands: arguments.Commands) -> None:
     parser.set_defaults(run=run)
 
 
-def run(given: argparse.Namespace) -> None:
-    game = find_game(given.game).name
-    chosen = {name: getattr(given, name) for name in _SETTINGS}
+def run(args: argparse.Namespace) -> None:
+    game = find_game(args.game).name
+    chosen = {name: getattr(args, name) for name in _SETTINGS}
     chosen |= {
-        "against": tuple(chain(*map(arguments.lineup, given.against))) or None,
-        "rules": arguments.rules_from(given) or None,
+        "against": tuple(chain(*map(arguments.lineup, args.against))) or None,
+        "rules": arguments.rules_from(args) or None,
     }
     chosen = {name: value for name, value in chosen.items() if value is not None}
-    out = user_path(given.out) if given.out else default_folder(game, given.resume)
+    out = user_path(args.out) if args.out else default_folder(game, args.resume)
     shown = inert(str(out))
     try:
-        if given.resume:
-            algo = {"algo": given.algo} if given.algo else {}
+        if args.resume:
+            algo = {"algo": args.algo} if args.algo else {}
             runs.resume(out, progress=True, game=game, **algo, **chosen)
         else:
-            kind = ALGORITHMS[given.algo or "ppo"]
+            kind = ALGORITHMS[args.algo or "ppo"]
             settings = build(kind, {"game": game, **chosen}, what=f"{kind.algo} setting")
             runs.train(settings, out, progress=True)
     except KeyboardInterrupt:

@@ -63,7 +63,7 @@ def test_without_the_extra_other_commands_work_and_serve_says_what_to_install():
         (["--port", "70000"], "from 0 to 65,535"),
         (["--host", "é..b"], "cannot listen on"),
         (["--allow-host", "cards.example:port"], "NAME or NAME:PORT"),
-        (["--pace", "nan"], "number of seconds"),
+        (["--pace", "nan"], "pace must be a number from 0"),
         (["--port", "0", "--agent", "runs/none"], "no run folder"),
     ],
 )

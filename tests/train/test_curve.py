@@ -34,9 +34,10 @@ def test_a_runs_curve_is_read_and_drawn_by_opponent(tmp_path):
     [
         lambda text: text.encode(),
         lambda text: text.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
+        lambda text: text.replace(",", ", ").replace("steps", "Steps").encode() + b"  \n,,\n",
     ],
 )
-def test_a_curve_is_the_same_with_a_bom_and_any_line_ends(tmp_path, saved):
+def test_a_curve_is_the_same_however_untidy_its_csv(tmp_path, saved):
     point = {"steps": 2048, "against": "-mé", "games": 200, "mean": -0.5, "low": -1, "high": 0}
     write_csv(text := io.StringIO(), [point])
     (tmp_path / "curve.csv").write_bytes(saved(text.getvalue()))

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import TextIO
 
+from cardhall.support.options import plain_key
 from cardhall.support.terminal import inert
 
 _FORMULA = re.compile(r" *[=+\-@\t\r]")
@@ -18,11 +19,15 @@ def write_csv(file: TextIO, rows: Sequence[Mapping[str, object]]) -> None:
 
 
 def read_csv(file: TextIO) -> list[dict[str, str]]:
-    """The rows that `write_csv` wrote, without their empty cells."""
-    rows = list(csv.DictReader(file))
+    """The rows that `write_csv` wrote, without empty cells and rows."""
+    rows = list(csv.DictReader(file, skipinitialspace=True))
     if any(None in row for row in rows):
         raise csv.Error("a row has more cells than the first")
-    return [{name: _from_text(cell) for name, cell in row.items() if cell} for row in rows]
+    return [
+        {plain_key(name): _from_text(cell) for name, cell in row.items() if cell}
+        for row in rows
+        if any(row.values())
+    ]
 
 
 def _from_text(cell: str) -> str:

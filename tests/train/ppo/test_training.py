@@ -44,7 +44,7 @@ def run(tmp_path_factory):
 def test_a_run_folder_holds_settings_a_curve_and_an_agent_that_has_learned(run):
     settings = json.loads((run / "settings.json").read_text())
     assert (settings["format"], settings["against"], settings["steps"]) == (
-        1,
+        3,
         ["lowest", "greedy"],
         24_000,
     )
