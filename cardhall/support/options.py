@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Hashable, Mapping
-from dataclasses import MISSING, Field, asdict, field, fields, replace
+from dataclasses import MISSING, Field, field, fields, replace
 from functools import cache, lru_cache, wraps
 from inspect import signature
 from types import UnionType
@@ -139,10 +139,6 @@ def with_presets(
         return kind
 
     return decorate
-
-
-def stored_fields(settings: Any) -> dict[str, Any]:
-    return asdict(settings)
 
 
 def remembered(function: Callable[[_Settings], _Value]) -> Callable[[_Settings], _Value]:

@@ -106,11 +106,6 @@ class Game:
         return self.encoding(rules, **options)
 
 
-def format_of(rules: object) -> int:
-    """The format of a file that names these rules: 2 where format 1's readers would misread it."""
-    return 2 if getattr(rules, "has_house_rules", False) else 1
-
-
 _GAMES: dict[str, Game] = {}
 
 
