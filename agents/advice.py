@@ -7,8 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from cardhall.agents.agent import Agent, agents_contained, refusals_named, seed_shared_generators
+from cardhall.agents.foreign.functions import is_slow
 from cardhall.agents.loading import load, names
-from cardhall.agents.play_outs import chances_of, is_slow, played_out
+from cardhall.agents.mixes import sampled_chances, stated_chances
+from cardhall.agents.play_outs import Guesses, price_moves
 from cardhall.envs.core.arrays import Floats
 from cardhall.envs.core.registry import Game, find_game
 from cardhall.envs.core.view import View
@@ -25,6 +28,10 @@ _CHAMPION = "the champion"
 _MISTAKE = 0.15  # of the game's reward scale: 3 points of Big2
 _SAME_VALUE = 1e-6
 _TIES_NAMED = 6
+# For advice from an agent other than the champion:
+_TIMES_ASKED = 256
+_PLAY_OUTS = 4000
+_FEWEST_GUESSES, _MOST_GUESSES = 4, 400
 
 
 @dataclass(frozen=True)
@@ -107,10 +114,14 @@ def advise(game: str | Game, view: View, agent: Any = None) -> Ranking:
     if agent is None or _is_champion(game, agent):
         return _ranking(view, _assessed(game, view))
     asked = load(game, agent, seed=0)
-    chances = chances_of(game, asked, view)
-    if is_slow(asked):
-        return _ranking(view, (chances, *_assessed(game, view)[1:]), asked.name)
-    return _ranking(view, (chances, *played_out(game, asked, view)), asked.name, asked.name)
+    with agents_contained(), refusals_named([asked]):
+        seed_shared_generators(0)
+        chances = _chances(game, asked, view)
+        if is_slow(asked):
+            return _ranking(view, (chances, *_assessed(game, view)[1:]), asked.name)
+        count = int(np.clip(_PLAY_OUTS // len(chances), _FEWEST_GUESSES, _MOST_GUESSES))
+        prices = price_moves(_guesses(game, view, count), view[0].legal, asked)
+    return _ranking(view, (chances, prices.values, prices.errors), asked.name, asked.name)
 
 
 def review(record: Record | Mapping[str, Any], seat: int | None = None) -> Iterator[Mistake]:
@@ -126,6 +137,20 @@ def review(record: Record | Mapping[str, Any], seat: int | None = None) -> Itera
 
 def _advice_on(move: int, advice: Ranking) -> Advice:
     return next(each for each in advice if each.move == move)
+
+
+def _chances(game: Game, agent: Agent, view: View) -> Floats:
+    """For each legal move: its stated probability, or else how often it is chosen when asked."""
+    # Even an agent with a mix is asked, so that one that cannot play here says why.
+    asked_in = _guesses(game, view, 1 if is_slow(agent) else _TIMES_ASKED).engine
+    sampled = sampled_chances(agent, asked_in, view.legal[0])
+    stated = stated_chances(agent, view)
+    return sampled if stated is None else stated.reshape(len(view), -1).mean(axis=0)
+
+
+def _guesses(game: Game, view: View, count: int) -> Guesses:
+    """Uniform ones at the view's one position, from its rows in turn."""
+    return Guesses.uniform(game, view[np.arange(count) % len(view)], 1).pooled()
 
 
 def _is_champion(game: Game, agent: Any) -> bool:

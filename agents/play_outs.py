@@ -1,73 +1,143 @@
-"""What any agent makes of one position: how often it picks each move, and what comes of each."""
+"""Prices moves by play-outs: make the move in a copy of a game, play on, and take the payoff.
 
-from typing import Any
+Advice, review, search, studies and training all stand on `play_out`.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
-from cardhall.agents.agent import Agent, agents_contained, refusals_named, seed_shared_generators
-from cardhall.agents.foreign.functions import attribute_of
-from cardhall.agents.stated_mixes import stated_chances
-from cardhall.envs.core.arrays import Floats
+from cardhall.agents.network import NetworkPolicy
+from cardhall.envs.core.arrays import Bools, Floats, Ints, where_true
 from cardhall.envs.core.engine import Engine
-from cardhall.envs.core.players import play_on, take_turns
+from cardhall.envs.core.legal import LegalMoves
+from cardhall.envs.core.players import Player, play_on, take_turns
 from cardhall.envs.core.registry import Game
 from cardhall.envs.core.view import View
 from cardhall.support.errors import InputError
 
-_PLAY_OUTS, _MOST_GUESSES, _FEWEST_GUESSES = 4000, 400, 4
-_TIMES_ASKED = 256
+_GAMES_AT_ONCE = 4096  # bounds the memory, however many moves are priced
 
 
-def is_slow(agent: Agent) -> bool:
-    return any(attribute_of(agent.policy, name) for name in ("games_at_once", "at_once"))
+@dataclass(frozen=True)
+class Critic:
+    """A network's value head, which cuts a play-out short. It sees all of a game's cards."""
+
+    game: Game
+    network: NetworkPolicy
+    turns: int = 0  # how many are played after the priced move before the critic is asked
+    unreliable: Callable[[Any], Bools] | None = None  # flags a view's games that must play on
+
+    def can_value(self, view: View) -> Bools:
+        """It was trained on choices only, so it cannot value a forced turn."""
+        is_choice: Bools = view.legal.counts > 1
+        return is_choice if self.unreliable is None else is_choice & ~self.unreliable(view)
+
+    def values(self, engine: Engine[Any, Any], games: Ints) -> Floats:
+        """(games, seats): each seat's expected payoff in these running games."""
+        features, players = self.network.features, engine.rules.players
+        view = engine.view(games, history=False)
+        hidden = features.hidden(view, features.secrets(engine, games))
+        from_mover = self.network.values(features.states(view), hidden)
+        places = (np.arange(players) - view.seat[:, None]) % players
+        scale = features.reward_scale(self.game, engine.rules)
+        values: Floats = scale * np.take_along_axis(from_mover, places, axis=1)
+        return values
 
 
-def chances_of(game: Game, agent: Agent, view: View) -> Floats:
-    """For each legal move: its stated chance, or else how often it is chosen when asked."""
-    moves = view.legal[0]
-    engine = _imagined(game, view, 1 if is_slow(agent) else _TIMES_ASKED)
-    listener = _Listener(agent)
-    with agents_contained(), refusals_named([agent]):
-        seed_shared_generators(0)
-        take_turns(engine, listener, np.arange(len(engine)))
-        if (stated := stated_chances(agent, view)) is not None:
-            chances: Floats = stated.reshape(len(view), -1).mean(axis=0)
-            return chances
-    return np.bincount(moves.searchsorted(listener.moves), minlength=len(moves)) / len(engine)
+def play_out(
+    engine: Engine[Any, Any], games: Ints, moves: Ints, player: Player, critic: Critic | None = None
+) -> Floats:
+    """The mover's payoff after each of `moves` in each of `games`, which may repeat.
 
-
-def played_out(game: Game, agent: Agent, view: View) -> tuple[Floats, Floats]:
-    """Each move's mean payoff if the agent plays on in all seats, and its error by guess.
-
-    All moves meet the same guesses at the hidden cards, which are drawn uniformly.
+    `player` plays on in every seat: to the end, or until `critic` takes over. `engine` is left as
+    it was.
     """
-    moves = view.legal[0]
-    guesses = int(np.clip(_PLAY_OUTS // len(moves), _FEWEST_GUESSES, _MOST_GUESSES))
-    engine = _imagined(game, view, guesses).copy(np.tile(np.arange(guesses), len(moves)))
-    games, seats = np.arange(len(engine)), engine.seat
-    engine.advance(moves.repeat(guesses))
-    with agents_contained(), refusals_named([agent]):
-        seed_shared_generators(1)
-        play_on(engine, [agent], np.zeros((len(engine), view.rules.players), np.int64), games)
-    payoffs = engine.outcome().payoffs[games, seats].reshape(len(moves), guesses)
-    values = payoffs.mean(axis=1)
-    return values, (payoffs - values[:, None]) / guesses
+    payoffs = np.zeros(len(games))
+    for start in range(0, len(games), _GAMES_AT_ONCE):
+        part = slice(start, start + _GAMES_AT_ONCE)
+        copies = engine.copy(games[part])
+        movers = copies.seat
+        copies.advance(moves[part])
+        payoffs[part] = _payoffs(copies, player, critic)[np.arange(len(copies)), movers]
+    return payoffs
 
 
-def _imagined(game: Game, view: View, guesses: int) -> Engine[Any, Any]:
-    if (imagine := getattr(game.engine, "imagine", None)) is None:
-        raise InputError(f"{game.name} has no `imagine`, so its hidden cards cannot be guessed")
-    engine: Engine[Any, Any] = imagine(view[np.arange(guesses) % len(view)], seed=0)
-    return engine
+def _payoffs(engine: Engine[Any, Any], player: Player, critic: Critic | None) -> Floats:
+    """(games, seats), after playing on in `engine` itself."""
+    payoffs = np.zeros((len(engine), engine.rules.players))
+    if critic is None:
+        play_on(engine, [player], np.zeros(payoffs.shape, np.int64), np.arange(len(engine)))
+    else:
+        _play_until(critic, engine, player)
+        if len(running := where_true(~engine.done)):
+            payoffs[running] = critic.values(engine, running)
+    outcome = engine.outcome()
+    payoffs[outcome.games] = outcome.payoffs
+    return payoffs
 
 
-class _Listener:
-    """Notes an agent's moves, which `take_turns` checks and plays."""
+def _play_until(critic: Critic, engine: Engine[Any, Any], player: Player) -> None:
+    playing, turns = np.arange(len(engine)), 0
+    while len(playing := playing[~engine.done[playing]]):
+        if turns >= critic.turns:
+            playing = playing[~critic.can_value(engine.view(playing, history=False))]
+        if len(playing):
+            take_turns(engine, player, playing)
+        turns += 1
 
-    def __init__(self, agent: Agent) -> None:
-        self.name = agent.name
-        self._agent = agent
 
-    def choose(self, view: View) -> Any:
-        self.moves = self._agent.choose(view)
-        return self.moves
+@dataclass(frozen=True, eq=False)
+class Guesses:
+    """Weighted guesses at the hidden cards of some positions, each as a game to play on."""
+
+    engine: Engine[Any, Any]  # (positions * guesses,) each position's guesses lie together
+    weights: Floats  # (positions, guesses), and each row sums to 1
+
+    @classmethod
+    def uniform(cls, game: Game, view: View, count: int, seed: int = 0) -> Self:
+        """`count` guesses for each row of the view, in any game that has `imagine`."""
+        if (imagine := getattr(game.engine, "imagine", None)) is None:
+            raise InputError(f"{game.name} has no `imagine`, so its hidden cards cannot be guessed")
+        engine = imagine(view[np.arange(len(view)).repeat(count)], seed=seed)
+        return cls(engine, np.full((len(view), count), 1 / count))
+
+    def pooled(self) -> Self:
+        """As guesses at one position, for a view whose rows were such guesses themselves."""
+        return type(self)(self.engine, self.weights.reshape(1, -1) / len(self.weights))
+
+
+@dataclass(frozen=True, eq=False)
+class Prices:
+    """What each move came to in each guess at the hidden cards."""
+
+    payoffs: Floats  # (moves, guesses)
+    weights: Floats  # (moves, guesses), and each row sums to 1
+
+    @property
+    def values(self) -> Floats:
+        """(moves,): the weighted means, rounded so that a sure payoff stays whole."""
+        values: Floats = np.average(self.payoffs, axis=1, weights=self.weights).round(9)
+        return values
+
+    @property
+    def errors(self) -> Floats:
+        """(moves, guesses): what each guess adds to a value's error.
+
+        A row's norm is the standard error of a value. The norm of a difference of two rows is that
+        of the gap between two moves of one position.
+        """
+        errors: Floats = self.weights * (self.payoffs - self.values[:, None])
+        return errors
+
+
+def price_moves(
+    guesses: Guesses, moves: LegalMoves, player: Player, critic: Critic | None = None
+) -> Prices:
+    """Plays out some or all of each position's legal moves, all of them in the same guesses."""
+    count, positions = guesses.weights.shape[1], moves.rows
+    games = (count * positions[:, None] + np.arange(count)).ravel()
+    payoffs = play_out(guesses.engine, games, moves.moves.repeat(count), player, critic)
+    return Prices(payoffs.reshape(-1, count), guesses.weights[positions])

@@ -85,6 +85,11 @@ def attribute_of(policy: Policy, name: str) -> Any:
     return getattr(policy.function if isinstance(policy, _TurnPolicy) else policy, name, None)
 
 
+def is_slow(agent: Agent) -> bool:
+    """Whether it asks for small batches, as a search or a text agent does."""
+    return any(attribute_of(agent.policy, name) for name in ("games_at_once", "at_once"))
+
+
 def _required_arguments(agent: Any) -> int | None:
     if not callable(agent) or isinstance(agent, Player) or hasattr(agent, "predict"):
         return None

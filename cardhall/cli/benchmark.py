@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cardhall.agents import descriptions, load
 from cardhall.agents.agent import CannotPlayError
-from cardhall.agents.play_outs import is_slow
+from cardhall.agents.foreign.functions import is_slow
 from cardhall.cli import arguments, output
 from cardhall.envs.core.registry import Game, Suite
 from cardhall.support.errors import InputError

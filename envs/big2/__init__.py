@@ -48,7 +48,7 @@ _AGENTS = {
     "champion-v1": ("champion:champion_v1", "A network that learned by self-play."),
     "champion-v2": ("champion:champion_v2", "A network that learned many rule sets by self-play."),
     "search-v1": ("search:Search", "champion-v1 with look-ahead, in guesses at the hidden hands."),
-    "search-v2": ("search:SearchV2", "champion-v2 with look-ahead, which plans its endgames."),
+    "search-v2": ("search:SearchV2", "champion-v2 with look-ahead, cut short by its critic."),
 }
 _BENCHMARK = Suite(
     "v1",

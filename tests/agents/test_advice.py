@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from cardhall import InputError, agents, records
-from cardhall.agents.big2.lookahead import expected_payoffs
 from cardhall.agents.big_small.solver import solve
 from cardhall.envs import big2, big_small
 from cardhall.envs.core.players import play_on
@@ -64,14 +63,6 @@ def test_values_follow_the_rules_in_force():
     hands = ["2S 2H 2D", *(big2.cards_text(0x1FFF << 13 * seat) for seat in range(3))]
     engine.reset(options={"position": {"hands": hands}})
     assert max(each.value for each in agents.advise("big2", engine.view())) == 39
-
-
-def test_big2_values_foresee_the_champions_payoffs():
-    engine, champion = big2.Engine(2000, seed=0), agents.load("big2", "champion")
-    values = expected_payoffs(champion.policy, engine)
-    while not engine.done.all():
-        engine.step(champion.choose(engine.view(~engine.done)), ~engine.done)
-    assert np.corrcoef(values.ravel(), engine.outcome().payoffs.ravel())[0, 1] > 0.5
 
 
 @pytest.mark.parametrize("moves", [[], [8]], ids=["contester", "bettor"])

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from cardhall.agents.stated_mixes import require_followed
+from cardhall.agents.mixes import require_followed
 from cardhall.envs.core.arrays import Floats
 from cardhall.train.arena.duplicate import Match, TaskResult
 from cardhall.train.arena.results import Deals, Score

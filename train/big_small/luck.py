@@ -13,7 +13,7 @@ from cardhall.agents import Agent
 from cardhall.agents.big_small.champion import Champion
 from cardhall.agents.big_small.solver.positions import CONTESTER, Stages
 from cardhall.agents.big_small.solver.stage_games import game_values, index_after
-from cardhall.agents.stated_mixes import Draws
+from cardhall.agents.mixes import Draws
 from cardhall.envs.big_small import BIG, Engine, Rules, View, side_of
 from cardhall.envs.big_small.rules import MAX_CARDS
 from cardhall.envs.big_small.view import BET, CARD

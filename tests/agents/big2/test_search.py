@@ -4,20 +4,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cardhall import InputError, agents
-from cardhall.agents.big2.candidates import Beliefs, Prior
+from cardhall.agents.big2.advisor import critic_of
 from cardhall.agents.big2.champion import champion_v1, champion_v2
-from cardhall.agents.big2.guessing import Guesses
-from cardhall.agents.big2.lookahead import knows_values, payoffs_after
-from cardhall.agents.big2.planning import planned_payoffs
-from cardhall.agents.big2.search import Search, SearchV2
+from cardhall.agents.big2.search import Posterior, Prior, Search, SearchV2
 from cardhall.agents.network import NetworkPolicy
 from cardhall.envs import big2
-from cardhall.envs.core.legal import LegalMoves
 from tests.agents.big2.test_features import any_rules
 from tests.agents.big2.test_guessing import midgame
 from tests.games import ROOT, play_randomly, seeds
 
-PRIOR = Prior(worth=0.15, doubt=1.5)
+PRIOR = Prior(slope=0.15, std=1.5)
 
 
 @settings(max_examples=12)
@@ -37,21 +33,12 @@ def test_a_seed_fixes_its_play_and_the_hidden_cards_do_not(search):
     assert first.tolist() == second.tolist()
 
 
-def test_a_play_out_ends_in_the_real_payoff():
-    engine = big2.Engine(seed=0)
-    engine.reset(options={"position": {"hands": ["2S 3D", "4D", "5D", "6D"]}})
-    view = engine.view()
-    assert view.legal_texts() == ["3D", "2S"]
-    payoffs = payoffs_after(champion_v1(), view, view.legal, engine.hands()[:, None], turns=8)
-    assert payoffs.tolist() == [[-3], [3]]
-
-
 @pytest.mark.parametrize(("gain", "noise", "choice"), [(3, 1, 1), (3, 100, 0), (-3, 1, 0)])
 def test_only_clear_evidence_overrules_the_champion(gain, noise, choice):
-    beliefs, luck = Beliefs(np.log([[0.95, 0.05]]), PRIOR), np.linspace(-50, 50, 64)
+    posterior, luck = Posterior(np.log([[0.95, 0.05]]), PRIOR), np.linspace(-50, 50, 64)
     payoffs = np.stack((luck, luck + gain + noise * (-1) ** np.arange(64)))
-    beliefs.update(np.array([0]), np.ones((1, 2), bool), payoffs, np.full((1, 64), 1 / 64))
-    assert beliefs.worth.argmax() == choice
+    posterior.update(np.array([0]), np.ones((1, 2), bool), payoffs, np.full((1, 64), 1 / 64))
+    assert posterior.mean.argmax() == choice
 
 
 class LowestFirst(NetworkPolicy):
@@ -87,32 +74,7 @@ def test_search_wins_an_endgame_that_its_network_loses_and_needs_no_critic():
     ids=str,
 )
 def test_the_critic_is_trusted_under_rules_that_look_like_learned_ones(rules, known):
-    assert knows_values(champion_v2(), big2.Rules(**rules)) == known
-
-
-def planned_after_the_two_of_spades(engine, other_hands):
-    view = engine.view()
-    hands = np.array([[[view.hand[0], big2.parse_cards(other)] for other in other_hands]])
-    guessed = Guesses(hands, np.full(hands.shape[:2], 1 / len(other_hands)))
-    first = LegalMoves.of_one_game(np.array([big2.parse_move("2S")]))
-    plain = payoffs_after(lowest_first(), view, first, hands)
-    return plain[0], planned_payoffs(lowest_first(), view, first, guessed, PRIOR, np.inf)[0]
-
-
-def test_a_plan_corrects_the_networks_later_moves():
-    plain, planned = planned_after_the_two_of_spades(at("2S 2H 3D", "4D"), ["4D", "5D"] * 8)
-    assert (set(plain), set(planned)) == ({-1}, {1})
-
-
-def test_a_plan_weighs_all_the_deals_that_the_seat_cannot_tell_apart():
-    others = ["QD", "QD", "QD", "AD"] * 4
-    plain, planned = planned_after_the_two_of_spades(at("2S 9D KD", "4D"), others)
-    assert (plain[:4].tolist(), planned[:4].tolist()) == ([-1] * 4, [1, 1, 1, -1])
-
-
-def test_a_single_deal_gets_no_plan_as_that_would_see_its_cards():
-    plain, planned = planned_after_the_two_of_spades(at("2S 2H 3D", "4D"), ["4D"])
-    assert plain.tolist() == planned.tolist() == [-1]
+    assert (critic_of(champion_v2(), big2.Rules(**rules)) is not None) == known
 
 
 def test_a_bad_budget_or_network_is_refused():

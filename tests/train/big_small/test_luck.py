@@ -8,7 +8,7 @@ from cardhall import AgentError, InputError, agents
 from cardhall.agents.big_small.champion import Champion
 from cardhall.agents.big_small.solver import Mix
 from cardhall.agents.big_small.solver.stage_games import stage_games
-from cardhall.agents.stated_mixes import stated_chances
+from cardhall.agents.mixes import stated_chances
 from cardhall.envs import big_small
 from cardhall.train import arena
 from cardhall.train.big_small.luck import Luck

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from cardhall import agents
-from cardhall.agents.big2 import lookahead
+from cardhall.agents.play_outs import Critic, play_out
 from cardhall.envs import big2
 from cardhall.envs.core.legal import LegalMoves
 from cardhall.support.errors import InputError
@@ -19,15 +19,16 @@ from tests.train.self_play.learners import learner_and_batch
 
 
 @pytest.mark.parametrize("rules", [{}, {"players": 3}], ids=str)
-def test_a_value_is_the_movers_as_a_search_would_find_it_in_the_true_deal(rules, monkeypatch):
-    monkeypatch.setattr(lookahead, "_ENDGAME_CARDS", 0)
+def test_a_value_is_the_movers_as_a_search_would_find_it_in_the_true_deal(rules):
     network = agents.load("big2", "champion-v2").policy
     engine = play_randomly(big2.Engine(60, seed=0, **rules), 50)
     games = np.flatnonzero(~engine.done)
-    view, deals = engine.view(games), network.features.secrets(engine, games)
+    view, critic = engine.view(games), Critic(big2.GAME, network)
     values = values_after(network, engine.copy(games[view.legal.rows]), view.legal.moves, 20)
-    expected = lookahead.payoffs_after(network, view, view.legal, deals[:, None], turns=0)
-    assert 20 * values == pytest.approx(expected[:, 0], abs=1e-3)
+    expected = play_out(
+        engine, games[view.legal.rows], view.legal.moves, agents.Agent(network), critic
+    )
+    assert 20 * values == pytest.approx(expected, abs=1e-3)
     assert 0 < np.mean(expected == expected.round()) < 1  # some games end, and some go on
 
 

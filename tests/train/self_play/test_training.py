@@ -7,12 +7,13 @@ import sys
 import time
 from contextlib import ExitStack
 
+import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from cardhall import InputError, agents
-from cardhall.agents.big2.lookahead import expected_payoffs
 from cardhall.agents.network import Shape
+from cardhall.agents.play_outs import Critic
 from cardhall.envs import big2
 from cardhall.train import arena, self_play
 from cardhall.train.runs.trainer import Trainer
@@ -89,7 +90,8 @@ def test_a_start_that_is_widened_and_softened_plays_as_before():
     view, old, new = engine.view(), agents.load("big2", "champion-v1").policy, learner.export()
     assert new.shape.width == 288
     assert 3 * new.scores(new.read(view)) == pytest.approx(old.scores(old.read(view)), abs=1e-3)
-    assert expected_payoffs(new, engine) == pytest.approx(expected_payoffs(old, engine), abs=1e-3)
+    values = [Critic(big2.GAME, each).values(engine, np.arange(50)) for each in (new, old)]
+    assert values[0] == pytest.approx(values[1], abs=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -58,8 +58,9 @@ def guard_worth(games: Games) -> Findings:
     turns = games.turns(lambda view: _has_two_singles(view) & (view.cards_left[:, 1] == 1))
     turns = games.sample(turns[turns.move != turns.weakest()])
     ruled = games.gains(turns)
-    own, low = (games.payoffs_after(turns, m, without) for m in (turns.move, turns.weakest()))
-    gains = {"with the rule": ruled, "without": own - low, "the rule adds": ruled - (own - low)}
+    plain = games.payoffs_after(turns, turns.move, without)
+    plain -= games.payoffs_after(turns, turns.weakest(), without)
+    gains = {"with the rule": ruled, "without": plain, "the rule adds": ruled - plain}
     worth = {name: games.estimate(each, turns.game) for name, each in gains.items()}
     note = (
         "Where the next seat has one card and it does not play its lowest single: its payoff, "

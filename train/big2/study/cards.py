@@ -64,10 +64,8 @@ def _swapped(games: Games, card: int) -> Estimate | None:
     deals, holder = np.nonzero(games.hands[first_of_deal] & card)  # it may lie undealt
     if not len(chosen := first_of_deal[deals]):
         return None
-    seeds, hands = (
-        game_seeds(derive_seed(games.seed, "swap", card), len(deals)),
-        games.hands[chosen],
-    )
+    seeds = game_seeds(derive_seed(games.seed, "swap", card), len(deals))
+    hands = games.hands[chosen]
     other = shuffled(seeds, (DECK_SIZE,), keep=~games.hands[chosen, holder])[:, :1]
     both = card | 1 << other
     after = games.payoffs_with(np.where(hands & both, hands ^ both, hands))

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from cardhall.agents import load
+from cardhall.agents import Agent, load
+from cardhall.agents.play_outs import play_out
 from cardhall.envs.big2 import GAME, Engine, Rules, View
 from cardhall.envs.core.arrays import Bools, Floats, Ints, join_rows, take_rows, where_true
 from cardhall.envs.core.legal import NO_MOVE
@@ -22,17 +23,17 @@ _GAMES_AT_ONCE = 4096
 
 
 @dataclass(frozen=True, eq=False)
-class Turns:
-    """Some turns of the games."""
+class RecordedTurns:
+    """Some turns of a study's games, each with the move that the agent made."""
 
     view: View  # without its history
-    game: Ints
-    move: Ints  # that the agent made
+    game: Ints  # (turns,) an index into the games
+    move: Ints  # (turns,)
 
     def __len__(self) -> int:
         return len(self.game)
 
-    def __getitem__(self, rows: Ints | Bools) -> "Turns":
+    def __getitem__(self, rows: Ints | Bools) -> Self:
         chosen = np.arange(len(self))[rows]
         return replace(take_rows(self, chosen), view=self.view[chosen])
 
@@ -68,7 +69,8 @@ class Games:
     def __len__(self) -> int:
         return len(self.hands)
 
-    def turns(self, wanted: Callable[[View], Bools]) -> Turns:
+    def turns(self, wanted: Callable[[View], Bools]) -> RecordedTurns:
+        """Replays the games, and keeps the turns that `wanted` flags."""
         engine, views, games, moves = _dealt(self.hands, self.rules), [], [], []
         for column in self._moves.T:
             if not len(running := where_true(column != NO_MOVE)):
@@ -79,9 +81,9 @@ class Games:
             games.append(running[kept])
             moves.append(column[running[kept]])
             engine.advance(column[running], running)
-        return Turns(join_rows(views), np.concatenate(games), np.concatenate(moves))
+        return RecordedTurns(join_rows(views), np.concatenate(games), np.concatenate(moves))
 
-    def sample(self, turns: Turns) -> Turns:
+    def sample(self, turns: RecordedTurns) -> RecordedTurns:
         """At most as many as there are deals, which bounds the cost of playing them again."""
         return turns[np.random.default_rng(self.seed).permutation(len(turns))[: self.deals]]
 
@@ -89,18 +91,19 @@ class Games:
         """(games, seats) of new games with these hands."""
         return self._finished(_dealt(hands, self.rules)).outcome().payoffs
 
-    def payoffs_after(self, turns: Turns, moves: Ints, rules: Rules | None = None) -> Ints:
+    def payoffs_after(
+        self, turns: RecordedTurns, moves: Ints, rules: Rules | None = None
+    ) -> Floats:
         """The mover's, had it made `moves` at those turns. `rules` may change the payment."""
         if not len(turns):
-            return np.zeros(0, np.int64)
+            return np.zeros(0)
         engine, before = _dealt(self.hands[turns.game], rules or self.rules), turns.view.turns
         for turn in range(before.max()):
             behind = where_true(before > turn)
             engine.advance(self._moves[turns.game[behind], turn], behind)
-        engine.advance(moves)
-        return self._finished(engine).outcome().payoffs[np.arange(len(turns)), turns.view.seat]
+        return play_out(engine, np.arange(len(engine)), moves, self._reseeded(len(engine)))
 
-    def gains(self, turns: Turns) -> Ints:
+    def gains(self, turns: RecordedTurns) -> Floats:
         """What each move won over the weakest set, with the same cards and the same past."""
         won = self.outcome.payoffs[turns.game, turns.view.seat]
         return won - self.payoffs_after(turns, turns.weakest())
@@ -112,7 +115,9 @@ class Games:
         deals = (np.arange(len(self)) if games is None else games) // self.rules.players
         return Estimate.of(samples, deals) if len(np.unique(deals)) >= _FEWEST_DEALS else None
 
-    def shares(self, turns: Turns, flags: Bools, among: Bools, cases: Mapping[str, Bools]) -> Cases:
+    def shares(
+        self, turns: RecordedTurns, flags: Bools, among: Bools, cases: Mapping[str, Bools]
+    ) -> Cases:
         return {
             name: self.estimate(flags[among & rows], turns.game[among & rows])
             for name, rows in cases.items()
@@ -128,12 +133,16 @@ class Games:
         return Findings(title, case, known, f"{note} {source}", percent)
 
     def _finished(self, engine: Engine) -> Engine:
-        # Reseeding makes an answer the same whichever questions came before it.
-        self.agent.reseed(derive_seed(self.seed, "agent", len(engine)))
+        agent = self._reseeded(len(engine))
         games, seating = np.arange(len(engine)), np.zeros(engine.hands().shape, np.int64)
         for start in range(0, len(engine), _GAMES_AT_ONCE):
-            play_on(engine, [self.agent], seating, games[start : start + _GAMES_AT_ONCE])
+            play_on(engine, [agent], seating, games[start : start + _GAMES_AT_ONCE])
         return engine
+
+    def _reseeded(self, games: int) -> Agent:
+        """Reseeding makes an answer the same whichever questions came before it."""
+        self.agent.reseed(derive_seed(self.seed, "agent", games))
+        return self.agent
 
 
 def _dealt(hands: Ints, rules: Rules) -> Engine:

@@ -1,14 +1,15 @@
-"""The chances that an agent says it gives its moves, and a test that it keeps to them."""
+"""An agent's probability of each move, as stated or as sampled, and a test of what it states."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from cardhall.agents.agent import Agent, uniform
 from cardhall.agents.foreign.functions import attribute_of
 from cardhall.envs.core.arrays import Floats, Ints
-from cardhall.envs.core.players import AgentError
+from cardhall.envs.core.engine import Engine
+from cardhall.envs.core.players import AgentError, take_turns
 from cardhall.envs.core.view import View
 
 _FALSE_ALARMS = 1e-6  # the chance that an honest agent is ever accused in a match
@@ -47,6 +48,28 @@ def stated_chances(agent: Agent, view: View) -> Floats | None:
 def _keys(rows: Ints, moves: Ints) -> Ints:
     keys: Ints = (rows.astype(np.int64) << 32) + moves.astype(np.int64).clip(-1, 2**31)
     return keys
+
+
+def sampled_chances(agent: Agent, engine: Engine[Any, Any], moves: Ints) -> Floats:
+    """The share of games in which it picks each of `moves`, the legal ones in all of them.
+
+    Its moves are played in `engine`.
+    """
+    listener = _Listener(agent)
+    take_turns(engine, listener, np.arange(len(engine)))
+    return np.bincount(moves.searchsorted(listener.moves), minlength=len(moves)) / len(engine)
+
+
+class _Listener:
+    """Notes an agent's moves, which `take_turns` checks and plays."""
+
+    def __init__(self, agent: Agent) -> None:
+        self.name = agent.name
+        self._agent = agent
+
+    def choose(self, view: View) -> Any:
+        self.moves = self._agent.choose(view)
+        return self.moves
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,8 +129,8 @@ def require_followed(name: str, evidence: Floats) -> None:
     supermartingale (Freedman, 1975), so it ever exceeds x with a chance of at most 1 / x.
     """
     surprises, variances = evidence.reshape(-1, 2).T[..., None]
-    logs = _RATES * abs(surprises) - (np.expm1(_RATES) - _RATES) * variances
-    if logs.max() > np.log(2 * logs.size / _FALSE_ALARMS):
+    log_ratios = _RATES * abs(surprises) - (np.expm1(_RATES) - _RATES) * variances
+    if log_ratios.max() > np.log(2 * log_ratios.size / _FALSE_ALARMS):
         raise AgentError(
             f"agent {name!r} does not follow the mix that it states: its moves would stray this "
             f"far from it in fewer than one of {1 / _FALSE_ALARMS:,.0f} matches"
