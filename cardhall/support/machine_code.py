@@ -1,4 +1,4 @@
-"""All that touches numba: compiling, the cache on disk, and one processor instruction."""
+"""All that touches numba: compiling, the cache on disk, and three primitives."""
 
 import gzip
 import hashlib
@@ -18,10 +18,11 @@ import numpy as np
 from numba.core import serialize, types
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
-from numba.extending import intrinsic, overload_method
+from numba.extending import intrinsic, lower_builtin, overload_method, type_callable
 from platformdirs import user_cache_path
 
 from cardhall.support.files import write_atomically
+from cardhall.support.memory import borrowed, local_record
 
 _OPTIONS: dict[str, Any] = {
     "nogil": True,  # so that plain threads can share a batch
@@ -107,3 +108,29 @@ def _count_bits(typing_context: Any, mask: Any) -> Any:
 def _bit_count(mask):  # type: ignore[no-untyped-def]
     """`mask.bit_count()`, for a mask that is not negative."""
     return lambda mask: _count_bits(mask)  # type: ignore[call-arg]
+
+
+@type_callable(borrowed)
+def _type_of_borrowed(context: Any) -> Any:
+    return lambda array: types.Array(array.dtype, array.ndim, array.layout)
+
+
+@lower_builtin(borrowed, types.Array)
+def _borrowed(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, values[0])
+    array.meminfo = array.meminfo.type(None)  # which holds the count
+    array.parent = array.parent.type(None)
+    return array._getvalue()
+
+
+@type_callable(local_record)
+def _type_of_local_record(context: Any) -> Any:
+    return lambda record_type: record_type.dtype
+
+
+@lower_builtin(local_record, types.DType)
+def _local_record(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    with builder.goto_entry_block():
+        record = builder.alloca(context.get_data_type(signature.return_type))
+    record.align = 32
+    return record

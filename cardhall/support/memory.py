@@ -1,11 +1,13 @@
-"""Memory for large batches."""
+"""Memory for large batches, and for the compiled loops over them."""
 
 from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 
 from cardhall.support.errors import InputError
 
+_Array = TypeVar("_Array", bound=np.ndarray[Any, Any])
 _SURELY_FITS = 2**26
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
@@ -30,6 +32,19 @@ def keep_temporaries_mapped() -> None:
     largest that it has seen freed, to a limit of 32 MB; this one is never touched, so it is free.
     """
     np.empty(31 * 2**20, np.uint8)
+
+
+def borrowed(array: _Array) -> _Array:
+    """The same array, whose references compiled code does not count, as that is slow in a loop.
+
+    The array must outlive it: take an argument, a record's field, or borrow anew in each round.
+    """
+    return array
+
+
+def local_record(record_type: np.dtype[Any]) -> Any:
+    """A record on a compiled function's stack: uninitialised, and gone when the call ends."""
+    return np.zeros(1, record_type)[0]
 
 
 def _available_bytes() -> int:

@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cardhall.envs.adapters.actions import action_array, as_array
-from cardhall.envs.adapters.self_play import SelfPlayEnv, Turns
+from cardhall.envs.adapters.self_play import SelfPlayEnv
 from cardhall.envs.core.arrays import Bools, Floats, Ints, where_true
 from cardhall.envs.core.engine import ResetOptions
 from cardhall.envs.core.legal import NO_MOVE
 from cardhall.envs.core.seeds import SeedLike
+from cardhall.envs.core.stepper import Turns
 from cardhall.support.compiled import bounds_checked
 from cardhall.support.errors import InputError, brief
 

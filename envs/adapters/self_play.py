@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
-from dataclasses import dataclass, field
 from functools import cache, partial
 from itertools import pairwise
 from typing import Any
@@ -18,43 +17,23 @@ from cardhall.envs.core.engine import Games, ResetOptions
 from cardhall.envs.core.legal import NO_MOVE
 from cardhall.envs.core.registry import Game
 from cardhall.envs.core.seeds import SeedLike
-from cardhall.envs.core.stepper import BLOCK, MOVER, NO_MASKS, deal, play_forced
+from cardhall.envs.core.stepper import (
+    ACTIONS,
+    BLOCK,
+    LEGAL_MOVES,
+    MOVES,
+    REFUSED,
+    Turns,
+    deal,
+    play_forced,
+)
 from cardhall.envs.core.view import View
 from cardhall.envs.records import Writer, records_of
-from cardhall.support.compiled import bounds_checked
 from cardhall.support.errors import InputError, one_of, whole_number
 from cardhall.support.memory import require_memory
 
 _MOST_THREADS = 256
 _LISTED_BESIDE_MASKS = 8 * BLOCK
-
-
-@dataclass(eq=False)
-class Turns:
-    """The turn that waits in each game, and the rewards of the games that the last step ended.
-
-    An array that the env's `legal` option does not ask for has no columns.
-    """
-
-    observation: Floats  # (games, size) of the seat to move
-    action_mask: Bools  # (games, actions)
-    legal_actions: Ints  # (games, most) in ascending order, and then -1
-    seat: Ints  # (games,) who is to move
-    running: Bools  # (games,) False only for a finished game that is not dealt again
-    rewards: Floats  # (games, seats) zero unless `done`
-    done: Bools  # (games,) whether the last step ended the game that was here
-    illegal: Bools  # (games,) whether the last step played a substitute
-    # Each game's first legal ids and the number of all, so that `sample` seldom has to search.
-    _lists: Ints = field(repr=False)
-    _counts: Ints = field(repr=False)
-
-    def sample(self, rng: np.random.Generator) -> Ints:
-        """A legal action for each game, uniformly; -1 where none is running."""
-        if not self.observation.shape[1]:
-            raise InputError("with legal='view', draw from view().legal.sample(rng)")
-        drawn = np.empty(len(self._counts), np.int64)
-        _draw(self._lists, self._counts, self.action_mask, rng.random(len(drawn)), drawn)
-        return drawn
 
 
 class SelfPlayEnv:
@@ -111,27 +90,29 @@ class SelfPlayEnv:
             deal(fresh, ended, self.skip_forced)
         self.engine.paste(fresh)
         turns = self._blank_turns()
-        turns.seat = self.engine.seat
-        return self._completed(turns, self._in_parts(partial(self._show, turns)))
+        return self._completed(turns, self._show(turns))
 
     def step(self, actions: Any) -> Turns:
         """Play one action in every running game. If any is refused, none is played."""
         if self.turns is None:
             raise InputError("no game is running; call reset()")
-        moves, substituted = self._moves_of(action_array(actions, self.num_envs))
-        turns = self._blank_turns()
-        if len(substituted):
+        choices, turns = action_array(actions, self.num_envs), self._blank_turns()
+        deal_again = self.auto_reset and self._writer is None
+        most = REFUSED
+        if self._threads == 1:
+            given = MOVES if self.legal == "view" else ACTIONS
+            most = self._step(choices, given, deal_again, turns, range(self.num_envs))
+        if most == REFUSED:  # no thread may start before all the actions are known to be legal
+            moves, substituted = self._moves_of(choices)
             turns.illegal[substituted] = True
-        if self._writer is None:
-            return self._completed(turns, self._in_parts(partial(self._advance, moves, turns)))
-        self._play(moves, turns, slice(None), deal_again=False)
+            most = self._in_parts(partial(self._step, moves, LEGAL_MOVES, deal_again, turns))
+        if self._writer is None or not turns.done.any():
+            return self._completed(turns, most)
         records = records_of(self.game, self.engine, turns.done)
         if self.auto_reset:
             deal(self.engine, where_true(turns.done), self.skip_forced)
-            turns.seat = self.engine.seat
-        self._completed(turns, self._in_parts(partial(self._show, turns)))
-        if records:
-            self._writer.write(*records)
+        self._completed(turns, self._show(turns))
+        self._writer.write(*records)
         return turns
 
     def view(self, games: Games = None, history: bool = True) -> View:
@@ -185,28 +166,20 @@ class SelfPlayEnv:
             _counts=np.empty(games, np.int32),
         )
 
-    def _advance(self, moves: Ints, turns: Turns, part: slice) -> int:
-        self._play(moves, turns, part, self.auto_reset)
-        return self._show(turns, part)
+    def _step(self, choices: Ints, given: int, deal_again: bool, turns: Turns, part: range) -> int:
+        return self._stepper.step(choices, given, part, self.skip_forced, deal_again, turns)
 
-    def _play(self, moves: Ints, turns: Turns, part: slice, deal_again: bool) -> None:
-        results = turns.rewards[part], turns.done[part], turns.seat[part]
-        self._stepper.play(self._all[part], moves[part], self.skip_forced, deal_again, *results)
-
-    def _show(self, turns: Turns, part: slice) -> int:
-        """Writes one thread's rows, and returns the most legal actions that any of them has."""
-        if self.legal == "view":
-            return 0
-        masks = turns.action_mask[part].view(np.int8) if self.legal == "mask" else NO_MASKS
-        legal = masks, turns._lists[part], turns._counts[part]
-        return self._stepper.show(self._all[part], MOVER, turns.observation[part], *legal)
+    def _show(self, turns: Turns) -> int:
+        """Fills `turns` without a move, and returns the most legal actions that a game has."""
+        no_moves = np.full(self.num_envs, NO_MOVE)
+        return self._in_parts(partial(self._step, no_moves, LEGAL_MOVES, False, turns))
 
     def _completed(self, turns: Turns, most: int) -> Turns:
         if self.legal == "padded":
             if most > self._lists.shape[1]:
                 width = BLOCK * (most // BLOCK + 2)
                 turns._lists = self._lists = np.full((self.num_envs, width), NO_MOVE, np.int32)
-                self._in_parts(partial(self._show, turns))
+                self._show(turns)
             turns.legal_actions = self._lists[:, :most]
             if self.copy:
                 turns.legal_actions = turns._lists = turns.legal_actions.copy()
@@ -214,17 +187,17 @@ class SelfPlayEnv:
         self.turns = turns
         return turns
 
-    def _in_parts(self, work: Callable[[slice], int]) -> int:
+    def _in_parts(self, work: Callable[[range], int]) -> int:
         """Shares the games among the threads, and returns the highest of their answers."""
         if self._threads == 1:
-            return work(slice(None))
+            return work(range(self.num_envs))
         games, others = self.num_envs, self._threads - 1
         own = games // self._threads + self._head_start
         edges = [own + (games - own) * part // others for part in range(self._threads)]
         pool = _thread_pool(others, os.getpid())
-        pending = [pool.submit(work, slice(start, stop)) for start, stop in pairwise(edges)]
+        pending = [pool.submit(work, range(start, stop)) for start, stop in pairwise(edges)]
         try:
-            most = work(slice(own))
+            most = work(range(own))
             # A thread is slow to wake, so the caller takes more games until it seldom has to wait.
             shift = games // 256 * (-1 if all(each.done() for each in pending) else 3)
             self._head_start = min(max(self._head_start + shift, 0), (games - others) // 4)
@@ -238,18 +211,3 @@ class SelfPlayEnv:
 def _thread_pool(threads: int, process: int) -> ThreadPoolExecutor:
     """Kept outside the envs, so that they can be copied. A forked process needs its own."""
     return ThreadPoolExecutor(threads, "cardhall")
-
-
-@bounds_checked
-def _draw(lists: Ints, counts: Ints, masks: Bools, luck: Floats, drawn: Ints) -> None:
-    for row in range(len(drawn)):
-        place = int(luck[row] * counts[row])
-        if place < lists.shape[1]:
-            drawn[row] = lists[row, place] if counts[row] else NO_MOVE
-            continue
-        drawn[row] = NO_MOVE
-        for action in range(masks.shape[1]):
-            place -= masks[row, action]
-            if place < 0:
-                drawn[row] = action
-                break

@@ -9,13 +9,14 @@ from itertools import combinations
 import numpy as np
 
 from cardhall.envs.big2.cards import FULL_DECK, HAND_SIZE
-from cardhall.envs.big2.sets import FIRST_FIVE, PASS
-from cardhall.envs.big2.state import RuleBook, checked_move, move_of
+from cardhall.envs.big2.sets import FIRST_FIVE, PASS, Sets
+from cardhall.envs.big2.state import RuleBook, move_of
+from cardhall.envs.big2.subsets import insert_in_order
 from cardhall.envs.big2.switches import Rules
 from cardhall.envs.core.arrays import Ints, Records
 from cardhall.envs.core.bits import mask_of
 from cardhall.envs.core.legal import NO_MOVE
-from cardhall.support.compiled import bounds_checked, inlined
+from cardhall.support.compiled import bounds_checked, compiled, inlined
 
 _FIRST_FOUR = FIRST_FIVE + 1287
 
@@ -60,11 +61,17 @@ def to_moves(hands: Ints, actions: Ints, books: Records) -> Ints:
     return moves
 
 
-@bounds_checked
-def write_mask(hands: Ints, moves: Ints, offsets: Ints, books: Records, out: Ints) -> None:
-    for row in range(len(out)):
-        for place in range(offsets[row], offsets[row + 1]):
-            out[row, action_of(hands[row], checked_move(moves[place], books[0]), books[0])] = 1
+def usual_moves(sets: Sets) -> int:
+    """How many of the first moves are their own ids."""
+    return int(np.append(sets.cards[:FIRST_FIVE] == _CHOSEN[:FIRST_FIVE], False).argmin())
+
+
+@compiled
+def to_sorted_actions(hand: int, rules: RuleBook, moves: Ints) -> None:
+    """Replaces a hand's legal moves by their ids, in ascending order."""
+    for place in range(len(moves)):
+        if moves[place] >= rules.usual_moves:
+            insert_in_order(action_of(hand, moves[place], rules), moves, place)
 
 
 @inlined

@@ -10,22 +10,21 @@ from numpy.typing import NDArray
 
 from cardhall.envs.big2 import actions as compact
 from cardhall.envs.big2.cards import DECK_SIZE, MAX_PLAYERS
-from cardhall.envs.big2.engine import Engine
-from cardhall.envs.big2.kernel import rule_book
+from cardhall.envs.big2.kernel import LOOPS, OPTIONS, rule_book, win_reward
 from cardhall.envs.big2.notation import cards_text
-from cardhall.envs.big2.observation import fields, fields_with_history, observe_view, write_history
-from cardhall.envs.big2.sets import all_sets
-from cardhall.envs.big2.stepper import Stepper
+from cardhall.envs.big2.observation import fields, fields_with_history
+from cardhall.envs.big2.sets import PASS, all_sets
 from cardhall.envs.big2.switches import Rules
-from cardhall.envs.big2.view import View
-from cardhall.envs.core import bits, encoding, engine, stepper
+from cardhall.envs.big2.view import START_OWNER, START_TABLE, View
+from cardhall.envs.core import bits, engine
 from cardhall.envs.core.arrays import Floats, Ints, Records, whole_numbers
+from cardhall.envs.core.compiled_game import CompiledEncoding
 from cardhall.support.errors import InputError
 from cardhall.support.options import check
 
 
 @dataclass(frozen=True)
-class Encoding(encoding.EncodingWithHistory[View]):
+class Encoding(CompiledEncoding[View]):
     """The observation, the action ids and the rewards. Its fields are options of the envs."""
 
     rules: Rules = Rules()  # noqa: RUF009 (frozen)
@@ -33,6 +32,7 @@ class Encoding(encoding.EncodingWithHistory[View]):
     reward: Literal["payoff", "win"] = "payoff"
     history: bool = False  # whether the observation ends with all past moves, in order
 
+    loops = LOOPS
     layout = fields
     _position_size = fields.size
 
@@ -72,7 +72,7 @@ class Encoding(encoding.EncodingWithHistory[View]):
         if self.reward == "payoff":
             return super().rewards(outcome)
         won = outcome.winner[:, None] == np.arange(self.rules.players)
-        return np.where(won, 1, -1 / (self.rules.players - 1)).astype(np.float32)
+        return np.asarray(win_reward(won, self.rules.players), np.float32)
 
     def state(self, engine: Any) -> Floats:
         """Seat 0's observation, then every seat's hand."""
@@ -80,25 +80,25 @@ class Encoding(encoding.EncodingWithHistory[View]):
         cards = bits.unpack(hands, DECK_SIZE).reshape(len(hands), -1)
         return np.hstack((self.observe(engine.view(seats=0)), cards))
 
-    def stepper(self, engine: Any) -> stepper.Stepper:
-        unchanged = type(self) is Encoding and type(engine) is Engine and not self.history
-        return Stepper(engine, self) if unchanged else super().stepper(engine)
+    @cached_property
+    def _options(self) -> Records:
+        return np.array([(self.actions == "full", self.reward == "win")], OPTIONS)
 
     def _write_history(self, view: View, out: Floats) -> None:
-        write_history(view, fields_with_history(out))
-
-    def _write_position(self, view: View, out: Floats) -> None:
-        observe_view(
-            view.hand,
-            view.table,
-            view.mover,
-            view.owner,
-            view.passed,
-            view.played,
-            view.cards_left,
-            rule_book(view.rules),
-            out,
-        )
+        """A chosen position's table counts as the first set."""
+        past = fields_with_history(out)
+        view.require_history()
+        first_owner = (view.notes[:, START_OWNER] - view.seat) % view.rules.players
+        moves = np.column_stack((view.notes[:, START_TABLE], view.history))
+        seats = np.column_stack((first_owner, view.history_seats))
+        places = np.cumsum(moves > PASS, axis=1) - 1  # of each set, and of the set before each pass
+        rows, turns = np.nonzero(moves > PASS)
+        cards = all_sets(view.rules).cards[moves[rows, turns]]
+        past.history_cards[rows, places[rows, turns]] = bits.unpack(cards, DECK_SIZE)
+        past.history_seats[rows, places[rows, turns], seats[rows, turns]] = 1
+        latest_set = np.maximum.accumulate((moves > PASS) * np.arange(moves.shape[1]), axis=1)
+        rows, turns = np.nonzero((moves == PASS) & (places >= 0))
+        past.history_passes[rows, places[rows, turns], turns - latest_set[rows, turns] - 1] = 1
 
     def _write_mask(self, view: View, out: NDArray[np.int8]) -> None:
         if view.rules is not self.rules:
@@ -107,12 +107,7 @@ class Encoding(encoding.EncodingWithHistory[View]):
                 raise InputError(
                     f"the view's rules need {needed:,} actions; use Encoding(view.rules)"
                 )
-        if self.actions == "full":
-            super()._write_mask(view, out)
-            return
-        out.fill(0)
-        legal = view.legal
-        compact.write_mask(view.hand, legal.moves, legal.offsets, rule_book(view.rules), out)
+        super()._write_mask(view, out)
 
     def _why_no_move(self, view: View, action: int) -> str:
         cards = int(compact.chosen_cards(int(view.hand[0]), action))

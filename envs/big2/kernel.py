@@ -1,15 +1,44 @@
-"""Turns the rules in force into the record that compiled code reads."""
+"""Big2 as the compiled loops take it: the rules in force as a record, and its functions."""
+
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cardhall.envs.big2.cards import DECK_SIZE, RANKS
-from cardhall.envs.big2.rules import beats
+from cardhall.envs.big2.actions import move_for, to_sorted_actions, usual_moves
+from cardhall.envs.big2.cards import DECK_SIZE, FULL_DECK, HAND_SIZE, MAX_PLAYERS, RANKS
+from cardhall.envs.big2.observation import SIGHT, Sight, sight_of, situation_seen, write_observation
+from cardhall.envs.big2.rules import (
+    Objection,
+    assistant_of,
+    beats,
+    deal,
+    goes_on,
+    legal_moves,
+    objection,
+    payoff_of,
+    play,
+    settle,
+    situation,
+)
 from cardhall.envs.big2.sets import FIRST_PAIR, RUNS, all_sets
-from cardhall.envs.big2.state import RULE_BOOK, first_slot
+from cardhall.envs.big2.state import (
+    MOST_FOUND,
+    RULE_BOOK,
+    SCRATCH,
+    STATE,
+    GameState,
+    RuleBook,
+    checked_move,
+    first_slot,
+)
 from cardhall.envs.big2.switches import CHOICES, Rules
 from cardhall.envs.core import bits
-from cardhall.envs.core.arrays import Records
+from cardhall.envs.core.arrays import FLAG, Ints, Record, Records
+from cardhall.envs.core.loops import Kernel, Loops
+from cardhall.support.compiled import compiled, elementwise, inlined, record_type
+from cardhall.support.errors import InputError
+from cardhall.support.memory import borrowed, local_record
 from cardhall.support.options import remembered
 
 
@@ -26,6 +55,7 @@ def rule_book(rules: Rules) -> Records:
     book.last_card = rules.last_card
     book.payment = CHOICES["payment"].index(rules.payment)
     book.moves = len(sets.cards)
+    book.usual_moves = usual_moves(sets)
     for place, run in enumerate(RUNS[rules.straights]):
         book.runs[place] = bits.mask_of(4 * RANKS.index(rank) for rank in run)
     book.singles[:] = sets.find(1 << np.arange(DECK_SIZE))
@@ -47,3 +77,93 @@ def _fill_slots(slots: NDArray[np.int16], wanted: NDArray[np.int64]) -> None:
         slots[wanted[free]] = free
         waiting = waiting[slots[wanted[waiting]] != waiting]
         wanted[waiting] = (wanted[waiting] + 1) % len(slots)
+
+
+@inlined
+def _is_legal(game: GameState, move: int, rules: RuleBook) -> bool:
+    known = goes_on(game) and 0 <= move < rules.moves
+    return known and objection(move, situation(game, rules), rules) == Objection.NONE
+
+
+@compiled
+def _write_result(game: GameState, rules: RuleBook, result: Record) -> None:
+    scratch = local_record(SCRATCH)
+    debts = borrowed(scratch.debts)
+    debts.fill(0)
+    assistant = assistant_of(game, rules, borrowed(scratch.moves))
+    settle(game, assistant, rules, debts)
+    result.winner = game.seat
+    for seat in range(MAX_PLAYERS):
+        result.payoffs[seat] = payoff_of(seat, debts)
+        result.cards_left[seat] = game.hands[seat].bit_count()
+        result.assistant[seat] = seat == assistant
+
+
+@inlined
+def _check_sight(sight: Sight, rules: RuleBook) -> None:
+    checked_move(sight.table, rules)
+    if sight.hand & ~FULL_DECK or sight.hand.bit_count() > HAND_SIZE:
+        raise InputError("the view's hand holds a number that no game can have")
+
+
+@inlined
+def _legal_moves(sight: Sight, rules: RuleBook, moves: Ints) -> int:
+    return (
+        legal_moves(situation_seen(sight, rules), rules, moves) if len(moves) >= MOST_FOUND else -1
+    )
+
+
+@inlined
+def _legal_actions(sight: Sight, rules: RuleBook, options: Record, actions: Ints) -> int:
+    count = legal_moves(situation_seen(sight, rules), rules, actions)
+    if not options.full and count and actions[count - 1] >= rules.usual_moves:
+        to_sorted_actions(sight.hand, rules, actions[:count])
+    return count
+
+
+@inlined
+def _move_for(game: GameState, action: int, rules: RuleBook, options: Record) -> int:
+    if options.full or action < rules.usual_moves:
+        return action
+    return move_for(game.hands[game.seat], action, rules)
+
+
+@inlined
+def _reward_of(result: Record, seat: int, rules: RuleBook, options: Record) -> float:
+    if options.win:
+        return float(win_reward(seat == result.winner, rules.players))
+    return float(result.payoffs[seat])
+
+
+@elementwise
+def win_reward(won: Any, players: int) -> Any:
+    """1 for the winner, and an even share of -1 for each of the others."""
+    return won - (1 - won) / (players - 1)
+
+
+OPTIONS = record_type(full=np.bool_, win=np.bool_)
+_RESULT = record_type(
+    winner=np.int64,
+    payoffs=(np.int64, MAX_PLAYERS),
+    cards_left=(np.int64, MAX_PLAYERS),
+    assistant=(FLAG, MAX_PLAYERS),
+)
+_KERNEL = Kernel(
+    state_type=STATE,
+    sight_type=SIGHT,
+    result_type=_RESULT,
+    move_type=np.dtype(np.int64),
+    spare_moves=MOST_FOUND,
+    deal=deal,
+    is_legal=_is_legal,
+    play=play,
+    write_result=_write_result,
+    sight_of=sight_of,
+    check_sight=_check_sight,
+    legal_moves=_legal_moves,
+    write_observation=write_observation,
+    legal_actions=_legal_actions,
+    move_for=_move_for,
+    reward_of=_reward_of,
+)
+LOOPS = Loops("big2", _KERNEL, rule_book)

@@ -3,15 +3,31 @@
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-from cardhall.envs.big2.cards import DECK_SIZE, FULL_DECK, HAND_SIZE, TWO, TWOS
+from cardhall.envs.big2.cards import FULL_DECK, HAND_SIZE, TWO, TWOS
 from cardhall.envs.big2.sets import PASS, Kind
-from cardhall.envs.big2.state import MAX_TURNS, PAIRWISE, TAIWAN, TIERED, Game, RuleBook
-from cardhall.envs.big2.subsets import candidates, holds_straight_flush, insert_in_order, ranks_held
+from cardhall.envs.big2.state import (
+    MAX_TURNS,
+    PAIRWISE,
+    SCRATCH,
+    TAIWAN,
+    TIERED,
+    GameState,
+    RuleBook,
+)
+from cardhall.envs.big2.subsets import (
+    holds_straight_flush,
+    insert_in_order,
+    larger_candidates,
+    ranks_held,
+    single_candidates,
+)
 from cardhall.envs.core.arrays import Ints
+from cardhall.envs.core.bits import lowest_member
 from cardhall.envs.core.engine import NOBODY
 from cardhall.envs.core.legal import NO_MOVE
 from cardhall.envs.core.seeds import draw_below, shuffle
 from cardhall.support.compiled import compiled, elementwise, inlined
+from cardhall.support.memory import local_record
 
 DOUBLING_CARDS = 10
 
@@ -35,25 +51,22 @@ class Objection(IntEnum):
     NOT_THE_HIGHEST_CARD = 6
 
 
-@inlined
-def deal(game: Game, last_winner: int, rules: RuleBook, room: Ints) -> None:
-    """The winner of the table's last game leads, or a random seat where there is NOBODY.
-
-    The game's seed shuffles the deck, in `room` for two decks.
-    """
-    deck = room[:DECK_SIZE]
-    shuffle(game.seeds, 0, FULL_DECK, room[DECK_SIZE:], deck)
+@compiled
+def deal(game: GameState, rules: RuleBook) -> None:
+    """The winner of the table's last game leads, or a random seat if there is none."""
+    scratch = local_record(SCRATCH)
+    deck = scratch.deck
+    shuffle(game.seeds, 0, FULL_DECK, scratch.keys, deck)
     for seat in range(rules.players):
         hand = 0
         for place in range(HAND_SIZE * seat, HAND_SIZE * (seat + 1)):
             hand |= 1 << deck[place]
         game.hands[seat] = hand
-    leader = draw_below(game.seeds, rules.players) if last_winner == NOBODY else last_winner
-    start_game(game, leader, rules)
+    start_game(game, game.seat if game.done else draw_below(game.seeds, rules.players), rules)
 
 
 @compiled
-def start_game(game: Game, leader: int, rules: RuleBook) -> None:
+def start_game(game: GameState, leader: int, rules: RuleBook) -> None:
     """Begins play with the hands that the game holds."""
     if rules.opens_lowest:
         lowest = lowest_card(game.hands[0] | game.hands[1] | game.hands[2] | game.hands[3], rules)
@@ -113,8 +126,14 @@ def objection(move: int, now: Situation, rules: RuleBook) -> Objection:
 def legal_moves(now: Situation, rules: RuleBook, moves: Ints) -> int:
     """Fills the start of `moves`, which has room for all, in ascending order. Returns how many."""
     moves[0] = PASS
-    count = 0
-    for place in range(candidates(now.hand, now.table, rules, moves, 1)):
+    count = int(objection(PASS, now, rules) == Objection.NONE)
+    cards = single_candidates(now.hand, now.table, rules)
+    while cards:
+        single = rules.singles[lowest_member(cards)]
+        if objection(single, now, rules) == Objection.NONE:
+            count = insert_in_order(single, moves, count)
+        cards &= cards - 1
+    for place in range(count, larger_candidates(now.hand, now.table, rules, moves, count)):
         if objection(moves[place], now, rules) == Objection.NONE:
             count = insert_in_order(moves[place], moves, count)
     return count
@@ -142,7 +161,7 @@ def after_turn(
 
 
 @inlined
-def situation(game: Game, rules: RuleBook) -> Situation:
+def situation(game: GameState, rules: RuleBook) -> Situation:
     hand = game.hands[game.seat]
     required = required_card(hand, game.opens_lowest, game.turns, rules)
     following = game.hands[next_seat(game.seat, game.passed, rules)] if rules.last_card else 0
@@ -150,13 +169,13 @@ def situation(game: Game, rules: RuleBook) -> Situation:
 
 
 @inlined
-def goes_on(game: Game) -> bool:
+def goes_on(game: GameState) -> bool:
     # Only a game imagined from an altered view could outgrow its history.
     return bool(not game.done and game.turns < MAX_TURNS)
 
 
 @inlined
-def play(game: Game, move: int, rules: RuleBook) -> None:
+def play(game: GameState, move: int, rules: RuleBook) -> None:
     """Makes a legal move."""
     seat, table = game.seat, game.table
     game.hands[seat] ^= rules.cards[move]
@@ -173,7 +192,7 @@ def play(game: Game, move: int, rules: RuleBook) -> None:
 
 
 @compiled
-def assistant_of(game: Game, rules: RuleBook, moves: Ints) -> int:
+def assistant_of(game: GameState, rules: RuleBook, moves: Ints) -> int:
     """The seat before the winner, if it could have kept the winner from playing a last single."""
     if not rules.assistant or rules.kind[game.table] != Kind.SINGLE or game.faced == NO_MOVE:
         return NOBODY
@@ -207,7 +226,7 @@ def bets_a_card(hand: int, last_set: int, rules: RuleBook) -> int:
 
 
 @compiled
-def settle(game: Game, assistant: int, rules: RuleBook, debts: Ints) -> None:
+def settle(game: GameState, assistant: int, rules: RuleBook, debts: Ints) -> None:
     """Adds what each seat pays each other, in bets, to `debts` (payer, payee)."""
     winner = game.seat
     for payer in range(rules.players):

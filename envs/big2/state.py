@@ -1,4 +1,4 @@
-"""The two records that the compiled rules work on: one game, and the rules in force as data."""
+"""The records that the compiled rules work on: one game, and the rules in force as data."""
 
 from typing import Any, TypeAlias
 
@@ -17,10 +17,10 @@ MOST_FOUND = 2400  # in a hand of 13 cards, which has fewer subsets of up to fiv
 PAIRWISE, WINNER, TIERED, TAIWAN = range(len(CHOICES["payment"]))
 _SLOT_BITS = 16
 
-Game: TypeAlias = Any  # one record of GAME
+GameState: TypeAlias = Any  # one record of STATE
 RuleBook: TypeAlias = Any  # one record of RULE_BOOK
 
-GAME = record_type(
+STATE = record_type(
     seeds=np.uint64,
     seat=np.int64,  # to move; at the end, the winner
     hands=(np.int64, MAX_PLAYERS),
@@ -37,6 +37,12 @@ GAME = record_type(
     start=(np.int16, 4),  # the table, seat, owner and passes with which the history began
     history=(np.int16, MAX_TURNS),
 )
+SCRATCH = record_type(  # for `local_record`
+    moves=(np.int64, MOST_FOUND),
+    debts=(np.int64, (MAX_PLAYERS, MAX_PLAYERS)),
+    deck=(np.int64, DECK_SIZE),
+    keys=(np.int64, DECK_SIZE),
+)
 RULE_BOOK = record_type(
     players=np.int64,
     assistant=np.bool_,
@@ -46,6 +52,7 @@ RULE_BOOK = record_type(
     last_card=np.bool_,
     payment=np.int8,
     moves=np.int64,  # how many there are
+    usual_moves=np.int64,  # each move below this is its own id in the compact action space
     runs=(np.int64, max(map(len, RUNS.values())) + 1),  # the straights in diamonds, and then 0
     singles=(np.int8, DECK_SIZE),  # by card
     higher_cards=(np.int64, FIRST_PAIR),  # by single

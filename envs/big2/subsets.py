@@ -19,21 +19,23 @@ _LARGE = -1 << Kind.STRAIGHT
 
 
 @inlined
-def candidates(hand: int, table: int, rules: RuleBook, found: Ints, count: int) -> int:
-    """Appends the hand's sets to `found[:count]`, less some that cannot beat the table.
+def single_candidates(hand: int, table: int, rules: RuleBook) -> int:
+    """The hand's cards, less some that cannot beat the table as a single."""
+    return int(hand & rules.higher_cards[table]) if rules.answers[table] >> Kind.SINGLE & 1 else 0
+
+
+@inlined
+def larger_candidates(hand: int, table: int, rules: RuleBook, found: Ints, count: int) -> int:
+    """Appends the hand's other sets to `found[:count]`, less some that cannot beat the table.
 
     Returns the new count.
     """
     kinds: Any = np.int64(rules.answers[table])
-    cards = hand & rules.higher_cards[table] if kinds >> Kind.SINGLE & 1 else 0
-    while cards:
-        found[count] = rules.singles[lowest_member(cards)]
-        count += 1
-        cards &= cards - 1
+    high_enough = hand & -1 << 4 * int(rules.rank[table])
     if kinds >> Kind.PAIR & 1:
-        count = _of_one_rank(hand, 2, 0, rules, found, count)
+        count = _of_one_rank(high_enough, 2, 0, rules, found, count)
     if kinds >> Kind.TRIPLE & 1:
-        count = _of_one_rank(hand, 3, 0, rules, found, count)
+        count = _of_one_rank(high_enough, 3, 0, rules, found, count)
     if kinds & _LARGE and hand.bit_count() >= 4:
         count = _large_sets(hand, kinds, rules, found, count)
     return count

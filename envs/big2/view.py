@@ -7,17 +7,18 @@ import numpy as np
 
 from cardhall.envs.big2 import rules as one_game
 from cardhall.envs.big2.cards import FULL_DECK
-from cardhall.envs.big2.kernel import rule_book
+from cardhall.envs.big2.kernel import LOOPS, rule_book
 from cardhall.envs.big2.notation import card_names, move_text, parse_move, text_among
-from cardhall.envs.big2.rules import Situation, after_turn, next_seat, required_card
-from cardhall.envs.big2.sets import PASS, Kind, all_sets, checked_rules
-from cardhall.envs.big2.state import MAX_MOVES, RuleBook, checked_move
+from cardhall.envs.big2.rules import Situation, after_turn
+from cardhall.envs.big2.sets import Kind, all_sets, checked_rules
+from cardhall.envs.big2.state import MAX_MOVES, checked_move
 from cardhall.envs.big2.switches import Rules
 from cardhall.envs.big2.turn import Turn
 from cardhall.envs.core import view
 from cardhall.envs.core.arrays import Bools, Ints, Records, whole_numbers
+from cardhall.envs.core.compiled_game import CompiledView
 from cardhall.envs.core.legal import NO_MOVE, LegalMoves, listed_by
-from cardhall.support.compiled import bounds_checked, compiled, inlined
+from cardhall.support.compiled import bounds_checked, compiled
 from cardhall.support.errors import InputError
 
 # The columns of a view's `notes`: how the round stood when the history began, and what the seat
@@ -28,8 +29,10 @@ _parsed = lru_cache(maxsize=2**15)(parse_move)  # records repeat the same few te
 
 
 @dataclass(eq=False)
-class View(view.View):
+class View(CompiledView):
     """Cards are masks and sets are moves. Seats other than `seat` count from the observer."""
+
+    loops = LOOPS
 
     rules: Rules
     hand: Ints  # (games,)
@@ -85,47 +88,6 @@ class View(view.View):
             rules=self.rules,
         )
 
-    def _legal_moves(self) -> LegalMoves:
-        opening = self.opens_lowest, self.turns
-        seats = self.to_move, self.cards_left, self.passed
-        situations = self.hand, self.table, *opening, *seats, rule_book(self.rules)
-        return listed_by(_list, len(self.hand), np.int64, *situations)
-
-
-@compiled
-def _list(
-    hands: Ints,
-    tables: Ints,
-    opens_lowest: Bools,
-    turns: Ints,
-    to_move: Bools,
-    cards_left: Ints,
-    passed: Bools,
-    books: Records,
-    moves: Ints,
-    offsets: Ints,
-) -> int:
-    rules, found = books[0], np.empty(MAX_MOVES, np.int64)
-    rows = min(
-        len(tables), len(opens_lowest), len(turns), len(to_move), len(cards_left), len(passed)
-    )
-    if rows < len(hands) or min(cards_left.shape[1], passed.shape[1]) < rules.players:
-        raise InputError("the view's arrays differ in size")
-    for table in tables:
-        checked_move(table, rules)
-    for row in range(len(hands)):
-        hand, passes = hands[row] & FULL_DECK, 0
-        for seat in range(rules.players if rules.last_card else 0):
-            passes |= int(passed[row, seat]) << seat
-        now = Situation(
-            hand,
-            tables[row] if to_move[row] else NO_MOVE,
-            required_card(hand, opens_lowest[row], turns[row], rules),
-            rules.last_card and cards_left[row, next_seat(0, passes, rules)] == 1,
-        )
-        offsets[row + 1] = append_moves(now, rules, found, moves, offsets[row])
-    return int(offsets[-1])
-
 
 @bounds_checked
 def _history_seats(history: Ints, notes: Ints, observers: Ints, books: Records) -> Ints:
@@ -153,27 +115,20 @@ def legal_moves(
     tables = whole_numbers("tables", tables, len(hands))
     required = np.zeros_like(hands) if required is None else required
     required = whole_numbers("required", required, len(hands))
-    books = rule_book(checked_rules(rules))
-    return listed_by(_list_for_hands, len(hands), np.int64, hands, tables, required, books)
+    rows = np.column_stack((hands & FULL_DECK, tables, required))
+    return listed_by(_list_moves, rows, rule_book(checked_rules(rules)), rows.dtype, MAX_MOVES)
 
 
 @compiled
-def _list_for_hands(
-    hands: Ints, tables: Ints, required: Ints, books: Records, moves: Ints, offsets: Ints
-) -> int:
-    rules, found = books[0], np.empty(MAX_MOVES, np.int64)
-    for table in tables:
-        checked_move(PASS if table == NO_MOVE else table, rules)
-    for row in range(len(hands)):
-        now = Situation(hands[row] & FULL_DECK, tables[row], required[row], False)
-        offsets[row + 1] = append_moves(now, rules, found, moves, offsets[row])
-    return int(offsets[-1])
-
-
-@inlined
-def append_moves(now: Situation, rules: RuleBook, found: Ints, moves: Ints, end: int) -> int:
-    """Appends the legal moves to `moves[:end]` if they fit. Returns the new end in either case."""
-    count = 0 if now.table == NO_MOVE else one_game.legal_moves(now, rules, found)
-    for place in range(count if end + count <= len(moves) else 0):
-        moves[end + place] = found[place]
-    return end + count
+def _list_moves(rows: Ints, books: Records, moves: Ints, offsets: Ints) -> int:
+    """Unlike a seat's, these hands may hold the whole deck."""
+    end = offsets[0] = 0
+    for row in range(len(rows)):
+        hand, table, required = rows[row]
+        if end + MAX_MOVES > len(moves):
+            return -1
+        if table != NO_MOVE:
+            now = Situation(hand, checked_move(table, books[0]), required, False)
+            end += one_game.legal_moves(now, books[0], moves[end:])
+        offsets[row + 1] = end
+    return end

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from cardhall.envs.big_small.rules import BIG, FIRST_BET, SMALL, bet, legal_moves, side_of, stake_of
-from cardhall.envs.core.arrays import Bools, Ints
+from cardhall.envs.core.arrays import Ints
 from cardhall.envs.core.legal import NO_MOVE
-from cardhall.support.compiled import bounds_checked, elementwise, inlined
+from cardhall.support.compiled import elementwise, inlined
 
 ALL_IN = 32  # the top rung, whatever the stack
 ACTION_COUNT = FIRST_BET + 2 * (ALL_IN + 1)
@@ -35,17 +35,8 @@ def to_moves(chips: Any, actions: Any) -> Any:
 def legal_actions(hand: int, chips: int, contesting: bool, actions: Ints) -> int:
     """Fills the start of `actions`, and returns how many there are."""
     # The lower rungs have the ids of the bets of a stack that stops short of the top rung.
-    count = legal_moves(hand, min(chips, ALL_IN) - 1, contesting, actions, 0)
+    count = legal_moves(hand, min(chips, ALL_IN) - 1, contesting, actions)
     if contesting:
         return count
     actions[count], actions[count + 1] = bet(SMALL, ALL_IN), bet(BIG, ALL_IN)
     return count + 2
-
-
-@bounds_checked
-def write_mask(hands: Ints, chips: Ints, contesting: Bools, to_move: Bools, out: Ints) -> None:
-    actions = np.empty(ACTION_COUNT, np.int64)
-    for row in range(len(out)):
-        count = legal_actions(hands[row, 0], chips[row, 0], contesting[row], actions)
-        for place in range(count if to_move[row] else 0):
-            out[row, actions[place]] = 1

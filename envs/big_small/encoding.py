@@ -5,27 +5,29 @@ from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cardhall.envs.big_small import actions as ladder
-from cardhall.envs.big_small.engine import Engine
-from cardhall.envs.big_small.observation import (
-    chip_logs,
-    fields,
-    fields_with_history,
-    observe_view,
-    write_history,
+from cardhall.envs.big_small.kernel import LOOPS, OPTIONS
+from cardhall.envs.big_small.observation import CHIP_SCALE, fields, fields_with_history
+from cardhall.envs.big_small.rules import (
+    BIG,
+    MAX_DEALER_CARDS,
+    NO_CARD,
+    Rules,
+    bet,
+    refusal,
+    side_of,
+    stake_of,
 )
-from cardhall.envs.big_small.rules import BIG, MAX_DEALER_CARDS, Rules, bet, refusal, stake_of
-from cardhall.envs.big_small.stepper import Stepper
-from cardhall.envs.big_small.view import View
-from cardhall.envs.core import encoding, engine, stepper
-from cardhall.envs.core.arrays import Floats, Ints
+from cardhall.envs.big_small.view import CARD, View
+from cardhall.envs.core import engine
+from cardhall.envs.core.arrays import Floats, Ints, Records
+from cardhall.envs.core.compiled_game import CompiledEncoding
 from cardhall.support.options import check
 
 
 @dataclass(frozen=True)
-class Encoding(encoding.EncodingWithHistory[View]):
+class Encoding(CompiledEncoding[View]):
     """The observation, the action ids and the rewards. Its fields are options of the envs."""
 
     rules: Rules = Rules()  # noqa: RUF009 (frozen)
@@ -34,6 +36,7 @@ class Encoding(encoding.EncodingWithHistory[View]):
     reward: Literal["win", "chips"] = "win"  # "chips" is the final difference in chips
     history: bool = False  # whether the observation ends with all past moves, in order
 
+    loops = LOOPS
     layout = fields
     _position_size = fields.size
 
@@ -79,41 +82,19 @@ class Encoding(encoding.EncodingWithHistory[View]):
         decks = engine.decks()[..., None] == np.arange(1, MAX_DEALER_CARDS + 1)
         return np.hstack((super().state(engine), decks.reshape(len(decks), -1)))
 
-    def stepper(self, engine: Any) -> stepper.Stepper:
-        usual = (
-            type(self) is Encoding
-            and type(engine) is Engine
-            and not self.history
-            and self.stakes == "ladder"
-        )
-        return Stepper(engine, self) if usual else super().stepper(engine)
+    @cached_property
+    def _options(self) -> Records:
+        return np.array([(self.stakes == "exact", self.tracker, self.reward == "win")], OPTIONS)
 
     def _write_history(self, view: View, out: Floats) -> None:
-        write_history(view, fields_with_history(out))
-
-    def _write_position(self, view: View, out: Floats) -> None:
-        observe_view(
-            view.to_move,
-            view.contesting,
-            view.face_down,
-            view.dealer_card,
-            view.round,
-            view.last_card,
-            view.hands,
-            view.dealer_left,
-            view.chips,
-            view.rules.rounds,
-            self.tracker,
-            chip_logs(view.rules),
-            out,
-        )
-
-    def _write_mask(self, view: View, out: NDArray[np.int8]) -> None:
-        if self.stakes == "exact":
-            super()._write_mask(view, out)
-            return
-        out.fill(0)
-        ladder.write_mask(view.hands, view.chips, view.contesting, view.to_move, out)
+        """The roles alternate, so `contesting` tells who had which."""
+        past = fields_with_history(out)
+        rows, rounds = np.nonzero(view.history[..., CARD] != NO_CARD)
+        dealer_cards, cards, bets = view.history[rows, rounds].T
+        past.history_dealer_cards[rows, rounds, dealer_cards - 1] = 1
+        past.history_cards[rows, rounds, cards] = 1
+        past.history_calls[rows, rounds, side_of(bets)] = 1
+        past.history_stakes[rows, rounds] = np.log2(1 + stake_of(bets)) / CHIP_SCALE
 
     def _why_no_move(self, view: View, action: int) -> str:
         chips = int(view.chips[0, 0])

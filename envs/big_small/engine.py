@@ -1,33 +1,20 @@
-"""Big Small for a whole batch of games at once: the rules of one game, mapped over the batch."""
+"""A batch of Big Small games, with what is particular to them: chosen deals and hidden cards."""
 
 from typing import Any, Self
 
 import numpy as np
 
 from cardhall.envs.big_small import hidden
-from cardhall.envs.big_small.observation import sight_of
+from cardhall.envs.big_small.kernel import LOOPS
 from cardhall.envs.big_small.position import Position, read_decks, read_position
-from cardhall.envs.big_small.rules import (
-    GAME,
-    MAX_DEALER_CARDS,
-    NO_CARD,
-    Game,
-    Rules,
-    deal,
-    is_legal,
-    open_round,
-    payoff_of,
-    play,
-    refusal,
-    winners,
-)
+from cardhall.envs.big_small.rules import MAX_DEALER_CARDS, NO_CARD, Rules, open_round, refusal
 from cardhall.envs.big_small.view import View
 from cardhall.envs.core import bits
-from cardhall.envs.core.arrays import Bools, Ints, Records
-from cardhall.envs.core.compiled_engine import REFUSED, CompiledEngine, RecordState
-from cardhall.envs.core.engine import Games, Outcome
-from cardhall.envs.core.seeds import SeedLike, next_seed
-from cardhall.support.compiled import compiled, inlined
+from cardhall.envs.core.arrays import Ints, Records
+from cardhall.envs.core.compiled_game import CompiledEngine
+from cardhall.envs.core.engine import Games
+from cardhall.envs.core.seeds import SeedLike
+from cardhall.support.compiled import compiled
 from cardhall.support.errors import InputError, whole_number
 
 _SEAT_ORDER = np.array([[0, 1], [1, 0]])
@@ -38,6 +25,8 @@ class Engine(CompiledEngine[View]):
 
     rules: Rules
     rules_type = Rules
+    view_type = View
+    loops = LOOPS
     reset_options = ("dealer", "first", "position")
 
     @classmethod
@@ -78,17 +67,6 @@ class Engine(CompiledEngine[View]):
         cards: Ints = np.take_along_axis(self.records["decks"][chosen], places, axis=2)
         return cards * (places >= 0)
 
-    def _blank(self, games: int) -> RecordState:
-        return RecordState(np.zeros(games, GAME))
-
-    def _deal_by_seed(self, games: Ints, last_winner: Ints) -> None:
-        rules = self.rules
-        _deal(self.records, games, False, rules.dealer_cards, rules.cards, rules.chips)
-
-    def _deal_next(self, games: Ints) -> None:
-        rules = self.rules
-        _deal(self.records, games, True, rules.dealer_cards, rules.cards, rules.chips)
-
     def _arrange(self, games: Ints, options: dict[str, Any]) -> None:
         records, rules = self.records, self.rules
         contesters = records["contester"][games]
@@ -127,109 +105,15 @@ class Engine(CompiledEngine[View]):
         records["rounds_played"][games] = self.rules.rounds - position.rounds_left
         return position
 
-    def _view(self, games: Ints, seats: Ints, to_move: Bools) -> View:
-        count, by_seat = len(games), (len(games), 2)
-        filled: tuple[Any, ...] = (
-            np.empty(count, np.bool_),  # contesting
-            np.empty(by_seat, np.int64),  # hands
-            np.empty(count, np.int64),  # face_down
-            np.empty(count, np.int64),  # dealer_card
-            np.empty(by_seat, np.int64),  # dealer_left
-            np.empty(by_seat, np.int64),  # chips
-            np.empty(count, np.int64),  # round
-            np.empty(count, np.int64),  # last_card
-        )
-        _look(self.records, games, seats, *filled)
-        no_history = np.empty((count, 0), np.int32)
-        return View(self.rules, seats, to_move, *filled, packed_history=no_history)  # type: ignore[misc]
-
     def _add_history(self, view: View, games: Ints) -> None:
         view.packed_history = self.records["history"][games, : self.rules.rounds].copy()
-
-    def _allows(self, games: Ints, moves: Ints) -> Bools:
-        allowed = np.empty(len(games), np.bool_)
-        _allows(self.records, games, moves, allowed)
-        return allowed
 
     def _refusal(self, game: int, move: int) -> str:
         view = self.view(game)
         return refusal(int(view.chips[0, 0]), bool(view.contesting[0]), move)
-
-    def _play_if_legal(self, games: Ints, moves: Ints, trusting: bool) -> int:
-        return _play_if_legal(self.records, games, moves, trusting, self.rules.rounds)
-
-    def _winner(self, games: Ints) -> Ints:
-        return winners(self.records["chips"][games])
-
-    def _outcome(self, games: Ints) -> Outcome:
-        chips = self.records["chips"][games].astype(np.int64)
-        return Outcome(games, payoff_of(chips, chips[:, ::-1]), winners(chips), {"chips": chips})
-
-
-@compiled
-def _deal(
-    records: Records, games: Ints, follows: bool, dealer_cards: int, cards: int, chips: int
-) -> None:
-    keys, deck = np.empty(dealer_cards, np.int64), np.empty(dealer_cards, np.int64)
-    for row in range(len(games)):
-        game = records[games[row]]
-        if follows:
-            game.seeds = next_seed(game.seeds)
-        deal(game, cards, chips, keys, deck)
 
 
 @compiled
 def _open_rounds(records: Records, games: Ints, contesters: Ints) -> None:
     for row in range(len(games)):
         open_round(records[games[row]], contesters[row])
-
-
-@compiled
-def _look(
-    records: Records,
-    games: Ints,
-    observers: Ints,
-    contesting: Bools,
-    hands: Ints,
-    face_down: Ints,
-    dealer_card: Ints,
-    dealer_left: Ints,
-    chips: Ints,
-    rounds_played: Ints,
-    last_card: Ints,
-) -> None:
-    for row in range(len(games)):
-        seen = sight_of(records[games[row]], observers[row])
-        contesting[row] = seen.contesting
-        face_down[row] = seen.face_down
-        dealer_card[row] = seen.dealer_card
-        rounds_played[row] = seen.round
-        last_card[row] = seen.last_card
-        hands[row, 0], hands[row, 1] = seen.hands
-        dealer_left[row, 0], dealer_left[row, 1] = seen.dealer_left
-        chips[row, 0], chips[row, 1] = seen.chips
-
-
-@inlined
-def _is_legal(game: Game, move: int) -> bool:
-    hand, chips = game.hands[game.seat], game.chips[game.seat]
-    return not game.done and bool(is_legal(move, hand, chips, game.seat == game.contester))
-
-
-@compiled
-def _allows(records: Records, games: Ints, moves: Ints, allowed: Bools) -> None:
-    for row in range(len(games)):
-        allowed[row] = _is_legal(records[games[row]], moves[row])
-
-
-@compiled
-def _play_if_legal(records: Records, games: Ints, moves: Ints, trusting: bool, rounds: int) -> int:
-    for row in range(len(games)):
-        game = records[games[row]]
-        if game.done or not (trusting or _is_legal(game, moves[row])):
-            return REFUSED
-    ended = 0
-    for row in range(len(games)):
-        play(records[games[row]], moves[row], rounds)
-        ended += records[games[row]].done
-    return ended

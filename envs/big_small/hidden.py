@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cardhall.envs.big_small.rules import MAX_CARDS, MAX_DEALER_CARDS, NO_CARD
+from cardhall.envs.big_small.rules import MAX_CARDS, MAX_DEALER_CARDS, MOST_CHIPS, NO_CARD
 from cardhall.envs.big_small.view import View
 from cardhall.envs.core import bits
 from cardhall.envs.core.arrays import Ints
@@ -37,7 +37,7 @@ def check_view(view: View) -> None:
         "seat": (view.seat, 0, 2),
         "hands": (view.hands, 0, 1 << MAX_CARDS),
         "dealer_left": (view.dealer_left, 0, 2 << MAX_DEALER_CARDS),
-        "chips": (view.chips, 0, 2**22),
+        "chips": (view.chips, 0, MOST_CHIPS),
         "round": (view.round + (view.dealer_card != NO_CARD), 1, view.rules.rounds + 1),
     }
     require_within(ranges)

@@ -1,7 +1,6 @@
 """What a seat sees of one game, and those facts as the numbers of an observation."""
 
-from types import SimpleNamespace
-from typing import NamedTuple
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -10,17 +9,13 @@ from cardhall.envs.big_small.rules import (
     MAX_DEALER_CARDS,
     MAX_ROUNDS,
     NO_CARD,
-    Game,
-    Rules,
-    side_of,
-    stake_of,
+    GameState,
+    RuleBook,
 )
-from cardhall.envs.big_small.view import CARD, View
-from cardhall.envs.core.arrays import Bools, Floats, Ints
+from cardhall.envs.core.arrays import Floats, Record
 from cardhall.envs.core.bits import write_flags
 from cardhall.envs.core.encoding import Field, Layout
-from cardhall.support.compiled import bounds_checked, inlined
-from cardhall.support.options import remembered
+from cardhall.support.compiled import inlined, record_type
 
 CHIP_SCALE = 21  # no stack under any rules reaches 2**21
 
@@ -45,110 +40,60 @@ fields_with_history = Layout(
     Field("history_calls", (18, 2), "By round, the Bettor's call: small or big."),
     Field("history_stakes", (18,), f"By round, log2(1 + stake) / {CHIP_SCALE}."),
 )
-_SIZE = fields.size
 _CHIPS = fields.slices["chips"].start
 
 
-class Sight(NamedTuple):
-    """Pairs give the observer first."""
-
-    contesting: bool
-    face_down: int
-    dealer_card: int
-    round: int
-    last_card: int
-    hands: tuple[int, int]
-    dealer_left: tuple[int, int]
-    chips: tuple[int, int]
-
-
-@inlined
-def sight_of(game: Game, observer: int) -> Sight:
-    """All that leaves a game for a seat: not the decks' order, nor the other's face-down card."""
-    other, contesting = 1 - observer, game.contester == observer
-    return Sight(
-        contesting,
-        game.face_down if contesting else NO_CARD,
-        game.dealer_card,
-        game.rounds_played,
-        game.last_card,
-        (game.hands[observer], game.hands[other]),
-        (game.dealer_left[observer], game.dealer_left[other]),
-        (game.chips[observer], game.chips[other]),
-    )
-
-
-@remembered
-def chip_logs(rules: Rules) -> Floats:
-    """The field `chips`, by stack. A compiled logarithm may differ from NumPy's in its last bit."""
-    logs: Floats = np.log2(np.arange(rules.highest_stack + 1, dtype=np.float32) + 1) / CHIP_SCALE
-    return logs
+Sight: TypeAlias = Any  # one record of SIGHT
+SIGHT = record_type(  # a row of a `View`
+    seat=np.int64,
+    face_down=np.int64,
+    dealer_card=np.int64,
+    round=np.int64,
+    last_card=np.int64,
+    hands=(np.int64, 2),
+    dealer_left=(np.int64, 2),
+    chips=(np.int64, 2),
+    to_move=np.bool_,
+    contesting=np.bool_,
+)
 
 
 @inlined
-def write_observation(
-    seen: Sight, to_move: bool, rounds: int, tracker: bool, logs: Floats, out: Floats, row: int
-) -> None:
+def sight_of(game: GameState, rules: RuleBook, sight: Sight) -> None:
+    """All that leaves a game for `sight.seat`: no deck's order, nor the other's face-down card."""
+    sight.contesting = game.contester == sight.seat
+    sight.face_down = game.face_down if sight.contesting else NO_CARD
+    sight.dealer_card = game.dealer_card
+    sight.round = game.rounds_played
+    sight.last_card = game.last_card
+    for offset in range(2):
+        seat = (sight.seat ^ offset) & 1
+        sight.hands[offset] = game.hands[seat]
+        sight.dealer_left[offset] = game.dealer_left[seat]
+        sight.chips[offset] = game.chips[seat]
+
+
+@inlined
+def write_observation(sight: Sight, rules: RuleBook, options: Record, out: Floats) -> None:
     """Writes `fields`, in their order."""
-    face_down, decks = _bit(seen.face_down), seen.dealer_left
-    hands = seen.hands[0] ^ face_down | seen.hands[1] * tracker << MAX_CARDS
+    face_down, decks = _bit(sight.face_down), sight.dealer_left
+    hands = sight.hands[0] ^ face_down | sight.hands[1] * options.tracker << MAX_CARDS
     # No dealer card is 0, so each mask can start in the last bit of the one before.
-    dealer = decks[0] | (decks[1] | _bit(seen.dealer_card) << MAX_DEALER_CARDS) << MAX_DEALER_CARDS
-    shown = face_down | _bit(seen.last_card) << MAX_CARDS
-    roles = int(seen.contesting) | int(to_move) << 1
-    at = write_flags(out, row * _SIZE, hands, 2 * MAX_CARDS)
+    dealer = decks[0] | (decks[1] | _bit(sight.dealer_card) << MAX_DEALER_CARDS) << MAX_DEALER_CARDS
+    shown = face_down | _bit(sight.last_card) << MAX_CARDS
+    roles = int(sight.contesting) | int(sight.to_move) << 1
+    at = write_flags(out, 0, hands, 2 * MAX_CARDS)
     at = write_flags(out, at, dealer >> 1, 3 * MAX_DEALER_CARDS)
     at = write_flags(out, at, shown, 2 * MAX_CARDS)
-    write_flags(out, at, (1 << rounds - seen.round) - 1 | roles << MAX_ROUNDS, MAX_ROUNDS + 2)
+    write_flags(
+        out, at, (1 << rules.rounds - sight.round) - 1 | roles << MAX_ROUNDS, MAX_ROUNDS + 2
+    )
     for seat in range(2):
-        chips = seen.chips[seat]
-        listed = 0 <= chips < len(logs)
-        out[row, _CHIPS + seat] = logs[chips] if listed else np.log2(chips + 1) / CHIP_SCALE
-        out[row, _CHIPS + 2 + seat] = min(chips, 64) / 64
-    ours, theirs = np.float32(seen.chips[0]), np.float32(seen.chips[1])
-    out[row, _CHIPS + 4] = (ours - theirs) / (ours + theirs)
-
-
-@bounds_checked
-def observe_view(
-    to_move: Bools,
-    contesting: Bools,
-    face_down: Ints,
-    dealer_card: Ints,
-    rounds_played: Ints,
-    last_card: Ints,
-    hands: Ints,
-    dealer_left: Ints,
-    chips: Ints,
-    rounds: int,
-    tracker: bool,
-    logs: Floats,
-    out: Floats,
-) -> None:
-    if out.shape[1] != _SIZE:
-        raise IndexError("the observation has another size")
-    for row in range(len(out)):
-        seen = Sight(
-            contesting[row],
-            face_down[row],
-            dealer_card[row],
-            rounds_played[row],
-            last_card[row],
-            (hands[row, 0], hands[row, 1]),
-            (dealer_left[row, 0], dealer_left[row, 1]),
-            (chips[row, 0], chips[row, 1]),
-        )
-        write_observation(seen, to_move[row], rounds, tracker, logs, out, row)
-
-
-def write_history(view: View, out: SimpleNamespace) -> None:
-    """Into zeros. The roles alternate, so `contesting` tells who had which."""
-    rows, rounds = np.nonzero(view.history[..., CARD] != NO_CARD)
-    dealer_cards, cards, bets = view.history[rows, rounds].T
-    out.history_dealer_cards[rows, rounds, dealer_cards - 1] = 1
-    out.history_cards[rows, rounds, cards] = 1
-    out.history_calls[rows, rounds, side_of(bets)] = 1
-    out.history_stakes[rows, rounds] = np.log2(1 + stake_of(bets)) / CHIP_SCALE
+        chips, logs = sight.chips[seat], rules.chip_logs
+        out[_CHIPS + seat] = logs[chips] if chips < len(logs) else np.log2(chips + 1) / CHIP_SCALE
+        out[_CHIPS + 2 + seat] = min(chips, 64) / 64
+    ours, theirs = np.float32(sight.chips[0]), np.float32(sight.chips[1])
+    out[_CHIPS + 4] = (ours - theirs) / (ours + theirs)
 
 
 @inlined

@@ -10,8 +10,9 @@ import numpy as np
 from cardhall.envs.core.arrays import Bools, Ints
 from cardhall.envs.core.engine import NOBODY
 from cardhall.envs.core.seeds import draw_below, shuffle
-from cardhall.support.compiled import elementwise, inlined, record_type
+from cardhall.support.compiled import compiled, elementwise, inlined, record_type
 from cardhall.support.errors import whole_number
+from cardhall.support.memory import borrowed, local_record
 
 SMALL, BIG = 0, 1
 FIRST_BET = 11  # as a move, card `c` is `c`, and a bet is `FIRST_BET + 2 * stake + side`
@@ -19,13 +20,17 @@ MAX_CARDS = FIRST_BET
 MAX_DEALER_CARDS = 9
 MAX_ROUNDS = 18
 MAX_STARTING_CHIPS = 1000
+MOST_CHIPS = 2**22  # more than any game can have
 QUICK_ROUNDS = 10
 NO_CARD = -1
+BETS_AT_ONCE = 64  # bets are listed in blocks, as a processor often mispredicts the end of a loop
 
 _Numbers = TypeVar("_Numbers", int, Ints)
 
-Game: TypeAlias = Any  # one record of GAME
-GAME = record_type(
+GameState: TypeAlias = Any  # one record of STATE
+RuleBook: TypeAlias = Any  # one record of RULE_BOOK
+
+STATE = record_type(
     seeds=np.uint64,
     seat=np.int64,  # to move
     contester=np.int64,
@@ -40,6 +45,14 @@ GAME = record_type(
     decks=(np.int8, (2, MAX_DEALER_CARDS)),  # bottom card first, so a deck's size locates its top
     history=(np.int32, MAX_ROUNDS),  # `packed_round`s, then 0
 )
+RULE_BOOK = record_type(
+    rounds=np.int64,
+    dealer_cards=np.int64,
+    cards=np.int64,
+    chips=np.int64,
+    chip_logs=(np.float32, 2**16),  # the observation's field `chips`, by stack
+)
+_SCRATCH = record_type(keys=(np.int64, MAX_DEALER_CARDS), deck=(np.int64, MAX_DEALER_CARDS))
 
 
 @dataclass(frozen=True, init=False)
@@ -117,16 +130,18 @@ def stake_of(bets: _Numbers) -> _Numbers:
     return (bets - FIRST_BET) >> 1
 
 
-@inlined
-def deal(game: Game, cards: int, chips: int, keys: Ints, deck: Ints) -> None:
+@compiled
+def deal(game: GameState, rules: RuleBook) -> None:
     """Each seat gets chips, the cards from 0 up, and a shuffled dealer deck from 1 up.
 
-    A seeded coin picks the first Contester. `keys` and `deck` are working room, a deck long.
+    A seeded coin picks the first Contester.
     """
+    scratch = local_record(_SCRATCH)
+    deck = borrowed(scratch.deck)[: rules.dealer_cards]
     for seat in range(2):
-        shuffle(game.seeds, seat, (1 << len(deck)) - 1, keys, deck)
-        game.chips[seat] = chips
-        game.hands[seat] = (1 << cards) - 1
+        shuffle(game.seeds, seat, (1 << len(deck)) - 1, borrowed(scratch.keys), deck)
+        game.chips[seat] = rules.chips
+        game.hands[seat] = (1 << rules.cards) - 1
         game.dealer_left[seat] = (2 << len(deck)) - 2
         for place in range(len(deck)):
             game.decks[seat, place] = deck[place] + 1
@@ -138,7 +153,7 @@ def deal(game: Game, cards: int, chips: int, keys: Ints, deck: Ints) -> None:
 
 
 @inlined
-def open_round(game: Game, contester: int) -> None:
+def open_round(game: GameState, contester: int) -> None:
     """Turns the top card of the Contester's dealer deck."""
     game.dealer_card = game.decks[contester, game.dealer_left[contester].bit_count() - 1]
     game.dealer_left[contester] ^= 1 << game.dealer_card
@@ -161,16 +176,19 @@ def is_legal(move: Any, hand: Any, chips: Any, contesting: Any) -> Any:
 
 
 @inlined
-def legal_moves(hand: int, chips: int, contesting: bool, moves: Ints, end: int) -> int:
-    """Appends them to `moves[:end]`, in ascending order, and returns the new end."""
+def legal_moves(hand: int, chips: int, contesting: bool, moves: Ints) -> int:
+    """Fills the start of `moves` in ascending order, and a block more at most. Returns how many."""
+    count = 0
     if contesting:
         for card in range(MAX_CARDS):
-            moves[end] = card
-            end += is_legal(card, hand, chips, True)
-        return end
-    for place in range(most_moves(chips, False)):
-        moves[end + place] = FIRST_BET + place
-    return end + most_moves(chips, False)
+            moves[np.uint64(count)] = card
+            count += is_legal(card, hand, chips, True)
+        return count
+    while count < most_moves(chips, False):
+        for step in range(BETS_AT_ONCE):
+            moves[np.uint64(count + step)] = FIRST_BET + count + step
+        count += BETS_AT_ONCE
+    return most_moves(chips, False)
 
 
 @inlined
@@ -200,8 +218,8 @@ def settle(card: Any, dealer_card: Any, big: Any, stake: Any) -> tuple[Any, Any]
 
 
 @inlined
-def play(game: Game, move: int, rounds: int) -> None:
-    """Makes a legal move in a game of so many rounds."""
+def play(game: GameState, move: int, rules: RuleBook) -> None:
+    """Makes a legal move."""
     contester, bettor = game.contester, 1 - game.contester
     if game.seat == contester:
         game.face_down = move
@@ -214,7 +232,7 @@ def play(game: Game, move: int, rounds: int) -> None:
     game.last_card = game.face_down
     game.history[game.rounds_played] = packed_round(game.dealer_card, game.face_down, move)
     game.rounds_played += 1
-    if game.chips[bettor] == 0 or game.rounds_played == rounds:
+    if game.chips[bettor] == 0 or game.rounds_played == rules.rounds:
         game.done = True
         game.seat = contester
         game.face_down = game.dealer_card = NO_CARD
@@ -222,14 +240,15 @@ def play(game: Game, move: int, rounds: int) -> None:
         open_round(game, bettor)
 
 
-@elementwise
-def payoff_of(chips: Any, other_chips: Any) -> Any:
-    return np.sign(chips - other_chips)
+@inlined
+def payoff_of(chips: int, other_chips: int) -> int:
+    return int(np.sign(chips - other_chips))
 
 
-def winners(chips: Ints) -> Ints:
-    """From the final `chips` (games, 2): more chips wins, and equal chips is a draw."""
-    return np.where(chips[:, 0] == chips[:, 1], NOBODY, chips[:, 0] < chips[:, 1])
+@inlined
+def winner_of(chips_0: int, chips_1: int) -> int:
+    """More chips wins, and equal chips is a draw."""
+    return NOBODY if chips_0 == chips_1 else int(chips_0 < chips_1)
 
 
 @elementwise

@@ -7,12 +7,12 @@ from typing import Self
 import numpy as np
 
 from cardhall.envs.big_small import notation
-from cardhall.envs.big_small.rules import NO_CARD, Rules, legal_moves, most_moves, packed_round
+from cardhall.envs.big_small.kernel import LOOPS
+from cardhall.envs.big_small.rules import NO_CARD, Rules, packed_round
 from cardhall.envs.big_small.turn import Turn
 from cardhall.envs.core import bits, view
 from cardhall.envs.core.arrays import Bools, Ints
-from cardhall.envs.core.legal import LegalMoves, listed_by
-from cardhall.support.compiled import compiled, inlined
+from cardhall.envs.core.compiled_game import CompiledView
 from cardhall.support.errors import InputError
 
 # The last axis of the history.
@@ -20,8 +20,10 @@ DEALER_CARD, CARD, BET = range(3)
 
 
 @dataclass(eq=False)
-class View(view.View):
+class View(CompiledView):
     """Card sets are masks in which bit `c` is card `c`. Column 0 is the observer."""
+
+    loops = LOOPS
 
     rules: Rules
     contesting: Bools  # (games,) whether the observer is this round's Contester
@@ -78,32 +80,3 @@ class View(view.View):
             history=[(dealer, card, notation.move_text(call)) for dealer, card, call in settled],
             rules=self.rules,
         )
-
-    def _legal_moves(self) -> LegalMoves:
-        # Narrow numbers halve the traffic, as a long stack has thousands of bets.
-        seats = self.hands, self.chips, self.contesting, self.to_move
-        return listed_by(_list, len(self.to_move), np.int32, *seats)
-
-
-@compiled
-def _list(
-    hands: Ints, chips: Ints, contesting: Bools, to_move: Bools, moves: Ints, offsets: Ints
-) -> int:
-    if min(hands.size // 2, chips.size // 2, len(hands), len(chips), len(contesting)) < len(
-        to_move
-    ):
-        raise InputError("the view's arrays differ in size")
-    room = 0
-    for row in range(len(to_move)):
-        room += most_moves(_stack(chips, row), contesting[row]) if to_move[row] else 0
-    for row in range(len(to_move) if room <= len(moves) else 0):
-        stack, end = _stack(chips, row), offsets[row]
-        if to_move[row]:
-            end = legal_moves(hands[row, 0], stack, contesting[row], moves, end)
-        offsets[row + 1] = end
-    return room
-
-
-@inlined
-def _stack(chips: Ints, row: int) -> int:
-    return int(chips[row, 0] & 2**22 - 1)  # no game has more, but an altered view might

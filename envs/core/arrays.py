@@ -13,8 +13,10 @@ Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Records: TypeAlias = NDArray[Any]  # of a `record_type`
+Record: TypeAlias = Any  # one of those, whose fields read as attributes
+FLAG = np.int8  # for an array of booleans inside a record, which numba lacks
 
-_Record = TypeVar("_Record", bound=Any)
+_Rows = TypeVar("_Rows", bound=Any)
 
 
 def arrays_of(record: Any) -> dict[str, NDArray[Any]]:
@@ -23,13 +25,13 @@ def arrays_of(record: Any) -> dict[str, NDArray[Any]]:
     return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
 
 
-def take_rows(record: _Record, rows: Ints) -> _Record:
+def take_rows(record: _Rows, rows: Ints) -> _Rows:
     """A copy of a dataclass that holds only the given rows of each array."""
     taken = {name: array.take(rows, axis=0) for name, array in arrays_of(record).items()}
     return replace(record, **taken)
 
 
-def join_rows(records: Sequence[_Record]) -> _Record:
+def join_rows(records: Sequence[_Rows]) -> _Rows:
     """One dataclass with the rows of all of them, in order."""
     names = arrays_of(records[0])
     joined = {name: np.concatenate([getattr(each, name) for each in records]) for name in names}

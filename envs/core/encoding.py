@@ -168,33 +168,6 @@ class Encoding(ABC, Generic[ViewT]):
         return f"no action plays {view.move_text(move)} now"
 
 
-@dataclass(frozen=True)
-class EncodingWithHistory(Encoding[ViewT]):
-    """A position that compiled code writes, and after it the past moves if `history` is set."""
-
-    _position_size: ClassVar[int]
-
-    @abstractmethod
-    def _write_position(self, view: ViewT, out: Floats) -> None:
-        """Into a contiguous float32 array of just that size."""
-
-    @abstractmethod
-    def _write_history(self, view: ViewT, out: Floats) -> None:
-        """Into whole observations, which have zeros after the position."""
-
-    def _write(self, view: ViewT, out: Floats) -> None:
-        size = self._position_size
-        if out.shape[1] == size and out.flags.carray and out.dtype == np.float32:
-            self._write_position(view, out)
-            return
-        position = np.empty((len(view), size), np.float32)
-        self._write_position(view, position)
-        out[:, :size] = position
-        if self.reads_history:
-            out[:, size:] = 0
-            self._write_history(view, out)
-
-
 def _buffer(out: NDArray[Any] | None, shape: tuple[int, ...], dtype: type) -> NDArray[Any]:
     if out is None:
         return np.empty(shape, dtype)

@@ -18,13 +18,7 @@ from cardhall.envs.core.engine_input import (
 from cardhall.envs.core.seeds import SeedLike, Seeds, game_seeds, next_seeds
 from cardhall.envs.core.view import View
 from cardhall.support.compiled import bounds_checked
-from cardhall.support.errors import (
-    IllegalMoveError,
-    InputError,
-    brief,
-    listed,
-    whole_number,
-)
+from cardhall.support.errors import IllegalMoveError, InputError, brief, listed, whole_number
 from cardhall.support.memory import keep_temporaries_mapped, require_memory
 from cardhall.support.options import build
 
@@ -252,10 +246,6 @@ class Engine(ABC, Generic[StateT, ViewT]):
         """Fill in the past moves, if `_view` leaves them out."""
         return
 
-    def _winner(self, games: Ints) -> Ints:
-        """Who won these finished games. An engine may know a quicker way."""
-        return self._outcome(games).winner
-
     def _allows(self, games: Ints, moves: Ints) -> Bools:
         """Whether moves are legal in running games. An engine may know a quicker way."""
         legal = self.view(games, history=False).legal
@@ -275,7 +265,7 @@ class Engine(ABC, Generic[StateT, ViewT]):
         last_winner, finished = np.full(len(games), NOBODY), state.done[games]
         if seeds is None:
             seeds = next_seeds(state.seeds[games])
-            last_winner[finished] = self._winner(games[finished])
+            last_winner[finished] = self._outcome(games[finished]).winner
         state.seeds[games] = seeds
         state.done[games] = False
         self._deal(games, seeds, last_winner)

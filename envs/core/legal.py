@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from cardhall.envs.core.arrays import Floats, Ints
+from cardhall.envs.core.arrays import Floats, Ints, Records
 from cardhall.support.compiled import bounds_checked
 from cardhall.support.errors import InputError
 
@@ -75,23 +75,25 @@ class LegalMoves:
         return chosen
 
 
-def listed_by(fill: Callable[..., int], games: int, dtype: type, *arguments: Any) -> LegalMoves:
-    """From a compiled `fill(*arguments, moves, offsets)`, which says how much room it needs.
+def listed_by(
+    fill: Callable[..., int], rows: Records, books: Records, dtype: np.dtype[Any], spare: int
+) -> LegalMoves:
+    """From a compiled `fill(rows, books, moves, offsets)`, which says -1 if `moves` is too short.
 
-    It is called again if it needed more than it had. Compiled code is slow to hand out an array.
+    Outputs are preallocated, because returning an array from numba costs a microsecond.
     """
-    moves: Ints = np.empty(56 * games + 192, dtype)  # a first lead has about 40
-    offsets = np.zeros(games + 1, np.int64)
-    while (needed := fill(*arguments, moves, offsets)) > len(moves):
-        moves = np.empty(needed, dtype)
-    return LegalMoves(moves[: offsets[-1]], offsets)
+    moves = np.empty(56 * len(rows) + spare, dtype)  # a first lead in Big2 has about 40
+    offsets = np.empty(len(rows) + 1, np.int64)
+    while (count := fill(rows, books, moves, offsets)) < 0:
+        moves = np.empty(4 * len(moves), dtype)
+    return LegalMoves(moves[:count], offsets)
 
 
 @bounds_checked
-def _pick(moves: Ints, offsets: Ints, luck: Floats, chosen: Ints) -> None:
+def _pick(moves: Ints, offsets: Ints, uniforms: Floats, chosen: Ints) -> None:
     for game in range(len(chosen)):
         count = offsets[game + 1] - offsets[game]
-        chosen[game] = moves[offsets[game] + int(luck[game] * count)] if count else NO_MOVE
+        chosen[game] = moves[offsets[game] + int(uniforms[game] * count)] if count else NO_MOVE
 
 
 @bounds_checked

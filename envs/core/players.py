@@ -2,21 +2,19 @@
 
 import re
 import traceback
-from collections.abc import Callable, Sequence
-from typing import Any, Protocol, TypeVar, runtime_checkable
+from collections.abc import Sequence
+from typing import Any, Protocol, TypeVar, cast, runtime_checkable
 
 import numpy as np
 
 from cardhall.envs.core.arrays import Ints
+from cardhall.envs.core.compiled_game import CompiledPolicy
 from cardhall.envs.core.engine import NOBODY, Engine
 from cardhall.support.errors import IllegalMoveError, InputError, is_interrupt
 
 _Agent = TypeVar("_Agent")
 
-Shortcut = Callable[[Any, Ints, Ints], bool]
-
 EMPTY_SEAT = NOBODY
-_SHORTCUTS: dict[int, Shortcut] = {}  # by identity, as a user's policy may have no hash
 _LIBRARY = re.compile(
     r"(site-packages|lib[/\\]python[\d.]+|cardhall[/\\](envs|agents|support))[/\\]"
 )
@@ -61,8 +59,8 @@ def play_on(
 
     `seating` (all games, seats) holds indices into `players`.
     """
-    shortcut = _shortcut_of(players[0]) if len(players) == 1 else None
-    if shortcut and shortcut(engine, seating, games):
+    if len(players) == 1 and (policy := _compiled_policy(players[0], engine)):
+        policy.play_on(cast(Any, engine), seating, games)
         return
     while len(games):
         games, movers = engine.players_to_move(seating, games)
@@ -96,15 +94,12 @@ def take_turns(engine: Engine[Any, Any], player: Player, games: Ints) -> None:
         raise _failure(engine, player, int(games[0]), f"gave a bad answer: {error}") from None
 
 
-def offer_shortcut(policy: Callable[..., Ints], shortcut: Shortcut) -> None:
-    """For a built-in policy: `play_on` in one call, which says whether it could do that."""
-    _SHORTCUTS[id(policy)] = shortcut
-
-
-def _shortcut_of(player: Player) -> Shortcut | None:
-    # A user's own class may have such a policy too, and choose in any other way.
-    is_ours = type(player).__module__.startswith("cardhall.")
-    return _SHORTCUTS.get(id(getattr(player, "policy", None))) if is_ours else None
+def _compiled_policy(player: Player, engine: Engine[Any, Any]) -> CompiledPolicy | None:
+    policy = getattr(player, "policy", None)
+    if not isinstance(policy, CompiledPolicy) or policy.loops is not getattr(engine, "loops", None):
+        return None
+    # A user's own class may hold such a policy too, and choose in any other way.
+    return policy if type(player).__module__.startswith("cardhall.") else None
 
 
 def _raised(error: BaseException | None) -> str:

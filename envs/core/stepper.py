@@ -1,5 +1,6 @@
 """An engine in an encoding's terms: action ids go in, and observations and legal ids come out."""
 
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,24 +10,52 @@ from cardhall.envs.core.arrays import Bools, Floats, Ints
 from cardhall.envs.core.engine import Engine
 from cardhall.envs.core.legal import NO_MOVE, LegalMoves
 from cardhall.envs.core.view import View
-from cardhall.support.compiled import inlined
+from cardhall.support.compiled import bounds_checked
 from cardhall.support.errors import InputError
 
 MOVER = -1  # as a seat: whoever is to move in each game
 Masks = NDArray[np.int8]
 NO_OBSERVATIONS: Floats = np.zeros((0, 0), np.float32)
 NO_MASKS: Masks = np.zeros((0, 0), np.int8)
-NO_LISTS: Ints = np.zeros((0, 0), np.int32)
-NO_COUNTS: Ints = np.zeros(0, np.int32)
+ACTIONS, MOVES, LEGAL_MOVES = range(3)  # what a step may be given
+REFUSED = -1
 BLOCK = 8  # legal ids are written so many at a time
 _MOST_DEALS_WITHOUT_A_CHOICE = 100
+
+
+@dataclass(eq=False)
+class Turns:
+    """The turn that waits in each game, and the rewards of the games that the last step ended.
+
+    An array that the env's `legal` option does not ask for has no columns.
+    """
+
+    observation: Floats  # (games, size) of the seat to move
+    action_mask: Bools  # (games, actions)
+    legal_actions: Ints  # (games, most) in ascending order, and then -1
+    seat: Ints  # (games,) who is to move
+    running: Bools  # (games,) False only for a finished game that is not dealt again
+    rewards: Floats  # (games, seats) zero unless `done`
+    done: Bools  # (games,) whether the last step ended the game that was here
+    illegal: Bools  # (games,) whether the last step played a substitute
+    # Each game's first legal ids and the number of all, so that `sample` seldom has to search.
+    _lists: Ints = field(repr=False)
+    _counts: Ints = field(repr=False)
+
+    def sample(self, rng: np.random.Generator) -> Ints:
+        """A legal action for each game, uniformly; -1 where none is running."""
+        if not self.observation.shape[1]:
+            raise InputError("with legal='view', draw from view().legal.sample(rng)")
+        drawn = np.empty(len(self._counts), np.int64)
+        _draw(self._lists, self._counts, self.action_mask, rng.random(len(drawn)), drawn)
+        return drawn
 
 
 class Stepper:
     """What the adapters drive. This one works through views, and so for any game.
 
-    A game's encoding may offer a subclass that gives the same answers without making a view. Those
-    check no bounds: `games` and every array to fill are the adapter's own, and never a user's.
+    A compiled game has a subclass that checks no bounds, so `games` and every array to fill must
+    be the adapter's own, and never a user's.
     """
 
     def __init__(self, engine: Engine[Any, Any], encoding: Any) -> None:
@@ -46,63 +75,45 @@ class Stepper:
         moves = self.encoding.to_moves(self.view(games, history=False), actions * known)
         return np.where(known & self.engine.allows(moves, games), moves, np.int64(NO_MOVE))
 
-    def play(
+    def step(
         self,
-        games: Ints,
-        moves: Ints,
+        choices: Ints,
+        given: int,
+        part: range,
         skip_forced: bool,
         deal_again: bool,
-        rewards: Floats,
-        ended: Bools,
-        seats: Ints,
-    ) -> None:
-        """Plays a legal move, or `NO_MOVE`, in each game, and fills its row of the three arrays.
+        turns: Turns,
+    ) -> int:
+        """Plays the `choices` of a part of the batch, and fills that part's rows of `turns`.
 
-        `rewards` and `ended` must be zeros. `seats` gets who is to move afterwards.
+        If one is illegal, it plays none and returns `REFUSED`; otherwise, the most legal actions
+        that a game has. `LEGAL_MOVES` are not checked, and may hold `NO_MOVE`.
         """
-        engine, moving = self.engine, moves != NO_MOVE
+        engine, games = self.engine, np.arange(part.start, part.stop)
+        moves, running = choices[games], ~engine.done[games]
+        if given == ACTIONS:
+            moves = self.to_moves(games, moves)
+        if given != LEGAL_MOVES and not engine.allows(moves[running], games[running]).all():
+            return REFUSED
+        moving = running & (moves != NO_MOVE)
         engine.advance(moves[moving], games[moving])
         if skip_forced:
             play_forced(engine, games[moving])
-        ended[:] = moving & engine.done[games]
-        if len(over := games[ended]):
-            rewards[ended] = self.encoding.rewards(engine.outcome(over))
+        if len(ended := games[moving & engine.done[games]]):
+            turns.done[ended] = True
+            turns.rewards[ended] = self.encoding.rewards(engine.outcome(ended))
             if deal_again:
-                deal(engine, over, skip_forced)
-        seats[:] = engine.seat[games]
+                deal(engine, ended, skip_forced)
+        turns.seat[games] = engine.seat[games]
+        return self._show_turns(games, turns) if turns.observation.shape[1] else 0
 
-    def show(
-        self,
-        games: Ints,
-        seat: int,
-        observations: Floats,
-        masks: Masks = NO_MASKS,
-        lists: Ints = NO_LISTS,
-        counts: Ints = NO_COUNTS,
-    ) -> int:
-        """Fills a row of each given array for each game.
-
-        `lists` and `counts` go together: as many of the legal ids as fit, in ascending order, and
-        how many there are. The answer is then the highest count. Lists are whole blocks wide. In
-        place of masks they are padded: each row must be ids and then only -1, and stays so.
-        """
+    def show(self, games: Ints, seat: int, observations: Floats, masks: Masks = NO_MASKS) -> None:
+        """Fills a row for each game, in each of the two arrays that has any rows."""
         view = self.view(games, seat, self.encoding.reads_history)
         if len(observations):
             self.encoding.observe(view, observations)
         if len(masks):
             self.encoding.mask(view, masks)
-        if not len(lists):
-            return 0
-        if not len(masks):
-            masks = self.encoding.mask(view)
-            lists.fill(NO_MOVE)
-        rows, actions = np.divmod(np.flatnonzero(masks.view(np.bool_)), masks.shape[1])
-        legal = LegalMoves.from_rows(rows, actions, len(games))
-        places = np.arange(len(rows)) - legal.offsets[rows]
-        fit = places < lists.shape[1]
-        lists[rows[fit], places[fit]] = actions[fit]
-        counts[:] = legal.counts
-        return int(counts.max())
 
     def observe(self, games: Ints, seat: int = MOVER) -> Floats:
         observations = np.empty((len(games), self.encoding.layout.size), np.float32)
@@ -119,6 +130,21 @@ class Stepper:
         masks = np.empty((len(games), self.encoding.action_count), np.int8)
         self.show(games, seat, observations, masks)
         return observations, masks
+
+    def _show_turns(self, games: Ints, turns: Turns) -> int:
+        part = slice(games[0], games[-1] + 1)
+        masks, lists = turns.action_mask[part], turns._lists[part]
+        if not masks.shape[1]:
+            masks = np.empty((len(games), self.encoding.action_count), np.bool_)
+            lists.fill(NO_MOVE)
+        self.show(games, MOVER, turns.observation[part], masks.view(np.int8))
+        rows, actions = np.divmod(np.flatnonzero(masks), masks.shape[1])
+        legal = LegalMoves.from_rows(rows, actions, len(games))
+        places = np.arange(len(rows)) - legal.offsets[rows]
+        fit = places < lists.shape[1]
+        lists[rows[fit], places[fit]] = actions[fit]
+        turns._counts[part] = legal.counts
+        return int(legal.counts.max())
 
 
 def play_forced(engine: Engine[Any, Any], games: Ints) -> Ints:
@@ -141,32 +167,16 @@ def deal(engine: Engine[Any, Any], games: Ints, skip_forced: bool) -> None:
     raise InputError("under these rules no seat ever has a choice, so use skip_forced=False")
 
 
-# These two work in blocks, because a processor often mispredicts the end of a loop over the ids.
-
-
-@inlined
-def fill_mask(actions: Ints, count: int, masks: Masks, row: int) -> None:
-    """One game's legal `actions[:count]`, as a row of the masks of `Stepper.show`."""
-    for action in range(masks.shape[1]):  # here, while the row is in the cache
-        masks[row, action] = 0
-    start = 0
-    while start < count:
-        for step in range(BLOCK):
-            # An unsigned index needs no test for counting from the end.
-            masks[row, np.uint64(actions[np.uint64(min(start + step, count - 1))])] = 1
-        start += BLOCK
-
-
-@inlined
-def fill_list(actions: Ints, count: int, padded: bool, lists: Ints, row: int) -> None:
-    """The same as a row of its lists. `actions` needs room for a block more."""
-    start = 0
-    while start < min(count, lists.shape[1]):
-        for step in range(BLOCK):
-            past_the_end = count - 1 - start - step >> 63  # -1, which is NO_MOVE, or else 0
-            lists[row, np.uint64(start + step)] = actions[np.uint64(start + step)] | past_the_end
-        start += BLOCK
-    while padded and start < lists.shape[1] and lists[row, start] != NO_MOVE:
-        for step in range(BLOCK):
-            lists[row, np.uint64(start + step)] = NO_MOVE
-        start += BLOCK
+@bounds_checked
+def _draw(lists: Ints, counts: Ints, masks: Bools, uniforms: Floats, drawn: Ints) -> None:
+    for row in range(len(drawn)):
+        place = int(uniforms[row] * counts[row])
+        if place < lists.shape[1]:
+            drawn[row] = lists[row, place] if counts[row] else NO_MOVE
+            continue
+        drawn[row] = NO_MOVE
+        for action in range(masks.shape[1]):
+            place -= masks[row, action]
+            if place < 0:
+                drawn[row] = action
+                break

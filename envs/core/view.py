@@ -39,14 +39,6 @@ class View(ABC):
             legal = self._listed = self._legal_moves()
         return legal
 
-    @legal.setter
-    def legal(self, legal: LegalMoves) -> None:
-        self._listed = legal
-
-    @legal.deleter
-    def legal(self) -> None:
-        self._listed = None
-
     @abstractmethod
     def _legal_moves(self) -> LegalMoves:
         """In ascending order, and none where it is not the observer's turn."""

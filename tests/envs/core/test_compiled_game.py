@@ -1,7 +1,8 @@
-"""The quick paths give what the views give, and no altered array gets past a compiled loop."""
+"""The compiled loops give what the views give, and no altered array gets past a compiled loop."""
 
+import copy
 import pickle
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 import pytest
@@ -9,17 +10,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cardhall import InputError, agents
-from cardhall.envs import Field, Layout, big2, big_small
+from cardhall.envs import Field, Layout, SelfPlayEnv, big2, big_small
 from cardhall.envs.core.arrays import arrays_of
 from cardhall.envs.core.players import EMPTY_SEAT, play_on
-from cardhall.envs.core.stepper import BLOCK, MOVER, Stepper
-from tests.games import GAMES, house_rules, play_randomly, seeds, snapshot, variants
+from cardhall.envs.core.stepper import MOVER, Stepper
+from tests.games import GAMES, as_bytes, house_rules, play_randomly, seeds, snapshot, variants
 
 every_game = pytest.mark.parametrize("game", GAMES, ids=lambda game: game.name)
 
 
 @given(variants, seeds, st.integers(0, 70), st.sampled_from([MOVER, 0, 1]))
-def test_a_games_own_stepper_shows_what_its_views_do(variant, seed, turns, seat):
+def test_the_compiled_stepper_shows_what_its_views_do(variant, seed, turns, seat):
     game, rules = variant
     engine, games = play_randomly(game.engine(12, rules, seed=seed), turns), np.arange(1, 12)
     for encoding in game.encoding(rules).action_spaces():
@@ -27,30 +28,65 @@ def test_a_games_own_stepper_shows_what_its_views_do(variant, seed, turns, seat)
         for stepper in (encoding.stepper(engine), Stepper(engine, encoding)):
             stepper.halted[::5] = True
             observations, masks = stepper.observe_with_masks(games, seat)
-            width = BLOCK * (masks.sum(axis=1).max() // BLOCK + 2)
-            lists, counts = np.full((len(games), width), 7, np.int32), np.zeros(11, np.int32)
-            most = stepper.show(games, seat, observations, lists=lists, counts=counts)
-            assert np.array_equal(counts, stepper.masks(games, seat).sum(axis=1))
             actions = np.random.default_rng(seed).integers(-3, encoding.action_count + 3, size=11)
-            actions[::2] = lists[::2, 0]
-            shown.append((observations, masks, lists, most, stepper.to_moves(games, actions)))
+            actions[::2] = masks[::2].argmax(axis=1)
+            shown.append((observations, masks, stepper.to_moves(games, actions)))
         assert all(map(np.array_equal, *shown))
 
 
 @settings(max_examples=25, deadline=None)
-@given(variants, seeds, st.booleans(), st.booleans())
-def test_a_games_own_stepper_plays_pays_and_deals_as_its_engine_does(variant, seed, skip, deal):
-    (game, rules), games, rng = variant, np.arange(1, 9), np.random.default_rng(seed)
-    encoding, engine = game.encoding(rules), play_randomly(game.engine(9, rules, seed=seed), 20)
-    steppers = encoding.stepper(engine), Stepper(engine.copy(), encoding)
-    for _ in range(60):
-        moves, results = engine.view(games).legal.sample(rng), []
-        for stepper in steppers:
-            filled = np.zeros((8, rules.players), np.float32), np.zeros(8, bool), np.zeros(8, int)
-            stepper.play(games, moves, skip, deal, *filled)
-            results.append(filled)
-        assert all(map(np.array_equal, *results))
-    assert snapshot(engine) == snapshot(steppers[1].engine)
+@given(variants, seeds, st.booleans(), st.booleans(), st.data())
+def test_a_compiled_step_plays_pays_and_deals_as_the_engine_does(variant, seed, skip, deal, data):
+    (game, rules), rng = variant, np.random.default_rng(seed)
+    options = {
+        "reward": data.draw(st.sampled_from(["win", "payoff" if game is big2.GAME else "chips"])),
+        "legal": data.draw(st.sampled_from(["mask", "padded"])),
+    }
+    envs = [
+        SelfPlayEnv(game, 9, rules=rules, skip_forced=skip, auto_reset=deal, **options)
+        for _ in range(2)
+    ]
+    envs[1]._stepper = Stepper(envs[1].engine, envs[1].encoding)
+    turns = [env.reset(seed) for env in envs]
+    for _ in range(80):
+        actions = turns[0].sample(rng)
+        turns = [env.step(actions) for env in envs]
+        for name in (each.name for each in fields(turns[0]) if each.repr):
+            assert np.array_equal(*(getattr(each, name) for each in turns))
+    assert snapshot(envs[0].engine) == snapshot(envs[1].engine)
+
+
+@given(variants, seeds, st.integers(0, 70))
+def test_a_mask_holds_the_ids_of_the_legal_moves(variant, seed, turns):
+    game, rules = variant
+    view = play_randomly(game.engine(6, rules, seed=seed), turns).view()
+    for encoding in game.encoding(rules).action_spaces():
+        expected = np.zeros((6, encoding.action_count), np.int8)
+        expected[view.legal.rows, encoding.to_actions(view[view.legal.rows], view.legal.moves)] = 1
+        assert np.array_equal(encoding.mask(view), expected)
+
+
+@every_game
+def test_a_view_is_observed_as_its_fields_stand_however_they_were_set(game):
+    engines = [play_randomly(game.engine(4, seed=seed), turns=3 + seed) for seed in range(2)]
+    encoding, wanted = game.configure(), engines[1].view()
+    written, assigned = engines[0].view(), engines[0].view()
+    untouched = copy.copy(assigned)
+    for name, array in arrays_of(engines[1].view()).items():
+        getattr(written, name)[...] = array
+        setattr(assigned, name, array)
+    for view in (written, assigned, assigned[:], replace(assigned)):
+        assert np.array_equal(encoding.observe(view), encoding.observe(wanted))
+        assert np.array_equal(view.legal.moves, wanted.legal.moves)
+    assert as_bytes(untouched) == as_bytes(engines[0].view())
+
+
+def test_a_list_of_moves_grows_to_hold_long_stacks():
+    engine = big_small.Engine(3, chips=1000, seed=0)
+    engine.step([0] * 3)
+    assert engine.view().legal.moves.tolist() == list(range(11, 11 + 2002)) * 3
+    with pytest.raises(InputError, match="more actions"):
+        big_small.Encoding(big_small.Rules(rounds=1), stakes="exact").mask(engine.view())
 
 
 @given(house_rules, seeds)
@@ -65,14 +101,10 @@ def test_lowest_replies_in_one_call_as_it_does_turn_by_turn(rules, seed):
     assert snapshot(engines[0]) == snapshot(engines[1])
 
 
-def test_a_subclass_that_changes_a_hook_is_not_bypassed():
-    class NoPassing(big2.Engine):
-        def _allows(self, games, moves):
-            return super()._allows(games, moves) & (moves != big2.PASS)
-
-    engine = play_randomly(NoPassing(seed=0), turns=1)
-    with pytest.raises(InputError):
-        engine.step([big2.PASS])
+@every_game
+def test_a_built_in_engine_refuses_a_subclass_whose_hooks_it_would_not_call(game):
+    with pytest.raises(TypeError, match="cannot be subclassed"):
+        type("Changed", (game.engine,), {})
 
 
 @every_game
@@ -159,20 +191,6 @@ def test_the_history_lists_each_set_with_its_seat_and_the_passes_after_it():
     assert big_small.Encoding(history=True).layout.size == 96 + 18 * 23
 
 
-def test_a_subclass_may_allow_more_and_deal_by_other_seeds():
-    class Lenient(big2.Engine):
-        def _allows(self, games, moves):
-            return super()._allows(games, moves) | (moves == big2.PASS)
-
-        def _deal(self, games, seeds, last_winner):
-            super()._deal(games, seeds % np.uint64(2), last_winner)
-
-    engine = Lenient(8, seed=0)
-    engine.step([big2.PASS] * 8)
-    assert engine.view().turns.all()
-    assert (len(np.unique(engine.hands(), axis=0)), engine.seeds.tolist()) == (2, list(range(8)))
-
-
 @every_game
 def test_an_encoding_may_extend_a_built_in_one(game):
     @dataclass(frozen=True)
@@ -186,6 +204,8 @@ def test_an_encoding_may_extend_a_built_in_one(game):
     view = game.engine(5, seed=0).view()
     expected = np.column_stack((game.configure().observe(view), view.seat))
     assert np.array_equal(Longer().observe(view), expected)
+    stepper = Longer().stepper(game.engine(5, seed=0))
+    assert np.array_equal(stepper.observe(np.arange(5)), expected)
 
 
 @every_game
