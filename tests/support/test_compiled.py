@@ -25,7 +25,9 @@ FACTORIES = """from cardhall.support.compiled import compiled
 def adding(amount):
     @compiled
     def step(number):
-        return number + amount
+        for _ in range(amount):  # too long for LLVM to inline, so it is linked by name
+            number = len([0] * number + [0])
+        return number
     return step
 def repeating(step):
     @compiled
