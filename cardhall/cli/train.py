@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from cardhall.agents.saved import AGENT_FILE
-from cardhall.cli import arguments
+from cardhall.cli import arguments, output
 from cardhall.envs.core.registry import find_game
 from cardhall.support.files import user_path
 from cardhall.support.options import build, value_type
@@ -65,13 +65,14 @@ def run(args: argparse.Namespace) -> None:
     out = user_path(args.out) if args.out else default_folder(game, args.resume)
     shown = inert(str(out))
     try:
-        if args.resume:
-            algo = {"algo": args.algo} if args.algo else {}
-            runs.resume(out, progress=True, game=game, **algo, **chosen)
-        else:
-            kind = ALGORITHMS[args.algo or "ppo"]
-            settings = build(kind, {"game": game, **chosen}, what=f"{kind.algo} setting")
-            runs.train(settings, out, progress=True)
+        with output.prints_to_stderr():
+            if args.resume:
+                algo = {"algo": args.algo} if args.algo else {}
+                runs.resume(out, progress=True, game=game, **algo, **chosen)
+            else:
+                kind = ALGORITHMS[args.algo or "ppo"]
+                settings = build(kind, {"game": game, **chosen}, what=f"{kind.algo} setting")
+                runs.train(settings, out, progress=True)
     except KeyboardInterrupt:
         if (out / AGENT_FILE).exists():
             print(f"The agent so far is in {shown}; --resume carries on.", file=sys.stderr)
