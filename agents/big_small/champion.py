@@ -13,7 +13,8 @@ from cardhall.agents.big_small.solver.look_ahead import searched_games
 from cardhall.agents.big_small.solver.positions import BETTOR, Mix, Stages, stages_by_role
 from cardhall.agents.big_small.solver.stage_games import StageGames, game_values, stage_games
 from cardhall.agents.big_small.solver.strategies import Preference, equilibrium
-from cardhall.envs.big_small import SMALL, Encoding, Rules, View, bet, ladder, stake_of
+from cardhall.envs.big_small import SMALL, Encoding, Rules, View, bet, stake_of
+from cardhall.envs.big_small import actions as ladder
 from cardhall.envs.big_small.rules import MAX_CARDS, MAX_ROUNDS
 from cardhall.envs.core.arrays import Floats, Ints
 from cardhall.support.errors import InputError, one_of, whole_number

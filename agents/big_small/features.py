@@ -6,9 +6,9 @@ from cardhall.agents import features
 from cardhall.agents.big_small.cards import Split
 from cardhall.agents.features import one_hot, side_by_side
 from cardhall.envs.big_small import Engine, View, fields, side_of, stake_of
-from cardhall.envs.big_small.ladder import to_moves
-from cardhall.envs.big_small.moves import FIRST_BET
+from cardhall.envs.big_small.actions import to_moves
 from cardhall.envs.big_small.observation import CHIP_SCALE
+from cardhall.envs.big_small.rules import FIRST_BET
 from cardhall.envs.core import bits
 from cardhall.envs.core.arrays import Floats, Ints
 from cardhall.envs.core.registry import Game

@@ -27,13 +27,7 @@ from cardhall.envs.core.arrays import Floats
 from cardhall.envs.core.seeds import MAX_SEED
 from cardhall.support.options import check, setting
 from cardhall.support.progress import Report
-from cardhall.train.big_small.regression import (
-    Descent,
-    Examples,
-    new_network,
-    regress,
-    rms_error,
-)
+from cardhall.train.big_small.regression import Descent, Examples, new_network, regress, rms_error
 from cardhall.train.big_small.sampling import PAIRS, careless, neighbours, visited
 from cardhall.train.settings_file import claimed
 

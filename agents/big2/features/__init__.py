@@ -16,9 +16,10 @@ from cardhall.agents.big2.features.hands import describe_deals
 from cardhall.agents.big2.features.history import SHOWN, read_history
 from cardhall.agents.big2.seen import as_seen, gather, plain_book, seen_in
 from cardhall.agents.features import Inputs
-from cardhall.envs.big2 import Engine, Rules, View, all_sets, compact, fields
+from cardhall.envs.big2 import Engine, Rules, View, all_sets, fields
+from cardhall.envs.big2 import actions as compact
 from cardhall.envs.big2.cards import MAX_PLAYERS
-from cardhall.envs.big2.rulebook import rule_book
+from cardhall.envs.big2.kernel import rule_book
 from cardhall.envs.big2.switches import CHOICES, PRESETS
 from cardhall.envs.core import bits
 from cardhall.envs.core.arrays import Bools, Floats, Ints, Records

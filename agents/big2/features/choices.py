@@ -27,9 +27,8 @@ from cardhall.agents.big2.splitting import (
 )
 from cardhall.envs.big2 import PASS, Kind
 from cardhall.envs.big2.cards import DIAMONDS, HAND_SIZE, MAX_PLAYERS, RANKS
-from cardhall.envs.big2.moves import checked_move
 from cardhall.envs.big2.rules import DOUBLING_CARDS
-from cardhall.envs.big2.state import MOST_FOUND, RuleBook
+from cardhall.envs.big2.state import MOST_FOUND, RuleBook, checked_move
 from cardhall.envs.big2.subsets import ranks_held
 from cardhall.envs.core.arrays import Ints, Records
 from cardhall.support.compiled import bounds_checked, compiled, inlined

@@ -18,10 +18,9 @@ from cardhall.agents.big2.splitting import (
 )
 from cardhall.envs.big2 import PASS, Kind
 from cardhall.envs.big2.cards import MAX_PLAYERS, TWO
-from cardhall.envs.big2.moves import checked_move
 from cardhall.envs.big2.rules import beats
 from cardhall.envs.big2.sets import FIRST_PAIR, FIRST_TRIPLE
-from cardhall.envs.big2.state import MOST_FOUND, RuleBook
+from cardhall.envs.big2.state import MOST_FOUND, RuleBook, checked_move
 from cardhall.envs.core.arrays import Floats, Ints, Records
 from cardhall.envs.core.bits import lowest_member
 from cardhall.support.compiled import bounds_checked, compiled, inlined, record_type

@@ -8,8 +8,7 @@ from cardhall.agents.big2.features.columns import HISTORY, OTHERS
 from cardhall.agents.big2.seen import Seen, share_above, top_card
 from cardhall.envs.big2 import PASS, Kind
 from cardhall.envs.big2.cards import MAX_PLAYERS
-from cardhall.envs.big2.moves import checked_move
-from cardhall.envs.big2.state import RuleBook
+from cardhall.envs.big2.state import RuleBook, checked_move
 from cardhall.envs.core.arrays import Ints, Records
 from cardhall.support.compiled import bounds_checked, inlined, record_type
 

@@ -17,8 +17,7 @@ from cardhall.agents.big_small.solver.positions import (
     ValueFunction,
     starts,
 )
-from cardhall.envs.big_small.moves import BIG, SMALL, bet, side_of, stake_of
-from cardhall.envs.big_small.rules import MAX_CARDS, settle
+from cardhall.envs.big_small.rules import BIG, MAX_CARDS, SMALL, bet, settle, side_of, stake_of
 from cardhall.envs.core import bits
 from cardhall.envs.core.arrays import Floats, Ints
 from cardhall.support.compiled import compiled, elementwise, inlined

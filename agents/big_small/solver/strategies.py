@@ -13,8 +13,16 @@ from cardhall.agents.big_small.solver.stage_games import (
     new_workspace,
     write_payoffs,
 )
-from cardhall.envs.big_small.moves import BIG, FIRST_BET, SMALL, bet, side_of, stake_of
-from cardhall.envs.big_small.rules import MAX_CARDS, settle
+from cardhall.envs.big_small.rules import (
+    BIG,
+    FIRST_BET,
+    MAX_CARDS,
+    SMALL,
+    bet,
+    settle,
+    side_of,
+    stake_of,
+)
 from cardhall.envs.core.arrays import Bools, Floats, Ints
 from cardhall.support.compiled import compiled, inlined
 

@@ -11,7 +11,8 @@ from cardhall.agents.big_small.solver import FittedValues
 from cardhall.agents.big_small.solver.positions import Stages
 from cardhall.agents.big_small.solver.stage_games import game_values, stage_games
 from cardhall.envs import big_small
-from cardhall.envs.big_small import BIG, SMALL, Encoding, Engine, Position, Rules, ladder
+from cardhall.envs.big_small import BIG, SMALL, Encoding, Engine, Position, Rules
+from cardhall.envs.big_small import actions as ladder
 from cardhall.support.errors import InputError
 from cardhall.train.arena import evaluate
 from cardhall.train.big_small.best_response import exploitability

@@ -8,10 +8,7 @@ from cardhall.agents.big_small.champion import Champion
 from cardhall.agents.big_small.solver.fitted import shipped_values
 from cardhall.agents.big_small.solver.look_ahead import searched_games
 from cardhall.agents.big_small.solver.positions import BETTOR, CONTESTER, Stages
-from cardhall.agents.big_small.solver.stage_games import (
-    game_values,
-    stage_games,
-)
+from cardhall.agents.big_small.solver.stage_games import game_values, stage_games
 from cardhall.agents.big_small.solver.strategies import Preference, best_replies, equilibrium
 from cardhall.envs.big_small import Rules
 from cardhall.train.big_small.sampling import visited
