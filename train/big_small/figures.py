@@ -72,10 +72,10 @@ def going_first(chips: Sequence[int] = range(1, 21)) -> "Figure":
 
 
 def cards(rounds: Rounds) -> "Figure":
-    """The chance of each card against each dealer card."""
+    """The probability of each card against each dealer card."""
     dealer_cards = np.unique(rounds.dealer)
     cells = [
-        [_mean(rounds, chances, rounds.dealer == dealer) for chances in rounds.cards.T]
+        [_mean(rounds, column, rounds.dealer == dealer) for column in rounds.cards.T]
         for dealer in dealer_cards
     ]
     figure = _shaded("The Contester's card, over a whole game", 7, rounds, cells, "chance")

@@ -6,8 +6,9 @@ fitted backwards like them, so even untrained it plays well.
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -39,24 +40,54 @@ class TrainedResponse(Response):
         if start is None:
             raise InputError("a response can be trained only in the full game and in quick mode")
         super().__init__(opponent)
-        self.exact_rounds = affordable_exact_rounds(opponent.rules)
+        self._exact_rounds = affordable_exact_rounds(opponent.rules)
         # One for each seat: where it contests with an even number of rounds left, and an odd one.
         self.values = [FittedValues(start.rules, dict(start.networks)) for _ in range(2)]
+        self._effort_per_second: float | None = None
 
     def replies(self, stages: Stages, role: int, mix: Mix) -> Ints:
         return np.concatenate([self._reply(stages[r], role, mix[r])[1] for r in stages.runs()])
 
     def targets(self, positions: Positions, role: int, opponent: Opponent) -> Floats:
         """The Contester's values after one round of best replies in `role`."""
-        return before_turning(
-            positions,
-            lambda stages: self._reply(stages, role, opponent.mix_in(stages, 1 - role))[0],
-        )
+
+        def stage_values(stages: Stages) -> Floats:
+            return self._reply(stages, role, opponent.mix_in(stages, 1 - role))[0]
+
+        return before_turning(positions, stage_values)
+
+    def fit_seat(
+        self, seat: int, opponent: Opponent, deadline: float, rng: np.random.Generator
+    ) -> Iterator[str]:
+        """Fit one seat's networks backwards in the time that is left, and yield a note on each."""
+        rules, networks = opponent.rules, self.values[seat].networks
+        rounds = range(self._exact_rounds + 1, rules.rounds)
+        if time.process_time() >= deadline:
+            return
+        policy, games = opponent.agent.policy, games_for(self._effort(deadline, len(rounds)) / 2)
+        players = (policy, self) if (rules.rounds + seat) % 2 else (self, policy)
+        seen = visited(rules, players, games, rng)
+        for left in rounds:
+            if (began := time.process_time()) >= deadline:
+                return
+            effort = self._effort(deadline, rules.rounds - left)
+            targets_of = partial(self.targets, role=(left + seat) % 2, opponent=opponent)
+            networks[left], error = fit_round(
+                networks[left], seen[left], targets_of, effort, _DESCENT, rng, _HELD_OUT
+            )
+            self._effort_per_second = effort / (time.process_time() - began)
+            yield f"round {rules.rounds - left + 1}, error {error:.4f}"
 
     def _reply(self, stages: Stages, role: int, mix: Mix) -> tuple[Floats, Ints]:
         values = self.values[(stages.positions.rounds_left + role) % 2]
-        games = stage_games(stages, partial(values.sweep, exact_rounds=self.exact_rounds))
+        games = stage_games(stages, partial(values.sweep, exact_rounds=self._exact_rounds))
         return best_replies(games, role, mix)
+
+    def _effort(self, deadline: float, networks: int) -> float:
+        if self._effort_per_second is None:
+            return _FIRST_EFFORT
+        seconds = (deadline - time.process_time()) / networks
+        return min(self._effort_per_second * seconds, _MOST_EFFORT)
 
 
 def train_response(
@@ -71,49 +102,10 @@ def train_response(
     if not 0 <= minutes <= _MOST_MINUTES:
         raise InputError(f"minutes must be from 0 to {_MOST_MINUTES:,}, not {brief(minutes)}")
     response = TrainedResponse(Opponent(agent, rules, samples, seed))
-    trainer = _Trainer(response, Opponent(agent, rules, _SAMPLES_IN_TRAINING, seed), seed)
+    opponent, rng = Opponent(agent, rules, _SAMPLES_IN_TRAINING, seed), np.random.default_rng(seed)
     start, share_done = time.process_time(), 0.0
-    for share in _PASS_SHARES:
-        for seat in range(2):
-            share_done += share / 2
-            trainer.fit_seat(seat, start + 60 * minutes * share_done, partial(report, share_done))
+    for share, seat in product(_PASS_SHARES, range(2)):
+        share_done += share / 2
+        for note in response.fit_seat(seat, opponent, start + 60 * minutes * share_done, rng):
+            report(share_done, note)
     return response
-
-
-class _Trainer:
-    def __init__(self, response: TrainedResponse, opponent: Opponent, seed: int) -> None:
-        self._response, self._opponent = response, opponent
-        self._rng = np.random.default_rng(seed)
-        self._effort_per_second: float | None = None
-
-    def fit_seat(self, seat: int, deadline: float, note: Callable[[str], None]) -> None:
-        """Fit one seat's networks from the last round back, sharing out the time that is left."""
-        rules, networks = self._opponent.rules, self._response.values[seat].networks
-        rounds = range(self._response.exact_rounds + 1, rules.rounds)
-        if time.process_time() >= deadline:
-            return
-        seen = self._visit(seat, self._effort(deadline, len(rounds)))
-        for left in rounds:
-            if (began := time.process_time()) >= deadline:
-                return
-            effort = self._effort(deadline, rules.rounds - left)
-            targets_of = partial(
-                self._response.targets, role=(left + seat) % 2, opponent=self._opponent
-            )
-            networks[left], error = fit_round(
-                networks[left], seen[left], targets_of, effort, _DESCENT, self._rng, _HELD_OUT
-            )
-            self._effort_per_second = effort / (time.process_time() - began)
-            note(f"round {rules.rounds - left + 1}, error {error:.4f}")
-
-    def _visit(self, seat: int, effort: float) -> dict[int, Positions]:
-        rules, agent = self._opponent.rules, self._opponent.agent
-        pair = self._response, agent.policy
-        first = (rules.rounds + seat) % 2
-        return visited(rules, (pair[first], pair[1 - first]), games_for(effort / 2), self._rng)
-
-    def _effort(self, deadline: float, networks: int) -> float:
-        if self._effort_per_second is None:
-            return _FIRST_EFFORT
-        seconds = (deadline - time.process_time()) / networks
-        return min(self._effort_per_second * seconds, _MOST_EFFORT)

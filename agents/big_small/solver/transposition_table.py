@@ -31,9 +31,8 @@ class TranspositionTable(NamedTuple):
 
 
 def new_table() -> TranspositionTable:
-    return with_room(
-        TranspositionTable(np.zeros(1024, _ENTRY), np.zeros(8192, _STEP), np.zeros(1, _COUNTS))
-    )
+    entries, steps, counts = np.zeros(1024, _ENTRY), np.zeros(8192, _STEP), np.zeros(1, _COUNTS)
+    return with_room(TranspositionTable(entries, steps, counts))
 
 
 def with_room(table: TranspositionTable) -> TranspositionTable:
