@@ -9,6 +9,8 @@ import numpy as np
 
 from cardhall.agents import load
 from cardhall.agents.big_small.solver.positions import Mix, Stages, stages_by_role
+from cardhall.agents.foreign.functions import attribute_of
+from cardhall.agents.mixes import stated_chances
 from cardhall.envs.big_small import NO_CARD, Rules, View, bet
 from cardhall.envs.big_small.rules import MAX_CARDS, is_legal
 from cardhall.envs.big_small.view import BET, CARD, DEALER_CARD
@@ -33,15 +35,12 @@ class Opponent:
         self.samples = whole_number("samples", samples, 2, _VIEWS_AT_ONCE)
         self.estimated = False  # whether any probabilities so far came from answers that varied
         self.reseed(seed)
-        policy = self.agent.policy
-        while hasattr(policy, "player"):  # an agent that was handed over ready-made is wrapped
-            policy = getattr(policy.player, "policy", policy.player)
-        self._stated: Callable[[View], Mix] | None = getattr(policy, "mix", None)
+        self._states_mix = attribute_of(self.agent.policy, "mix") is not None
 
     @property
     def width(self) -> int:
         """About how many moves a mix lists."""
-        return MAX_CARDS if self._stated else self.samples
+        return MAX_CARDS if self._states_mix else self.samples
 
     def reseed(self, seed: int) -> None:
         self.agent.reseed(derive_seed(seed, "opponent"))
@@ -58,27 +57,21 @@ class Opponent:
             dealer_left=view.dealer_left[:, ::-1].copy(),
             chips=view.chips[:, ::-1].copy(),
         )
-        return self._checked(across, lambda seen: seen)
+        return self._mix(across, lambda seen: seen)
 
     def mix_in(self, stages: Stages, role: int) -> Mix:
         """In positions with no history. Each sample gets a made-up one that fits the cards."""
-        return self._checked(stages.view(self.rules, role), self._with_history)
+        return self._mix(stages.view(self.rules, role), self._with_history)
 
-    def _checked(self, view: View, shown: Callable[[View], View]) -> Mix:
-        mix = self._stated(view) if self._stated else self._sampled(view, shown)
-        moves, chances = np.array(mix.moves, np.int64), np.array(mix.chances, np.float64)
-        if moves.ndim != 2 or moves.shape != chances.shape or len(moves) != len(view):
-            raise self._failure("must state moves and chances of one shape, with a row a game")
-        if not ((chances >= 0).all() and np.allclose(chances.sum(axis=1), 1)):
-            raise self._failure("stated chances that do not add up to 1")
-        columns = view.hands[:, :1], view.chips[:, :1], view.contesting[:, None]
-        if (wrong := ~is_legal(moves, *columns) & (chances > 0)).any():
-            row, column = np.argwhere(wrong)[0]
-            move = view.move_text(moves[row, column])
-            raise self._failure(f"made the illegal move {move!r} at {view.readable(row)}")
-        return Mix(moves, chances)
-
-    def _sampled(self, view: View, shown: Callable[[View], View]) -> Mix:
+    def _mix(self, view: View, shown: Callable[[View], View]) -> Mix:
+        if self._states_mix and (stated := stated_chances(self.agent, view)) is not None:
+            rows = view.legal.rows[stated > 0]
+            columns = np.arange(len(rows)) - rows.searchsorted(rows)
+            shape = len(view), columns.max() + 1
+            mix = Mix(np.zeros(shape, np.int64), np.zeros(shape))
+            mix.moves[rows, columns] = view.legal.moves[stated > 0]
+            mix.chances[rows, columns] = stated[stated > 0]
+            return mix
         rows = np.arange(len(view)).repeat(self.samples)
         parts = np.array_split(rows, 1 + len(rows) // _VIEWS_AT_ONCE)
         answers = np.concatenate([self._answers(shown(view[part])) for part in parts])
@@ -94,6 +87,12 @@ class Opponent:
             raise self._failure(f"raised {cause!r}") from error
         if moves.shape != (len(view),) or moves.dtype.kind not in "iu":
             raise self._failure("must answer with one whole-number move for each game")
+        moves = moves.astype(np.int64)
+        legal = is_legal(moves, view.hands[:, 0], view.chips[:, 0], view.contesting)
+        if not legal.all():
+            row = int(legal.argmin())
+            move = view.move_text(moves[row])
+            raise self._failure(f"made the illegal move {move!r} at {view.readable(row)}")
         return moves
 
     def _with_history(self, view: View) -> View:

@@ -1,3 +1,4 @@
+from dataclasses import astuple
 from functools import cache
 
 import numpy as np
@@ -69,6 +70,14 @@ def test_the_exact_strategy_cannot_be_exploited(chips, value):
     assert found.exact
     assert abs(found.mean) < 1e-6
     assert found.contesting_first == pytest.approx(value, abs=1e-6)
+
+
+def test_a_mix_may_be_stated_as_a_pair_of_arrays_or_on_a_function():
+    def play(turn):
+        raise AssertionError("an agent that states its mix is not asked for moves")
+
+    play.mix = lambda view: astuple(Uniform().mix(view))
+    assert exploitability(play, TINY) == exploitability(Uniform, TINY)
 
 
 def test_an_agent_that_states_no_chances_is_sampled_and_marked():
