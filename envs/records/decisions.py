@@ -126,7 +126,7 @@ def _encoding_of(record: Record, options: dict[str, Any]) -> Encoding[Any]:
 
 def _kind(game: Game, encoding: Encoding[Any]) -> tuple[object, ...]:
     """What records must share, for their rows to mean the same."""
-    house_rules = {}
+    house_rules: dict[str, Any] = {}
     if getattr(encoding, "actions", None) == "full":  # these ids depend on the rules
         house_rules = getattr(encoding.rules, "house_switches", {})
     return game.name, encoding.layout.size, encoding.action_count, house_rules
