@@ -77,12 +77,12 @@ class AgentPool:
         return exact
 
     def loads(self, game: RoomGame, name: str) -> bool:
-        """A saved table may seat an agent that this room was not given."""
+        """Whether the agent can play. A saved table may seat one that this room was not given."""
         offer = self.offers(game).get(name)
         return offer is not None and offer.loads
 
     async def check(self, game: RoomGame, name: str) -> bool:
-        """Load one of the user's agents in an agents' process. True if that changes `loads`."""
+        """Loads one of the user's agents in a worker. Returns whether that changed `loads`."""
         offer = self.offers(game).get(name)
         if offer is None or not offer.own:
             return False
@@ -146,7 +146,7 @@ def _loadable(sources: Sequence[str]) -> dict[str, list[str]]:
 
 
 def _own(game: str, sources: list[str]) -> dict[str, Offer]:
-    """Each is named by as little of its path as tells it apart, since clients learn the name."""
+    """The user's agents. Clients see the names, so each is the shortest unique end of its path."""
     paths = {Path(os.path.abspath(user_path(each))): each for each in sources}  # noqa: PTH100
     offers: dict[str, Offer] = {}
     for path, source in paths.items():

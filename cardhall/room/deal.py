@@ -20,7 +20,7 @@ class Occupant:
 
 @dataclass(frozen=True)
 class Deal:
-    """Seats here are the engine's, which leave out whoever was not dealt in."""
+    """One game at a table. Its seats are the engine's, which leave out anyone not dealt in."""
 
     game: RoomGame
     engine: Engine[Any, Any]
@@ -55,7 +55,7 @@ class Deal:
 
     @cached_property
     def view(self) -> View:
-        """The mover's."""
+        """What the seat that is to move can see."""
         view: View = self.engine.view()
         return view
 

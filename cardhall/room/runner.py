@@ -38,7 +38,7 @@ class TableRunner:
                 await self._wait_out(error)
 
     async def _wait_out(self, error: Exception) -> None:
-        """Its cause, such as a full disk, may pass. It is reported once a turn."""
+        """Waits before a retry, as a cause like a full disk may pass. Reports it once a turn."""
         table = self._live.table
         if self._failed_turn != table.turn:
             self._failed_turn = table.turn

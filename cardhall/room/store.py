@@ -115,7 +115,7 @@ class Store:
             self._pay(player, STARTING_MONEY - self.account(player).money)
 
     def add_table(self, table: CardTable) -> CardTable:
-        """Gives it a number that no table has had."""
+        """Saves a new table, under a number that no table has had."""
         with self._writing():
             state = json.dumps(_write_table(table))
             row = self._db.execute("INSERT INTO tables (state) VALUES (?)", (state,))
@@ -143,7 +143,7 @@ class Store:
         return table
 
     def summaries(self, before: int, count: int) -> list[Json]:
-        """Of finished games, the latest first."""
+        """Summaries of finished games, the latest first."""
         query = "SELECT summary FROM games WHERE id < ? ORDER BY id DESC LIMIT ?"
         with self.reading():
             return [json.loads(summary) for (summary,) in self._rows(query, before, count)]

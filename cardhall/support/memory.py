@@ -19,7 +19,7 @@ def require_memory(games: int, bytes_per_game: int) -> None:
 
 
 def memory_lacking(needed: int) -> str:
-    """Nothing if that many bytes fit, and otherwise the end of a sentence that says so."""
+    """The memory needed and available, for an error message. Empty if that many bytes fit."""
     if needed <= _SURELY_FITS or needed <= (available := _available_bytes()):
         return ""
     return f"{needed / 1e9:,.1f} GB of memory, but {available / 1e9:,.1f} GB is available"

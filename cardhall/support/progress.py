@@ -14,7 +14,7 @@ _SECONDS_BETWEEN_LINES = 15
 
 @contextmanager
 def progress_bar(title: str, shown: bool = True) -> Iterator[Report]:
-    """On standard error. It becomes plain lines when that is no terminal."""
+    """Shows progress on standard error: as a bar on a terminal, and otherwise as plain lines."""
     if not shown:
         yield lambda done, note: None
         return
