@@ -139,6 +139,7 @@ def test_what_cannot_be_done_with_it_gets_one_line(line, cause, capsys):
     ("parts", "cause"),
     [
         (("big2", nim.Nim, nim.Encoding), "already named"),
+        (("nim", nim.Nim, nim.Encoding), "already named"),
         (("my game", nim.Nim, nim.Encoding), "takes letters"),
         (("swapped", nim.Encoding, nim.Nim), "subclass of Engine"),
     ],

@@ -73,7 +73,7 @@ class Curve(Tabular):
                     [point[key] for point in own] for key in ("steps", "mean", "low", "high")
                 )
                 label = f"{curve.title}, " * bool(others) + f"against {opponent}"
-                axes.plot(steps, mean, marker=".", label=plots.plain(label))
+                axes.plot(steps, mean, marker=".", label=plots.escaped(label))
                 axes.fill_between(steps, low, high, alpha=0.2)
         axes.axhline(0, color="black", linewidth=0.8)
         axes.set(xlabel="steps", ylabel="payoff a game")

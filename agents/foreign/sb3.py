@@ -47,7 +47,7 @@ _TRIAL_STEPS = 12
 
 
 @dataclass(frozen=True)
-class Inputs:
+class Preprocessor:
     """Makes a model's inputs from an env's observations and masks."""
 
     as_dict: bool
@@ -61,15 +61,15 @@ class Inputs:
             batch = transform(batch)
         return batch
 
-    def then(self, transform: Transform) -> "Inputs":
+    def then(self, transform: Transform) -> "Preprocessor":
         return replace(self, transforms=(*self.transforms, transform))
 
 
 @dataclass(frozen=True)
-class Training:
+class TrainingSetup:
     encoding: Encoding[Any]
     guessed: bool  # there was no env to ask, so the rules and the action space are unknown
-    inputs: Inputs
+    inputs: Preprocessor
 
 
 class PlainObservations:
@@ -89,11 +89,11 @@ class PlainObservations:
         return bool(in_range) and all((each == (each != 0)).all() for each in flags)
 
 
-def training_of(game: Game, model: Any, name: str) -> Training:
+def training_of(game: Game, model: Any, name: str) -> TrainingSetup:
     env = model.get_env() if hasattr(model, "get_env") else None
-    outer, base = _peeled(env, vec_env.VecEnvWrapper, "venv")
+    outer, base = _unwrapped(env, vec_env.VecEnvWrapper, "venv")
     single = base.envs[0] if isinstance(base, vec_env.DummyVecEnv) else base
-    inner, core = _peeled(single, gymnasium.Wrapper, "env")
+    inner, core = _unwrapped(single, gymnasium.Wrapper, "env")
     if is_ours := isinstance(core, SingleEnv | SB3Env):
         if core.game.name != game.name:
             raise InputError(f"{name} was not trained on the observations of {game.name}")
@@ -102,7 +102,7 @@ def training_of(game: Game, model: Any, name: str) -> Training:
     else:
         encoding = _encoding_in(base, name)
         space = (model if base is None else base).observation_space
-        inputs = Inputs(isinstance(space, Dict))
+        inputs = Preprocessor(isinstance(space, Dict))
     for wrapper in outer:
         inputs = _through_vec_wrapper(wrapper, core if is_ours else None, inputs, model, name)
 
@@ -113,17 +113,17 @@ def training_of(game: Game, model: Any, name: str) -> Training:
     latest = _flat(unnormalised if any(each.norm_obs for each in normalisers) else latest)
     guessed = encoding is None
     if not is_ours:
-        encoding = _fitting(game, encoding, space, latest, name)
-    telling = latest is not None and not (is_ours and inputs.transforms)
-    if forgotten or (telling and not PlainObservations(game, encoding).include(latest)):
+        encoding = _inferred_encoding(game, encoding, space, latest, name)
+    can_check = latest is not None and not (is_ours and inputs.transforms)
+    if forgotten or (can_check and not PlainObservations(game, encoding).include(latest)):
         raise InputError(
             f"{name} was trained on observations that VecNormalize or another wrapper had changed; "
             "load it with that wrapper, as in MaskablePPO.load(file, VecNormalize.load(stats, env))"
         )
-    return Training(encoding, guessed, inputs)
+    return TrainingSetup(encoding, guessed, inputs)
 
 
-def _peeled(env: Any, kind: type, link: str) -> tuple[list[Any], Any]:
+def _unwrapped(env: Any, kind: type, link: str) -> tuple[list[Any], Any]:
     """The wrappers of that kind, innermost first, and what they wrap."""
     found: list[Any] = []
     while isinstance(env, kind):
@@ -150,7 +150,7 @@ def _encoding_in(env: Any, name: str) -> Any:
     return None
 
 
-def _fitting(game: Game, told: Any, space: Any, latest: Any, name: str) -> Encoding[Any]:
+def _inferred_encoding(game: Game, told: Any, space: Any, latest: Any, name: str) -> Encoding[Any]:
     """The encoding that an env told of, or else the one that the model's inputs point to."""
     candidates = [told or game.configure()]
     for option in () if told else dataclasses.fields(candidates[0]):
@@ -180,8 +180,8 @@ def _opening(game: Game, encoding: Encoding[Any]) -> Floats:
     return observation
 
 
-def _through_gymnasium(chain: Sequence[Any], core: Any, name: str) -> Inputs:
-    inputs = Inputs(isinstance(core.observation_space, Dict))
+def _through_gymnasium(chain: Sequence[Any], core: Any, name: str) -> Preprocessor:
+    inputs = Preprocessor(isinstance(core.observation_space, Dict))
     chain = [each for each in chain if not isinstance(each, _LEAVE_OBSERVATIONS)]
     if not chain:
         return inputs
@@ -192,14 +192,16 @@ def _through_gymnasium(chain: Sequence[Any], core: Any, name: str) -> Inputs:
             if isinstance(wrapper, gymnasium.ObservationWrapper):
                 below = wrapper.env
                 spaces = {n: getattr(below, n) for n in ("observation_space", "action_space")}
-                alone = _moved(wrapper, below, SimpleNamespace(**spaces))
+                alone = _rewrapped(wrapper, below, SimpleNamespace(**spaces))
                 inputs = inputs.then(partial(_row_by_row, alone.observation))
-            env = _moved(wrapper, wrapper.env, env)
+            env = _rewrapped(wrapper, wrapper.env, env)
             _try_out(vec_env.DummyVecEnv([lambda env=env: env]), fresh, inputs)  # type: ignore[misc]
     return inputs
 
 
-def _through_vec_wrapper(wrapper: Any, core: Any, inputs: Inputs, model: Any, name: str) -> Inputs:
+def _through_vec_wrapper(
+    wrapper: Any, core: Any, inputs: Preprocessor, model: Any, name: str
+) -> Preprocessor:
     if isinstance(wrapper, vec_env.VecNormalize):
         return inputs.then(_normaliser(wrapper, model, name)) if wrapper.norm_obs else inputs
     if isinstance(wrapper, vec_env.VecExtractDictObs):
@@ -210,7 +212,9 @@ def _through_vec_wrapper(wrapper: Any, core: Any, inputs: Inputs, model: Any, na
                 raise ValueError
             if core is not None:
                 fresh = SB3Env(core.game, wrapper.num_envs, [Agent(uniform)], **_options(core))
-                _try_out(_moved(wrapper, wrapper.venv, fresh), fresh, Inputs(as_dict=False))
+                _try_out(
+                    _rewrapped(wrapper, wrapper.venv, fresh), fresh, Preprocessor(as_dict=False)
+                )
     return inputs
 
 
@@ -248,7 +252,7 @@ def _options(core: Any) -> dict[str, Any]:
     return {"illegal": "raise"} | {name: getattr(core.encoding, name) for name in names}
 
 
-def _moved(wrapper: Any, old: Any, new: Any) -> Any:
+def _rewrapped(wrapper: Any, old: Any, new: Any) -> Any:
     """A copy of a wrapper, around `new` in place of `old`, whose statistics stand still."""
     members = vars(wrapper).get("class_attributes")  # SB3's list of them cannot be copied
     copy = object.__new__(type(wrapper))
@@ -258,7 +262,7 @@ def _moved(wrapper: Any, old: Any, new: Any) -> Any:
     return copy
 
 
-def _try_out(env: Any, core: Any, inputs: Inputs) -> None:
+def _try_out(env: Any, core: Any, inputs: Preprocessor) -> None:
     """Raises unless `env`, a wrapping of `core`, takes its actions and shows `inputs` of it."""
     rng = np.random.default_rng(0)
     env.seed(0)

@@ -20,7 +20,7 @@ from cardhall.agents.agent import Agent
 from cardhall.agents.foreign.functions import move_of
 from cardhall.envs.core.arrays import Ints
 from cardhall.envs.core.players import TurnError, name_of
-from cardhall.envs.core.registry import find_game, game_names
+from cardhall.envs.core.registry import all_games
 from cardhall.envs.core.view import View
 from cardhall.support.errors import IllegalMoveError, InputError, brief, whole_number
 
@@ -112,14 +112,14 @@ class TextPolicy:
         if not hasattr(turn, "prompt"):
             raise InputError("this game's turns have no prompt")
         prompt = turn.prompt(self.version)
-        loop, places = _event_loop(os.getpid())
-        place = places.setdefault(self, asyncio.Semaphore(self.at_once))
-        return asyncio.run_coroutine_threadsafe(self._in_turn(place, view, turn, prompt), loop)
+        loop, semaphores = _event_loop(os.getpid())
+        semaphore = semaphores.setdefault(self, asyncio.Semaphore(self.at_once))
+        return asyncio.run_coroutine_threadsafe(self._in_turn(semaphore, view, turn, prompt), loop)
 
     async def _in_turn(
-        self, place: asyncio.Semaphore, view: View, turn: Any, prompt: str
+        self, semaphore: asyncio.Semaphore, view: View, turn: Any, prompt: str
     ) -> Answer | BaseException:
-        async with place:
+        async with semaphore:
             try:
                 return await self._converse(view, turn, prompt)
             except (Exception, SystemExit, KeyboardInterrupt) as error:
@@ -230,7 +230,7 @@ def _legal_move(spelling: str, view: View) -> int:
     if move in view.legal.moves:
         return move
     reason = f"{view.move_text(move)} is not a legal move"
-    for engine in (find_game(name).engine for name in game_names()):
+    for engine in (game.engine for game in all_games()):
         if isinstance(view.rules, engine.rules_type) and hasattr(engine, "imagine"):
             try:
                 engine.imagine(view, seed=0).check([move])

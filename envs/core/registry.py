@@ -80,6 +80,9 @@ class Game:
     def __hash__(self) -> int:
         return hash(self.name)
 
+    def __deepcopy__(self, memo: object) -> "Game":
+        return self  # it never changes, and a search may copy an env at every node
+
     def __repr__(self) -> str:
         return f"Game({self.name!r}, version={self.version})"
 
@@ -92,7 +95,9 @@ class Game:
         return f"cardhall/{self.name.title().replace('-', '')}-v{self.version}"
 
     def rules(self, /, **switches: Any) -> Any:
-        return build(self.engine.rules_type, switches, what="rule")
+        """The game's `Rules`. Switches override a whole one that is given as `rules`."""
+        base = switches.pop("rules", None)
+        return build(self.engine.rules_type, switches, base=base, what="rule")
 
     def configure(self, /, **options: Any) -> Encoding[Any]:
         """The encoding, with its rules, that a mix of rule and encoding options describes."""
@@ -101,9 +106,8 @@ class Game:
         for name in options:
             if name not in known:
                 raise unknown("option", name, known)
-        switches = {name: options.pop(name) for name in rule_names if name in options}
-        rules = build(self.engine.rules_type, switches, base=options.pop("rules", None))
-        return self.encoding(rules, **options)
+        switches = {name: options.pop(name) for name in (*rule_names, "rules") if name in options}
+        return self.encoding(self.rules(**switches), **options)
 
 
 _GAMES: dict[str, Game] = {}
@@ -119,14 +123,15 @@ def add_game(game: Game) -> bool:
     if (first := _GAMES.get(_key(game.name))) is None:
         _GAMES[_key(game.name)] = game
         return True
-    parts = (
-        (first.engine, game.engine),
-        (first.encoding, game.encoding),
-        (first.scene, game.scene),
-    )
-    if first != game and not any(is_imported_again(*pair) for pair in parts):
+    pairs = zip(_identity(first), _identity(game), strict=True)
+    if not all(old == new or is_imported_again(old, new) for old, new in pairs):
         raise InputError(f"another game is already named {game.name!r}")
     return False
+
+
+def _identity(game: Game) -> tuple[object, ...]:
+    code = game.engine, game.encoding, game.scene, game.recording and game.recording.describe
+    return *code, game.name, game.version, list(game.agents), game.baselines
 
 
 def is_imported_again(first: object, second: object) -> bool:

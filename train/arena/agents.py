@@ -14,6 +14,7 @@ from cardhall.agents.agent import refusals_named
 from cardhall.agents.foreign.functions import attribute_of
 from cardhall.agents.foreign.text import TextPolicy
 from cardhall.agents.loading import names
+from cardhall.agents.network import NetworkPolicy
 from cardhall.envs.core.players import take_turns
 from cardhall.envs.core.registry import Game
 from cardhall.support.errors import InputError, whole_number
@@ -22,9 +23,6 @@ from cardhall.support.options import option_names
 from cardhall.train.settings_file import saved_settings
 from cardhall.train.workers import Workers
 from cardhall.train.workers.tasks import dumps, loads
-
-# The policies of these modules keep no state and call no user's code, so an extra move is harmless.
-_BUILT_IN = ("cardhall.agents.big", "cardhall.agents.network")
 
 
 @dataclass(frozen=True)
@@ -58,7 +56,12 @@ class ArenaAgent:
 
     def require_playable(self, game: Game, rules: Any) -> None:
         """Tries one move, so that a refusal need not wait for this agent's first game."""
-        if str(getattr(self.agent.policy, "__module__", "")).startswith(_BUILT_IN):
+        # Only cardhall's own policies are sure to keep no state, so that an extra move is harmless.
+        sources = (source for source, _ in game.agents.values() if isinstance(source, str))
+        own = (each.rpartition(".")[0] for each in sources if each.startswith("cardhall."))
+        if str(getattr(self.agent.policy, "__module__", "")).startswith(
+            (NetworkPolicy.__module__, *own)
+        ):
             trial = Agent(self.agent.policy, self.agent.name, seed=0)
             with refusals_named([trial]):
                 take_turns(game.engine(1, rules, seed=0), trial, np.arange(1))

@@ -11,7 +11,7 @@ from cardhall.agents.loading import label
 from cardhall.envs.core.players import as_list, one_for_each
 from cardhall.envs.core.registry import Game, Suite, find_game
 from cardhall.support.errors import InputError, listed, unknown
-from cardhall.support.options import build, plain_key
+from cardhall.support.options import plain_key
 from cardhall.train.arena.agents import distinct
 from cardhall.train.arena.duplicate import Match
 from cardhall.train.arena.results import Comparison, Score, Scores, Tournament
@@ -105,7 +105,7 @@ def tournament(
     game, agents = find_game(game), listed("agents", agents)
     if not 2 <= len(agents) <= MAX_AGENTS:
         raise InputError(f"a tournament takes 2 to {MAX_AGENTS} agents, not {len(agents)}")
-    in_force = _rules_of(game, rules)
+    in_force = game.rules(**rules)
     names = _names(agents)
     cells = list(permutations(range(len(agents)), 2))
     pairings = tuple((row, *[column] * (in_force.players - 1)) for row, column in cells)
@@ -133,12 +133,6 @@ def tournament(
     return Tournament(dict(best_first), scores)
 
 
-def _rules_of(game: Game, options: dict[str, Any]) -> Any:
-    """From switches, which override a whole `Rules` under the key "rules"."""
-    switches = {name: value for name, value in options.items() if name != "rules"}
-    return build(game.engine.rules_type, switches, base=options.get("rules"), what="rule")
-
-
 def play_against(
     runner: MatchRunner,
     game: Game,
@@ -148,7 +142,7 @@ def play_against(
     rules: dict[str, Any],
 ) -> Any:
     """The `Score` of one side, or the `Comparison` of two. A side is an agent or `Runs`."""
-    in_force = _rules_of(game, rules)
+    in_force = game.rules(**rules)
     opponents = as_list(against)
     scored: list[Any] = []
     pairings, contrast = [], []

@@ -2,11 +2,12 @@
 
 import textwrap
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cardhall.support.terminal import inert
+from cardhall.train.report.estimate import Estimate
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -18,25 +19,17 @@ _NOTE_LETTERS_AN_INCH = 15.5
 _SHORT_LABEL = 3  # letters; a row of such labels fits under upright bars
 
 
-class Interval(Protocol):
-    @property
-    def mean(self) -> float: ...
-
-    @property
-    def margin(self) -> float: ...
-
-
 def new_plot(
     title: str, width: float = 7, height: float = 4, note: str = ""
 ) -> tuple["Figure", "Axes"]:
     """`note` goes under the plot, and says what it rests on."""
     from cardhall.train.report.figure import Figure
 
-    lines = textwrap.wrap(plain(note), int(_NOTE_LETTERS_AN_INCH * width))
+    lines = textwrap.wrap(escaped(note), int(_NOTE_LETTERS_AN_INCH * width))
     figure = Figure(figsize=(width, height + 0.15 * len(lines)), dpi=130)
     figure.set_layout_engine("constrained", w_pad=0.08, h_pad=0.07)
     axes = figure.subplots()
-    figure.suptitle(plain(title), x=0.01, ha="left", fontweight="bold")
+    figure.suptitle(escaped(title), x=0.01, ha="left", fontweight="bold")
     if lines:
         figure.supxlabel("\n".join(lines), x=0.01, ha="left", fontsize=8, color="#4b5563")
     axes.spines[["top", "right"]].set_visible(False)
@@ -45,14 +38,14 @@ def new_plot(
     return figure, axes
 
 
-def plain(text: str) -> str:
+def escaped(text: str) -> str:
     """A user's text, with no control characters, and no dollar signs that start mathematics."""
     return "\n".join(map(inert, text.split("\n"))).replace("$", r"\$")
 
 
 def bars(
     title: str,
-    series: Mapping[str, Mapping[str, Interval]],
+    series: Mapping[str, Mapping[str, Estimate]],
     unit: str,
     note: str,
     percent: bool = False,
@@ -68,9 +61,9 @@ def bars(
     for index, (name, values) in enumerate(series.items()):
         shift = thickness * (index - (len(series) - 1) / 2)
         places = [labels.index(label) + shift for label in values]
-        style = {"label": plain(name), "color": _COLOURS[index % len(_COLOURS)], "alpha": 0.72}
+        style = {"label": escaped(name), "color": _COLOURS[index % len(_COLOURS)], "alpha": 0.72}
         _draw_bars(axes, upright, places, list(values.values()), thickness, percent, style)
-    across.set_ticks(range(len(labels)), [plain(label) for label in labels])
+    across.set_ticks(range(len(labels)), [escaped(label) for label in labels])
     across.set_inverted(not upright)
     along.set_label_text(unit)
     along.grid(alpha=0.3)
@@ -88,7 +81,7 @@ def _draw_bars(
     axes: "Axes",
     upright: bool,
     places: list[float],
-    values: list[Interval],
+    values: list[Estimate],
     thickness: float,
     percent: bool,
     style: dict[str, Any],
@@ -102,21 +95,21 @@ def _draw_bars(
 
 
 def heat_map(
-    title: str, names: Sequence[str], cells: Mapping[tuple[str, str], Interval], note: str
+    title: str, names: Sequence[str], cells: Mapping[tuple[str, str], Estimate], note: str
 ) -> "Figure":
     """Payoffs by row and column."""
     side = 2.0 + 0.65 * len(names)
     figure, axes = new_plot(title, side + 1.5, side, note)
     means = np.full((len(names), len(names)), np.nan)
-    reach = max(1e-9, *(abs(cell.mean) for cell in cells.values()))
+    limit = max(1e-9, *(abs(cell.mean) for cell in cells.values()))
     for (agent, against), cell in cells.items():
         row, column = names.index(agent), names.index(against)
         means[row, column] = cell.mean
-        colour = "white" if abs(cell.mean) > 0.6 * reach else "black"
+        colour = "white" if abs(cell.mean) > 0.6 * limit else "black"
         label = f"{cell.mean:+.2f}\n± {cell.margin:.2f}"
         axes.text(column, row, label, ha="center", va="center", color=colour, fontsize=9)
-    image = axes.imshow(means, cmap="RdBu", vmin=-reach, vmax=reach, aspect="auto")
-    labels = [plain(name) for name in names]
+    image = axes.imshow(means, cmap="RdBu", vmin=-limit, vmax=limit, aspect="auto")
+    labels = [escaped(name) for name in names]
     axes.set_xticks(range(len(names)), labels, rotation=30, ha="right")
     axes.set_yticks(range(len(names)), labels)
     axes.set(xlabel="against a table of", ylabel="agent")

@@ -8,8 +8,8 @@ from cardhall.envs.core import bits
 from cardhall.envs.core.arrays import Floats
 from cardhall.envs.core.seeds import derive_seed, game_seeds, shuffled
 from cardhall.support.errors import InputError, brief
-from cardhall.train.arena.results import Estimate
 from cardhall.train.big2.study.games import Games
+from cardhall.train.report.estimate import Estimate
 from cardhall.train.report.findings import Findings
 
 _PLACES = ("leads", "second", "third", "fourth")

@@ -14,7 +14,7 @@ from cardhall.envs.core.legal import NO_MOVE
 from cardhall.envs.core.players import play_on
 from cardhall.envs.core.seeds import checked_seed, derive_seed
 from cardhall.support.errors import InputError, whole_number
-from cardhall.train.arena.results import Estimate
+from cardhall.train.report.estimate import Estimate
 from cardhall.train.report.findings import Findings
 
 Cases = Mapping[str, Estimate | None]
