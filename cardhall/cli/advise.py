@@ -36,7 +36,7 @@ def add_parser(commands: arguments.Commands) -> None:
     )
     flags = {
         game.name: resolve_name(game.position_reader).add_arguments(
-            parser.add_argument_group(f"the rest of a position in {game.name}")
+            parser.add_argument_group(f"a position in {game.name}")
         )
         for game in all_games()
         if game.position_reader

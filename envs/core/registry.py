@@ -62,7 +62,7 @@ class Game:
     version: int = 0
 
     _: KW_ONLY
-    agents: Mapping[str, tuple[Any, str]] = field(default_factory=dict)  # name: (agent, summary)
+    agents: Mapping[str, tuple[Any, str]] = field(default_factory=dict)  # (agent, text) by name
     baselines: tuple[str, ...] = ("random",)  # the default opponents, weakest first
     variants: tuple[Fields, ...] = ({},)  # the rules that self-play mixes equally
     benchmarks: Sequence[Suite] = ()  # oldest first

@@ -18,20 +18,21 @@ SPECIAL = {"__call__", "__enter__", "__getitem__", "__len__"}
 INTERNAL = {
     "AECEnv": "__init__",
     "Champion": "stage_games stage_values strategy",
-    "Encoding": "checked_action reads_history stepper",
-    "Engine": "players_to_move records",
+    "Encoding": "checked_action loops reads_history stepper",
+    "Engine": "loops players_to_move records view_type",
     "FittedValues": "__init__ networks sweep",
-    "Game": "advisor benchmarks chance features luck position_reader rule_values rules_summary "
-    "solver variants",
+    "cardhall.Game": "advisor benchmarks chance features luck position_reader rule_values "
+    "rules_summary solver variants",
     "Games": "estimate findings gains payoffs_after payoffs_with sample shares turns "
     "unassisted_payoffs",
     "Mix": "by_move",
     "MoveScoringPolicy": "evaluate_actions export forward get_distribution predict_values",
+    "Rules": "house_switches",
     "Sets": "bomb family lowest_single",
     "Settings": "completed for_new_run keeps_latest learner starting_policy",
     "SingleEnv": "__init__",
     "VectorEnv": "__init__",
-    "View": "notes packed_history require_history with_history",
+    "View": "loops notes packed_history require_history with_history",
     "Workers": "in_this_process optional pickler",
     "Writer": "write_lines",
 }
@@ -101,7 +102,7 @@ def _class(name, kind):
     own = [each for each in kind.__mro__ if _is_ours(each) and each not in inherited]
     known = {member for base in inherited if _is_ours(base) for member in _members(base)}
     members = {key: value for each in reversed(own) for key, value in _members(each).items()}
-    hidden = known | set(INTERNAL.get(name, "").split())
+    hidden = known | _internal(name, kind)
     bases = (base for each in own for base in each.__bases__ if base not in own)
     return Name(
         name,
@@ -112,12 +113,16 @@ def _class(name, kind):
     )
 
 
+def _internal(name, kind):
+    return {*INTERNAL.get(name, "").split(), *INTERNAL.get(_home(kind), "").split()}
+
+
 def _constructor(kind):
     """Empty if it is a built-in one, or if it takes internals that only the package has."""
     if not inspect.isfunction(kind.__init__):
         return ""
     _, *parameters = inspect.signature(kind.__init__).parameters.values()
-    hidden = INTERNAL.get(kind.__name__, "").split()
+    hidden = _internal(kind.__name__, kind)
     parameters = [e for e in parameters if not (e.kind == e.KEYWORD_ONLY and e.name in hidden)]
     internal = any(each.name.startswith("_") or each.name in hidden for each in parameters)
     return "" if internal else _parameters(parameters)

@@ -60,15 +60,18 @@ def commands_page():
         if command.prog in about:
             summary = about[command.prog]
             parts.append(f"{summary[0].upper()}{summary[1:]}. {command.description or ''}".strip())
-        if rows := [_row(action) for action in _arguments(command)]:
+        if rows := [_row(command, action) for action in _arguments(command)]:
             parts.append("\n".join(["| argument | meaning |", "|---|---|", *rows]))
     page = (ROOT / "docs/commands.md").read_text()
     head, marker, _ = page.partition("<!-- commands -->\n")
     return head + marker + "\n\n".join(parts) + "\n<!-- end -->\n"
 
 
-def _row(action):
+def _row(command, action):
     meaning = (action.help or "") % vars(action)
+    for group in command._action_groups[2:]:  # those after argparse's own two
+        if action in group._group_actions:
+            meaning = f"{group.title}: {meaning}"
     if action.dest == "rule":  # its help lists every game's rules
         meaning = "change a rule of the game; may repeat"
     return "| " + " | ".join(t.replace("|", r"\|") for t in (f"`{_usage(action)}`", meaning)) + " |"

@@ -9,7 +9,7 @@ import numpy as np
 from cardhall.envs.core.arrays import Bools, Ints
 from cardhall.support.tables import Table, Tabular
 from cardhall.train.report import plots
-from cardhall.train.report.estimate import Estimate as Estimate
+from cardhall.train.report.estimate import Estimate
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -13,8 +13,8 @@ from cardhall.envs.big_small import QUICK_ROUNDS, Rules
 from cardhall.envs.big_small import actions as ladder
 from cardhall.envs.core.arrays import Bools, Floats, Ints
 from cardhall.support.tables import Table
-from cardhall.train.arena.results import Estimate
 from cardhall.train.big_small.study import WAYS, Rounds, opening_values, self_play
+from cardhall.train.report.estimate import Estimate
 from cardhall.train.report.plots import new_plot
 
 if TYPE_CHECKING:
