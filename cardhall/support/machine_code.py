@@ -115,7 +115,7 @@ def _type_of_borrowed(context: Any) -> Any:
     return lambda array: types.Array(array.dtype, array.ndim, array.layout)
 
 
-@lower_builtin(borrowed, types.Array)
+@lower_builtin(borrowed, types.Array)  # type: ignore[untyped-decorator]
 def _borrowed(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, values[0])
     array.meminfo = array.meminfo.type(None)  # which holds the count
@@ -128,7 +128,7 @@ def _type_of_local_record(context: Any) -> Any:
     return lambda record_type: record_type.dtype
 
 
-@lower_builtin(local_record, types.DType)
+@lower_builtin(local_record, types.DType)  # type: ignore[untyped-decorator]
 def _local_record(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     with builder.goto_entry_block():
         record = builder.alloca(context.get_data_type(signature.return_type))
