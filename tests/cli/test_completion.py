@@ -43,7 +43,7 @@ def tab(tmp_path, monkeypatch):
     [
         ("ex", "exploit export"),
         ("play big", "big2 big-small"),
-        ("advise ", "big2 big-small"),
+        ("advise b", "big2 big-small"),
         ("train big2 --algo ", "ppo self-play"),
         ("evaluate big2 expert --ag", "--against"),
         ("evaluate big2 exp", "expert expert-v1"),
