@@ -16,7 +16,7 @@ from cardhall.support.terminal import inert
 from cardhall.train.report import plots
 from cardhall.train.report.csv_text import read_csv
 from cardhall.train.report.estimate import Estimate, with_margin
-from cardhall.train.runs.folder import CHECKPOINT_FILE, CURVE_FILE, check_point, read_checkpoint
+from cardhall.train.training_state import CHECKPOINT_FILE, CURVE_FILE, check_point, read_checkpoint
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -20,7 +20,7 @@ from cardhall.support.files import write_atomically
 from cardhall.support.terminal import inert
 from cardhall.train.curve import Curve
 from cardhall.train.report.csv_text import write_csv
-from cardhall.train.runs.folder import CURVE_FILE, CurvePoint
+from cardhall.train.training_state import CURVE_FILE, CurvePoint
 
 
 class Charts:

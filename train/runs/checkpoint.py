@@ -12,7 +12,7 @@ from torch.optim import Optimizer
 from cardhall.agents.saved import AGENT_FILE
 from cardhall.support.errors import InputError
 from cardhall.support.terminal import inert
-from cardhall.train.runs.folder import (
+from cardhall.train.training_state import (
     CHECKPOINT_FILE,
     CURVE_FILE,
     TrainingState,

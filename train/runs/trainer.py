@@ -20,7 +20,8 @@ from cardhall.support.progress import deferred_interrupt, progress_bar
 from cardhall.train.arena import Score, evaluate
 from cardhall.train.runs.charts import Charts
 from cardhall.train.runs.checkpoint import load_checkpoint, save_checkpoint, set_aside
-from cardhall.train.runs.folder import RunFolder, TrainingState
+from cardhall.train.runs.folder import RunFolder
+from cardhall.train.training_state import TrainingState
 
 
 class Update(NamedTuple):
