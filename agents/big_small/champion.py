@@ -36,7 +36,9 @@ class _Version:
 
 
 _V1 = _Version(1, False, search.MAX_SIZE, when_exact=Preference(), when_fitted=Preference())
-_GREEDY = Preference(risk_aversion=3, lead_weight=1.5, greed=1.5, all_in_when_sure=True)
+_GREEDY = Preference(
+    opponent_weight=0.0, risk_aversion=3, lead_weight=1.5, greed=1.5, all_in_when_sure=True
+)
 _V2 = _Version(
     weights=2,
     look_ahead=True,

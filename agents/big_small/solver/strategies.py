@@ -42,6 +42,8 @@ class Preference(NamedTuple):
     # Takes the place of `card_weight` when the chips are level. Equal cards would then draw with an
     # opponent who never stakes, and who lets every high card gain for free.
     level_card_weight: float = 1e-8
+    # The weight of the opponent's own preference for moves that do well against random play.
+    opponent_weight: float = 1e-8
     # The equal card pays the same against every bet, so many bets tie with it. A Bettor keeps the
     # other cards this much worse if it can, and then an error in their values costs nothing.
     margin: float = 0.0
@@ -103,27 +105,29 @@ def _add_bonuses(
     payoffs: Floats,
 ) -> None:
     chips, stack = games.contester_chips[stage], games.bettor_chips[stage]
-    utilities = np.zeros(len(cards) if role == CONTESTER else len(bets))  # to the Contester
+    weight = preference.level_card_weight if chips == stack else preference.card_weight
+    weight = weight if role == CONTESTER else preference.bet_weight
+    card_bonuses, bet_bonuses = np.zeros(len(cards)), np.zeros(len(bets))  # to the Contester
     for row, card in enumerate(cards):
         for column, call in enumerate(bets):
             gain, won = settle(card, games.dealer[stage], side_of(call) == BIG, stake_of(call))
             value = np.rint(payoffs[row, column] / _GRID) * _GRID
             lead = (chips + gain - stack - won) / (chips + gain + stack + won)
             if role == CONTESTER:
-                utilities[row] += _utility(preference, value, lead) / len(bets)
+                card_bonuses[row] += weight * _utility(preference, value, lead)
+                bet_bonuses[column] += preference.opponent_weight * value
             else:
                 odds = preference.greed if gain else 1
-                utilities[column] -= _utility(preference, -value, -lead) * odds / len(cards)
+                bet_bonuses[column] -= weight * _utility(preference, -value, -lead) * odds
+                card_bonuses[row] += preference.opponent_weight * value
                 value -= preference.margin * (card == games.dealer[stage])
             payoffs[row, column] = value
-    weight = preference.level_card_weight if chips == stack else preference.card_weight
-    weight = weight if role == CONTESTER else preference.bet_weight
     # The simplex takes payoffs from -1 to 1.
     scale = 1 + preference.margin + weight * preference.greed * (1 + preference.lead_weight)
     for row in range(len(cards)):
         for column in range(len(bets)):
-            payoffs[row, column] += weight * utilities[row if role == CONTESTER else column]
-            payoffs[row, column] /= scale
+            bonus = card_bonuses[row] / len(bets) + bet_bonuses[column] / len(cards)
+            payoffs[row, column] = (payoffs[row, column] + bonus) / scale
 
 
 @inlined
