@@ -3,6 +3,7 @@
 import io
 import marshal
 import pickle
+import random
 import site
 import sys
 import sysconfig
@@ -10,10 +11,12 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
-from types import CodeType, ModuleType
+from pkgutil import resolve_name
+from types import BuiltinMethodType, CodeType, MethodType, ModuleType
 from typing import Any, TypeVar
 
 import cloudpickle
+import numpy as np
 
 from cardhall.support.errors import InputError
 
@@ -32,6 +35,11 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: object) -> Any:
         if isinstance(value, CodeType):  # cloudpickle drops its file's name, which errors quote
             return marshal.loads, (marshal.dumps(value),)
+        if isinstance(value, MethodType | BuiltinMethodType):
+            # After `from random import choice`, a copy would have a generator that no seed sets.
+            for module in (random, np.random):
+                if vars(module).get(getattr(value, "__name__", "")) is value:
+                    return resolve_name, (f"{module.__name__}:{value.__name__}",)
         return super().reducer_override(value)
 
 

@@ -1,6 +1,7 @@
 import itertools
 import os
 import pickle
+import random
 import re
 import signal
 import subprocess
@@ -19,7 +20,7 @@ from benchmarks import nodes
 from cardhall import InputError
 from cardhall.train.workers import WorkerError, Workers
 from cardhall.train.workers.local import LocalProcesses
-from cardhall.train.workers.tasks import result_of
+from cardhall.train.workers.tasks import dumps, loads, result_of
 from tests.room.clients import eventually
 from tests.room.test_store import has_ended
 
@@ -127,6 +128,11 @@ def test_aborting_a_task_ends_what_it_started_and_frees_its_place(tmp_path):
         assert result_of(processes.wait(second)) == 1
         eventually(lambda: has_ended(child))
     assert len(list(tmp_path.iterdir())) == 1  # it was not run again
+
+
+@pytest.mark.parametrize("draw", [random.choice, random.random, np.random.choice, np.random.rand])
+def test_a_function_imported_from_random_still_uses_the_seeded_global_generator(draw):
+    assert loads(dumps(draw)) is draw
 
 
 @pytest.mark.parametrize(("count", "ray"), [(0, None), (1.5, None), (True, None), (None, 6379)])
