@@ -21,7 +21,7 @@ from cardhall.envs.big2.sets import PASS, Kind, Sets, all_sets
 from cardhall.envs.big2.state import MAX_TURNS, SCRATCH
 from cardhall.envs.big2.switches import Rules
 from cardhall.envs.big2.view import FACED, NOTES, View
-from cardhall.envs.core.arrays import Ints, Records
+from cardhall.envs.core.arrays import Bools, Ints, Records
 from cardhall.envs.core.compiled_game import CompiledEngine
 from cardhall.envs.core.engine import NOBODY, Games
 from cardhall.envs.core.legal import NO_MOVE
@@ -107,6 +107,9 @@ class Engine(CompiledEngine[View]):
         view.history = np.empty((len(games), MAX_TURNS), np.int16)
         view.notes = np.empty((len(games), NOTES), np.int16)
         _recall(self.records, games, view.history, view.notes)
+
+    def _details(self, results: Ints) -> dict[str, Ints | Bools]:
+        return {"cards_left": results[1], "assistant": results[2].astype(np.bool_)}
 
     def _refusal(self, game: int, move: int) -> str:
         now = situation(self.records[game], rule_book(self.rules)[0])

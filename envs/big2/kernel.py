@@ -34,7 +34,7 @@ from cardhall.envs.big2.state import (
 )
 from cardhall.envs.big2.switches import CHOICES, Rules
 from cardhall.envs.core import bits
-from cardhall.envs.core.arrays import FLAG, Ints, Record, Records
+from cardhall.envs.core.arrays import Ints, Record, Records
 from cardhall.envs.core.loops import Kernel, Loops
 from cardhall.support.compiled import compiled, elementwise, inlined, record_type
 from cardhall.support.errors import InputError
@@ -56,6 +56,9 @@ def rule_book(rules: Rules) -> Records:
     book.payment = CHOICES["payment"].index(rules.payment)
     book.moves = len(sets.cards)
     book.usual_moves = usual_moves(sets)
+    seats, offsets = np.ogrid[:MAX_PLAYERS, :MAX_PLAYERS]
+    book.seat_at[:] = np.where(offsets < rules.players, (seats + offsets) % rules.players, offsets)
+    book.offset_of[:] = (offsets - seats) % rules.players
     for place, run in enumerate(RUNS[rules.straights]):
         book.runs[place] = bits.mask_of(4 * RANKS.index(rank) for rank in run)
     book.singles[:] = sets.find(1 << np.arange(DECK_SIZE))
@@ -86,17 +89,17 @@ def _is_legal(game: GameState, move: int, rules: RuleBook) -> bool:
 
 
 @compiled
-def _write_result(game: GameState, rules: RuleBook, result: Record) -> None:
+def _write_result(game: GameState, rules: RuleBook, result: Ints) -> int:
     scratch = local_record(SCRATCH)
     debts = borrowed(scratch.debts)
     debts.fill(0)
     assistant = assistant_of(game, rules, borrowed(scratch.moves))
     settle(game, assistant, rules, debts)
-    result.winner = game.seat
-    for seat in range(MAX_PLAYERS):
-        result.payoffs[seat] = payoff_of(seat, debts)
-        result.cards_left[seat] = game.hands[seat].bit_count()
-        result.assistant[seat] = seat == assistant
+    for seat in range(rules.players):
+        result[0, seat] = payoff_of(seat, debts)
+        result[1, seat] = game.hands[seat].bit_count()
+        result[2, seat] = seat == assistant
+    return int(game.seat)
 
 
 @inlined
@@ -129,10 +132,8 @@ def _move_for(game: GameState, action: int, rules: RuleBook, options: Record) ->
 
 
 @inlined
-def _reward_of(result: Record, seat: int, rules: RuleBook, options: Record) -> float:
-    if options.win:
-        return float(win_reward(seat == result.winner, rules.players))
-    return float(result.payoffs[seat])
+def _reward_of(game: GameState, seat: int, payoff: int, rules: RuleBook, options: Record) -> float:
+    return float(win_reward(seat == game.seat, rules.players) if options.win else payoff)
 
 
 @elementwise
@@ -142,16 +143,10 @@ def win_reward(won: Any, players: int) -> Any:
 
 
 OPTIONS = record_type(full=np.bool_, win=np.bool_)
-_RESULT = record_type(
-    winner=np.int64,
-    payoffs=(np.int64, MAX_PLAYERS),
-    cards_left=(np.int64, MAX_PLAYERS),
-    assistant=(FLAG, MAX_PLAYERS),
-)
 _KERNEL = Kernel(
     state_type=STATE,
     sight_type=SIGHT,
-    result_type=_RESULT,
+    details=2,  # cards left, and who is the assistant
     move_type=np.dtype(np.int64),
     spare_moves=MOST_FOUND,
     deal=deal,
@@ -166,4 +161,4 @@ _KERNEL = Kernel(
     move_for=_move_for,
     reward_of=_reward_of,
 )
-LOOPS = Loops("big2", _KERNEL, rule_book)
+LOOPS = Loops(_KERNEL, rule_book)

@@ -60,18 +60,18 @@ SIGHT = record_type(  # a row of a `View`; a seat that is not in the game has ze
 @inlined
 def sight_of(game: GameState, rules: RuleBook, sight: Sight) -> None:
     """All that leaves a game for `sight.seat`. Of the other hands, that is their size."""
-    observer, players = sight.seat, rules.players
+    observer = sight.seat & 3  # the mask spares numba's tests for a negative index
     sight.hand = game.hands[observer]
     sight.table = game.table
     sight.turns = game.turns
     sight.opens_lowest = game.opens_lowest
-    sight.mover = _at_the_table(game.seat - observer + players, players)
-    sight.owner = _at_the_table(game.owner - observer + players, players)
+    sight.mover = rules.offset_of[observer, game.seat & 3]
+    sight.owner = rules.offset_of[observer, game.owner & 3]
     for offset in range(MAX_PLAYERS):
-        seat = np.uint64(_at_the_table(observer + offset, players) if offset < players else offset)
+        seat = rules.seat_at[observer, offset]
         sight.played[offset] = game.played[seat]
         sight.cards_left[offset] = game.hands[seat].bit_count()
-        sight.passed[offset] = game.passed >> np.int64(seat) & 1
+        sight.passed[offset] = game.passed >> int(seat) & 1
 
 
 @inlined
@@ -108,9 +108,3 @@ def _passes(sight: Sight) -> int:
     for seat in range(MAX_PLAYERS):
         passes |= int(sight.passed[seat]) << seat
     return passes
-
-
-@inlined
-def _at_the_table(seat: int, players: int) -> int:
-    """`seat % players`, for less than twice round the table, without a division."""
-    return seat - players if seat >= players else seat

@@ -108,18 +108,21 @@ def beats(move: Any, table: Any, rules: RuleBook) -> Any:
 def objection(move: int, now: Situation, rules: RuleBook) -> Objection:
     """Why a move is not allowed, if it is not."""
     cards = rules.cards[move]
-    if move == PASS:
-        return Objection.LEADER_PASSES if now.table == PASS else Objection.NONE
+    passes = move == PASS
     if cards & ~now.hand:
         return Objection.NOT_HELD
-    if now.required & ~cards:
-        return Objection.LOWEST_CARD_MISSING
-    if now.required and rules.opens_alone and cards != now.required:
-        return Objection.LOWEST_CARD_NOT_ALONE
+    if now.required and not passes:
+        if now.required & ~cards:
+            return Objection.LOWEST_CARD_MISSING
+        if rules.opens_alone and cards != now.required:
+            return Objection.LOWEST_CARD_NOT_ALONE
     guarding = rules.last_card and now.before_last_card and not now.required
     if guarding and rules.kind[move] == Kind.SINGLE and now.hand & rules.higher_cards[move]:
         return Objection.NOT_THE_HIGHEST_CARD
-    return Objection.NONE if beats(move, now.table, rules) else Objection.DOES_NOT_BEAT
+    # Anything beats an empty table, and a pass nothing else. So one test serves both kinds of move.
+    if passes == beats(move, now.table, rules):
+        return Objection.LEADER_PASSES if passes else Objection.DOES_NOT_BEAT
+    return Objection.NONE
 
 
 @inlined
@@ -142,10 +145,9 @@ def legal_moves(now: Situation, rules: RuleBook, moves: Ints) -> int:
 @inlined
 def next_seat(seat: int, passed: int, rules: RuleBook) -> int:
     """`passed` has a bit for each seat whose latest turn in this round was a pass."""
-    for _ in range(rules.players):
-        seat = seat + 1 if seat + 1 < rules.players else 0
-        if not (rules.pass_locks and passed >> seat & 1):
-            break
+    seat = int(rules.seat_at[seat & 3, 1])
+    for _ in range(rules.players - 1 if rules.pass_locks else 0):
+        seat = int(rules.seat_at[seat, passed >> seat & 1])
     return seat
 
 
@@ -155,7 +157,7 @@ def after_turn(
 ) -> tuple[int, int, int]:
     """Who is to move next, who owns the table and who has passed. The owner leads afresh."""
     owner = owner if move == PASS else seat
-    passed = passed | 1 << seat if move == PASS else passed & ~(1 << seat)
+    passed = passed & ~(1 << seat) | int(move == PASS) << seat
     seat = next_seat(seat, passed, rules)
     return seat, owner, 0 if seat == owner else passed
 

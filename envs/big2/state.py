@@ -53,6 +53,9 @@ RULE_BOOK = record_type(
     payment=np.int8,
     moves=np.int64,  # how many there are
     usual_moves=np.int64,  # each move below this is its own id in the compact action space
+    # Seats by table, as the compiler turns a wrap-around into a branch that is hard to predict.
+    seat_at=(np.uint8, (MAX_PLAYERS, MAX_PLAYERS)),  # by seat and offset; the offset, if unseated
+    offset_of=(np.uint8, (MAX_PLAYERS, MAX_PLAYERS)),  # by seat and the other seat
     runs=(np.int64, max(map(len, RUNS.values())) + 1),  # the straights in diamonds, and then 0
     singles=(np.int8, DECK_SIZE),  # by card
     higher_cards=(np.int64, FIRST_PAIR),  # by single

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from cardhall.envs.big2.cards import DIAMONDS
-from cardhall.envs.big2.sets import Kind
+from cardhall.envs.big2.sets import FIRST_PAIR, FIRST_TRIPLE, Kind
 from cardhall.envs.big2.state import RuleBook, move_of
 from cardhall.envs.core.arrays import Ints
 from cardhall.envs.core.bits import lowest_member
@@ -33,9 +33,9 @@ def larger_candidates(hand: int, table: int, rules: RuleBook, found: Ints, count
     kinds: Any = np.int64(rules.answers[table])
     high_enough = hand & -1 << 4 * int(rules.rank[table])
     if kinds >> Kind.PAIR & 1:
-        count = _of_one_rank(high_enough, 2, 0, rules, found, count)
+        count = _of_one_rank(high_enough, 2, rules, found, count)
     if kinds >> Kind.TRIPLE & 1:
-        count = _of_one_rank(high_enough, 3, 0, rules, found, count)
+        count = _of_one_rank(high_enough, 3, rules, found, count)
     if kinds & _LARGE and hand.bit_count() >= 4:
         count = _large_sets(hand, kinds, rules, found, count)
     return count
@@ -109,27 +109,27 @@ def _large_sets(hand: int, kinds: int, rules: RuleBook, found: Ints, count: int)
 
 
 @inlined
-def _of_one_rank(
-    hand: int, size: int, beside: int, rules: RuleBook, found: Ints, count: int
-) -> int:
-    """Every `size` cards of one rank, together with the cards `beside`."""
+def _of_one_rank(hand: int, size: int, rules: RuleBook, found: Ints, count: int) -> int:
+    """The pairs or the triples. Those of one rank lie side by side in the table of sets."""
+    first, each = (FIRST_PAIR, 6) if size == 2 else (FIRST_TRIPLE, 4)
     ranks = ranks_held(hand, size)
     while ranks:
-        pool = hand & 15 * (ranks & -ranks)
-        cards = _filled(0, pool, size)
-        while cards:
-            found[count] = move_of(cards | beside, rules)
-            count += 1
-            cards = _next_subset(cards, pool)
+        start = first + each * (lowest_member(ranks) >> 2)
+        for step in range(each):
+            found[np.uint64(count)] = start + step
+            count += rules.cards[start + step] & ~hand == 0
         ranks &= ranks - 1
     return count
 
 
 @compiled
 def _with_a_pair(pool: int, size: int, rest: int, rules: RuleBook, found: Ints, count: int) -> int:
+    """Every `size` cards of the pool, with every pair of the `rest`."""
     cards = _filled(0, pool, size)
     while cards:
-        count = _of_one_rank(rest, 2, cards, rules, found, count)
+        start, count = count, _of_one_rank(rest, 2, rules, found, count)
+        for place in range(start, count):
+            found[place] = move_of(cards | rules.cards[found[place]], rules)
         cards = _next_subset(cards, pool)
     return count
 

@@ -10,7 +10,7 @@ from cardhall.envs.big_small.position import Position, read_decks, read_position
 from cardhall.envs.big_small.rules import MAX_DEALER_CARDS, NO_CARD, Rules, open_round, refusal
 from cardhall.envs.big_small.view import View
 from cardhall.envs.core import bits
-from cardhall.envs.core.arrays import Ints, Records
+from cardhall.envs.core.arrays import Bools, Ints, Records
 from cardhall.envs.core.compiled_game import CompiledEngine
 from cardhall.envs.core.engine import Games
 from cardhall.envs.core.seeds import SeedLike
@@ -107,6 +107,9 @@ class Engine(CompiledEngine[View]):
 
     def _add_history(self, view: View, games: Ints) -> None:
         view.packed_history = self.records["history"][games, : self.rules.rounds].copy()
+
+    def _details(self, results: Ints) -> dict[str, Ints | Bools]:
+        return {"chips": results[1]}
 
     def _refusal(self, game: int, move: int) -> str:
         view = self.view(game)

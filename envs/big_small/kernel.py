@@ -52,11 +52,11 @@ def _is_legal(game: GameState, move: int, rules: RuleBook) -> bool:
 
 
 @inlined
-def _write_result(game: GameState, rules: RuleBook, result: Record) -> None:
-    result.winner = winner_of(game.chips[0], game.chips[1])
+def _write_result(game: GameState, rules: RuleBook, result: Ints) -> int:
     for seat in range(2):
-        result.payoffs[seat] = payoff_of(game.chips[seat], game.chips[1 - seat])
-        result.chips[seat] = game.chips[seat]
+        result[0, seat] = payoff_of(game.chips[seat], game.chips[1 - seat])
+        result[1, seat] = game.chips[seat]
+    return winner_of(game.chips[0], game.chips[1])
 
 
 @inlined
@@ -88,16 +88,15 @@ def _move_for(game: GameState, action: int, rules: RuleBook, options: Record) ->
 
 
 @inlined
-def _reward_of(result: Record, seat: int, rules: RuleBook, options: Record) -> float:
-    lead = result.chips[seat] - result.chips[1 - seat]
-    return float(result.payoffs[seat] if options.win else lead)
+def _reward_of(game: GameState, seat: int, payoff: int, rules: RuleBook, options: Record) -> float:
+    return float(payoff if options.win else game.chips[seat] - game.chips[1 - seat])
 
 
 OPTIONS = record_type(exact=np.bool_, tracker=np.bool_, win=np.bool_)
 _KERNEL = Kernel(
     state_type=STATE,
     sight_type=SIGHT,
-    result_type=record_type(winner=np.int64, payoffs=(np.int64, 2), chips=(np.int64, 2)),
+    details=1,  # chips
     move_type=np.dtype(np.int32),  # which halves the traffic, as a long stack has thousands of bets
     spare_moves=BETS_AT_ONCE,
     deal=deal,
@@ -112,4 +111,4 @@ _KERNEL = Kernel(
     move_for=_move_for,
     reward_of=_reward_of,
 )
-LOOPS = Loops("big_small", _KERNEL, rule_book)
+LOOPS = Loops(_KERNEL, rule_book)

@@ -1,12 +1,13 @@
 """The engine, view, encoding and stepper of a game whose `Loops` do the work."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
-from cardhall.envs.core.arrays import Bools, Floats, Ints, Records
+from cardhall.envs.core.arrays import Bools, Floats, Ints, Records, arrays_of
 from cardhall.envs.core.encoding import Encoding
 from cardhall.envs.core.engine import Engine, Games, Outcome, State
 from cardhall.envs.core.engine_input import checked_seats
@@ -74,15 +75,15 @@ class CompiledView(View):
             setattr(other, name, getattr(self, name).take(rows, axis=0))
         return other
 
+    def __getstate__(self) -> dict[str, Any]:
+        return arrays_of(self) | vars(self) | {"_sights": None}  # no copy may share the records
+
     def _current_sights(self) -> Records:
         """With the fields that have become arrays written back, as a user may have changed them."""
-        arrays = vars(self)
-        if self._seen_fields.isdisjoint(arrays):
-            return self._sights  # type: ignore[no-any-return]
-        if self._sights is None:
+        sights: Records = self._sights
+        arrays = self.__dict__
+        if sights is None:
             sights = np.zeros(len(self), self.loops.kernel.sight_type)
-        else:
-            sights = self._sights.take(np.arange(len(self)))  # quicker than `copy`, for records
         for name in self._seen_fields.intersection(arrays):
             column = _field(sights, name, self.rules.players)
             if column.shape != np.shape(arrays[name]):
@@ -146,12 +147,18 @@ class CompiledEngine(Engine[RecordState, ViewT]):
     ) -> ViewT:
         loops, rules, chosen = self.loops, self.rules, self._select(games)
         seats = _NO_SEATS if seats is None else checked_seats(seats, chosen, rules.players)
-        sights = np.empty(len(chosen), loops.kernel.sight_type)
+        sight_type = loops.kernel.sight_type
+        # NumPy takes twice as long to allocate the records itself.
+        sights = np.frombuffer(np.empty(len(chosen) * sight_type.itemsize, np.uint8), sight_type)
         loops.look(self._state.records, chosen, seats, loops.rule_book(rules), sights)
         view: ViewT = self.view_type._of_sights(rules, sights)
         if history:
             self._add_history(view, chosen)
         return view
+
+    def step(self, moves: Sequence[int] | Ints, games: Games = None) -> Outcome:
+        ended = self.advance(moves, games)
+        return self._outcome(ended, bool(self.auto_reset)) if len(ended) else self._nothing_ended
 
     def _blank(self, games: int) -> RecordState:
         return RecordState(np.zeros(games, self.loops.kernel.state_type))
@@ -172,13 +179,17 @@ class CompiledEngine(Engine[RecordState, ViewT]):
             self._require_legal(games, moves)
         return ended[:count]
 
-    def _outcome(self, games: Ints) -> Outcome:
-        loops, players = self.loops, self.rules.players
-        results = np.empty(len(games), loops.kernel.result_type)
-        loops.settle(self._state.records, games, loops.rule_book(self.rules), results)
-        names: Any = results.dtype.names
-        details = {name: _field(results, name, players) for name in names[1:]}
-        return Outcome(games, details.pop("payoffs"), results["winner"], details)
+    def _outcome(self, games: Ints, deal_again: bool = False) -> Outcome:
+        loops, rules, count = self.loops, self.rules, len(games)
+        winners = np.empty(count, np.int64)
+        results = np.empty((1 + loops.kernel.details, count, rules.players), np.int64)
+        books = loops.rule_book(rules)
+        loops.settle(self._state.records, games, books, deal_again, winners, results)
+        return Outcome(games, results[0], winners, self._details(results))
+
+    @abstractmethod
+    def _details(self, results: Ints) -> dict[str, Ints | Bools]:
+        """Names the details among the kernel's results."""
 
 
 @dataclass(frozen=True)
@@ -208,8 +219,9 @@ class CompiledEncoding(Encoding[ViewT]):
         fits = out.shape == (len(sights), size) and out.flags.carray and out.dtype.char == "f"
         position = out if fits else np.empty((len(sights), size), np.float32)
         self.loops.observe(sights, self.loops.rule_book(view.rules), self._options, position)
-        if not fits:
-            out[:, :size] = position
+        if fits:
+            return
+        out[:, :size] = position
         if self.reads_history:
             out[:, size:] = 0
             self._write_history(view, out)

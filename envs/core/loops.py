@@ -5,7 +5,7 @@ for the whole batch comes as an array of one, which numba takes in faster than a
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -18,26 +18,26 @@ from cardhall.support.compiled import compiled, inlined
 from cardhall.support.errors import InputError
 from cardhall.support.memory import borrowed, local_record
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 Chooser: TypeAlias = Callable[[Record, Record], int]  # (sight, rules) -> a legal move
 
 
 class Kernel(NamedTuple):
-    """All that a compiled game supplies: three record types, and functions of one game.
+    """All that a compiled game supplies: its record types, and functions of one game.
 
     `rules` is the record from its `rule_book`, and `options` is a record of its encoding's.
     """
 
     state_type: np.dtype[Any]  # a whole game, with at least `seeds`, `seat` and `done`
     sight_type: np.dtype[Any]  # what one seat may know, with at least `seat` and `to_move`
-    result_type: np.dtype[Any]  # `winner`, `payoffs` by seat, and then any details by seat
+    details: int  # how many numbers a seat has in a result, beside its payoff
     move_type: np.dtype[Any]
     spare_moves: int  # how far past its answer a function that lists moves may write
 
     deal: Callable[..., None]  # (game, rules); `done` is still set if a game just ended there
     is_legal: Callable[..., bool]  # (game, move, rules), for any number as the move
     play: Callable[..., None]  # (game, move, rules)
-    write_result: Callable[..., None]  # (game, rules, result)
+    # (game, rules, result) -> the winner. `result` is (payoffs and then details, seats).
+    write_result: Callable[..., int]
 
     sight_of: Callable[..., None]  # (game, rules, sight): fills in the rest, for `sight.seat`
     check_sight: Callable[..., None]  # (sight, rules): raises unless the functions below are safe
@@ -46,28 +46,21 @@ class Kernel(NamedTuple):
     write_observation: Callable[..., None]  # (sight, rules, options, out)
     legal_actions: Callable[..., int]  # (sight, rules, options, actions) -> as `legal_moves`
     move_for: Callable[..., int]  # (game, action, rules, options) -> a move, perhaps an illegal one
-    reward_of: Callable[..., float]  # (result, seat, rules, options)
+    reward_of: Callable[..., float]  # (game, seat, payoff, rules, options)
 
 
 class Loops:
     """A game's kernel, mapped over a batch. Each loop is compiled at its first call."""
 
-    def __init__(self, name: str, kernel: Kernel, rule_book: Callable[[Any], Records]) -> None:
-        self.name = name
+    def __init__(self, kernel: Kernel, rule_book: Callable[[Any], Records]) -> None:
         self.kernel = kernel
         self.rule_book = rule_book
         self._add_engine_loops(kernel)
         self._add_view_loops(kernel)
         self._add_stepper_loops(kernel)
 
-    def _own(self, function: _Function) -> _Function:
-        """Renames a nested function, or the cache would mistake it for another game's."""
-        function.__qualname__ = f"{self.name}.{function.__name__}"
-        return function
-
     def _add_engine_loops(self, kernel: Kernel) -> None:
         @compiled
-        @self._own
         def deal(records: Records, games: Ints, seeds: Seeds, books: Records) -> None:
             """Opens a new table for each seed. With no seeds, deals each table's next game."""
             for row in range(len(games)):
@@ -80,13 +73,11 @@ class Loops:
                 kernel.deal(game, books[0])
 
         @compiled
-        @self._own
         def allows(records: Records, games: Ints, moves: Ints, books: Records, out: Bools) -> None:
             for row in range(len(games)):
                 out[row] = kernel.is_legal(records[games[row]], moves[row], books[0])
 
         @compiled
-        @self._own
         def advance(records: Records, games: Ints, moves: Ints, books: Records, ended: Ints) -> int:
             """Plays all moves and counts the games that end, or plays none and says `REFUSED`."""
             for row in range(len(games)):
@@ -101,13 +92,23 @@ class Loops:
             return count
 
         @compiled
-        @self._own
-        def settle(records: Records, games: Ints, books: Records, results: Records) -> None:
+        def settle(
+            records: Records,
+            games: Ints,
+            books: Records,
+            deal_again: bool,
+            winners: Ints,
+            results: Ints,
+        ) -> None:
+            """`results` is (payoffs and then details, games, seats)."""
             for row in range(len(games)):
-                kernel.write_result(records[games[row]], books[0], results[row])
+                game = records[games[row]]
+                winners[row] = kernel.write_result(game, books[0], borrowed(results)[:, row])
+                if deal_again:
+                    game.seeds = next_seed(game.seeds)
+                    kernel.deal(game, books[0])
 
         @compiled
-        @self._own
         def look(records: Records, games: Ints, seats: Ints, books: Records, out: Records) -> None:
             """With no seats, each game's sight is that of its seat to move."""
             for row in range(len(games)):
@@ -125,7 +126,6 @@ class Loops:
         """A user may have altered a view, so these check each sight."""
 
         @compiled
-        @self._own
         def list_moves(sights: Records, books: Records, moves: Ints, offsets: Ints) -> int:
             """Returns how many there are in all, or -1 if they do not fit."""
             moves = borrowed(moves)
@@ -141,7 +141,6 @@ class Loops:
             return end
 
         @compiled
-        @self._own
         def observe(sights: Records, books: Records, options: Records, out: Floats) -> None:
             out = borrowed(out)
             for row in range(len(sights)):
@@ -149,7 +148,6 @@ class Loops:
                 kernel.write_observation(sights[row], books[0], options[0], out[row])
 
         @compiled
-        @self._own
         def mask(sights: Records, books: Records, options: Records, out: Masks) -> None:
             out = borrowed(out)
             buffer = np.empty(out.shape[1] + kernel.spare_moves, kernel.move_type)
@@ -171,7 +169,6 @@ class Loops:
         """The methods of `Stepper` say what these do. `size` is that of the action space."""
 
         @compiled
-        @self._own
         def to_moves(
             records: Records, games: Ints, books: Records, options: Records, actions: Ints
         ) -> None:
@@ -182,7 +179,6 @@ class Loops:
                 actions[row] = move if kernel.is_legal(game, move, books[0]) else NO_MOVE
 
         @compiled
-        @self._own
         def show(
             records: Records,
             games: Ints,
@@ -210,7 +206,6 @@ class Loops:
                     _fill_mask(actions, count, masks[row])
 
         @compiled
-        @self._own
         def step(
             records: Records,
             books: Records,
@@ -240,7 +235,8 @@ class Loops:
                 moves[row - start] = NO_MOVE if game.done else move
 
             observations, masks, lists = borrowed(observations), borrowed(masks), borrowed(lists)
-            sight, result = local_record(kernel.sight_type), local_record(kernel.result_type)
+            sight = local_record(kernel.sight_type)
+            results = np.empty((1 + kernel.details, 1, rewards.shape[1]), np.int64)
             buffer = np.empty(size + kernel.spare_moves + BLOCK, kernel.move_type)
             most = 0
             for row in range(start, stop):
@@ -250,9 +246,10 @@ class Loops:
                         kernel.play(game, move, rules)
                     if move != NO_MOVE and game.done:
                         done[row] = True
-                        kernel.write_result(game, rules, result)
+                        kernel.write_result(game, rules, borrowed(results)[:, 0])
                         for seat in range(rewards.shape[1]):
-                            rewards[row, seat] = kernel.reward_of(result, seat, rules, chosen)
+                            payoff = results[0, 0, seat]
+                            rewards[row, seat] = kernel.reward_of(game, seat, payoff, rules, chosen)
                         if deal_again:
                             game.seeds = next_seed(game.seeds)
                             kernel.deal(game, rules)
@@ -283,20 +280,13 @@ class Loops:
         """A policy's moves for a batch of sights, and its play up to the next empty seat."""
         kernel = self.kernel
 
-        def own(function: _Function) -> _Function:
-            function.__module__ = choose.__module__  # whose source the cache must watch
-            function.__qualname__ = f"{choose.__qualname__}.{function.__name__}"
-            return function
-
         @compiled
-        @own
         def choose_all(sights: Records, books: Records, moves: Ints) -> None:
             for row in range(len(sights)):
                 kernel.check_sight(sights[row], books[0])
                 moves[row] = choose(sights[row], books[0])
 
         @compiled
-        @own
         def play_on(records: Records, games: Ints, seating: Ints, books: Records) -> None:
             sight = local_record(kernel.sight_type)
             for row in range(len(games)):
