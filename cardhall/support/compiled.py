@@ -26,6 +26,14 @@ def compiled(function: _Function) -> _Function:
     return cast(_Function, _Compiled(function))
 
 
+def one_signature(function: _Function) -> _Function:
+    """As `compiled`, for callers that also vouch for the types and layouts of their first call.
+
+    Looking up the types is half the cost of a call.
+    """
+    return cast(_Function, _OneSignature(function))
+
+
 def inlined(function: _Function) -> _Function:
     """As `compiled`, for a function that costs less than a call to it."""
     return cast(_Function, _Compiled(function, forceinline=True))
@@ -83,6 +91,18 @@ class _Compiled:
 
 class _Elementwise(_Compiled):
     __call__ = property(attrgetter("_function"))
+
+
+class _OneSignature(_Compiled):
+    __call__ = property(attrgetter("_entry_point"))
+
+    def _entry_point(self, *arguments: Any) -> Any:
+        """Serves the first call, and puts the machine code in its own place."""
+        dispatcher = self._machine_code
+        answer = dispatcher(*arguments)
+        if hasattr(dispatcher, "signatures"):  # or it is plain Python
+            vars(self)["_entry_point"] = dispatcher.compile(dispatcher.signatures[0])
+        return answer
 
 
 def _named_apart(function: Any) -> Callable[..., Any]:

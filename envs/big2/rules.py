@@ -130,14 +130,17 @@ def legal_moves(now: Situation, rules: RuleBook, moves: Ints) -> int:
     """Fills the start of `moves`, which has room for all, in ascending order. Returns how many."""
     moves[0] = PASS
     count = int(objection(PASS, now, rules) == Objection.NONE)
+    # Without these two rules, every single found is legal, and so is every set on a lead.
+    free = not now.required and not now.before_last_card
     cards = single_candidates(now.hand, now.table, rules)
     while cards:
         single = rules.singles[lowest_member(cards)]
-        if objection(single, now, rules) == Objection.NONE:
+        if free or objection(single, now, rules) == Objection.NONE:
             count = insert_in_order(single, moves, count)
         cards &= cards - 1
+    free &= now.table == PASS
     for place in range(count, larger_candidates(now.hand, now.table, rules, moves, count)):
-        if objection(moves[place], now, rules) == Objection.NONE:
+        if free or objection(moves[place], now, rules) == Objection.NONE:
             count = insert_in_order(moves[place], moves, count)
     return count
 

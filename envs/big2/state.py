@@ -15,7 +15,7 @@ MAX_TURNS = 193
 MAX_MOVES = 22_096  # with sets of four cards and ten runs of straights
 MOST_FOUND = 2400  # in a hand of 13 cards, which has fewer subsets of up to five
 PAIRWISE, WINNER, TIERED, TAIWAN = range(len(CHOICES["payment"]))
-_SLOT_BITS = 16
+_SLOT_BITS = 18
 
 GameState: TypeAlias = Any  # one record of STATE
 RuleBook: TypeAlias = Any  # one record of RULE_BOOK

@@ -20,7 +20,7 @@ _LARGE = -1 << Kind.STRAIGHT
 
 @inlined
 def single_candidates(hand: int, table: int, rules: RuleBook) -> int:
-    """The hand's cards, less some that cannot beat the table as a single."""
+    """The hand's cards that beat the table as a single."""
     return int(hand & rules.higher_cards[table]) if rules.answers[table] >> Kind.SINGLE & 1 else 0
 
 
@@ -157,8 +157,8 @@ def _straights(hand: int, rules: RuleBook, found: Ints, count: int) -> int:
         pool = hand & 15 * run
         cards = pool & ~(pool - run)
         while cards:
-            found[count] = move = move_of(cards, rules)
-            count += rules.kind[move] == Kind.STRAIGHT
+            found[count] = move_of(cards, rules)
+            count += cards != run << (lowest_member(cards) & 3)  # or it is a straight flush
             cards = _next_of_each_rank(cards, pool)
     return count
 

@@ -10,7 +10,7 @@ import numpy as np
 from cardhall.envs.core.arrays import Bools, Floats, Ints, Records, arrays_of
 from cardhall.envs.core.encoding import Encoding
 from cardhall.envs.core.engine import Engine, Games, Outcome, State
-from cardhall.envs.core.engine_input import checked_seats
+from cardhall.envs.core.engine_input import checked_moves, checked_seats
 from cardhall.envs.core.legal import LegalMoves, listed_by
 from cardhall.envs.core.loops import Chooser, Loops
 from cardhall.envs.core.seeds import Seeds
@@ -84,6 +84,8 @@ class CompiledView(View):
         arrays = self.__dict__
         if sights is None:
             sights = np.zeros(len(self), self.loops.kernel.sight_type)
+        elif len(arrays) == 2:  # the rules and the sights alone
+            return sights
         for name in self._seen_fields.intersection(arrays):
             column = _field(sights, name, self.rules.players)
             if column.shape != np.shape(arrays[name]):
@@ -157,7 +159,8 @@ class CompiledEngine(Engine[RecordState, ViewT]):
         return view
 
     def step(self, moves: Sequence[int] | Ints, games: Games = None) -> Outcome:
-        ended = self.advance(moves, games)
+        chosen = self._all if games is None else self._select(games, distinct=True)
+        ended = self._advance(chosen, checked_moves(moves, chosen))
         return self._outcome(ended, bool(self.auto_reset)) if len(ended) else self._nothing_ended
 
     def _blank(self, games: int) -> RecordState:
@@ -228,7 +231,7 @@ class CompiledEncoding(Encoding[ViewT]):
 
     def _write_mask(self, view: ViewT, out: Masks) -> None:
         sights, books = view._current_sights(), self.loops.rule_book(view.rules)
-        fits = len(out) == len(sights) and out.flags.carray
+        fits = len(out) == len(sights) and out.flags.carray and out.dtype.char == "b"
         masks = out if fits else np.empty((len(sights), out.shape[1]), np.int8)
         self.loops.mask(sights, books, self._options, masks)
         if not fits:

@@ -16,6 +16,8 @@ from cardhall.envs.core.stepper import Stepper
 from cardhall.support.errors import IllegalMoveError, InputError, brief, whole_number
 from cardhall.support.tables import Table
 
+_FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)
+
 
 @dataclass(frozen=True)
 class Field:
@@ -99,13 +101,13 @@ class Encoding(ABC, Generic[ViewT]):
 
     def observe(self, view: ViewT, out: Floats | None = None) -> Floats:
         """(games, layout.size) float32 observations. Reusing `out` spares a large allocation."""
-        out = _buffer(out, (len(view), self.layout.size), np.float32)
+        out = _buffer(out, (len(view), self.layout.size), _FLOAT32)
         self._write(view, out)
         return out
 
     def mask(self, view: ViewT, out: NDArray[np.int8] | None = None) -> NDArray[np.int8]:
         """(games, action_count) int8, with 1 for each legal action."""
-        out = _buffer(out, (len(view), self.action_count), np.int8)
+        out = _buffer(out, (len(view), self.action_count), _INT8)
         self._write_mask(view, out)
         return out
 
@@ -168,10 +170,10 @@ class Encoding(ABC, Generic[ViewT]):
         return f"no action plays {view.move_text(move)} now"
 
 
-def _buffer(out: NDArray[Any] | None, shape: tuple[int, ...], dtype: type) -> NDArray[Any]:
+def _buffer(out: NDArray[Any] | None, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
     if out is None:
         return np.empty(shape, dtype)
     if out.shape != shape or out.dtype != dtype or not out.flags.carray:
-        wanted = f"a writable, contiguous {np.dtype(dtype)} array of shape {shape}"
+        wanted = f"a writable, contiguous {dtype} array of shape {shape}"
         raise InputError(f"out must be {wanted}, not {out.dtype} of shape {brief(out.shape)}")
     return out

@@ -39,7 +39,7 @@ class State:
     done: Bools  # (games,)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Outcome:
     """How some games ended. Seats are absolute."""
 

@@ -60,8 +60,9 @@ class LegalMoves:
 
     def sample(self, rng: np.random.Generator) -> Ints:
         """One move per game, uniformly; `NO_MOVE` for a game that has none."""
-        chosen = np.empty(len(self), np.int64)
-        _pick(self.moves, self.offsets, rng.random(len(chosen)), chosen)
+        games = len(self.offsets) - 1
+        chosen = np.empty(games, np.int64)
+        _pick(self.moves, self.offsets, rng.random(games), chosen)
         return chosen
 
     def best(self, scores: Floats | Ints) -> Ints:

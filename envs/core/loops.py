@@ -1,7 +1,7 @@
 """The loops over a batch, written once and compiled for each game from its functions of one game.
 
-No loop checks bounds, so its caller vouches for every index and shape. A record that is the same
-for the whole batch comes as an array of one, which numba takes in faster than a bare record.
+No loop checks bounds, so its caller vouches for every index and shape, and passes contiguous
+arrays. A record that is the same for the whole batch comes as an array of one.
 """
 
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from cardhall.envs.core.engine import NOBODY
 from cardhall.envs.core.legal import NO_MOVE
 from cardhall.envs.core.seeds import Seeds, next_seed
 from cardhall.envs.core.stepper import BLOCK, LEGAL_MOVES, MOVER, MOVES, REFUSED, Masks
-from cardhall.support.compiled import compiled, inlined
+from cardhall.support.compiled import compiled, inlined, one_signature
 from cardhall.support.errors import InputError
 from cardhall.support.memory import borrowed, local_record
 
@@ -60,7 +60,7 @@ class Loops:
         self._add_stepper_loops(kernel)
 
     def _add_engine_loops(self, kernel: Kernel) -> None:
-        @compiled
+        @one_signature
         def deal(records: Records, games: Ints, seeds: Seeds, books: Records) -> None:
             """Opens a new table for each seed. With no seeds, deals each table's next game."""
             for row in range(len(games)):
@@ -72,12 +72,12 @@ class Loops:
                     game.seeds = next_seed(game.seeds)
                 kernel.deal(game, books[0])
 
-        @compiled
+        @one_signature
         def allows(records: Records, games: Ints, moves: Ints, books: Records, out: Bools) -> None:
             for row in range(len(games)):
                 out[row] = kernel.is_legal(records[games[row]], moves[row], books[0])
 
-        @compiled
+        @one_signature
         def advance(records: Records, games: Ints, moves: Ints, books: Records, ended: Ints) -> int:
             """Plays all moves and counts the games that end, or plays none and says `REFUSED`."""
             for row in range(len(games)):
@@ -91,7 +91,7 @@ class Loops:
                 count += game.done
             return count
 
-        @compiled
+        @one_signature
         def settle(
             records: Records,
             games: Ints,
@@ -108,7 +108,7 @@ class Loops:
                     game.seeds = next_seed(game.seeds)
                     kernel.deal(game, books[0])
 
-        @compiled
+        @one_signature
         def look(records: Records, games: Ints, seats: Ints, books: Records, out: Records) -> None:
             """With no seats, each game's sight is that of its seat to move."""
             for row in range(len(games)):
@@ -125,7 +125,7 @@ class Loops:
     def _add_view_loops(self, kernel: Kernel) -> None:
         """A user may have altered a view, so these check each sight."""
 
-        @compiled
+        @one_signature
         def list_moves(sights: Records, books: Records, moves: Ints, offsets: Ints) -> int:
             """Returns how many there are in all, or -1 if they do not fit."""
             moves = borrowed(moves)
@@ -140,14 +140,14 @@ class Loops:
                 offsets[row + 1] = end
             return end
 
-        @compiled
+        @one_signature
         def observe(sights: Records, books: Records, options: Records, out: Floats) -> None:
             out = borrowed(out)
             for row in range(len(sights)):
                 kernel.check_sight(sights[row], books[0])
                 kernel.write_observation(sights[row], books[0], options[0], out[row])
 
-        @compiled
+        @one_signature
         def mask(sights: Records, books: Records, options: Records, out: Masks) -> None:
             out = borrowed(out)
             buffer = np.empty(out.shape[1] + kernel.spare_moves, kernel.move_type)
@@ -168,7 +168,7 @@ class Loops:
     def _add_stepper_loops(self, kernel: Kernel) -> None:
         """The methods of `Stepper` say what these do. `size` is that of the action space."""
 
-        @compiled
+        @one_signature
         def to_moves(
             records: Records, games: Ints, books: Records, options: Records, actions: Ints
         ) -> None:
@@ -178,7 +178,7 @@ class Loops:
                 move = kernel.move_for(game, actions[row], books[0], options[0])
                 actions[row] = move if kernel.is_legal(game, move, books[0]) else NO_MOVE
 
-        @compiled
+        @one_signature
         def show(
             records: Records,
             games: Ints,
