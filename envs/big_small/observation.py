@@ -48,7 +48,7 @@ SIGHT = record_type(  # a row of a `View`
     seat=np.int64,
     face_down=np.int64,
     dealer_card=np.int64,
-    round=np.int64,
+    round=np.int64,  # read by its key, as a NumPy record has a method of this name
     last_card=np.int64,
     hands=(np.int64, 2),
     dealer_left=(np.int64, 2),
@@ -64,7 +64,7 @@ def sight_of(game: GameState, rules: RuleBook, sight: Sight) -> None:
     sight.contesting = game.contester == sight.seat
     sight.face_down = game.face_down if sight.contesting else NO_CARD
     sight.dealer_card = game.dealer_card
-    sight.round = game.rounds_played
+    sight["round"] = game.rounds_played
     sight.last_card = game.last_card
     for offset in range(2):
         seat = (sight.seat ^ offset) & 1
@@ -86,7 +86,7 @@ def write_observation(sight: Sight, rules: RuleBook, options: Record, out: Float
     at = write_flags(out, at, dealer >> 1, 3 * MAX_DEALER_CARDS)
     at = write_flags(out, at, shown, 2 * MAX_CARDS)
     write_flags(
-        out, at, (1 << rules.rounds - sight.round) - 1 | roles << MAX_ROUNDS, MAX_ROUNDS + 2
+        out, at, (1 << rules.rounds - sight["round"]) - 1 | roles << MAX_ROUNDS, MAX_ROUNDS + 2
     )
     for seat in range(2):
         chips, logs = sight.chips[seat], rules.chip_logs
