@@ -10,7 +10,7 @@ from gymnasium.spaces import Box, Space
 from cardhall.envs.adapters.actions import moves_of, one_action
 from cardhall.envs.adapters.one_game import OneGame
 from cardhall.envs.adapters.rendering import Frame, Renderer, render_metadata
-from cardhall.envs.core import spaces
+from cardhall.envs.core.encoding import ObservationForm, action_space
 from cardhall.envs.core.legal import NO_MOVE
 from cardhall.envs.core.registry import Game
 from cardhall.envs.core.view import View
@@ -33,7 +33,7 @@ class AECEnv(OneGame, pettingzoo.AECEnv):  # type: ignore[misc]
         **options: Any,
     ) -> None:
         one_of("illegal", illegal, ["raise", "substitute"])
-        form = spaces.ObservationForm(observation)
+        form = ObservationForm(observation)
         self._is_flat = observation == "flat"
         self._illegal = illegal
         self.game, self.encoding = game, game.configure(**options)
@@ -46,9 +46,7 @@ class AECEnv(OneGame, pettingzoo.AECEnv):  # type: ignore[misc]
         self.observation_spaces = {
             agent: form.space(self.encoding) for agent in self.possible_agents
         }
-        self.action_spaces = {
-            agent: spaces.action_space(self.encoding) for agent in self.possible_agents
-        }
+        self.action_spaces = {agent: action_space(self.encoding) for agent in self.possible_agents}
         layout = self.encoding.layout
         low, high = min(layout.low.min(), 0), max(layout.high.max(), 1)
         self.state_space = Box(low, high, self.state().shape, np.float32)

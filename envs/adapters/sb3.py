@@ -10,8 +10,8 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 
 from cardhall.envs.adapters.learner_seat import LearnerSeat, Lineup
 from cardhall.envs.adapters.rendering import render_metadata
-from cardhall.envs.core import spaces
 from cardhall.envs.core.arrays import Bools, Floats, where_true
+from cardhall.envs.core.encoding import action_space, observation_box
 from cardhall.envs.core.registry import Game
 
 
@@ -22,8 +22,8 @@ class SB3Env(VecEnv):
         self._learner = learner = LearnerSeat(game, num_envs, pool, **options)
         self.game, self.encoding, self.engine = game, learner.encoding, learner.engine
         self.render_mode = learner.render_mode
-        observations = spaces.observation_box(self.encoding)
-        super().__init__(len(learner.all), observations, spaces.action_space(self.encoding))
+        observations = observation_box(self.encoding)
+        super().__init__(len(learner.all), observations, action_space(self.encoding))
         self.metadata["render_fps"] = render_metadata()["render_fps"]
         self.illegal = learner.illegal
         self._actions: Any = None

@@ -11,8 +11,8 @@ import numpy as np
 
 from cardhall.envs.adapters.actions import action_array, moves_of
 from cardhall.envs.adapters.learner_seat import dealt_copy
-from cardhall.envs.core import spaces
 from cardhall.envs.core.arrays import Bools, Floats, Ints, where_true
+from cardhall.envs.core.encoding import action_space, observation_box
 from cardhall.envs.core.engine import Games, ResetOptions
 from cardhall.envs.core.legal import NO_MOVE
 from cardhall.envs.core.registry import Game
@@ -71,8 +71,8 @@ class SelfPlayEnv:
         # The caller still holds the last observations and masks while the next are written.
         require_memory(games, 3 * (4 * self._observation_size + self._mask_size))
         self.engine = game.engine(games, encoding.rules)
-        self.single_observation_space = spaces.observation_box(encoding)
-        self.single_action_space = spaces.action_space(encoding)
+        self.single_observation_space = observation_box(encoding)
+        self.single_action_space = action_space(encoding)
         self._stepper = encoding.stepper(self.engine)
         self._all = np.arange(games)
         self._head_start = 0  # how many games the calling thread takes beyond its even share

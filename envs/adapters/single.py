@@ -9,8 +9,8 @@ import numpy as np
 from cardhall.envs.adapters.learner_seat import LearnerSeat, Lineup
 from cardhall.envs.adapters.one_game import OneGame
 from cardhall.envs.adapters.rendering import render_metadata
-from cardhall.envs.core import spaces
 from cardhall.envs.core.arrays import Bools
+from cardhall.envs.core.encoding import ObservationForm, action_space
 from cardhall.envs.core.registry import Game
 from cardhall.envs.core.seeds import checked_seed
 from cardhall.envs.core.view import View
@@ -36,13 +36,13 @@ class SingleEnv(OneGame, gymnasium.Env[Any, Any]):
     ) -> None:
         one_of("uniform_info", uniform_info, [False, True])
         self.metadata = render_metadata()
-        self._form = spaces.ObservationForm(observation)
+        self._form = ObservationForm(observation)
         self._learner = learner = LearnerSeat(game, 1, pool, **options)
         self.game, self.encoding, self.engine = game, learner.encoding, learner.engine
         self.render_mode = learner.render_mode
         self.illegal = learner.illegal
         self.observation_space = self._form.space(self.encoding)
-        self.action_space = spaces.action_space(self.encoding)
+        self.action_space = action_space(self.encoding)
         results = ["payoff", *learner.no_outcome.details] if uniform_info else []
         self._results_to_come = dict.fromkeys(results, 0)
 

@@ -10,8 +10,8 @@ from gymnasium.vector.utils import batch_space
 
 from cardhall.envs.adapters.learner_seat import LearnerSeat, Lineup, Transition
 from cardhall.envs.adapters.rendering import Frame, render_metadata
-from cardhall.envs.core import spaces
 from cardhall.envs.core.arrays import Bools, Floats, Ints, where_true
+from cardhall.envs.core.encoding import ObservationForm, action_space
 from cardhall.envs.core.registry import Game
 from cardhall.envs.core.seeds import checked_seed, game_seeds
 from cardhall.support.errors import InputError, listed, one_of
@@ -34,7 +34,7 @@ class VectorEnv(vector.VectorEnv[Any, Any, Any]):
         if not isinstance(autoreset_mode, AutoresetMode):
             one_of("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
         self.autoreset_mode = AutoresetMode(autoreset_mode)  # TorchRL reads this, not the metadata
-        self._form = spaces.ObservationForm(observation)
+        self._form = ObservationForm(observation)
         self.render_mode = options.get("render_mode")
         if keeps_frames := self.render_mode in ("ansi_list", "rgb_array_list"):
             options["render_mode"] = options["render_mode"].removesuffix("_list")
@@ -45,7 +45,7 @@ class VectorEnv(vector.VectorEnv[Any, Any, Any]):
         # As Gymnasium's `RenderCollection` keeps them: since the game began, or the last `render`.
         self._frames: list[list[Frame]] = [[] for _ in learner.all] if keeps_frames else []
         self.single_observation_space = self._form.space(self.encoding)
-        self.single_action_space = spaces.action_space(self.encoding)
+        self.single_action_space = action_space(self.encoding)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._started = False

@@ -212,10 +212,9 @@ class CompiledEncoding(Encoding[ViewT]):
         """Into whole observations, which have zeros after the position."""
 
     def stepper(self, engine: Engine[Any, ViewT]) -> Stepper:
-        # The loops know nothing of the history, nor of what a user's subclass adds.
-        if self.reads_history or "loops" not in vars(type(self)):
-            return Stepper(engine, self)
-        return CompiledStepper(engine, self) if hasattr(engine, "loops") else Stepper(engine, self)
+        # The loops know nothing of the history, nor of what a user's own classes add.
+        built_in = "loops" in vars(type(self)) and isinstance(engine, CompiledEngine)
+        return (CompiledStepper if built_in and not self.reads_history else Stepper)(engine, self)
 
     def _write(self, view: ViewT, out: Floats) -> None:
         size, sights = self._position_size, view._current_sights()

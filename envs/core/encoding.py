@@ -1,4 +1,4 @@
-"""How a game looks to a learning library: flat observations, action ids, masks and rewards."""
+"""How a game looks to a learning library: observations, action ids, rewards and their spaces."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -7,13 +7,14 @@ from types import SimpleNamespace
 from typing import Any, ClassVar, Generic, Self
 
 import numpy as np
+from gymnasium.spaces import Box, Dict, Discrete, Space
 from numpy.typing import NDArray
 
 from cardhall.envs.core.arrays import Floats, Ints
 from cardhall.envs.core.engine import Engine, Outcome, ViewT
 from cardhall.envs.core.legal import NO_MOVE
 from cardhall.envs.core.stepper import Stepper
-from cardhall.support.errors import IllegalMoveError, InputError, brief, whole_number
+from cardhall.support.errors import IllegalMoveError, InputError, brief, one_of, whole_number
 from cardhall.support.tables import Table
 
 _FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)
@@ -177,3 +178,35 @@ def _buffer(out: NDArray[Any] | None, shape: tuple[int, ...], dtype: np.dtype[An
         wanted = f"a writable, contiguous {dtype} array of shape {shape}"
         raise InputError(f"out must be {wanted}, not {out.dtype} of shape {brief(out.shape)}")
     return out
+
+
+def observation_box(encoding: Encoding[Any]) -> Space[Any]:
+    return Box(encoding.layout.low, encoding.layout.high, dtype=np.float32)
+
+
+def observation_dict(encoding: Encoding[Any]) -> Dict:
+    mask = Box(0, 1, (encoding.action_count,), np.int8)
+    return Dict({"observation": observation_box(encoding), "action_mask": mask})
+
+
+def action_space(encoding: Encoding[Any]) -> "Discrete[np.int64]":
+    return Discrete(encoding.action_count)
+
+
+@dataclass(frozen=True)
+class ObservationForm:
+    """Where the mask goes: in the info beside a "flat" observation, or inside a "dict" one."""
+
+    name: str
+
+    def __post_init__(self) -> None:
+        one_of("observation", self.name, ["flat", "dict"])
+
+    def space(self, encoding: Encoding[Any]) -> Space[Any]:
+        return observation_box(encoding) if self.name == "flat" else observation_dict(encoding)
+
+    def pack(self, observation: Floats, mask: NDArray[np.int8]) -> tuple[Any, dict[str, Any]]:
+        """The observation and the info, for one game or for many."""
+        if self.name == "flat":
+            return observation, {"action_mask": mask}
+        return {"observation": observation, "action_mask": mask}, {}

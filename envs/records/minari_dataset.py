@@ -12,9 +12,8 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from cardhall.envs.core import spaces
 from cardhall.envs.core.arrays import Bools, Floats, Ints, take_rows, where_true
-from cardhall.envs.core.encoding import Encoding
+from cardhall.envs.core.encoding import Encoding, ObservationForm, action_space
 from cardhall.envs.records.decisions import Decisions, decisions_of, encode
 from cardhall.envs.records.format import Record, Records
 from cardhall.envs.records.replaying import Playback
@@ -73,7 +72,7 @@ def to_minari(
         import minari
         from minari.storage import get_dataset_path
 
-    form, namespace = spaces.ObservationForm(observation), _namespace_of(dataset_id)
+    form, namespace = ObservationForm(observation), _namespace_of(dataset_id)
     root = get_dataset_path().absolute()
     _require_free(root, dataset_id)
     chosen = (each for each in _episodes(records, options) if player in (None, each.player))
@@ -158,13 +157,13 @@ def _write(
     dataset_id: str,
     first: Episode,
     others: Iterator[Episode],
-    form: spaces.ObservationForm,
+    form: ObservationForm,
 ) -> None:
     import minari
     from minari.dataset.minari_storage import MinariStorage
 
     storage = MinariStorage.new(
-        path, form.space(first.encoding), spaces.action_space(first.encoding), data_format="hdf5"
+        path, form.space(first.encoding), action_space(first.encoding), data_format="hdf5"
     )
     remaining, same_rules = chain([first], others), True
     while batch := list(islice(remaining, _AT_ONCE)):
@@ -193,7 +192,7 @@ def _require_room(folder: Path, batch: list[Episode]) -> None:
     os.truncate(path, size)
 
 
-def _buffer(episode: Episode, form: spaces.ObservationForm) -> Any:
+def _buffer(episode: Episode, form: ObservationForm) -> Any:
     from minari.data_collector import EpisodeBuffer
 
     arrays: dict[str, Any] = dict(vars(episode.steps))
@@ -206,7 +205,7 @@ def _origin(episode: Episode) -> dict[str, Any]:
     return {"record": episode.number, "seat": episode.seat, "player": player}
 
 
-def _env_spec(episode: Episode, form: spaces.ObservationForm) -> str:
+def _env_spec(episode: Episode, form: ObservationForm) -> str:
     options = asdict(episode.record.rules) | asdict(episode.encoding)
     del options["rules"]
     spec = gymnasium.spec(episode.record.game.gymnasium_id)
