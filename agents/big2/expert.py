@@ -45,7 +45,8 @@ _BLOCK_OTHERS = 1.4
 
 
 def expert(view: View, rng: np.random.Generator) -> Ints:
-    return _choose(seen_in(view), view.legal.moves, view.legal.offsets, plain_book(view.rules))
+    legal = view.legal  # which is quickest before the view's fields are read
+    return _choose(seen_in(view), legal.moves, legal.offsets, plain_book(view.rules))
 
 
 @bounds_checked

@@ -36,7 +36,7 @@ class _Column:
             column = _field(view._sights, self.name, view.rules.players).copy()
         else:
             column = np.empty((len(view), 0), np.int16)  # a history that was not asked for
-        vars(view)[self.name] = column
+        view.__dict__[self.name] = column
         return column
 
 
@@ -87,10 +87,10 @@ class CompiledView(View):
         elif len(arrays) == 2:  # the rules and the sights alone
             return sights
         for name in self._seen_fields.intersection(arrays):
-            column = _field(sights, name, self.rules.players)
-            if column.shape != np.shape(arrays[name]):
+            column, values = _field(sights, name, self.rules.players), np.asarray(arrays[name])
+            if column.shape != values.shape:
                 raise InputError("the view's arrays differ in size")
-            column[...] = arrays[name]
+            column[...] = values
         return sights
 
     def _legal_moves(self) -> LegalMoves:
