@@ -45,7 +45,7 @@ _BLOCK_OTHERS = 1.4
 
 
 def expert(view: View, rng: np.random.Generator) -> Ints:
-    legal = view.legal  # which is quickest before the view's fields are read
+    legal = view.legal
     return _choose(seen_in(view), legal.moves, legal.offsets, plain_book(view.rules))
 
 

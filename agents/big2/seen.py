@@ -13,7 +13,7 @@ from cardhall.envs.big2 import Rules, View
 from cardhall.envs.big2.cards import DIAMONDS, FULL_DECK, HAND_SIZE, MAX_PLAYERS, SUITS
 from cardhall.envs.big2.kernel import rule_book
 from cardhall.envs.big2.state import RuleBook, checked_move
-from cardhall.envs.core.arrays import Bools, Ints, Records
+from cardhall.envs.core.arrays import Records
 from cardhall.support.compiled import bounds_checked, inlined, record_type
 from cardhall.support.errors import InputError
 from cardhall.support.options import remembered
@@ -45,35 +45,26 @@ def plain_book(rules: Rules) -> Records:
 
 
 def seen_in(view: View) -> Records:
-    known = view.hand, view.table, view.owner, view.played, view.cards_left, view.passed
-    return gather(*known, rule_book(view.rules))
+    return gather(view.sights(), rule_book(view.rules))
 
 
 @bounds_checked
-def gather(
-    hands: Ints,
-    tables: Ints,
-    owners: Ints,
-    played: Ints,
-    cards_left: Ints,
-    passed: Bools,
-    books: Records,
-) -> Records:
+def gather(sights: Records, books: Records) -> Records:
     """Refuses the numbers that would lead a loop over the records out of its bounds."""
-    rules, records = books[0], np.zeros(len(hands), SEEN)
-    for row in range(len(hands)):
-        seen = records[row]
-        seen.hand = plain_hand(hands[row], rules)
+    rules, records = books[0], np.zeros(len(sights), SEEN)
+    for row in range(len(sights)):
+        sight, seen = sights[row], records[row]
+        seen.hand = plain_hand(sight.hand, rules)
         seen.unseen = FULL_DECK ^ seen.hand
-        seen.table = checked_move(tables[row], rules)
-        seen.owner = owners[row]
+        seen.table = checked_move(sight.table, rules)
+        seen.owner = sight.owner
         for seat in range(rules.players):
-            if not 0 <= cards_left[row, seat] <= HAND_SIZE:
+            if not 0 <= sight.cards_left[seat] <= HAND_SIZE:
                 raise InputError("a hand holds from 0 to 13 cards")
-            seen.cards_left[seat] = cards_left[row, seat]
-            seen.played[seat] = plain_suits(played[row, seat], rules)
+            seen.cards_left[seat] = sight.cards_left[seat]
+            seen.played[seat] = plain_suits(sight.played[seat], rules)
             seen.unseen &= ~seen.played[seat]
-            seen.passed[seat] = passed[row, seat]
+            seen.passed[seat] = sight.passed[seat]
     return records
 
 

@@ -70,7 +70,7 @@ class CompiledView(View):
 
     def __getitem__(self, rows: int | slice | Ints | Bools) -> Self:
         rows = np.atleast_1d(np.arange(len(self))[rows])
-        other = self._of_sights(self.rules, self._current_sights().take(rows))
+        other = self._of_sights(self.rules, self.sights().take(rows))
         for name in self._history_fields.intersection(vars(self)):
             setattr(other, name, getattr(self, name).take(rows, axis=0))
         return other
@@ -78,8 +78,8 @@ class CompiledView(View):
     def __getstate__(self) -> dict[str, Any]:
         return arrays_of(self) | vars(self) | {"_sights": None}  # no copy may share the records
 
-    def _current_sights(self) -> Records:
-        """With the fields that have become arrays written back, as a user may have changed them."""
+    def sights(self) -> Records:
+        """For compiled code to read. Fields that are arrays by now may have been changed."""
         sights: Records = self._sights
         arrays = self.__dict__
         if sights is None:
@@ -94,7 +94,7 @@ class CompiledView(View):
         return sights
 
     def _legal_moves(self) -> LegalMoves:
-        loops, sights = self.loops, self._current_sights()
+        loops, sights = self.loops, self.sights()
         books, kernel = loops.rule_book(self.rules), loops.kernel
         return listed_by(loops.list_moves, sights, books, kernel.move_type, kernel.spare_moves)
 
@@ -217,7 +217,7 @@ class CompiledEncoding(Encoding[ViewT]):
         return (CompiledStepper if built_in and not self.reads_history else Stepper)(engine, self)
 
     def _write(self, view: ViewT, out: Floats) -> None:
-        size, sights = self._position_size, view._current_sights()
+        size, sights = self._position_size, view.sights()
         fits = out.shape == (len(sights), size) and out.flags.carray and out.dtype.char == "f"
         position = out if fits else np.empty((len(sights), size), np.float32)
         self.loops.observe(sights, self.loops.rule_book(view.rules), self._options, position)
@@ -229,7 +229,7 @@ class CompiledEncoding(Encoding[ViewT]):
             self._write_history(view, out)
 
     def _write_mask(self, view: ViewT, out: Masks) -> None:
-        sights, books = view._current_sights(), self.loops.rule_book(view.rules)
+        sights, books = view.sights(), self.loops.rule_book(view.rules)
         fits = len(out) == len(sights) and out.flags.carray and out.dtype.char == "b"
         masks = out if fits else np.empty((len(sights), out.shape[1]), np.int8)
         self.loops.mask(sights, books, self._options, masks)
@@ -299,7 +299,7 @@ class CompiledPolicy:
         return self.__name__
 
     def __call__(self, view: CompiledView, rng: np.random.Generator) -> Ints:
-        sights = view._current_sights()
+        sights = view.sights()
         moves = np.empty(len(sights), np.int64)
         self._choose_all(sights, self.loops.rule_book(view.rules), moves)
         return moves

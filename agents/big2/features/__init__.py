@@ -20,6 +20,7 @@ from cardhall.envs.big2 import Engine, Rules, View, all_sets, fields
 from cardhall.envs.big2 import actions as compact
 from cardhall.envs.big2.cards import MAX_PLAYERS
 from cardhall.envs.big2.kernel import rule_book
+from cardhall.envs.big2.observation import SIGHT
 from cardhall.envs.big2.switches import CHOICES, PRESETS
 from cardhall.envs.core import bits
 from cardhall.envs.core.arrays import Bools, Floats, Ints, Records
@@ -58,12 +59,15 @@ class Features(features.Features):
         self, observations: Floats, rows: Ints, actions: Ints
     ) -> tuple[Floats, Floats]:
         flags, rules = fields(observations), self._observed_rules
-        hand, table, played, tally = map(
-            bits.pack, (flags.hand, flags.table, flags.played, flags.cards_left)
-        )
-        known = hand, all_sets(rules).find(table), flags.owner.argmax(axis=1), played
+        hand, sights = bits.pack(flags.hand), np.zeros(len(observations), SIGHT)
+        sights["hand"] = hand
+        sights["table"] = all_sets(rules).find(bits.pack(flags.table))
+        sights["owner"] = flags.owner.argmax(axis=1)
+        sights["played"] = bits.pack(flags.played)
+        sights["cards_left"] = bits.count(bits.pack(flags.cards_left))
+        sights["passed"] = flags.passed != 0
         book = rule_book(replace(rules, players=MAX_PLAYERS))  # a missing seat is all zero
-        seen = gather(*known, bits.count(tally), flags.passed != 0, book)
+        seen = gather(sights, book)
         moves = LegalMoves.from_rows(rows, compact.to_moves(hand[rows], actions, book), len(seen))
         return _describe(seen, moves, rules)
 
