@@ -95,7 +95,8 @@ def _size(positions: Positions) -> Floats:
 def _values(positions: Positions, role: int, opponent: Opponent) -> Floats:
     """To the Contester, when the response has `role` in this round."""
     if positions.rounds_left == 0:
-        return np.sign(positions.chips[:, CONTESTER] - positions.chips[:, BETTOR]).astype(float)
+        lead = positions.chips[:, CONTESTER] - positions.chips[:, BETTOR]
+        return np.asarray(np.sign(lead), np.float64)
     return before_turning(positions, partial(_stage_values, role, opponent))
 
 

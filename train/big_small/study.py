@@ -26,9 +26,9 @@ from cardhall.envs.big_small import (
     Position,
     Rules,
     bet,
-    ladder,
     stake_of,
 )
+from cardhall.envs.big_small import actions as ladder
 from cardhall.envs.core.arrays import Bools, Floats, Ints, join_rows
 from cardhall.support.errors import whole_number
 
