@@ -23,7 +23,6 @@ from cardhall.envs.big_small.view import CARD, View
 from cardhall.envs.core import engine
 from cardhall.envs.core.arrays import Floats, Ints, Records
 from cardhall.envs.core.compiled_game import CompiledEncoding
-from cardhall.support.options import check
 
 
 @dataclass(frozen=True)
@@ -38,16 +37,8 @@ class Encoding(CompiledEncoding[View]):
 
     loops = LOOPS
     layout = fields
+    _layout_with_history = fields_with_history
     _position_size = fields.size
-
-    def __post_init__(self) -> None:
-        check(self, skip=["rules"])
-        if self.history:
-            vars(self)["layout"] = fields_with_history
-
-    @property
-    def reads_history(self) -> bool:
-        return self.history
 
     @cached_property
     def action_count(self) -> int:

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self, TypeVar
 import numpy as np
 
 from cardhall.envs.core.arrays import Bools, Floats, Ints, Records, arrays_of
-from cardhall.envs.core.encoding import Encoding
+from cardhall.envs.core.encoding import Encoding, Layout
 from cardhall.envs.core.engine import Engine, Games, Outcome, State
 from cardhall.envs.core.engine_input import checked_moves, checked_seats
 from cardhall.envs.core.legal import LegalMoves, listed_by
@@ -18,6 +18,7 @@ from cardhall.envs.core.stepper import NO_MASKS, REFUSED, Masks, Stepper, Turns
 from cardhall.envs.core.view import View
 from cardhall.support.compiled import inlined
 from cardhall.support.errors import InputError
+from cardhall.support.options import check
 
 _NO_SEEDS = np.zeros(0, np.uint64)
 _NO_SEATS = np.zeros(0, np.int64)
@@ -200,7 +201,17 @@ class CompiledEncoding(Encoding[ViewT]):
     """A position that compiled code writes, and after it the past moves if `history` is set."""
 
     loops: ClassVar[Loops]
+    _layout_with_history: ClassVar[Layout]
     _position_size: ClassVar[int]
+
+    def __post_init__(self) -> None:
+        check(self, skip=["rules"])
+        if self.reads_history:
+            vars(self)["layout"] = self._layout_with_history
+
+    @property
+    def reads_history(self) -> bool:
+        return bool(vars(self)["history"])  # a field that each game declares last
 
     @property
     @abstractmethod

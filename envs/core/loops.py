@@ -157,8 +157,6 @@ class Loops:
                 count = 0
                 if sight.to_move:
                     count = kernel.legal_actions(sight, books[0], options[0], actions)
-                if count < 0 or (count and actions[count - 1] >= out.shape[1]):
-                    raise InputError("the view needs more actions; use Encoding(view.rules)")
                 _fill_mask(actions, count, out[row])
 
         self.list_moves = list_moves
@@ -314,6 +312,8 @@ def _take_seat(game: Record, seat: int, sight: Record) -> None:
 
 @inlined
 def _fill_mask(actions: Ints, count: int, mask: Any) -> None:
+    if count < 0 or (count and actions[count - 1] >= len(mask)):
+        raise InputError("the view needs more actions; use Encoding(view.rules)")
     for action in range(len(mask)):  # here, while the row is in the cache
         mask[action] = 0
     start = 0
