@@ -3,8 +3,9 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from operator import methodcaller
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -12,11 +13,10 @@ from cardhall.agents.features import Features, Inputs
 from cardhall.envs.core.arrays import Floats, Ints, where_true
 from cardhall.envs.core.legal import LegalMoves
 from cardhall.envs.core.view import View
-from cardhall.support.compiled import compiled
+from cardhall.support.compiled import compiled, fast_math
 
-Layers = Callable[[str, Any], Any]  # applies the linear layer of that name
-Relu = Callable[[Any], Any]
-OUTPUTS = ("query", "value", "guess_2")
+OUTPUTS = ("query", "value", "guess_2")  # the layers that no activation follows
+LAYER_NORM_EPSILON = 1e-5
 _GAMES_AT_ONCE = 512  # beyond that, the layers' outputs fall out of the cache
 
 
@@ -25,62 +25,83 @@ class Shape(NamedTuple):
     history: bool = False  # whether it reads the order of the past moves
     critic: bool = False  # whether it can value a position, given all the cards
     guess: bool = False  # whether it can tell how well hidden cards fit the play
+    depth: int = 1  # the residual layers of the actor, and of the critic
+    layer_norm: bool = False  # before every ReLU, which keeps units from dying
 
     @classmethod
-    def of(cls, weights: Mapping[str, Floats], features: Features) -> Self:
+    def of(cls, weights: Mapping[str, Floats], features: Features, layer_norm: bool) -> Self:
         width, inputs, *_ = *np.shape(weights.get("state_1.weight", ())), 0, 0
-        parts = (f"{name}_1.weight" in weights for name in ("critic", "guess"))
-        return cls(width, inputs > features.state_size, *parts)
+        critic, guess = (f"{name}_1.weight" in weights for name in ("critic", "guess"))
+        depth = next(each for each in count(1) if f"state_{3 + each}.weight" not in weights)
+        return cls(width, inputs > features.state_size, critic, guess, depth, layer_norm)
 
     def layers(self, features: Features) -> dict[str, tuple[int, int]]:
-        """Each layer's inputs and outputs."""
+        """Each layer's inputs and outputs. The actor's come first."""
         width, half, narrow = self.width, self.width // 2, self.width * 3 // 8
-        actor = {
-            "state_1": (features.state_size + self.history * features.history_size, width),
-            "state_2": (width, half),
-            "state_3": (half, half),
+
+        def trunk(name: str, inputs: int) -> dict[str, tuple[int, int]]:
+            sizes = [(inputs, width), (width, half), *[(half, half)] * self.depth]
+            return {f"{name}_{number}": size for number, size in enumerate(sizes, 1)}
+
+        layers = trunk("state", features.state_size + self.history * features.history_size)
+        layers |= {
             "context": (half, narrow),
             "move_1": (features.move_size, narrow),
             "move_2": (narrow, width // 4),
             "query": (half, width // 4),
         }
-        critic = {
-            "critic_1": (features.state_size + features.hidden_size, width),
-            "critic_2": (width, half),
-            "critic_3": (half, half),
-            "value": (half, features.seats),
-        }
-        guess = {"guess_1": (half, half), "guess_2": (half, features.hidden_size)}
-        return actor | (critic if self.critic else {}) | (guess if self.guess else {})
+        if self.critic:
+            layers |= trunk("critic", features.state_size + features.hidden_size)
+            layers |= {"value": (half, features.seats)}
+        if self.guess:
+            layers |= {"guess_1": (half, half), "guess_2": (half, features.hidden_size)}
+        return layers
 
 
-# These four run on NumPy arrays in play and on torch tensors in training.
-def summarise(layer: Layers, relu: Relu, states: Any) -> Any:
-    middle = relu(layer("state_2", relu(layer("state_1", states))))
-    return middle + relu(layer("state_3", middle))
+class Network(Protocol):
+    """What the forward pass below runs on: NumPy arrays in play, and torch tensors in training."""
+
+    @property
+    def shape(self) -> Shape: ...
+
+    def linear(self, name: str, inputs: Any) -> Any: ...
+
+    def activate(self, inputs: Any) -> Any: ...
 
 
-def score(layer: Layers, relu: Relu, summary: Any, moves: Any, spread: Callable[[Any], Any]) -> Any:
-    """`spread` repeats each position's row for all of its moves."""
-    joined = layer("move_1", moves)
-    joined += spread(layer("context", summary))
-    return (relu(layer("move_2", relu(joined))) * spread(layer("query", summary))).sum(1)
+def summarise(network: Network, states: Any) -> Any:
+    return _trunk(network, "state", network.linear("state_1", states))
 
 
-def estimate(layer: Layers, relu: Relu, whole: Any, opponents: Any = 0) -> Any:
+def score(network: Network, summary: Any, moves: Any, spread: Callable[[Any], Any]) -> Any:
+    """The moves' logits. `spread` repeats each position's row for all of its moves."""
+    joined = network.linear("move_1", moves)
+    joined += spread(network.linear("context", summary))
+    keys = network.activate(network.linear("move_2", network.activate(joined)))
+    return (keys * spread(network.linear("query", summary))).sum(1)
+
+
+def estimate(network: Network, whole: Any, opponents: Any = None) -> Any:
     """Every seat's expected reward over its scale, starting with the mover's.
 
-    `opponents` tells the first layer who sits at the table; 0 is the network itself.
+    `opponents` is a bias that tells who sits at the table, if that is not the network itself.
     """
-    first = layer("critic_1", whole)
-    first += opponents
-    middle = relu(layer("critic_2", relu(first)))
-    return layer("value", middle + relu(layer("critic_3", middle)))
+    first = network.linear("critic_1", whole)
+    if opponents is not None:
+        first += opponents
+    return network.linear("value", _trunk(network, "critic", first))
 
 
-def guess(layer: Layers, relu: Relu, summary: Any) -> Any:
+def guess(network: Network, summary: Any) -> Any:
     """Dot this with a deal's hidden features to get the deal's log-likelihood."""
-    return layer("guess_2", relu(layer("guess_1", summary)))
+    return network.linear("guess_2", network.activate(network.linear("guess_1", summary)))
+
+
+def _trunk(network: Network, name: str, first: Any) -> Any:
+    stream = network.activate(network.linear(f"{name}_2", network.activate(first)))
+    for number in range(3, 3 + network.shape.depth):
+        stream = stream + network.activate(network.linear(f"{name}_{number}", stream))
+    return stream
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +109,7 @@ class NetworkPolicy:
     weights: Mapping[str, Floats]  # "<layer>.weight" (outputs, inputs) and "<layer>.bias"
     features: Features
     learned_rules: tuple[Any, ...] | None = None  # the rules that it trained under, if known
+    layer_norm: bool = False
 
     def __call__(self, view: View, rng: np.random.Generator) -> Ints:
         legal = view.legal
@@ -109,7 +131,7 @@ class NetworkPolicy:
 
     @cached_property
     def shape(self) -> Shape:
-        return Shape.of(self.weights, self.features)
+        return Shape.of(self.weights, self.features, self.layer_norm)
 
     def read(self, view: View) -> Inputs:
         return self.features.of_view(view, self.shape.history)
@@ -129,27 +151,34 @@ class NetworkPolicy:
     def scores(self, inputs: Inputs) -> Floats:
         """The logits of the options."""
         options, states, moves = inputs
-        summary = summarise(self._layer, _relu, states)
         spread = methodcaller("repeat", options.counts, 0)
-        scores: Floats = score(self._layer, _relu, summary, moves, spread)
+        scores: Floats = score(self, summarise(self, states), moves, spread)
         return scores
 
-    def values(self, states: Floats, hidden: Floats, opponents: Floats | float = 0) -> Floats:
+    def values(self, states: Floats, hidden: Floats, opponents: Floats | None = None) -> Floats:
         """See `estimate`. An agent may ask only about hidden cards that it has imagined."""
-        whole = np.concatenate((states[:, : self.features.state_size], hidden), axis=1)
-        values: Floats = estimate(self._layer, _relu, whole, opponents)
+        values = np.empty((len(states), self.features.seats), np.float32)
+        for start in range(0, len(states), _GAMES_AT_ONCE):
+            rows = slice(start, start + _GAMES_AT_ONCE)
+            whole = np.concatenate((states[rows, : self.features.state_size], hidden[rows]), axis=1)
+            values[rows] = estimate(self, whole, opponents)
         return values
 
     def guesses(self, states: Floats) -> Floats:
         """See `guess`."""
-        guesses: Floats = guess(self._layer, _relu, summarise(self._layer, _relu, states))
+        guesses: Floats = guess(self, summarise(self, states))
         return guesses
 
-    def _layer(self, name: str, inputs: Floats) -> Floats:
+    def linear(self, name: str, inputs: Floats) -> Floats:
         matrix, bias = self._layers[name]
         outputs = inputs @ matrix
         _add_to_rows(outputs, bias)
         return outputs
+
+    def activate(self, inputs: Floats) -> Floats:
+        """In place."""
+        _activate_rows(inputs, self.layer_norm)
+        return inputs
 
     @cached_property
     def _layers(self) -> dict[str, tuple[Floats, Floats]]:
@@ -160,11 +189,6 @@ class NetworkPolicy:
         }
 
 
-def _relu(values: Floats) -> Floats:
-    _clip_negatives(values)
-    return values
-
-
 # NumPy takes several times as long over these two, as the rows are short.
 @compiled
 def _add_to_rows(matrix: Floats, bias: Floats) -> None:
@@ -173,8 +197,18 @@ def _add_to_rows(matrix: Floats, bias: Floats) -> None:
             matrix[row, column] += bias[column]
 
 
-@compiled
-def _clip_negatives(matrix: Floats) -> None:
+@fast_math
+def _activate_rows(matrix: Floats, layer_norm: bool) -> None:
+    zero, width = np.float32(0), np.float32(matrix.shape[1])
     for row in range(len(matrix)):
+        mean, scale = zero, np.float32(1)
+        if layer_norm:
+            squares = zero
+            for column in range(matrix.shape[1]):
+                mean += matrix[row, column]
+            mean /= width
+            for column in range(matrix.shape[1]):
+                squares += (matrix[row, column] - mean) * (matrix[row, column] - mean)
+            scale /= np.sqrt(squares / width + np.float32(LAYER_NORM_EPSILON))
         for column in range(matrix.shape[1]):
-            matrix[row, column] = max(matrix[row, column], np.float32(0))
+            matrix[row, column] = max((matrix[row, column] - mean) * scale, zero)

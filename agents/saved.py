@@ -27,6 +27,7 @@ def save_policy(game: Game, policy: NetworkPolicy, path: Path) -> None:
         "game": game.name,
         "env_version": game.version,
         "features_version": policy.features.version,
+        "layer_norm": policy.layer_norm,
     }
     if policy.learned_rules:
         header["rules"] = [asdict(rules) for rules in policy.learned_rules]
@@ -56,7 +57,8 @@ def load_policy(game: Game, path: Path) -> NetworkPolicy:
     for name, array in weights.items():  # which may be stored in half the bytes
         weights[name] = array.astype(np.float32) if array.dtype == np.float16 else array
     learned = _learned_rules(game, path, header.get("rules"))
-    policy = NetworkPolicy(migrated(weights, features), features, learned)
+    layer_norm = header.get("layer_norm") is True
+    policy = NetworkPolicy(migrated(weights, features), features, learned, layer_norm)
     _check_weights(path, policy)
     return policy
 

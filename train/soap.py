@@ -10,59 +10,67 @@ from torch import Tensor
 from torch.optim.optimizer import ParamsT
 
 _MEMORY = 0.99
-_STEPS_PER_SPREAD, _STEPS_PER_BASIS = 4, 40
+_STEPS_PER_SPREAD = 4
+# The eigenvectors are costly, and change ever more slowly.
+_FEWEST_STEPS_PER_BASIS, _MOST_STEPS_PER_BASIS = 32, 256
 SIDES = ("left", "right")
 
 
 class Soap(torch.optim.Optimizer):
-    """A vector, such as a bias, gets plain Adam. `decay` shrinks the matrices, as in AdamW.
+    """A vector, such as a bias, gets plain Adam. `decay` shrinks the matrices, as in AdamW."""
 
-    With `bfloat16`, each step's way into the eigenbasis and back is in those numbers.
-    """
-
-    def __init__(
-        self, weights: ParamsT, momentum: float = 0.95, decay: float = 0, bfloat16: bool = False
-    ) -> None:
+    def __init__(self, weights: ParamsT, momentum: float = 0.95, decay: float = 0) -> None:
         super().__init__(weights, {"lr": 0.0})
-        self._momentum, self._decay = momentum, decay
-        self._turning = torch.bfloat16 if bfloat16 else torch.float32
+        self._momentum = momentum
+        self._decay = decay
 
     @property
     def steps(self) -> int:
-        return max((int(state["step"]) for state in self.state.values()), default=0)
+        return int(next(iter(self.state.values()))["step"]) if self.state else 0
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
-            for weights in group["params"]:
-                if weights.grad is not None:
-                    self._update(weights, weights.grad, group["lr"])
+            if learned := [each for each in group["params"] if each.grad is not None]:
+                self._update(learned, group["lr"])
 
-    def _update(self, weights: Tensor, gradient: Tensor, rate: float) -> None:
-        state = self.state[weights]
+    def _update(self, learned: list[Tensor], rate: float) -> None:
+        gradients = [self._rotated_gradient(each) for each in learned]
+        states = [self.state[each] for each in learned]
+        means, squares = ([state[name] for state in states] for name in ("mean", "square"))
+        # One call for all the layers, as a GPU is quicker than Python can ask.
+        torch._foreach_lerp_(means, gradients, 1 - self._momentum)
+        torch._foreach_mul_(squares, _MEMORY)
+        torch._foreach_addcmul_(squares, gradients, gradients, 1 - _MEMORY)
+        torch._foreach_add_([state["step"] for state in states], 1)
+        roots = torch._foreach_sqrt(squares)
+        torch._foreach_add_(roots, 1e-9)
+        changes = torch._foreach_div(means, roots)
+        for weights, state, change in zip(learned, states, changes, strict=True):
+            steps = int(state["step"])
+            size = rate * (1 - _MEMORY**steps) ** 0.5 / (1 - self._momentum**steps)
+            if weights.ndim == 1:
+                weights.sub_(change, alpha=size)
+            else:
+                kept = 1 - rate * self._decay
+                weights.addmm_(state["left"] @ change, state["right"].T, beta=kept, alpha=-size)
+
+    def _rotated_gradient(self, weights: Tensor) -> Tensor:
+        state, gradient = self.state[weights], weights.grad
+        assert gradient is not None
         if not state:
             state.update(_first_state(weights))
         if weights.ndim == 1:
-            weights.sub_(self._adam(state, gradient.clone()), alpha=rate)
-            return
+            return gradient
         steps = int(state["step"])
         if steps % _STEPS_PER_SPREAD == 0:
-            state["left_spread"].lerp_(gradient @ gradient.T, 0.05)
-            state["right_spread"].lerp_(gradient.T @ gradient, 0.05)
-        if steps % _STEPS_PER_BASIS == 0:
+            state["left_spread"].addmm_(gradient, gradient.T, beta=0.95, alpha=0.05)
+            state["right_spread"].addmm_(gradient.T, gradient, beta=0.95, alpha=0.05)
+        interval = 1 << steps.bit_length() >> 4
+        if steps % min(max(interval, _FEWEST_STEPS_PER_BASIS), _MOST_STEPS_PER_BASIS) == 0:
             _turn_bases(state)
-        left, right, gradient = (
-            each.to(self._turning) for each in (state["left"], state["right"], gradient)
-        )
-        change = self._adam(state, (left.T @ gradient @ right).float()).to(self._turning)
-        weights.mul_(1 - rate * self._decay).sub_(left @ change @ right.T, alpha=rate)
-
-    def _adam(self, state: dict[str, Tensor], gradient: Tensor) -> Tensor:
-        steps = int(state["step"].add_(1))
-        state["mean"].lerp_(gradient, 1 - self._momentum)
-        state["square"].lerp_(gradient.square_(), 1 - _MEMORY)
-        size: float = (1 - _MEMORY**steps) ** 0.5 / (1 - self._momentum**steps)
-        return state["mean"].div(state["square"].sqrt().add_(1e-9)).mul_(size)
+        rotated: Tensor = state["left"].T @ gradient @ state["right"]
+        return rotated
 
 
 def _first_state(weights: Tensor) -> dict[str, Tensor]:

@@ -1,11 +1,9 @@
-import pytest
 import torch
 
 from cardhall.train.soap import Soap
 
 
-@pytest.mark.parametrize("bfloat16", [False, True])
-def test_it_fits_correlated_inputs_far_sooner_than_adam(bfloat16):
+def test_it_fits_correlated_inputs_far_sooner_than_adam():
     generator = torch.Generator().manual_seed(0)
     inputs, mixing, truth = (
         torch.randn(shape, generator=generator) for shape in ((200, 12), (12, 12), (12, 5))
@@ -23,5 +21,5 @@ def test_it_fits_correlated_inputs_far_sooner_than_adam(bfloat16):
             optimizer.step()
         return error.item()
 
-    soap = error_after(lambda weights: Soap(weights, 0.9, bfloat16=bfloat16))
+    soap = error_after(lambda weights: Soap(weights, 0.9))
     assert soap < error_after(torch.optim.Adam) / 10

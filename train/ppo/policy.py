@@ -5,6 +5,7 @@ the few legal moves instead of the size of the action space.
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -50,7 +51,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
 
     def export(self) -> network.NetworkPolicy:
         """The same policy in NumPy, as it plays without torch."""
-        return network.NetworkPolicy(self.actor.weights(), self._features, (self._encoding.rules,))
+        return replace(self.actor.exported(), learned_rules=(self._encoding.rules,))
 
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None

@@ -2,14 +2,16 @@
 
 from dataclasses import KW_ONLY, dataclass, field, replace
 from os import PathLike
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self, cast
 
 from cardhall.agents import load
-from cardhall.agents.network import NetworkPolicy
+from cardhall.agents.features import Features
+from cardhall.agents.network import NetworkPolicy, Shape
 from cardhall.envs.core.registry import find_game
 from cardhall.envs.core.seeds import MAX_SEED
 from cardhall.support.errors import InputError, listed
 from cardhall.support.options import check, setting, values_of
+from cardhall.train.workers import Workers
 
 LENGTHS = ("minutes", "core_minutes", "steps")
 HARDWARE = ("threads", "workers", "ray", "device", "bfloat16")  # a resumed run may change these
@@ -40,7 +42,9 @@ class RunSettings:
     gae_lambda: float = setting(0.9, "lambda of generalized advantage estimation", 0, 1)
     checks: int = setting(20, "number of evaluations, each with a checkpoint", 1, 10_000)
     check_games: int = setting(2000, "games against each opponent in an evaluation", 1, 10**7)
-    threads: int | None = setting(None, "torch threads; by default, all cores", 1, 1024)
+    threads: int | None = setting(
+        None, "torch threads; by default all, or half in self-play", 1, 1024
+    )
 
     def __post_init__(self) -> None:
         check(self, skip=("game", "against"))  # `completed` resolves those
@@ -72,7 +76,7 @@ class RunSettings:
         return self
 
 
-def _like(name: str, default: float) -> Any:
+def _like(name: str, default: float | None) -> Any:
     """A setting of every run, with another default."""
     return field(default=default, metadata=RunSettings.__dataclass_fields__[name].metadata)
 
@@ -87,59 +91,72 @@ class PPOSettings(RunSettings):
     epochs: int = setting(2, "epochs over each update's data", 1, 100)
 
 
+class _Sizes(NamedTuple):
+    width: int
+    depth: int
+    batch_size: int
+    games: int
+    batches: int
+    learning_rate: float
+
+
+# By the least number of steps in the run. A longer one can afford more, and needs calmer updates.
+_SIZES = {
+    0: _Sizes(160, 1, 512, 512, 1, 5e-3),
+    8_000_000: _Sizes(224, 2, 1024, 1024, 1, 3e-3),
+    50_000_000: _Sizes(288, 3, 2048, 2048, 2, 2e-3),
+}
+_STEPS_A_CORE_MINUTE = 900_000
+
+
 @dataclass(frozen=True, kw_only=True)
 class SelfPlaySettings(RunSettings):
     algo = "self-play"
     learner = "cardhall.train.self_play.learner:Learner"
     keeps_latest = True  # a score against the baselines says little of play against strong agents
 
-    width: int = _like("width", 256)
-    batch_size: int = _like("batch_size", 512)
-    learning_rate: float = _like("learning_rate", 5e-3)
-    entropy: float = _like("entropy", 0.03)
-    games: int = setting(2048, "games played per update", 1, 2**20)
-    batches: int = setting(2, "batches that those games are split into, for the workers", 1, 4096)
+    width: int | None = _like("width", None)  # type: ignore[assignment]
+    depth: int | None = setting(None, "residual layers in the actor and in the critic", 1, 64)
+    batch_size: int | None = _like("batch_size", None)  # type: ignore[assignment]
+    learning_rate: float | None = _like("learning_rate", None)  # type: ignore[assignment]
+    entropy: float = _like("entropy", 0.12)
+    gae_lambda: float = _like("gae_lambda", 0.65)
+    games: int | None = setting(None, "games played per update", 1, 2**20)
+    batches: int | None = setting(None, "parts of those games, for the workers to share", 1, 4096)
     keep: float = setting(0.4, "fraction of the decisions sampled for training", 0.01, 1)
     epochs: int = setting(1, "epochs over each update's data", 1, 100)
-    pool: float = setting(0.2, "fraction of the games played against the opponent pool", 0, 1)
-    past: float = setting(0.5, "fraction of the pool that is past policies, not baselines", 0, 1)
+    pool: float = setting(0.05, "fraction of the games played against the baselines", 0, 1)
     history: bool = setting(True, "add the move history to the network's inputs")
-    guess: float = setting(0.3, "weight of the auxiliary loss for predicting hidden cards", 0, 10)
+    layer_norm: bool = setting(True, "normalize each hidden layer")
+    guess: float = setting(0.6, "weight of the auxiliary loss for predicting hidden cards", 0, 10)
+    all_rules: bool = setting(False, "train on a mix of rule sets, such as Big2's presets")
     start: str | None = setting(
         None, "initialize from this network's weights and architecture", metavar="AGENT"
     )
-    workers: int | None = setting(None, "rollout processes; by default, all cores", 1, 1024)
+    workers: int | None = setting(None, "cores that play games; by default, all", 1, 1024)
     ray: str | None = setting(
         None, "collect rollouts on this Ray cluster; 'local' starts one", metavar="ADDRESS"
     )
     device: str = setting("auto", "torch device, such as cpu or cuda:1", metavar="NAME")
-    widen: int | None = setting(None, "widen the start's network to this many units", 6, 4096)
-    soften: float = setting(1.0, "temperature that divides the start's logits", 0.01, 100)
-    actor_rate: float = setting(1.0, "actor's learning rate, relative to the critic's", 0, 100)
-    look_ahead: float = setting(
-        0.0, "weight of the critic's estimates; above 0, unplayed moves are trained on too", 0, 1
-    )
-    all_rules: bool = setting(False, "train on a mix of rule sets, such as Big2's presets")
-    average: int = setting(
-        0, "save a moving average of the weights over about this many minibatches", 0, 10**6
-    )
-    overlap: bool = setting(False, "collect the next rollouts during each update")
-    bfloat16: bool | None = setting(
-        None, "use bfloat16 for rollouts and updates; by default for updates, if the CPU has it"
-    )
+    bfloat16: bool | None = setting(None, "compute in bfloat16; by default, if the device has it")
 
     def for_new_run(self) -> Self:
-        start = self.starting_policy()
-        if self.look_ahead and not (start and start.shape.critic):
-            raise InputError("look_ahead needs a trained critic, so start from a self-play agent")
-        if start is None:
-            if self.widen or self.soften != 1:
-                raise InputError("widen and soften change a start, so give one")
-            return self
-        width = self.widen or start.shape.width
-        if width < start.shape.width:
-            raise InputError(f"{self.start} has width {start.shape.width}, and cannot be narrowed")
-        return replace(self, width=width, history=start.shape.history)
+        if start := self.starting_policy():
+            names = "width", "depth", "history", "layer_norm"
+            shape = {name: getattr(start.shape, name) for name in names}
+            return cast(Self, replace(self, **shape).sized())
+        return cast(Self, self.sized())
+
+    def sized(self) -> Any:
+        """With a number for each size that was left to the run's length."""
+        core_minutes = self.core_minutes or self.minutes * Workers(self.workers).size
+        steps = self.steps or core_minutes * _STEPS_A_CORE_MINUTE
+        sizes = _SIZES[max(least for least in _SIZES if least <= steps)]._asdict()
+        return replace(self, **{name: getattr(self, name) or sizes[name] for name in sizes})
+
+    def shape(self, features: Features) -> Shape:
+        sized, guess = self.sized(), bool(self.guess and features.hidden_size)
+        return Shape(sized.width, self.history, True, guess, sized.depth, self.layer_norm)
 
     def starting_policy(self) -> NetworkPolicy | None:
         if self.start is None:

@@ -1,184 +1,204 @@
-"""PPO in which every seat learns, with a critic that sees all the cards."""
+"""PPO in which every seat learns, with a critic that sees all the cards.
+
+The next games are played while the last ones are learned from, so the weights that play are one
+update behind. That holds with a single worker too, so the workers never change a run.
+"""
 
 import time
 from collections import defaultdict
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from copy import deepcopy
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
-from cardhall.agents import Agent, load
+from cardhall.agents import load
 from cardhall.agents.features import Features, features_of
-from cardhall.agents.network import NetworkPolicy, Shape
+from cardhall.agents.network import NetworkPolicy
 from cardhall.envs.core.registry import Game
+from cardhall.envs.core.seeds import derive_seed
 from cardhall.support.errors import InputError
 from cardhall.support.memory import require_memory
 from cardhall.train.runs.settings import SelfPlaySettings
-from cardhall.train.runs.torch_network import (
-    Bfloat16Policy,
-    Layers,
-    device_named,
-    has_bfloat16,
-    joined,
-    migrate_on_loading,
-)
+from cardhall.train.runs.torch_network import Layers, migrate_on_loading
 from cardhall.train.runs.trainer import Update
-from cardhall.train.self_play.experience import Experience
-from cardhall.train.self_play.games import Batch, Played, play
+from cardhall.train.self_play import devices
 from cardhall.train.self_play.losses import Losses
+from cardhall.train.self_play.rollout import Batch, Experience, Played, RolloutPolicy, play
 from cardhall.train.soap import Soap
 from cardhall.train.workers import Workers
 
-_MOMENTUM, _DECAY, _LARGEST_GRADIENT = 0.9, 0.02, 1.0
-_SATURATION_WEIGHT, _STEPS_PER_WATCH = 0.04, 4
+_MOMENTUM, _WEIGHT_DECAY, _MAX_GRADIENT_NORM = 0.9, 0.02, 1.0
 _WARM_UP_STEPS = 50  # the optimizer's first bases are poor, and would wreck a trained start
-_PAST_SELVES, _SNAPSHOT_CHANCE = 6, 0.05
-_BYTES_A_GAME = 300_000  # its decisions' features, and their joined copy
+_SATURATION_WEIGHT, _STEPS_PER_STATISTICS = 0.4, 8
+_TARGET_KL = 0.02  # above it, the actor's learning rate is lowered
+_AVERAGED_SHARE = 0.05  # the saved agent is a moving average over this share of the updates
+_BYTES_A_GAME = 400_000  # its decisions' features, and their joined copy
+
+
+class _Networks(nn.Module):
+    """All that a checkpoint holds beside the optimizer."""
+
+    updates: Tensor
+    actor_rate: Tensor  # relative to the critic's
+
+    def __init__(self, layers: Layers, baselines: int) -> None:
+        super().__init__()
+        self.present = layers
+        self.opponents = nn.Parameter(torch.zeros(baselines, layers.shape.width))
+        self.behaviour = deepcopy(layers).requires_grad_(False)  # plays the next games
+        self.register_buffer("behaviour_opponents", self.opponents.data.clone())
+        self.average = deepcopy(layers).requires_grad_(False)
+        self.register_buffer("updates", torch.tensor(0))
+        self.register_buffer("actor_rate", torch.tensor(1.0))
+        self.register_load_state_dict_pre_hook(_from_format_2)  # type: ignore[no-untyped-call]
 
 
 class Learner:
     def __init__(self, game: Game, settings: SelfPlaySettings, stack: ExitStack) -> None:
-        self._device = device_named(settings.device)
-        asked = settings.bfloat16
-        self._bfloat16 = has_bfloat16(self._device) if asked is None else asked
-        require_memory(settings.games, _BYTES_A_GAME)
         self._game = game
-        self._settings = settings
-        self._features = features_of(game)
-        if settings.look_ahead and not self._features.hidden_size:
-            raise InputError(f"look_ahead needs a critic that sees all, which {game.name} lacks")
+        self._settings = settings = settings.sized()
+        self._device = device = devices.device_named(settings.device)
+        bfloat16 = devices.has_bfloat16(device) if settings.bfloat16 is None else settings.bfloat16
+        self._dtype = torch.bfloat16 if bfloat16 else torch.float32
+        if settings.threads is None:  # the other cores play the next games
+            stack.callback(torch.set_num_threads, torch.get_num_threads())
+            half = max(torch.get_num_threads() // 2, 1)
+            torch.set_num_threads(half if device.type == "cpu" else 1)
+        require_memory(settings.games, _BYTES_A_GAME)
+        self._features = features = features_of(game)
         self._baselines = [load(game, name) for name in settings.against]
-        self._variants = _rules_to_mix(game, settings, self._features)
-        guesses = bool(settings.guess and self._features.hidden_size)
-        shape = Shape(settings.width, settings.history, critic=True, guess=guesses)
-        self._layers = Layers(shape, self._features)
-        actor = Shape(settings.width, settings.history)
-        self._past = nn.ModuleList(Layers(actor, self._features) for _ in range(_PAST_SELVES))
-        # For the critic: the learner itself, which stays 0; a past self; and each baseline.
-        self._opponents = nn.Embedding(2 + len(self._baselines), settings.width, padding_idx=0)
-        nn.init.zeros_(self._opponents.weight)
-        self._learned = nn.ModuleDict({"present": self._layers, "opponents": self._opponents})
-        self._learned.to(self._device)
-        self.module = nn.ModuleDict({**self._learned, "past": self._past})
-        self._average = self._layers
-        if settings.average:
-            self._average = self.module["average"] = deepcopy(self._layers)
-        learned, split = list(self._learned.parameters()), 2 * len(actor.layers(self._features))
-        # The actor's weights come first.
-        groups = [{"params": learned[:split]}, {"params": learned[split:]}]
-        self.optimizer = Soap(groups, _MOMENTUM, _DECAY, self._bfloat16)
-        migrate_on_loading(self.optimizer, self._layers)
+        self._variants = _rules_to_mix(game, settings, features)
+
+        layers = Layers(settings.shape(features), features)
+        self.module = _Networks(layers, len(self._baselines)).to(device)
+        learned = [*layers.parameters(), self.module.opponents]
+        actor = 2 * len(layers.shape._replace(critic=False, guess=False).layers(features))
+        groups = [{"params": learned[:actor]}, {"params": learned[actor:]}]
+        self.optimizer = Soap(groups, _MOMENTUM, _WEIGHT_DECAY)
+        migrate_on_loading(self.optimizer, layers)
+        self.optimizer.register_load_state_dict_pre_hook(_forget_moments_of_format_2)
+
         self._workers = stack.enter_context(Workers(settings.workers, settings.ray))
         self._workers.start()  # a wrong address should fail before the run has a folder
-        self._thread = stack.enter_context(ThreadPoolExecutor(1))  # waits for the games ahead
-        self._ahead: Future[list[Played]] | None = None
+        self._plays_on_gpu = device.type == "cuda" and settings.ray is None
+        self._threads = (
+            devices.rollout_threads(self._workers.size, device)
+            if self._plays_on_gpu
+            else ThreadPoolExecutor(1)  # waits for the workers
+        )
+        stack.callback(self._threads.shutdown, cancel_futures=True)
+        self._next_games: Callable[[], list[Played]] | None = None
 
     def begin(self) -> None:
+        module = self.module
         if start := self._settings.starting_policy():
-            self._layers.start_from(start)
-            self._layers.soften(self._settings.soften)
-        self._average.load_state_dict(self._layers.state_dict())
+            weights = {name: torch.tensor(array) for name, array in start.weights.items()}
+            module.present.load_state_dict(weights, strict=False)  # it may lack a critic
+        for copy in (module.behaviour, module.average):
+            copy.load_state_dict(module.present.state_dict())
 
     def learn(self, seed: int, learning_rate: float, entropy: float) -> Update:
-        rng = np.random.default_rng(seed)
-        if not self.optimizer.state or rng.random() < _SNAPSHOT_CHANCE:
-            self._remember(rng)
-        played = self._ahead.result() if self._ahead else self._play(self._batches(rng))
-        if self._settings.overlap and not self._workers.in_this_process:
-            self._ahead = self._thread.submit(self._play, self._batches(rng))
-        started, figures = time.process_time(), {}
+        started, module = time.process_time(), self.module
+        games = self._next_games or self._start_games()
+        module.updates += 1
+        module.behaviour.load_state_dict(module.present.state_dict())
+        module.get_buffer("behaviour_opponents").copy_(module.opponents.data)
+        self._next_games = self._start_games()
+        played, figures = games(), {}
         if found := [each.experience for each in played if each.experience is not None]:
-            figures = self._improve(joined(found, self._device), rng, learning_rate, entropy)
-        seconds = time.process_time() - started + sum(each.core_seconds for each in played)
+            experience = devices.joined(found, self._device)
+            figures = self._improve(experience, np.random.default_rng(seed), learning_rate, entropy)
+        seconds = time.process_time() - started
+        if not (self._plays_on_gpu or self._workers.in_this_process):
+            seconds += sum(each.core_seconds for each in played)
         # An update counts for a step at least, as the next one's seed comes from the count.
         return Update(max(sum(each.decisions for each in played), 1), seconds, figures)
 
     def export(self) -> NetworkPolicy:
-        learned = tuple(dict.fromkeys(self._variants))
-        return NetworkPolicy(self._average.weights(), self._features, learned)
+        learned_rules = tuple(dict.fromkeys(self._variants))
+        return replace(self.module.average.exported(), learned_rules=learned_rules)
 
-    def _play(self, batches: list[Batch]) -> list[Played]:
-        return list(self._workers.map(play, batches))
+    def _start_games(self) -> Callable[[], list[Played]]:
+        """Returns the function that waits for them."""
+        batches = self._batches()
+        if self._plays_on_gpu:
+            return partial(list, self._threads.map(play, batches))
+        games: Callable[[], list[Played]] = partial(list, self._workers.map(play, batches))
+        return games if self._workers.in_this_process else self._threads.submit(games).result
 
-    def _remember(self, rng: np.random.Generator) -> None:
-        """Overwriting a past self at random keeps some recent ones and a few old ones."""
-        one = [self._past[int(rng.integers(_PAST_SELVES))]]
-        for past in one if self.optimizer.state else self._past:
-            past.load_state_dict(self._layers.state_dict(), strict=False)
-
-    def _batches(self, rng: np.random.Generator) -> list[Batch]:
+    def _batches(self) -> list[Batch]:
         """Each has one set of rules and one opponent, so that its games move in large steps."""
-        settings, batches = self._settings, []
-        kind = Bfloat16Policy if settings.bfloat16 else NetworkPolicy
-        learner = kind(self._layers.weights(), self._features)
-        biases = self._opponents.weight.detach().cpu().numpy()
-        for games in np.array_split(range(settings.games), min(settings.batches, settings.games)):
-            index, opponent = self._opponent(rng)
-            batch = Batch(
-                game=self._game,
-                rules=self._variants[rng.integers(len(self._variants))],
-                games=len(games),
-                seed=int(rng.integers(2**63)),
-                learner=learner,
-                opponent=opponent,
-                opponent_index=index,
-                opponent_bias=biases[index],
-                pool=settings.pool,
-                gae_lambda=settings.gae_lambda,
-                keep=settings.keep,
-                look_ahead=settings.look_ahead,
-            )
-            batches.append(batch)
+        settings, module = self._settings, self.module
+        rng = np.random.default_rng(derive_seed(settings.seed, "games", int(module.updates)))
+        biases = module.get_buffer("behaviour_opponents").cpu().numpy().copy()
+        policy, batches = self._behaviour_policy(), []
+        pooled = round(settings.games * settings.pool)
+        for games, is_pooled in ((settings.games - pooled, False), (pooled, True)):
+            parts = min(max(round(settings.batches * games / settings.games), 1), games)
+            for part in range(parts):
+                rules = self._variants[rng.integers(len(self._variants))]
+                size, seed = (games + part) // parts, int(rng.integers(2**63))
+                batch = Batch(
+                    self._game, rules, size, seed, policy, settings.gae_lambda, settings.keep
+                )
+                if is_pooled:
+                    index = int(rng.integers(len(self._baselines)))
+                    opponent = self._baselines[index]
+                    batch = replace(
+                        batch,
+                        opponent=deepcopy(opponent) if self._plays_on_gpu else opponent,
+                        opponent_index=1 + index,
+                        opponent_bias=biases[index],
+                    )
+                batches.append(batch)
         return batches
 
-    def _opponent(self, rng: np.random.Generator) -> tuple[int, Agent]:
-        if rng.random() < self._settings.past:
-            past = self._past[int(rng.integers(_PAST_SELVES))]
-            assert isinstance(past, Layers)
-            return 1, Agent(NetworkPolicy(past.weights(), self._features), "a past self")
-        index = int(rng.integers(len(self._baselines)))
-        return 2 + index, self._baselines[index]
+    def _behaviour_policy(self) -> RolloutPolicy:
+        behaviour = self.module.behaviour
+        layers = deepcopy(behaviour).to(self._dtype) if self._plays_on_gpu else None
+        policy = vars(behaviour.exported())  # which also waits for the copy
+        return devices.DevicePolicy(**policy, layers=layers) if layers else RolloutPolicy(**policy)
 
     def _improve(
-        self,
-        experience: Experience[torch.Tensor],
-        rng: np.random.Generator,
-        rate: float,
-        entropy: float,
+        self, experience: Experience, rng: np.random.Generator, rate: float, entropy: float
     ) -> dict[str, float]:
-        settings = self._settings
-        losses_of = Losses(self._layers, self._opponents, experience, self._bfloat16)
-        seen = defaultdict(list)
-        shares = {"gain": -1, "entropy": -entropy, "value_error": 1, "guess_error": settings.guess}
-        shares["saturation"] = _SATURATION_WEIGHT
+        settings, module = self._settings, self.module
+        losses_of = Losses(module.present, module.opponents, experience, self._dtype)
+        weights = {"policy_loss": 1, "entropy": -entropy, "value_loss": 1}
+        weights |= {"guess_loss": settings.guess, "saturation": _SATURATION_WEIGHT}
+        actor_rate, seen = float(module.actor_rate), defaultdict(list)
         for _ in range(settings.epochs):
             for minibatch in losses_of.minibatches(settings.batch_size, int(rng.integers(2**63))):
-                losses = losses_of(minibatch, watch=self.optimizer.steps % _STEPS_PER_WATCH == 0)
-                parts = [shares.get(name, 0) * loss for name, loss in losses.items()]
-                self._descend(torch.stack(parts).sum(), rate)
+                is_due = self.optimizer.steps % _STEPS_PER_STATISTICS == 0
+                losses = (losses_of.with_unit_statistics if is_due else losses_of)(minibatch)
+                terms = [weights[name] * losses[name] for name in weights if name in losses]
+                self._descend(torch.stack(terms).sum(), rate * actor_rate, rate)
                 for name, loss in losses.items():
                     seen[name].append(loss.detach())
-        return {name: float(torch.stack(each).mean()) for name, each in seen.items()}
+        figures = {name: float(torch.stack(each).mean()) for name, each in seen.items()}
+        change = 0.8 if figures["approx_kl"] > _TARGET_KL else 1.1
+        module.actor_rate.mul_(change).clamp_(0.05, 1)
+        share = min(1 / (_AVERAGED_SHARE * int(module.updates)), 1)
+        for mean, now in zip(module.average.parameters(), module.present.parameters(), strict=True):
+            mean.lerp_(now.data, share)
+        return figures | {"actor_rate": actor_rate}
 
-    def _descend(self, loss: torch.Tensor, rate: float) -> None:
-        steps = self.optimizer.steps
-        actor, others = self.optimizer.param_groups
-        others["lr"] = rate * min((steps + 1) / _WARM_UP_STEPS, 1)
-        actor["lr"] = others["lr"] * self._settings.actor_rate
+    def _descend(self, loss: Tensor, actor_rate: float, critic_rate: float) -> None:
+        warm_up = min((self.optimizer.steps + 1) / _WARM_UP_STEPS, 1)
+        actor, critic = self.optimizer.param_groups
+        actor["lr"] = actor_rate * warm_up
+        critic["lr"] = critic_rate * warm_up
         self.optimizer.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
-        nn.utils.clip_grad_norm_(self._learned.parameters(), _LARGEST_GRADIENT)
+        nn.utils.clip_grad_norm_(actor["params"] + critic["params"], _MAX_GRADIENT_NORM)
         self.optimizer.step()
-        if span := self._settings.average:
-            share = 1 / min(span, 1 + steps / 10)  # the first steps are soon out of date
-            for mean, present in zip(
-                self._average.parameters(), self._layers.parameters(), strict=True
-            ):
-                mean.data.lerp_(present.data, share)
 
 
 def _rules_to_mix(game: Game, settings: SelfPlaySettings, features: Features) -> list[Any]:
@@ -187,3 +207,26 @@ def _rules_to_mix(game: Game, settings: SelfPlaySettings, features: Features) ->
         raise InputError(f"all_rules needs features that tell the rules, which {game.name} lacks")
     variants = features.all_rules if settings.all_rules else game.variants
     return [game.rules(**each | settings.rules) for each in variants]
+
+
+def _from_format_2(module: _Networks, state: dict[str, Tensor], *unused: Any) -> None:
+    """Such a checkpoint has past policies, and two more rows of opponents: itself, and those."""
+    if "opponents.weight" not in state:
+        return
+    state["opponents"] = state["behaviour_opponents"] = state.pop("opponents.weight")[2:]
+    state["updates"], state["actor_rate"] = torch.tensor(round(5 / _AVERAGED_SHARE)), torch.ones(())
+    for name in list(state):
+        part, _, inner = name.partition(".")
+        if part == "past":
+            del state[name]
+        elif part == "present":
+            state[f"behaviour.{inner}"] = state[name]
+            state.setdefault(f"average.{inner}", state[name])
+
+
+def _forget_moments_of_format_2(optimizer: Any, saved: dict[str, Any]) -> None:
+    """Those of the opponents, whose rows have changed."""
+    last = saved["param_groups"][-1]["params"][-1]
+    rows = len(optimizer.param_groups[-1]["params"][-1])
+    if last in saved["state"] and len(saved["state"][last]["mean"]) != rows:
+        del saved["state"][last]

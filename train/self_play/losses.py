@@ -1,4 +1,4 @@
-"""The losses of the policy, the critic and the guess, on whichever device holds the network."""
+"""PPO's losses for the policy and the critic, and the loss of the guess at the hidden cards."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -9,11 +9,13 @@ import torch
 from torch import Tensor, nn
 
 from cardhall.agents import network
-from cardhall.train.runs.torch_network import Layers, precision, round_length
-from cardhall.train.self_play.experience import Experience
+from cardhall.train.runs.torch_network import Layers
+from cardhall.train.self_play.rollout import Experience
 
 _CLIP = 0.2
-_ROWS_WATCHED, _MOST_OFF_CENTRE = 128, 1.25  # in standard deviations
+_DEAD_BELOW = 0.01  # a unit that is on in a smaller share of the positions
+_ROWS_SAMPLED = 256
+_MOST_OFF_CENTRE = 1.25  # in standard deviations
 
 
 class Minibatch(NamedTuple):
@@ -23,100 +25,89 @@ class Minibatch(NamedTuple):
     chosen: Tensor  # for each decision, the place of its move among `options`
 
 
-class _WatchedRelu:
-    """Measures how far units have drifted to being always on or always off.
-
-    A choice does not depend on what all its moves share, so nothing else holds them back, and a
-    layer of such units is linear.
-    """
-
-    def __init__(self) -> None:
-        self.saturations: list[Tensor] = []
-
-    def __call__(self, inputs: Tensor) -> Tensor:
-        sample = inputs[:: max(len(inputs) // _ROWS_WATCHED, 1)].float()
-        mean = sample.mean(dim=0)
-        spread = ((sample - mean).square().mean(dim=0) + 1e-4).sqrt()
-        self.saturations.append((mean.abs() / spread - _MOST_OFF_CENTRE).relu().square().mean())
-        return inputs.relu_()
-
-
 class Losses:
     def __init__(
-        self,
-        layers: Layers,
-        opponents: nn.Embedding,
-        experience: Experience[Tensor],
-        bfloat16: bool = False,
+        self, layers: Layers, opponents: Tensor, experience: Experience, dtype: torch.dtype
     ) -> None:
-        self._bfloat16 = bfloat16
-        self._layers, self._opponents, self._past = layers, opponents, experience
-        self._weights = weights = experience.weights / experience.weights.mean()
-        advantages, surprises = (
-            each - (weights * each).mean() for each in (experience.advantages, experience.surprises)
-        )
-        spread = (weights * advantages**2).mean().sqrt() + 1e-8
-        self._surprises, self._worths = surprises / spread, experience.worths / spread
+        """`opponents` has the critic's bias for each baseline. Products are made in `dtype`."""
+        self._layers = layers
+        self._opponents = opponents
+        self._experience = experience
+        self._dtype = dtype
+        self._weights = experience.weights / experience.weights.mean()
 
     def minibatches(self, size: int, seed: int) -> Iterator[Minibatch]:
         """Every decision once, in random order. A device is waited for only at the start."""
-        past, device = self._past, self._weights.device
+        experience, device = self._experience, self._weights.device
         shuffling = torch.Generator(device).manual_seed(seed)
-        order = torch.randperm(len(past.counts), generator=shuffling, device=device)
-        counts = past.counts[order]
+        order = torch.randperm(len(experience.counts), generator=shuffling, device=device)
+        counts = experience.counts[order]
         offsets = nn.functional.pad(counts.cumsum(0), (1, 0))
         owners = torch.repeat_interleave(counts)
-        moved_by = (past.counts.cumsum(0) - past.counts)[order] - offsets[:-1]
+        moved_by = (experience.counts.cumsum(0) - experience.counts)[order] - offsets[:-1]
         options = moved_by[owners] + torch.arange(len(owners), device=device)
-        chosen = offsets[:-1] + past.chosen[order]
+        chosen = offsets[:-1] + experience.chosen[order]
         cuts = np.linspace(0, len(order), max(round(len(order) / size), 1) + 1).astype(int).tolist()
         for (first, start), (last, end) in pairwise(zip(cuts, offsets[cuts].tolist(), strict=True)):
-            padded = nn.functional.pad(
-                options[start:end], (0, round_length(end - start) - end + start)
-            )
+            padding = _round_length(end - start) - (end - start)
+            padded = nn.functional.pad(options[start:end], (0, padding))
             places = owners[start:end] - first, chosen[first:last] - start
             yield Minibatch(order[first:last], padded, *places)
 
-    def __call__(self, minibatch: Minibatch, watch: bool = True) -> dict[str, Tensor]:
-        """The means over a minibatch, by name. Only with `watch` is the saturation among them."""
-        with precision(self._weights.device, self._bfloat16):
-            return self._means(minibatch, watch)
+    def __call__(self, minibatch: Minibatch) -> dict[str, Tensor]:
+        """The means over a minibatch, by name."""
+        experience, layers, rows = self._experience, self._layers, minibatch.rows
+        states, hidden = self._taken(experience.states, rows), self._taken(experience.hidden, rows)
+        summary = network.summarise(layers, states)
+        moves = self._taken(experience.moves, minibatch.options)
+        policy = layers.choice(summary, moves, minibatch.owners)
+        log_ratio = policy.log_probs.index_select(0, minibatch.chosen) - experience.log_probs[rows]
+        ratio, advantages = log_ratio.exp(), experience.advantages[rows]
+        clipped = ratio.clamp(1 - _CLIP, 1 + _CLIP)
 
-    def _means(self, minibatch: Minibatch, watch: bool) -> dict[str, Tensor]:
-        past, layers, taken, rows = self._past, self._layers, self._taken, minibatch.rows
-        states, hidden = taken(past.states, rows), taken(past.hidden, rows)
-        watched = _WatchedRelu()
-        relu = watched if watch else torch.relu_
-        summary = layers.summarise(states, relu)
-        choice = layers.choice(
-            summary, taken(past.moves, minibatch.options), minibatch.owners, relu
-        )
-        drift = choice.log_probs.index_select(0, minibatch.chosen) - taken(past.log_probs, rows)
-        ratio, surprises = drift.exp(), taken(self._surprises, rows)
-        sampled = torch.min(ratio * surprises, ratio.clamp(1 - _CLIP, 1 + _CLIP) * surprises)
-        # The worths cover every likely move, and so need no clip against one lucky sample.
-        worths = taken(self._worths, minibatch.options[: len(minibatch.owners)])
-        opponents = taken(past.opponents, rows)
         # As a product, its gradient is far quicker than that of a lookup in so few rows.
-        kinds = torch.arange(1, self._opponents.num_embeddings, device=rows.device)
-        bias = (opponents[:, None] == kinds).to(states.dtype) @ self._opponents.weight[1:]
-        values = layers.estimate(states, hidden, bias, relu)
+        baselines = torch.arange(1, len(self._opponents) + 1, device=rows.device)
+        flags = (experience.opponents[rows, None] == baselines).to(self._dtype)
+        values = layers.estimate(states, hidden, flags @ self._opponents.to(self._dtype))
         each = {
-            "gain": sampled + choice.mean_of(worths),
-            "entropy": choice.entropy(),
-            "value_error": (values - taken(past.returns, rows)).square().mean(dim=1),
-            "divergence": (ratio - 1 - drift).detach(),
+            "policy_loss": -torch.min(ratio * advantages, clipped * advantages),
+            "entropy": policy.entropy(),
+            "value_loss": (values - experience.returns[rows]).square().mean(dim=1),
+            "approx_kl": (ratio - 1 - log_ratio).detach(),
         }
-        if past.decoys.shape[1]:
-            # Telling the real cards from a fair decoy fits the log of their likelihood.
-            gap = hidden - taken(past.decoys, rows)
-            odds = (network.guess(layers, relu, summary) * gap).sum(dim=1).float()
-            like_itself = opponents <= 1  # a baseline's moves mean other things
-            each["guess_error"] = nn.functional.softplus(-odds) * like_itself
-        weights = taken(self._weights, rows)
-        means = {name: (weights * losses).mean() for name, losses in each.items()}
-        return means | ({"saturation": torch.stack(watched.saturations).sum()} if watch else {})
+        if layers.shape.guess:
+            # Telling the real cards from a fair decoy fits their log-likelihood.
+            gap = hidden - self._taken(experience.decoys, rows)
+            logits = (network.guess(layers, summary) * gap).sum(dim=1)
+            each["guess_loss"] = nn.functional.softplus(-logits)
+        means = torch.stack(list(each.values())) @ self._weights[rows] / len(rows)
+        return dict(zip(each, means, strict=True))
 
-    def _taken(self, numbers: Tensor, rows: Tensor) -> Tensor:
-        taken = numbers.index_select(0, rows)
-        return taken.float() if taken.dtype == torch.bfloat16 and not self._bfloat16 else taken
+    def with_unit_statistics(self, minibatch: Minibatch) -> dict[str, Tensor]:
+        """Also how far the units are from being on half of the time, and the worst layer's dead.
+
+        A choice does not depend on what all its moves share, so only a penalty keeps units from
+        drifting to being always on or always off.
+        """
+        samples: list[Tensor] = []
+
+        def note(_: nn.Module, inputs: tuple[Tensor]) -> None:
+            sample = inputs[0][:: max(len(inputs[0]) // _ROWS_SAMPLED, 1)]
+            samples.append(sample.to(torch.float32, copy=True))
+
+        with self._layers.activation.register_forward_pre_hook(note):
+            losses = self(minibatch)
+        offsets = [each.mean(0) / (each.var(0, correction=0) + 1e-4).sqrt() for each in samples]
+        excess = (torch.cat(offsets).abs() - _MOST_OFF_CENTRE).relu()
+        on = [(each > 0).float().mean(0) for each in samples]
+        dead = torch.stack([(each < _DEAD_BELOW).float().mean() for each in on])
+        return losses | {"saturation": excess.square().mean(), "dead_units": dead.max()}
+
+    def _taken(self, features: Tensor, rows: Tensor) -> Tensor:
+        return features.index_select(0, rows).to(self._dtype)
+
+
+def _round_length(length: int) -> int:
+    """One of a few lengths, as torch plans a bfloat16 product anew for each shape."""
+    step = max(1 << length.bit_length() >> 5, 32)
+    return -(-length // step) * step

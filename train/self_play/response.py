@@ -12,12 +12,13 @@ from cardhall.train.runs.settings import SelfPlaySettings
 # Small steps from large batches: a response should add to its start, not shake it.
 _RECIPE: dict[str, Any] = {
     "pool": 1,
-    "past": 0,
     "games": 8192,
+    "batches": 2,
     "batch_size": 2048,
     "keep": 0.7,
     "learning_rate": 6e-4,
     "entropy": 0.01,
+    "gae_lambda": 0.9,
     "guess": 0,
     "checks": 10,
     "check_games": 8000,

@@ -28,11 +28,11 @@ from cardhall.envs.core.legal import LegalMoves
 from cardhall.envs.core.registry import Game
 
 _ALL_RULES: tuple[dict[str, Any], ...] = (
-    *[{}] * 100,
-    *({"players": players} for players in (3, 2) for _ in range(12)),
-    *({"preset": name} for name in PRESETS for _ in range(7)),
+    *[{}] * 72,
+    *({"players": players} for players in (3, 2) for _ in range(9)),
+    *({"preset": name} for name in PRESETS for _ in range(16)),
     *({"preset": name, "players": players} for name in PRESETS for players in (3, 2)),
-    *[{"opening": "lowest", "payment": "winner"}] * 4,
+    *[{"opening": "lowest", "payment": "winner"}] * 2,
     # Each switch alone, as a preset does not show which of its switches does what.
     *({name: each} for name in CHOICES for each in CHOICES[name] if each != getattr(Rules(), name)),
 )

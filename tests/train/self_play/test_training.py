@@ -37,7 +37,7 @@ def logged(run, tag):
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    settings = self_play.Settings("big2", steps=60_000, checks=2, **TINY | {"games": 300})
+    settings = self_play.Settings("big2", steps=100_000, checks=2, **TINY | {"games": 150})
     return self_play.train(settings, tmp_path_factory.mktemp("run"))
 
 
@@ -77,21 +77,37 @@ def test_a_run_can_last_for_an_amount_of_cpu_time(tmp_path):
 def test_a_run_starts_from_a_network_and_takes_its_shape(run, tmp_path):
     sizes = TINY | {"width": 99, "history": False, "check_games": 8}
     again = self_play.train(self_play.Settings("big2", steps=1, start=run, **sizes), tmp_path)
-    assert agents.load("big2", again).policy.shape == Shape(24, True, critic=True, guess=True)
+    assert agents.load("big2", again).policy.shape == Shape(
+        24, True, True, True, 1, layer_norm=True
+    )
     assert curve(again)[0]["mean"] == curve(run)[-2]["mean"]
 
 
-def test_a_start_that_is_widened_and_softened_plays_as_before():
-    chosen = {"start": "champion-v1", "widen": 288, "soften": 3, "average": 10}
-    settings = self_play.Settings("big2", **TINY | chosen).completed().for_new_run()
+def test_a_start_from_a_network_without_layer_norm_plays_as_before():
+    settings = self_play.Settings("big2", start="champion-v1", **TINY).completed().for_new_run()
     learner = Learner(big2.GAME, settings, ExitStack())
     learner.begin()
     engine = play_randomly(big2.Engine(50, seed=0), 6)
     view, old, new = engine.view(), agents.load("big2", "champion-v1").policy, learner.export()
-    assert new.shape.width == 288
-    assert 3 * new.scores(new.read(view)) == pytest.approx(old.scores(old.read(view)), abs=1e-3)
+    assert new.scores(new.read(view)) == pytest.approx(old.scores(old.read(view)))
     values = [Critic(big2.GAME, each).values(engine, np.arange(50)) for each in (new, old)]
-    assert values[0] == pytest.approx(values[1], abs=1e-3)
+    assert values[0] == pytest.approx(values[1])
+
+
+def test_the_sizes_follow_the_length_of_a_run_unless_they_are_given():
+    short, long = (self_play.Settings("big2", core_minutes=each).for_new_run() for each in (5, 500))
+    assert short.width < long.width
+    assert short.batch_size < long.batch_size
+    assert short.learning_rate > long.learning_rate
+    given = self_play.Settings("big2", core_minutes=500, width=20).for_new_run()
+    assert (given.width, given.depth) == (20, long.depth)
+
+
+def test_updates_that_are_too_large_lower_the_actors_learning_rate(tmp_path):
+    settings = self_play.Settings("big2", steps=20_000, checks=1, learning_rate=0.1, **TINY)
+    rates = logged(self_play.train(settings, tmp_path), "update/actor_rate")
+    assert rates[0].value == 1
+    assert min(each.value for each in rates) < 0.6
 
 
 @pytest.mark.parametrize(
@@ -102,12 +118,6 @@ def test_a_run_resumes_and_its_agent_says_what_rules_it_learned(tmp_path, settin
     run = self_play.resume(self_play.train(chosen, tmp_path), steps=1500)
     policy = agents.load("big2", run).policy
     assert big2.Rules(**chosen.rules) in policy.learned_rules
-
-
-def test_workers_may_play_on_during_an_update(tmp_path):
-    sizes = TINY | {"workers": 2, "overlap": True, "checks": 1}
-    run = self_play.train(self_play.Settings("big2", steps=3000, **sizes), tmp_path)
-    assert int(curve(run)[-1]["steps"]) >= 3000
 
 
 @pytest.mark.parametrize("damage", [False, True])
@@ -162,8 +172,6 @@ def test_a_run_stored_in_format_1_resumes_with_what_it_had_learned(tmp_path):
         ({"start": "nobody"}, "unknown big2 agent"),
         ({"device": "abacus"}, "cannot train on the device 'abacus'"),
         ({"history": "no"}, "history must be"),
-        ({"soften": 2}, "change a start, so give one"),
-        ({"start": "champion-v2", "widen": 256}, "has width 320"),
         ({"keep": 0}, "keep must be a number from"),
         ({"steps": 5, "core_minutes": 5}, "not both"),
     ],

@@ -1,0 +1,117 @@
+from copy import deepcopy
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from cardhall.envs import big2
+from cardhall.train.self_play import rollout
+from cardhall.train.self_play.devices import DevicePolicy, joined
+from cardhall.train.self_play.losses import Losses, Minibatch
+from cardhall.train.self_play.rollout import keep_probabilities, play
+from tests.games import GAMES
+from tests.train.self_play.learners import learner_and_batch
+
+
+def losses_on(learner, batch, device="cpu"):
+    experience = joined([play(batch).experience], torch.device(device))
+    return Losses(learner.module.present, learner.module.opponents, experience, torch.float32)
+
+
+def test_a_return_starts_with_the_movers_payoff_in_units_of_the_scale():
+    _, batch = learner_and_batch(big2.GAME, games=50, keep=1, gae_lambda=1)
+    past = play(replace(batch, rules=big2.Rules(payment="winner"))).experience
+    payoffs = 20 * past.returns
+    assert payoffs == pytest.approx(payoffs.round(), abs=1e-4)
+    assert payoffs.sum(axis=1) == pytest.approx(0, abs=1e-4)
+    held = torch.from_numpy(past.states).view(torch.bfloat16)[:, :52].sum(dim=1).float().numpy()
+    assert (payoffs[:, 0] >= -held - 1e-4).all()  # a loser pays for no more than it then held
+
+
+def test_surprises_and_unlikely_moves_are_kept_more_often():
+    advantages, chances = np.array([0.1, -1, 0.1, 0]), np.array([0.9, 0.9, 0.1, 1])
+    plain, surprise, unlikely, dull = keep = keep_probabilities(advantages, np.log(chances), 0.2)
+    assert min(surprise, unlikely) > plain > dull > 0
+    assert keep.mean() == pytest.approx(0.2)
+
+
+def test_the_kept_decisions_stand_for_all_of_them():
+    _, batch = learner_and_batch(big2.GAME, games=400, keep=0.3)
+    some, every = play(batch).experience, play(replace(batch, keep=1)).experience
+    assert len(some.weights) < 0.35 * len(every.weights)
+    assert some.weights.sum() == pytest.approx(len(every.weights), rel=0.08)
+    size = np.abs(every.advantages).sum()
+    assert np.abs(some.advantages) @ some.weights == pytest.approx(size, rel=0.05)
+
+
+def test_against_a_baseline_only_one_seat_learns():
+    alone, pooled = (
+        play(learner_and_batch(big2.GAME, games=200, pool=share, rules={"players": 4})[1])
+        for share in (0, 1)
+    )
+    assert 0.1 < pooled.decisions / alone.decisions < 0.3
+    assert set(alone.experience.opponents) == {0}
+    assert set(pooled.experience.opponents) in ({1}, {2})
+
+
+def test_the_batches_of_an_update_share_out_its_games():
+    learner, _ = learner_and_batch(big2.GAME, games=103, batches=4, pool=0.1)
+    sizes = [(batch.games, batch.opponent is not None) for batch in learner._batches()]
+    assert sizes == [(23, False), (23, False), (23, False), (24, False), (10, True)]
+
+
+def test_the_careless_start_of_a_game_is_not_learned_from(monkeypatch):
+    monkeypatch.setattr(rollout, "_SHARE_EXPLORING", 1)
+    _, batch = learner_and_batch(big2.GAME, games=40, keep=1, rules={"players": 4})
+    played = play(batch)
+    states = joined([played.experience], torch.device("cpu")).states
+    unseen = states[:, 64:116].float().sum(dim=1) + states[:, :52].float().sum(dim=1)
+    assert unseen.max() < 52  # so no game's first lead is among them
+    assert len(states) < 0.8 * played.decisions
+
+
+@pytest.mark.parametrize("game", GAMES, ids=lambda game: game.name)
+@pytest.mark.parametrize("shape", [{"layer_norm": False}, {"depth": 3}], ids=str)
+def test_torch_sees_the_probabilities_and_values_that_numpy_played_by(game, shape):
+    learner, _ = learner_and_batch(game, games=20, keep=1, **shape)
+    for weights in learner.module.present.parameters():  # so that it has opinions
+        torch.nn.init.normal_(weights, std=0.15)
+    learner.begin()
+    losses = losses_on(learner, learner._batches()[0])
+    past, minibatches = losses._experience, list(losses.minibatches(50, seed=0))
+    assert sorted(torch.cat([each.rows for each in minibatches])) == list(range(len(past.counts)))
+    assert max(losses(each)["approx_kl"].item() for each in minibatches) < 1e-5
+    inputs = past.states.float(), past.hidden.float()
+    in_torch = learner.module.present.estimate(*inputs).detach().numpy()
+    assert learner.export().values(*map(np.asarray, inputs)) == pytest.approx(in_torch, abs=1e-4)
+
+
+def test_a_rollout_on_the_learners_device_gives_the_same_experience():
+    learner, batch = learner_and_batch(big2.GAME, games=20, keep=1, pool=1)
+    layers = deepcopy(learner.module.behaviour)
+    on_device = replace(batch, policy=DevicePolicy(**vars(layers.exported()), layers=layers))
+    plain, other = (joined([play(b).experience], torch.device("cpu")) for b in (batch, on_device))
+    for name, column in vars(plain).items():
+        assert torch.allclose(column, getattr(other, name), rtol=0.01, atol=1e-5), name
+
+
+def test_dead_units_are_counted_and_pulled_back():
+    learner, batch = learner_and_batch(big2.GAME, games=20, layer_norm=False)
+    bias = learner.module.present.state_1.bias
+    bias.data[:12] = -50
+    losses = losses_on(learner, batch)
+    found = losses.with_unit_statistics(next(losses.minibatches(1000, 0)))
+    assert found["dead_units"] >= 12 / 16
+    found["saturation"].backward()
+    assert (bias.grad[:12] < 0).all()
+
+
+def test_a_step_keeps_every_tensor_on_the_chosen_device():
+    # Like a GPU, the device "meta" refuses to mix with the CPU.
+    learner, batch = learner_and_batch(big2.GAME, games=5)
+    minibatch = next(losses_on(learner, batch).minibatches(8, 0))
+    learner.module.to("meta")
+    losses = losses_on(learner, batch, "meta")
+    found = losses.with_unit_statistics(Minibatch(*(each.to("meta") for each in minibatch)))
+    assert {each.device.type for each in found.values()} == {"meta"}
