@@ -7,15 +7,14 @@ import pettingzoo
 
 from cardhall import agents
 from cardhall.envs.adapters.aec import AECEnv
-from cardhall.envs.adapters.learner_seat import Lineup
+from cardhall.envs.adapters.learner_seat import pool_of
 from cardhall.envs.adapters.parallel import ParallelEnv
 from cardhall.envs.adapters.rendering import render_metadata
 from cardhall.envs.adapters.self_play import SelfPlayEnv
 from cardhall.envs.adapters.single import SingleEnv
 from cardhall.envs.adapters.vector import VectorEnv
-from cardhall.envs.core.players import as_list
 from cardhall.envs.core.registry import Game, add_game, find_game
-from cardhall.support.errors import InputError, listed, needs_extra
+from cardhall.support.errors import needs_extra
 
 if TYPE_CHECKING:
     from cardhall.envs.adapters.sb3 import SB3Env
@@ -46,7 +45,7 @@ def parallel_env(game: str | Game, **options: Any) -> ParallelEnv:
 def single_env(
     game: str | Game, opponents: Any = None, pool: Any = None, **options: Any
 ) -> SingleEnv:
-    return SingleEnv(find_game(game), _lineups(game, opponents, pool), **options)
+    return SingleEnv(find_game(game), pool_of(opponents, pool), load=agents.load, **options)
 
 
 # `gymnasium.make` offers the "_list" render modes only if the entry point itself names its modes.
@@ -56,7 +55,9 @@ single_env.metadata = render_metadata()  # type: ignore[attr-defined]
 def vector_env(
     game: str | Game, num_envs: int = 1, opponents: Any = None, pool: Any = None, **options: Any
 ) -> VectorEnv:
-    return VectorEnv(find_game(game), num_envs, _lineups(game, opponents, pool), **options)
+    return VectorEnv(
+        find_game(game), num_envs, pool_of(opponents, pool), load=agents.load, **options
+    )
 
 
 def self_play_env(game: str | Game, num_envs: int = 1, **options: Any) -> SelfPlayEnv:
@@ -71,15 +72,4 @@ def sb3_env(
     with needs_extra("train", "an SB3 env"):
         from cardhall.envs.adapters.sb3 import SB3Env
 
-    return SB3Env(find_game(game), num_envs, _lineups(game, opponents, pool), **options)
-
-
-def _lineups(game: str | Game, opponents: Any, pool: Any) -> list[Lineup]:
-    """`opponents` is one agent, or one for each other seat. `pool` is a list of such choices."""
-    if pool is None:
-        pool = ["random" if opponents is None else opponents]
-    elif opponents is not None:
-        raise InputError("give either opponents or pool")
-    if not listed("pool", pool):
-        raise InputError("pool is empty")
-    return [[agents.load(game, each) for each in as_list(lineup)] for lineup in pool]
+    return SB3Env(find_game(game), num_envs, pool_of(opponents, pool), load=agents.load, **options)

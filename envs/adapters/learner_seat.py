@@ -3,7 +3,7 @@
 The opponents move inside, so that a trajectory holds one seat's decisions and its own return.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from typing import Any, TypeAlias
@@ -25,6 +25,7 @@ from cardhall.support.errors import InputError, brief, listed, one_of, whole_num
 from cardhall.support.memory import require_memory
 
 Lineup: TypeAlias = Player | Sequence[Player]  # one for all the other seats, or one for each
+_ON_ILLEGAL = ("forfeit", "raise", "substitute")
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +37,7 @@ class Transition:
 
 
 class LearnerSeat:
-    """Each new game draws its opponents from `pool`, uniformly."""
+    """Each new game draws its opponents from `pool`, uniformly. `load` makes players of them."""
 
     def __init__(
         self,
@@ -48,16 +49,18 @@ class LearnerSeat:
         render_mode: str | None = None,
         reveal: bool = False,
         record: str | PathLike[str] | None = None,
+        load: Callable[[Game, Any], Player] | None = None,
         **options: Any,
     ) -> None:
-        one_of("illegal", illegal, ["forfeit", "raise", "substitute"])
+        one_of("illegal", illegal, _ON_ILLEGAL)
         self.game, self.encoding = game, game.configure(**options)
         self.seat = whole_number("seat", seat, 0, self.encoding.rules.players - 1)
         self.render_mode = render_mode
         self._render = Renderer(game, self.encoding, render_mode, reveal)
         self.illegal = illegal
-        self._players: list[Player] = []
-        self._lineups = np.array([self._seated(lineup) for lineup in pool])
+        self._load = load
+        self._seed: int | None = None  # of the opponents
+        self._take(pool)
         games = whole_number("num_envs", games, 1, 2**62)
         # The caller still holds the last observations and masks while the next are written.
         require_memory(games, 3 * (4 * self.encoding.layout.size + self.encoding.action_count))
@@ -79,10 +82,11 @@ class LearnerSeat:
         # The opponents' first moves can end a chosen position, so it all happens on a copy.
         fresh = dealt_copy(self.engine, games, seed, options)
         if len(seeded := _seeded_rows(seed, len(games))):
+            self._seed = int(fresh.seeds[seeded[0]])
             for index, player in enumerate(self._players):
-                reseed(player, derive_seed(int(fresh.seeds[seeded[0]]), "opponent", index))
+                reseed(player, derive_seed(self._seed, "opponent", index))
         seating = self._drawn_lineups(fresh.seeds)
-        play_on(fresh, self._players, seating, np.arange(len(games)))
+        play_on(fresh, self._players[: self._pooled], seating, np.arange(len(games)))
         self._require_a_turn(fresh.done)
         self.engine.paste(fresh, games)
         self._seating[games] = seating
@@ -102,6 +106,8 @@ class LearnerSeat:
             self._seating[restart] = self._drawn_lineups(self.engine.seeds[restart])
             self.over[restart] = False
             moving = np.sort(np.concatenate((playing, restart)), kind="stable")
+        if len(self._players) > self._pooled:  # let go of those whose last game is over
+            del self._players[max(self._pooled, self._seating.max() + 1) :]
         play_on(self.engine, self._players, self._seating, moving)
         ended = self.engine.done
         if restarting:
@@ -118,6 +124,20 @@ class LearnerSeat:
         if self._writer and ended.any():
             self._writer.write(*records_of(self.game, self.engine, ended))
         return Transition(rewards, ended, illegal, outcome)
+
+    def set_pool(self, pool: Sequence[Lineup]) -> None:
+        """The players of the games under way stay on, after those of the new pool."""
+        before = self._players
+        self._take(pool)
+        if self._seed is not None:
+            self._seed = derive_seed(self._seed, "pool")
+            for index, player in enumerate(self._players):
+                if not any(player is known for known in before):
+                    reseed(player, derive_seed(self._seed, "opponent", index))
+        self._seating[self.over] = EMPTY_SEAT
+        seating = self._seating.copy()
+        for index in np.setdiff1d(seating, EMPTY_SEAT):
+            self._seating[seating == index] = _place(before[index], self._players)
 
     def view(self) -> View:
         return self._stepper.view(self.all, self.seat)
@@ -153,19 +173,72 @@ class LearnerSeat:
         if np.count_nonzero(ended):
             raise InputError(f"the game ends before seat {self.seat} has a turn")
 
-    def _seated(self, lineup: Lineup) -> Ints:
-        """A lineup as indices into the players, by seat. It starts at the learner's left."""
+    def _take(self, pool: Sequence[Lineup]) -> None:
+        """A pool that is refused changes nothing."""
         others = self.encoding.rules.players - 1
-        indices = []
-        for player in one_for_each("opponents", as_list(lineup), others):
-            if not isinstance(player, Player):
-                raise InputError(
-                    f"an opponent needs a method choose(view); {brief(player)} has none"
-                )
-            if not any(player is known for known in self._players):
-                self._players.append(player)
-            indices.append([player is known for known in self._players].index(True))
-        return np.roll([EMPTY_SEAT, *indices], self.seat)
+        loaded = [[self._player(each) for each in as_list(lineup)] for lineup in pool]
+        players: list[Player] = []
+        places = [
+            [EMPTY_SEAT, *(_place(p, players) for p in one_for_each("opponents", lineup, others))]
+            for lineup in loaded
+        ]
+        self.pool, self._players, self._pooled = loaded, players, len(players)
+        self._lineups = np.roll(places, self.seat, axis=1)  # each starts at the learner's left
+
+    def _player(self, opponent: Any) -> Player:
+        player = self._load(self.game, opponent) if self._load else opponent
+        if not isinstance(player, Player):
+            raise InputError(f"an opponent needs a method choose(view); {brief(player)} has none")
+        return player
+
+
+class WithOpponents:
+    """What can be changed in a live Gymnasium, vector or SB3 env."""
+
+    _learner: LearnerSeat
+
+    def set_opponents(self, opponents: Any = None, pool: Any = None) -> None:
+        """Takes effect from each table's next game. The arguments are those of a new env."""
+        if opponents is None and pool is None:
+            raise InputError("give either opponents or pool")
+        self._learner.set_pool(pool_of(opponents, pool))
+
+    @property
+    def pool(self) -> list[list[Player]]:
+        """The lineups that a new game draws from: each has one agent, or one for each seat."""
+        return [list(lineup) for lineup in self._learner.pool]
+
+    @pool.setter
+    def pool(self, pool: Any) -> None:
+        self.set_opponents(pool=pool)
+
+    @property
+    def illegal(self) -> str:
+        """What an illegal action does: "forfeit", "raise" or "substitute"."""
+        return self._learner.illegal
+
+    @illegal.setter
+    def illegal(self, illegal: str) -> None:
+        one_of("illegal", illegal, _ON_ILLEGAL)
+        self._learner.illegal = illegal
+
+
+def pool_of(opponents: Any, pool: Any) -> list[Any]:
+    """`opponents` is one agent, or one for each other seat. `pool` is a list of such choices."""
+    if pool is None:
+        return ["random" if opponents is None else opponents]
+    if opponents is not None:
+        raise InputError("give either opponents or pool")
+    if not (lineups := listed("pool", pool)):
+        raise InputError("pool is empty")
+    return lineups
+
+
+def _place(player: Player, players: list[Player]) -> int:
+    """Adds a player that is new. Equal players may still have random numbers of their own."""
+    if not any(player is known for known in players):
+        players.append(player)
+    return [player is known for known in players].index(True)
 
 
 def dealt_copy(

@@ -5,17 +5,18 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from cardhall.envs.adapters.learner_seat import LearnerSeat, Lineup
+from cardhall.envs.adapters.learner_seat import LearnerSeat, Lineup, WithOpponents
 from cardhall.envs.adapters.rendering import render_metadata
 from cardhall.envs.core.arrays import Bools, Floats, where_true
 from cardhall.envs.core.encoding import action_space, observation_box
 from cardhall.envs.core.registry import Game
 
 
-class SB3Env(VecEnv):
+class SB3Env(WithOpponents, VecEnv):
     """Steps all its games in one engine, and offers the masks that MaskablePPO asks for."""
 
     def __init__(self, game: Game, num_envs: int, pool: Sequence[Lineup], **options: Any) -> None:
@@ -25,7 +26,6 @@ class SB3Env(VecEnv):
         observations = observation_box(self.encoding)
         super().__init__(len(learner.all), observations, action_space(self.encoding))
         self.metadata["render_fps"] = render_metadata()["render_fps"]
-        self.illegal = learner.illegal
         self._actions: Any = None
         self._lengths = np.zeros(self.num_envs, np.int64)  # the learner's steps in each game
         self._started = time.time()
@@ -90,13 +90,18 @@ class SB3Env(VecEnv):
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
         """There are no inner envs, so only the methods that answer for every game exist."""
+        if method_name == "set_opponents":
+            self._require_all(indices)
+            self.set_opponents(*args, **kwargs)
+            return [None] * self.num_envs
         methods = {
             "action_masks": self.action_masks,
             "state": self.state,
             "render": self.get_images,
         }
         if method_name not in methods:
-            raise AttributeError(f"env_method knows {', '.join(methods)}, not {method_name!r}")
+            known = ", ".join([*methods, "set_opponents"])
+            raise AttributeError(f"env_method knows {known}, not {method_name!r}")
         answers: Any = methods[method_name]()
         return [answers[game] for game in self._get_indices(indices)]
 
@@ -104,15 +109,26 @@ class SB3Env(VecEnv):
         return [getattr(self, attr_name) for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        if len(set(self._get_indices(indices))) < self.num_envs:
-            raise AttributeError("the games share their attributes, so set_attr takes all or none")
-        setattr(self, attr_name, value)
+        self._require_all(indices)
+        if attr_name == "opponents":
+            self.set_opponents(value)
+        elif attr_name in ("pool", "illegal"):
+            setattr(self, attr_name, value)
+        else:
+            raise AttributeError(
+                f"set_attr can change opponents, pool and illegal; {attr_name!r} needs a new env"
+            )
 
     def env_is_wrapped(self, wrapper_class: type[Any], indices: VecEnvIndices = None) -> list[bool]:
-        return [False for _ in self._get_indices(indices)]
+        """It does a Monitor's work. Told otherwise, SB3 would report normalised rewards."""
+        return [wrapper_class is Monitor for _ in self._get_indices(indices)]
 
     def close(self) -> None:
         """There is nothing to release."""
+
+    def _require_all(self, indices: VecEnvIndices) -> None:
+        if set(self._get_indices(indices)) != set(range(self.num_envs)):
+            raise AttributeError("the games share their settings, so change all of them or none")
 
     def _observe(self) -> Floats:
         if self.render_mode == "human":

@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from cardhall.envs.adapters.learner_seat import LearnerSeat, Lineup
+from cardhall.envs.adapters.learner_seat import LearnerSeat, Lineup, WithOpponents
 from cardhall.envs.adapters.one_game import OneGame
 from cardhall.envs.adapters.rendering import render_metadata
 from cardhall.envs.core.arrays import Bools
@@ -17,7 +17,7 @@ from cardhall.envs.core.view import View
 from cardhall.support.errors import one_of
 
 
-class SingleEnv(OneGame, gymnasium.Env[Any, Any]):
+class SingleEnv(OneGame, WithOpponents, gymnasium.Env[Any, Any]):
     """An illegal action forfeits the game at the worst reward, unless `illegal` says otherwise.
 
     With `uniform_info=True` every info has the keys of a game's last one, which are 0 until then.
@@ -40,7 +40,6 @@ class SingleEnv(OneGame, gymnasium.Env[Any, Any]):
         self._learner = learner = LearnerSeat(game, 1, pool, **options)
         self.game, self.encoding, self.engine = game, learner.encoding, learner.engine
         self.render_mode = learner.render_mode
-        self.illegal = learner.illegal
         self.observation_space = self._form.space(self.encoding)
         self.action_space = action_space(self.encoding)
         results = ["payoff", *learner.no_outcome.details] if uniform_info else []

@@ -8,7 +8,7 @@ from gymnasium import vector
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
-from cardhall.envs.adapters.learner_seat import LearnerSeat, Lineup, Transition
+from cardhall.envs.adapters.learner_seat import LearnerSeat, Lineup, Transition, WithOpponents
 from cardhall.envs.adapters.rendering import Frame, render_metadata
 from cardhall.envs.core.arrays import Bools, Floats, Ints, where_true
 from cardhall.envs.core.encoding import ObservationForm, action_space
@@ -19,7 +19,7 @@ from cardhall.support.errors import InputError, listed, one_of
 Info = dict[str, Any]
 
 
-class VectorEnv(vector.VectorEnv[Any, Any, Any]):
+class VectorEnv(WithOpponents, vector.VectorEnv[Any, Any, Any]):
     """Steps all its games in one engine. Game `i` is seeded with `seed + i`, or `seed[i]`."""
 
     def __init__(
