@@ -3,11 +3,9 @@
 import asyncio
 import inspect
 import os
-import re
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from numbers import Real
@@ -18,6 +16,7 @@ import numpy as np
 
 from cardhall.agents.agent import Agent
 from cardhall.agents.foreign.functions import move_of
+from cardhall.agents.foreign.replies import final_answer
 from cardhall.envs.core.arrays import Ints
 from cardhall.envs.core.players import TurnError, name_of
 from cardhall.envs.core.registry import all_games
@@ -28,21 +27,7 @@ Ask: TypeAlias = Callable[[str], str | Awaitable[str | None] | None]
 
 _MOST_TRIES = 100
 _MOST_AT_ONCE = 1024
-_LONGEST_REPLY = 20_000  # characters that are read, from its end
 _QUOTED = 300  # characters of a refused reply, from its end
-_LABEL = re.compile(r"\b(?:move|answer|action)[\"'*_ ]{0,6}[:=]|\\boxed|<(?:move|answer)>", re.I)
-_DECISION = re.compile(
-    r"\b(?:(?:move|answer|choice|play|option)(?: here)? (?:is|will be)|let's|so|therefore"
-    r"|i(?:['\u2019]ll| will|(?: a|['\u2019])m(?: going to)?)?"
-    r"(?= (?:play|pass|choose|pick|go\b|lead|call|bet|stak|select)))\b",
-    re.IGNORECASE,
-)
-_SET_ASIDE = re.compile(
-    r"(?:\b(?:not|cannot|never|than|instead of|keep\w*|sav\w+|beats?|could|might|if i)|n['\u2019]t)"
-    r"(?: (?:play\w*|bet\w*|call\w*|to|the|my|a))*[ *`\"']*$",
-    re.IGNORECASE,
-)
-_SENTENCE_END = re.compile(r"[.!?]\s|\n")
 
 
 def from_text(
@@ -169,64 +154,9 @@ def move_from(future: Future[Answer | BaseException], row: int) -> int:
 
 def find_move(reply: str, view: View, turn: Any) -> int:
     """The legal move that a reply settles on, or an `InputError` with the reason to tell it."""
-    text = reply.rpartition("</think>")[2][-_LONGEST_REPLY:].strip()
-    named = _labelled(text, view, turn) or _alone(text.rpartition("\n")[2], view)
-    spellings = [named] if named else _in_prose(text, turn)
-    if not spellings:
-        raise InputError("it names no move")
-    moves, objections = set(), []
-    for spelling in spellings:
-        try:
-            moves.add(_legal_move(spelling, view))
-        except InputError as error:
-            objections.append(error)
-    if len(moves) > 1:
-        raise InputError("it names several moves, and does not say which one to play")
-    if not moves:
-        raise objections[-1]
-    return moves.pop()
-
-
-def _labelled(text: str, view: View, turn: Any) -> str | None:
-    """What follows the last "Move:", or the like, that a move follows."""
-    for label in reversed(list(_LABEL.finditer(text))):
-        line = text[label.end() :].lstrip(" *_`\r\n").partition("\n")[0]
-        if named := _alone(line, view) or next(iter(_mentions(line, turn).values()), None):
-            return named
-    return None
-
-
-def _alone(line: str, view: View) -> str | None:
-    line = line.strip(" \t\r*_`\"'.!{}[]")
-    with suppress(InputError):
-        view.parse_move(line)
-        return line
-    return None
-
-
-def _in_prose(text: str, turn: Any) -> list[str]:
-    """The move that follows the last words of decision in a sentence, or else all there are."""
-    mentions = _mentions(text, turn)
-    for decision in reversed(list(_DECISION.finditer(text))):
-        end = _SENTENCE_END.search(text, decision.end())
-        for start, spelling in mentions.items():
-            if decision.end() <= start < (end.start() if end else len(text)):
-                return [spelling]
-    return list(dict.fromkeys(mentions.values()))
-
-
-def _mentions(text: str, turn: Any) -> dict[int, str]:
-    """Without the moves that are only set aside, as in "rather than pass"."""
-    found = turn.moves_in(text) if hasattr(turn, "moves_in") else {}
-    return {
-        start: spelling
-        for start, spelling in found.items()
-        if not _SET_ASIDE.search(text, max(start - 40, 0), start)
-    }
-
-
-def _legal_move(spelling: str, view: View) -> int:
-    move = view.parse_move(spelling)
+    move = view.parse_move(
+        final_answer(turn, reply, lambda text: view.move_text(view.parse_move(text)))
+    )
     if move in view.legal.moves:
         return move
     reason = f"{view.move_text(move)} is not a legal move"

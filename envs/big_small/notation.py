@@ -9,7 +9,7 @@ from cardhall.support.errors import InputError, brief, listed, whole_number
 _WORDS = words_for([*map(str, range(11)), "big", "small", "all"])
 _WORDS = {word: meaning for word, meaning in _WORDS.items() if not word.isdecimal()}
 _WORD = re.compile(rf"(?<![a-z])(?:{any_of(_WORDS)})(?![a-z])")
-_STAKE = r"(?P<stake>\d{1,9}|all(?:[\s_-]*in)?)"
+_STAKE = r"(?P<stake>\d{1,9}|all(?:[\s_-]*in)?)(?:\s*chips?)?"
 _SIDE = r"(?P<side>b|big|s|small)"
 _CALLS = [re.compile(rf"{_SIDE}[\s,:]*{_STAKE}"), re.compile(rf"{_STAKE}[\s,:]*(?:on\s+)?{_SIDE}")]
 

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from cardhall.envs.big_small.notation import move_text, parse_move
 from cardhall.envs.big_small.rules import Rules
 from cardhall.support.errors import one_of
 
@@ -61,6 +62,10 @@ class Turn:
             'End your reply with the line "Move: " and one legal move, written as above.',
         ]
         return "\n\n".join(parts)
+
+    def spell(self, text: str) -> str:
+        """The move that all of `text` names, legal or not, as `legal` would spell it."""
+        return move_text(parse_move(text, self.chips[0]))
 
     def moves_in(self, text: str) -> dict[int, str]:
         """Whatever looks like a move in a text, legal or not, by the place where it starts."""

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, Self, TypeAlias
 
@@ -15,7 +15,10 @@ from cardhall.support.options import option_names, plain, plain_key, values_of
 
 FORMATS = (1, 2)  # 2 adds the house rules
 MAX_MOVES, MAX_BET = 10_000, 10**12
-_OWN_KEYS = ("format", "game", "bet", "moves", "names", "expect", "deal", "rules", "switches")
+_OWN_KEYS = (
+    *("format", "game", "bet", "moves", "names", "expect", "deal", "rules", "switches"),
+    *("played_for", "replies"),
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,8 @@ class Record:
     expect: Any = None
     source: str = "the record"  # where it came from, for errors
     deal: Any = None  # an id that the games of one duplicate deal share
+    played_for: Sequence[int] = ()  # the moves, from 0, that a fallback or the room made for a seat
+    replies: Mapping[int, Sequence[str]] = field(default_factory=dict)  # a text agent's, by move
 
     @classmethod
     def of(cls, fields: Mapping[str, Any], source: str = "the record") -> Self:
@@ -72,6 +77,8 @@ class Record:
             given.get("expect"),
             source,
             given.get("deal"),
+            _played_for(given.get("played_for", [])),
+            _replies(given.get("replies", {})),
         )
 
 
@@ -121,6 +128,20 @@ def recording_of(game: Game) -> Recording:
     if game.recording is None:
         raise InputError(f"{game.name} has no record format")
     return game.recording
+
+
+def _played_for(numbers: Any) -> list[int]:
+    name = "a move in played_for"
+    return [whole_number(name, plain(each), 0, MAX_MOVES) for each in listed("played_for", numbers)]
+
+
+def _replies(replies: Any) -> dict[int, list[str]]:
+    """In any other form than the arena's, they are the user's own note."""
+    return {
+        int(number): [str(each) for each in texts]
+        for number, texts in (replies.items() if isinstance(replies, Mapping) else ())
+        if str(number).isdecimal() and len(str(number)) < 9 and isinstance(texts, list)
+    }
 
 
 def _changed_rules(game: Game, rules: Any, preset: Fields) -> Fields:

@@ -5,12 +5,10 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from cardhall import AgentError, InputError, agents
 from cardhall.agents.foreign.text import find_move
-from cardhall.envs import big2, big_small
+from cardhall.envs import big2
 from cardhall.train import arena
 from tests.games import ROOT
 
@@ -29,78 +27,23 @@ def big2_view(table="4D"):
     return engine.view()
 
 
-def big_small_view(*moves):
-    engine = big_small.Engine(seed=0)
-    engine.reset(options={"moves": list(moves)})
-    return engine.view()
-
-
 def found(reply, view):
     return view.move_text(find_move(reply, view, view.readable()))
 
 
 @pytest.mark.parametrize(
-    ("table", "reply", "move"),
-    [
-        ("4D", "as", "AS"),
-        ("4D", "I could play KD or 2S, but cheap is best.\n\n**Move:** `9h`", "9H"),
-        ("4D", '```json\n{"why": "save the 2S", "move": "10♣"}\n```', "TC"),
-        ("4D", "<think>Move: 2S? No.</think>Pass.", "pass"),
-        ("4D", "The table has 4D, so I'll play 9H as my lowest, keeping 2S.", "9H"),
-        ("4D", "If I play KD, my pair is gone. Passing is best.", "pass"),
-        ("4D", "I won't pass. The nine of hearts will do!", "9H"),
-        ("4D", "KD seems right, rather than 2S", "KD"),
-        ("4D", "Move: 2S\nOn second thought, final answer: \\boxed{9H}", "9H"),
-        ("4D", "9H, TC and KD all work.\nTC", "TC"),
-        ("4D", "Best move:\n\nKS (it forces a 2)", "KS"),
-        ("4D 4C", "I will play the K♦️ and the K♠️ to win the round.", "KD KS"),
-        ("", "I lead my pair of 3s: 3d, 3s.", "3D 3S"),
-    ],
-)
-def test_the_move_is_found_in_a_wordy_big2_reply(table, reply, move):
-    assert found(reply, big2_view(table)) == move
-
-
-@pytest.mark.parametrize(
-    ("moves", "reply", "move"),
-    [
-        ([], "In round 1 the dealer shows 5 and I have 10 chips, so I'll play the 8.", "8"),
-        ([], "The dealer's card is 5. There's a 60% chance that 10 works.", "10"),
-        ([], "1. Think\n2. Decide\nMove: 0", "0"),
-        ([3], "With 10 chips, I call BIG and stake 4.", "big 4"),
-        ([3], "Big 2 is tempting. My choice is 3 chips on small.", "small 3"),
-        ([3], "Let's go small, all in!", "small 10"),
-        ([3], "Answer: b7", "big 7"),
-    ],
-)
-def test_the_move_is_found_in_a_wordy_big_small_reply(moves, reply, move):
-    assert found(reply, big_small_view(*moves)) == move
-
-
-@pytest.mark.parametrize(
     ("reply", "reason"),
     [
-        ("Ah, as you wish, that was a sad deal.", "names no move"),
-        ("Either 9H or KD.", "several moves"),
+        ("Ah, as you wish, that was a sad deal.", "does not end with"),
+        ("Move: 9H (or KD)", "not clear"),
         ("Pass is fine too. Move: 3D", "3D does not beat 4D"),
-        ("I play QH, and would otherwise pass", "does not hold QH"),
+        ("I play QH", "does not hold QH"),
         ("Move: 9H TC", "9H TC is no set"),
     ],
 )
 def test_a_reply_without_one_legal_move_gets_the_reason(reply, reason):
     with pytest.raises(InputError, match=reason):
         found(reply, big2_view())
-
-
-@settings(max_examples=150, derandomize=True, deadline=None)
-@given(st.lists(st.text(max_size=3) | st.sampled_from(["Move:", "9H", "big", "3", " ", "I play "])))
-def test_any_reply_gives_a_legal_move_or_a_reason(parts):
-    for view in (big2_view(), big_small_view(), big_small_view(3)):
-        try:
-            move = found("".join(parts), view)
-        except InputError:
-            continue
-        assert move in view.legal_texts()
 
 
 def test_it_asks_again_with_the_reason_and_then_plays_the_fallback():

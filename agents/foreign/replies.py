@@ -1,0 +1,235 @@
+"""Reads the move that a reply ends on. It never guesses: a doubtful reply has no move.
+
+Each pattern here is bounded or matches in one pass, so time is linear in the reply's length.
+"""
+
+import html
+import json
+import re
+import unicodedata
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeAlias
+
+from cardhall.support.errors import InputError, brief
+
+# Gives the move that all of a text names, spelled as in `turn.legal`, or raises an `InputError`.
+Spell: TypeAlias = Callable[[str], str]
+
+_LONGEST_ANSWER = 200  # characters
+_MOST_MOVES_IN_A_REMARK = 20
+_THOUGHT_TAG = re.compile(
+    r"[<\[◁] ?\|?(?P<closes>/|end_(?:of_)?)?(?:begin_of_|start_|\w{1,12}:|inner_|chain_of_)?"
+    r"(?P<name>think|thought|reason|reflect|scratch|analysis|monologue)\w{0,9}(?: [^<>\n]{0,80})?"
+    r"\|?[>\]▷]"
+    # The channels of gpt-oss, with and without their special tokens, and those of Gemma.
+    r"|<\|channel\|?>(?:analysis|thought)|\Aanalysis(?=(?-i:[A-Z]))"
+    r"|(?P<final><\|channel\|>final|assistantfinal|<channel\|>)",
+    re.IGNORECASE,
+)
+_JSON_START = re.compile(r"""\{\s*["'][^"'\n]{1,40}["']\s*:""")
+_JSON_KEYS = ("move", "final_answer", "answer", "action", "choice")
+_SUITS = {"diamond": "♦", "club": "♣", "heart": "♥", "spade": "♠"}
+# Each wrapping, with what it becomes. A box, or an answer's tag, is a label.
+_WRAPPINGS: list[tuple[re.Pattern[str], Any]] = [
+    (re.compile(pattern, re.IGNORECASE), plain)
+    for pattern, plain in [
+        (r"\r\n?|[\v\f\x85\u2028\u2029]|<br ?/?>", "\n"),
+        (r"[\xad\u200b-\u200f\u2060\ufeff]|```(?:\w+(?=\n))?|~~[^~\n]{1,200}~~", ""),
+        (r"\\(diamond|club|heart|spade)suit", lambda found: _SUITS[found[1].lower()]),
+        (r"\\(?:boxed|fbox) ?\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\}){1,200})\}", r". Move: \1; "),
+        (r"<(?:final_)?(?:move|answer|action)>|\[(?:move|answer)\]|<\|begin_of_box\|>", ". Move: "),
+        (r"</(?:final_)?(?:move|answer|action)>|\[/(?:move|answer)\]|<\|end_of_box\|>", "; "),
+        (r"<\|[\w▁]{1,40}\|>|</?(?:b|i|p|s|em|strong|code|eos|end_of_turn|output|response)>", " "),
+        (
+            r"\\(?:text|math)(?:bf|rm|tt|it|sf)?\b|\\(?:q?quad|displaystyle)\b|\\[ ,;:!()\[\]{}\\]",
+            " ",
+        ),
+        (r"[*_`$~{}\"\u201c\u201d]|[^\S\n]", " "),
+        (r" +", " "),
+        (r"(?m:^) ?(?:(?:[-•>]|#{1,6}) )?| (?=[\n.,:;!])", ""),
+        ("\u2019", "'"),
+    ]
+]
+_SENTENCE_START = r"(?:^|(?<=\n)|(?<=[.!?;] ))"
+_LABEL = re.compile(
+    rf"(?:(?:{_SENTENCE_START}|(?<=, )|(?<=\bso ))(?:the )?|\b(?:my|(?=final )))"
+    r" ?(?:(?:final|best|chosen|selected) )?(?:move|answer|action|choice|decision|play)"
+    r"(?: ?[:=]| (?:is|will be)\b:?)|(?<![a-z] )\b(?-i:Move):|(?:答案|出牌):",
+    re.IGNORECASE,
+)
+_DECISION = re.compile(
+    rf"(?:{_SENTENCE_START}(?:(?:ok|okay|i think),? )?|\b(?:so|therefore|thus),? )"
+    r"(?:I(?:'ll| will|(?:'m| am) going to| choose to)?|let's) "
+    r"(?=(?:play|pass|choose|pick|select|lead|call|bet|stake|go)\b)",
+    re.IGNORECASE,
+)
+# In "my 3s" there is a plural, and no spade.
+_LEAD_IN = re.compile(
+    r"(?:I(?:'ll| will)? )?(?:(?:to )?(?:play|choose|pick|select|lead|call|bet|stake|go)"
+    r"(?: with)?:?\s)?(?:(?:the|my) )?(?:card )?",
+    re.IGNORECASE,
+)
+_PLURAL = re.compile(r"\b(?:[Tt]he|[Mm]y) (?:10|\w)s\b")
+_REMARK_START = re.compile(
+    r"\n|[.,;!](?= )|[(\u2013\u2014]| (?:-|because|since|as|to|which) ", re.IGNORECASE
+)
+_REMARK_WORD = re.compile(
+    r"(?!(?i:and|or|with|plus|if|unless|no|not sure)\b)(?:I\b|[Aa] |[^\W\d]{2})"
+)
+_SECOND_THOUGHTS = re.compile(
+    r"\b(?:wait|actually|however|but|maybe|perhaps|hmm+|second thought|correction|illegal)\b|\?",
+    re.IGNORECASE,
+)
+_SET_ASIDE = re.compile(
+    r"\b(?:keep\w*|sav\w+|beat\w*|rather than|instead of)(?: the| my)? $", re.IGNORECASE
+)
+_REASON = re.compile(r"\b(?:reason|reasoning|explanation|rationale|why):", re.IGNORECASE)
+
+
+def read_move(turn: Any, reply: str | None) -> str | None:
+    """The one of `turn.legal` that a reply gives as its final answer, or else None."""
+    with suppress(InputError):
+        move = final_answer(turn, text_of(reply))
+        return move if move in turn.legal else None
+    return None
+
+
+def text_of(reply: object) -> str:
+    """Servers give None for a refusal, and some give a list of parts, thoughts among them."""
+    if isinstance(reply, list | tuple):
+        return "".join(each if isinstance(each, str) else _text_part(each) for each in reply)
+    if not isinstance(reply, str | int | None):
+        raise TypeError(f"a reply must be text, not {brief(reply)}")
+    return "" if reply is None else str(reply)
+
+
+def _text_part(part: object) -> str:
+    fields = part if isinstance(part, dict) else getattr(part, "__dict__", {})
+    if "type" not in fields and "text" not in fields:
+        raise TypeError(f"a reply must be text, and one part of it is {brief(part)}")
+    is_answer = fields.get("type", "text") in ("text", "output_text") and not fields.get("thought")
+    return str(fields.get("text") or "") if is_answer else ""
+
+
+def final_answer(turn: Any, reply: str, spell: Spell | None = None) -> str:
+    """The move that a reply ends on, legal or not; or an `InputError` with the reason why not."""
+    spell = getattr(turn, "spell", None) or _among_legal(turn, spell)
+    text = _unwrapped(_json_as_label(_without_thoughts(reply)))
+    marks = list(_LABEL.finditer(text)) or list(_DECISION.finditer(text))
+    if not marks:
+        return _last_line(text, spell)
+    move = _opening_move(text[marks[-1].end() :].lstrip(), turn, spell)
+    if len(marks) > 1:  # as in "\boxed{8D} \boxed{8H}"
+        between = text[marks[-2].end() : marks[-1].start()].strip(" .,;").removesuffix(" or")
+        if "\n" not in between and _move_or_none(between, spell) not in (None, move):
+            raise InputError("it gives several answers")
+    return move
+
+
+def _without_thoughts(reply: str) -> str:
+    """A thought's end may lack its start, which was in the prompt; or the thought may never end."""
+    kept: list[str] = []
+    start, inside = 0, None
+    for tag in _THOUGHT_TAG.finditer(reply):
+        name = (tag["name"] or "channel").lower()
+        if not (tag["closes"] or tag["final"]):
+            if inside is None:
+                kept.append(reply[start : tag.start()])
+                inside = name
+        elif inside in (None, name):
+            kept = kept if inside else []
+            start, inside = tag.end(), None
+    return "\n".join(kept if inside else [*kept, reply[start:]])
+
+
+def _json_as_label(text: str) -> str:
+    if not (opening := _JSON_START.search(text)):
+        return text
+    end = text.rfind("}", opening.start()) + 1 or len(text)
+    written, answer = text[opening.start() : end], "?"  # which reads as no move
+    with suppress(ValueError, RecursionError, StopIteration):
+        parsed = json.loads(written if '"' in written else written.replace("'", '"'), strict=False)
+        fields = {key.lower(): value for key, value in parsed.items()}
+        value = next(fields[key] for key in _JSON_KEYS if key in fields)
+        answer = " ".join(map(str, value)) if isinstance(value, list) else str(value)
+    return f"{text[: opening.start()]}\nMove: {answer}\n{text[end:]}"
+
+
+def _unwrapped(text: str) -> str:
+    text = unicodedata.normalize(
+        "NFKC", re.sub(r"&#?\w{1,8};", lambda m: html.unescape(m[0]), text)
+    )
+    for pattern, plain in _WRAPPINGS:
+        text = pattern.sub(plain, text)
+    return text.strip()
+
+
+def _among_legal(turn: Any, spell: Spell | None) -> Spell:
+    """For a game whose turns cannot read a move."""
+    legal = {_unwrapped(move).lower(): move for move in turn.legal}
+
+    def spelled(text: str) -> str:
+        if text.lower() in legal:
+            return str(legal[text.lower()])
+        if spell is None:
+            raise InputError(f"{brief(text)} is no legal move")
+        return spell(text)
+
+    return spelled
+
+
+def _whole_move(text: str, spell: Spell) -> str:
+    text = text.lstrip(" \n'[").rstrip(" \n.,;!']")
+    if _PLURAL.search(text[:_LONGEST_ANSWER]):
+        raise InputError(f"{brief(text)} may be a plural")
+    with suppress(InputError):
+        return spell(text)
+    return spell(_LEAD_IN.sub("", text, count=1))
+
+
+def _move_or_none(text: str, spell: Spell) -> str | None:
+    with suppress(InputError):
+        return _whole_move(text, spell)
+    return None
+
+
+def _last_line(text: str, spell: Spell) -> str:
+    """All of a text, or its last line if that does not go on from the one before."""
+    before, _, line = text.rpartition("\n")
+    before = before.rstrip()
+    stands_alone = before.endswith((*".!?)",)) or (
+        before[-1:].isalnum() and not _move_or_none(before[-20:].split()[-1], spell)
+    )
+    if move := _move_or_none(text, spell) or (stands_alone and _move_or_none(line, spell)):
+        return move
+    raise InputError('it does not end with "Move: " and a move')
+
+
+def _opening_move(text: str, turn: Any, spell: Spell) -> str:
+    """The move that is all of a text, but for a remark after it that casts no doubt on it."""
+    ends = [each.start() for each in _REMARK_START.finditer(text, 0, _LONGEST_ANSWER)]
+    for end in reversed([*ends, len(text)]):
+        if move := _move_or_none(text[:end], spell):
+            if _casts_doubt(text[end:], move, turn, spell):
+                raise InputError("it goes on after its move, so the move is not clear")
+            return move
+    _whole_move(text.partition("\n")[0], spell)  # raises what is wrong with it
+    raise InputError("its move is not clear")
+
+
+def _casts_doubt(remark: str, move: str, turn: Any, spell: Spell) -> bool:
+    """Whether it may carry on the move, take it back, or give another."""
+    if not (words := remark.lstrip(" \n.,;!(-\u2013\u2014")):
+        return False
+    if not hasattr(turn, "moves_in"):
+        return not remark.lstrip(" .;!").startswith("\n") or bool(_SECOND_THOUGHTS.search(words))
+    words = _REASON.split(words, maxsplit=1)[0]
+    named = turn.moves_in(words)
+    if _SECOND_THOUGHTS.search(words) or (words and not _REMARK_WORD.match(words) and not named):
+        return True
+    return len(named) > _MOST_MOVES_IN_A_REMARK or any(
+        _move_or_none(other, spell) != move
+        and not _SET_ASIDE.search(words, max(start - 20, 0), start)
+        for start, other in named.items()
+    )
