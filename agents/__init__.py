@@ -1,12 +1,14 @@
 """Whatever picks a move."""
 
-from cardhall.agents.advice import Advice, Mistake, Ranking, advise, review
+from cardhall.agents.advice import Advice, Ranking, advise
 from cardhall.agents.agent import Agent, Policy
+from cardhall.agents.assessment import move_values
 from cardhall.agents.foreign.networks import from_network
 from cardhall.agents.foreign.openspiel import from_openspiel
 from cardhall.agents.foreign.replies import read_move
 from cardhall.agents.foreign.text import from_text
 from cardhall.agents.loading import descriptions, load, register
+from cardhall.agents.mistakes import Mistake, points_lost, review, review_game
 from cardhall.agents.move_features import Choices, MoveFeatures
 
 __all__ = [
@@ -23,7 +25,10 @@ __all__ = [
     "from_openspiel",
     "from_text",
     "load",
+    "move_values",
+    "points_lost",
     "read_move",
     "register",
     "review",
+    "review_game",
 ]

@@ -1,13 +1,13 @@
 """What the champion, or any other agent, makes of every legal move."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from pkgutil import resolve_name
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from cardhall.agents.agent import Agent, agents_contained, refusals_named, seed_shared_generators
+from cardhall.agents.assessment import Assessment, advisor_of, require_view_of
 from cardhall.agents.foreign.functions import is_slow
 from cardhall.agents.loading import load, names
 from cardhall.agents.mixes import sampled_chances, stated_chances
@@ -15,22 +15,14 @@ from cardhall.agents.play_outs import Guesses, price_moves
 from cardhall.envs.core.arrays import Floats
 from cardhall.envs.core.registry import Game, find_game
 from cardhall.envs.core.view import View
-from cardhall.envs.records import Record, read
-from cardhall.envs.records.replaying import Playback
 from cardhall.support.errors import InputError, whole_number
 from cardhall.support.tables import Table, Tabular
 
-# For a view whose rows are guesses at one position: each legal move's probability and value, and
-# optionally the values' errors. Those are (moves,) standard errors, or (moves, guesses): what each
-# guess at the hidden cards, which all moves share, added to a value's error.
-Advisor = Callable[[Any], tuple[Floats, ...]]
 _CHAMPION = "the champion"
-_MISTAKE = 0.15  # of the game's reward scale: 3 points of Big2
 _SAME_VALUE = 1e-6
 _TIES_NAMED = 6
-# For advice from an agent other than the champion:
-_TIMES_ASKED = 256
-_PLAY_OUTS = 4000
+_TIMES_ASKED = 256  # of an agent that states no mix
+_PLAY_OUTS = 3200
 _FEWEST_GUESSES, _MOST_GUESSES = 4, 400
 
 
@@ -87,16 +79,6 @@ class Ranking(Tabular, list[Advice]):
         return Table(rows, note)
 
 
-@dataclass(frozen=True)
-class Mistake:
-    """A recorded move, beside the champion's much better one."""
-
-    number: int  # of the move in its record, from 1
-    seat: int
-    played: Advice
-    better: Advice
-
-
 def advise(game: str | Game, view: View, agent: Any = None) -> Ranking:
     """Every legal move of one game, best first. The same view always gets the same advice.
 
@@ -105,38 +87,31 @@ def advise(game: str | Game, view: View, agent: Any = None) -> Ranking:
     the choice of an agent that is slow.
     """
     game = find_game(game)
+    require_view_of(game, view)
     if not len(view) or not view.to_move.all():
         raise InputError(
             "the game is over or it is another seat's turn, so there is no move to make"
         )
     if not np.array_equal(view.legal.moves, np.tile(view.legal[0], len(view))):
         raise InputError("advice is about one position, but these games have different moves")
+    count = int(np.clip(_PLAY_OUTS // view.legal.counts[0], _FEWEST_GUESSES, _MOST_GUESSES))
     if agent is None or _is_champion(game, agent):
-        return _ranking(view, _assessed(game, view))
-    asked = load(game, agent, seed=0)
+        return _ranking(view, _by_champion(game, view, count))
+    asked, legal = load(game, agent, seed=0), view[0].legal
     with agents_contained(), refusals_named([asked]):
         seed_shared_generators(0)
         chances = _chances(game, asked, view)
         if is_slow(asked):
-            return _ranking(view, (chances, *_assessed(game, view)[1:]), asked.name)
-        count = int(np.clip(_PLAY_OUTS // len(chances), _FEWEST_GUESSES, _MOST_GUESSES))
-        prices = price_moves(_guesses(game, view, count), view[0].legal, asked)
-    return _ranking(view, (chances, prices.values, prices.errors), asked.name, asked.name)
+            assessed = replace(_by_champion(game, view, count), probabilities=chances)
+            return _ranking(view, assessed, asked.name)
+        prices = price_moves(_guesses(game, view, count), legal, asked)
+    assessed = Assessment(legal, chances, prices.values, prices.errors, np.zeros(1, np.bool_))
+    return _ranking(view, assessed, asked.name, asked.name)
 
 
-def review(record: Record | Mapping[str, Any], seat: int | None = None) -> Iterator[Mistake]:
-    """The moves where the champion's would have done much better, on what that seat knew."""
-    (record,) = read(record)
-    threshold = _MISTAKE * record.game.encoding(record.rules).reward_scale
-    for number, (_, view, moves) in enumerate(Playback([record]).turns(), 1):
-        if view.legal.counts[0] > 1 and seat in (None, view.seat[0]):
-            advice = _ranking(view, _assessed(record.game, view))
-            if advice[0].value - _advice_on(moves[0], advice).value >= threshold:
-                yield Mistake(number, int(view.seat[0]), _advice_on(moves[0], advice), advice[0])
-
-
-def _advice_on(move: int, advice: Ranking) -> Advice:
-    return next(each for each in advice if each.move == move)
+def _by_champion(game: Game, view: View, guesses: int) -> Assessment:
+    view = view[:guesses]
+    return advisor_of(game).assess(view, guesses // len(view), np.arange(len(view))).pooled()
 
 
 def _chances(game: Game, agent: Agent, view: View) -> Floats:
@@ -158,37 +133,13 @@ def _is_champion(game: Game, agent: Any) -> bool:
     return isinstance(agent, str) and known.get(agent.strip().lower(), "") == known.get("champion")
 
 
-def _assessed(game: Game, view: View) -> tuple[Floats, ...]:
-    """What the champion's `Advisor` gives."""
-    source = game.advisor
-    if source is None:
-        raise InputError(f"{game.name} has no champion to give advice")
-    advisor: Advisor = resolve_name(source)
-    return advisor(view)
-
-
 def _ranking(
-    view: View, assessed: tuple[Floats, ...], agent: str = _CHAMPION, plays_on: str = _CHAMPION
+    view: View, assessed: Assessment, agent: str = _CHAMPION, plays_on: str = _CHAMPION
 ) -> Ranking:
-    chances, values, *errors = assessed
-    best = int(values.argmax())
-    margins, gap_margins = _margins(errors[0] if errors else np.zeros(len(values)), best)
-    among_best = values[best] - values <= gap_margins + _SAME_VALUE
-    columns = (each.tolist() for each in (view.legal[0], chances, values, margins, among_best))
-    advice = [
-        Advice(move, view.move_text(move), *rest) for move, *rest in zip(*columns, strict=True)
-    ]
+    values, best = assessed.values, assessed.values.argmax(keepdims=True)
+    among_best = values[best] - values <= assessed.margins(best) + _SAME_VALUE
+    columns = view.legal[0], assessed.probabilities, values, assessed.margins(), among_best
+    rows = zip(*(each.tolist() for each in columns), strict=True)
+    advice = [Advice(move, view.move_text(move), *rest) for move, *rest in rows]
     advice.sort(key=lambda each: (-round(each.probability, 4), -each.value))
     return Ranking(advice, agent, plays_on)
-
-
-def _margins(errors: Floats, best: int) -> tuple[Floats, Floats]:
-    """Of each move's value, and of how far that lies below the best."""
-    from scipy.special import ndtri, stdtrit
-
-    if errors.ndim == 1:
-        return ndtri(0.975) * errors, ndtri(0.975) * np.hypot(errors, errors[best])
-    guesses = errors.shape[1]
-    scale = stdtrit(guesses - 1, 0.975) * np.sqrt(guesses / (guesses - 1))
-    own, gaps = (scale * np.linalg.norm(each, axis=1) for each in (errors, errors - errors[best]))
-    return own.round(9), gaps  # a sure payoff has no margin

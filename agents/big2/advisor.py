@@ -1,32 +1,73 @@
-"""What Big2's moves are worth to a network that plays on from them, and the champion's advice."""
+"""Big2's `Advisor`: the champion plays on from a move, in guesses at the hidden hands."""
+
+from functools import cache
 
 import numpy as np
 
 from cardhall.agents.agent import Agent
-from cardhall.agents.big2.champion import champion_v2
+from cardhall.agents.assessment import Assessment, champion_of
 from cardhall.agents.big2.guessing import guess_deals
+from cardhall.agents.big2.kinds import kinds as kinds
 from cardhall.agents.big2.seen import as_seen
+from cardhall.agents.loading import load
 from cardhall.agents.network import NetworkPolicy
 from cardhall.agents.play_outs import Critic, price_moves
 from cardhall.envs.big2 import GAME, Rules, View
-from cardhall.envs.core.arrays import Bools, Floats
+from cardhall.envs.core.arrays import Bools, Floats, Ints, where_true
+from cardhall.envs.core.legal import LegalMoves
+from cardhall.envs.core.seeds import Seeds, next_seeds
 
-_PLAY_OUTS = 2000
-_FEWEST_GUESSES, _MOST_GUESSES = 2, 200
 # The critic has seen only good play, so it misjudges a blunder until that has been punished.
 _ROUNDS_BEFORE_CRITIC = 2
 _ENDGAME_CARDS = 2
+_GUESSES_AT_ONCE = 4096
 
 
-def assess(view: View) -> tuple[Floats, Floats, Floats]:
-    """Each move's probability, its value, and what each guess adds to the value's error."""
-    network, moves = champion_v2(), view[0].legal
-    log_probs = network.scored_options(view)[1].reshape(len(view), -1)
-    count = int(np.clip(_PLAY_OUTS // len(moves.moves), _FEWEST_GUESSES, _MOST_GUESSES))
-    view = view[:count]
-    guesses = guess_deals(network, view, count // len(view), np.random.default_rng(0)).pooled()
-    prices = price_moves(guesses, moves, Agent(network), critic_of(network, view.rules))
-    return np.exp(log_probs, dtype=np.float64).mean(axis=0), prices.values, prices.errors
+def assess(view: View, guesses: int, seeds: Ints) -> Assessment:
+    probabilities = np.exp(_champion().scored_options(view)[1], dtype=np.float64)
+    return _priced(view, view.legal, probabilities, guesses, seeds)
+
+
+def compare(view: View, played: Ints, guesses: int, seeds: Ints) -> Assessment:
+    legal, log_probs = _champion().scored_options(view)
+    own = legal.best(log_probs)
+    differs = own != played
+    places = [where_true(legal.moves == each[legal.rows])[differs] for each in (played, own)]
+    pairs = np.column_stack(places).ravel()
+    moves = LegalMoves.from_rows(legal.rows[pairs], legal.moves[pairs], len(view))
+    return _priced(view, moves, np.exp(log_probs[pairs], dtype=np.float64), guesses, seeds)
+
+
+def _priced(
+    view: View, moves: LegalMoves, probabilities: Floats, guesses: int, seeds: Ints
+) -> Assessment:
+    network = _champion()
+    player, critic = Agent(network, seed=0), critic_of(network, view.rules)
+    values, errors = np.zeros(len(moves.moves)), np.zeros((len(moves.moves), guesses))
+    wanted, step = where_true(moves.counts > 0), max(_GUESSES_AT_ONCE // guesses, 1)
+    for start in range(0, len(wanted), step):
+        rows = wanted[start : start + step]
+        part = slice(moves.offsets[rows[0]], moves.offsets[rows[-1] + 1])
+        own = LegalMoves(moves.moves[part], np.append(0, moves.counts[rows].cumsum()))
+        deals = guess_deals(network, view[rows], guesses, _seeds_of(view[rows], seeds[rows]))
+        prices = price_moves(deals, own, player, critic)
+        values[part], errors[part] = prices.values, prices.errors
+    return Assessment(moves, probabilities, values, errors, np.zeros(len(view), np.bool_))
+
+
+def _seeds_of(view: View, seeds: Ints) -> Seeds:
+    """A hash of what each seat knows, so that the errors of different positions are independent."""
+    mixed = seeds.astype(np.uint64)
+    for known in (view.hand, view.unseen, view.turns):
+        mixed = next_seeds(mixed) ^ known.astype(np.uint64)
+    return next_seeds(mixed)
+
+
+@cache
+def _champion() -> NetworkPolicy:
+    network = load(GAME, champion_of(GAME)).policy
+    assert isinstance(network, NetworkPolicy)
+    return network
 
 
 def critic_of(network: NetworkPolicy, rules: Rules) -> Critic | None:

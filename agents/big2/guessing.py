@@ -9,18 +9,18 @@ from cardhall.envs.big2 import Engine, View
 from cardhall.envs.big2.cards import DECK_SIZE, FULL_DECK, MAX_PLAYERS
 from cardhall.envs.big2.hidden import card_limits, may_be_held, sample_hands
 from cardhall.envs.core.arrays import Floats, Ints
+from cardhall.envs.core.seeds import Seeds, next_seed, next_seeds, random_below
 from cardhall.support.compiled import compiled, inlined
 
 _DRAWS_PER_GUESS = 4  # weighing a deal costs a tenth of one play-out
 _ROWS_AT_ONCE = 4096
 _SWAPS_A_CARD = 6  # enough for a deal to forget where it began
+_UNIFORM_BITS = 53  # as many as a float holds
 _UNDEALT = 0  # takes the observer's place, as that hand is known
 
 
-def guess_deals(
-    network: NetworkPolicy, view: View, count: int, rng: np.random.Generator
-) -> Guesses:
-    """For each row of the view, `count` deals that fit all that the seat has seen.
+def guess_deals(network: NetworkPolicy, view: View, count: int, seeds: Seeds) -> Guesses:
+    """For each row of the view, `count` deals from its seed that fit all that the seat has seen.
 
     This is importance sampling. Of uniform deals, a few in a hundred would carry all the weight. So
     the proposal follows the part of the network's log-likelihood that adds up rank by rank, and the
@@ -28,6 +28,7 @@ def guess_deals(
     """
     draws = count * _DRAWS_PER_GUESS
     rows = np.arange(len(view)).repeat(draws)
+    seeds = next_seeds((seeds[:, None] + np.arange(draws, dtype=np.uint64)).ravel())
     coefficients = network.guesses(network.read(view).states)
     by_rank = rank_preferences(coefficients, view.rules)
     limits = card_limits(view)
@@ -37,19 +38,22 @@ def guess_deals(
     for start in range(0, len(rows), _ROWS_AT_ONCE):
         part = slice(start, start + _ROWS_AT_ONCE)
         own, seen = rows[part], view[rows[part]]
-        deals[part] = sample_hands(seen, rng.integers(2**64, size=len(own), dtype=np.uint64))
-        log_proposal = _swap_cards(deals[part], may_be_held(seen), limits, by_rank, own, rng)
+        deals[part] = sample_hands(seen, seeds[part])
+        log_proposal = _swap_cards(
+            deals[part], may_be_held(seen), limits, by_rank, own, ~seeds[part]
+        )
         log_likelihood = np.vecdot(network.features.hidden(seen, deals[part]), coefficients[own])
         log_weights[part] = log_likelihood - log_proposal
-    kept, weights = _thinned(log_weights.reshape(len(view), draws), count, rng)
+    uniforms = random_below(seeds, 2**_UNIFORM_BITS).reshape(-1, draws) / 2**_UNIFORM_BITS
+    kept, weights = _thinned(log_weights.reshape(-1, draws), count, uniforms)
     chosen = (kept + draws * np.arange(len(view))[:, None]).ravel()
     return Guesses(Engine.imagine(view[rows[chosen]], seed=0, hands=deals[chosen]), weights)
 
 
-def _thinned(log_weights: Floats, count: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
+def _thinned(log_weights: Floats, count: int, uniforms: Floats) -> tuple[Ints, Floats]:
     """Priority sampling: `count` of each row, none twice, whose new weights stand for all."""
     weights = np.exp(log_weights - log_weights.max(axis=1, keepdims=True))
-    priorities = weights / (1 - rng.random(weights.shape))
+    priorities = weights / (1 - uniforms)
     order = np.argsort(-priorities, axis=1)
     threshold = np.take_along_axis(priorities, order[:, count, None], axis=1)
     kept = np.maximum(np.take_along_axis(weights, order[:, :count], axis=1), threshold)
@@ -58,7 +62,7 @@ def _thinned(log_weights: Floats, count: int, rng: np.random.Generator) -> tuple
 
 @compiled
 def _swap_cards(
-    deals: Ints, unseen: Ints, limits: Ints, by_rank: Floats, rows: Ints, rng: np.random.Generator
+    deals: Ints, unseen: Ints, limits: Ints, by_rank: Floats, rows: Ints, seeds: Seeds
 ) -> Floats:
     """Metropolis steps, in place. Returns each deal's log-probability, up to a constant."""
     log_probs = np.zeros(len(deals))
@@ -67,14 +71,16 @@ def _swap_cards(
     players = deals.shape[1]
     for deal in range(len(deals)):
         by_seat, allowed = by_rank[rows[deal]], limits[rows[deal]]
-        count = 0
+        count, seed = 0, seeds[deal]
         hands[1:players], hands[_UNDEALT] = deals[deal, 1:], unseen[deal] - deals[deal, 1:].sum()
         for seat in range(players):
             for card in range(DECK_SIZE):
                 cards[count], holders[count] = card, seat
                 count += hands[seat] >> card & 1
         for _ in range(_SWAPS_A_CARD * count):
-            first, uniform = _pick(rng.random(), count)
+            seed = next_seed(seed)
+            uniform = np.int64(seed >> np.uint64(64 - _UNIFORM_BITS)) / 2**_UNIFORM_BITS
+            first, uniform = _pick(uniform, count)
             second, uniform = _pick(uniform, count)
             a, b, from_a, from_b = holders[first], holders[second], cards[first], cards[second]
             if a == b or not allowed[a] >> from_b & allowed[b] >> from_a & 1:

@@ -69,7 +69,8 @@ class Search:
                 break
             tried = contenders[games]
             moves = LegalMoves.from_rows(tried.nonzero()[0], candidates[games][tried], len(games))
-            guesses = guess_deals(self.network, view[games], count, rng)
+            seeds = rng.integers(2**64, size=len(games), dtype=np.uint64)
+            guesses = guess_deals(self.network, view[games], count, seeds)
             prices = price_moves(guesses, moves, player, critic)
             posterior.update(games, tried, prices.payoffs, guesses.weights)
         best: Ints = candidates[np.arange(len(view)), posterior.mean.argmax(axis=1)]

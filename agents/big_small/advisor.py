@@ -1,48 +1,71 @@
-"""Big Small advice: the champion's strategy, and each move's value against the opponent's."""
+"""Big Small's `Advisor`: a move's value against the champion's mix. It needs no guesses."""
+
+from functools import cache
 
 import numpy as np
 
-from cardhall.agents.big_small.champion import ChampionV2
-from cardhall.agents.big_small.solver.fitted import FittedValues
-from cardhall.agents.big_small.solver.positions import BETTOR, CONTESTER, Stages, values_of
-from cardhall.agents.big_small.solver.stage_games import backed_up, index_after
-from cardhall.agents.big_small.solver.strategies import legal_moves
-from cardhall.envs.big_small import View
-from cardhall.envs.core.arrays import Floats, Ints
+from cardhall.agents.assessment import Assessment, champion_of
+from cardhall.agents.big_small.champion import Champion
+from cardhall.agents.big_small.solver.look_ahead import error_margins
+from cardhall.agents.big_small.solver.positions import CONTESTER, stages_by_role
+from cardhall.agents.big_small.solver.stage_games import index_after
+from cardhall.agents.loading import load
+from cardhall.envs.big_small import GAME, View, side_of, stake_of
+from cardhall.envs.core.arrays import Ints, where_true
+from cardhall.envs.core.legal import LegalMoves
 
-_SAMPLES = 32
-
-
-def assess(view: View) -> tuple[Floats, Floats, Floats]:
-    """Each move's probability, its value, and that value's standard error."""
-    rows = [_assess_one(view[row]) for row in range(len(view))]
-    probabilities, values, errors = np.mean(rows, axis=0)
-    return probabilities, values, errors
+_LEAST_PROBABILITY = 1e-6  # a smaller one comes of breaking ties
+_ERRORS_IN_A_MARGIN = 2
 
 
-def _assess_one(view: View) -> tuple[Floats, Floats, Floats]:
-    champion, stage = ChampionV2(), Stages.seen_in(view)
-    ((_, game, exact),) = champion.stage_games(stage, view.rules)
-    cards, bets = (legal_moves(game, 0, role) for role in (CONTESTER, BETTOR))
-    card_probabilities, bet_probabilities = (
-        champion.strategy(game, role, exact).by_move(0, moves[-1] + 1)[moves]
-        for role, moves in ((CONTESTER, cards), (BETTOR, bets))
-    )
-    payoffs = game.following[index_after(game, 0, cards[:, None], bets)]  # to the Bettor
-    if view.contesting[0]:
-        probabilities, values = card_probabilities, -payoffs @ bet_probabilities
-    else:
-        probabilities, values = bet_probabilities, card_probabilities @ payoffs
-    fitted = None if exact else champion.values_for(view.rules)
-    error = _error(stage, cards, bets, fitted) if fitted else 0.0
-    return probabilities, values, np.full(len(values), error)
+def assess(view: View, guesses: int, seeds: Ints) -> Assessment:
+    champion, legal = _champion(), view.legal
+    probabilities, values, errors = np.zeros((3, len(legal.moves)))
+    is_exact = np.zeros(len(view), np.bool_)
+    for rows, stages, role in stages_by_role(view):
+        for run, games, exact in champion.stage_games(stages, view.rules):
+            own, other = (champion.strategy(games, each, exact) for each in (role, 1 - role))
+            doubts = np.zeros(len(games.following)) if exact else error_margins(games)
+            is_exact[rows[run]] = exact
+            for stage, row in enumerate(rows[run].tolist()):
+                moves, part = legal[row], slice(*legal.offsets[row : row + 2])
+                used = other.chances[stage] > 0
+                replies, chances = other.moves[stage, used], other.chances[stage, used]
+                pair = (moves[:, None], replies) if role == CONTESTER else (replies, moves[:, None])
+                after = index_after(games, stage, *pair)
+                values[part] = games.following[after] @ chances * (-1 if role == CONTESTER else 1)
+                errors[part] = doubts[after] @ chances / _ERRORS_IN_A_MARGIN
+                probabilities[part] = own.by_move(stage, moves[-1] + 1)[moves]
+    return Assessment(legal, probabilities, values, errors, is_exact)
 
 
-def _error(stage: Stages, cards: Ints, bets: Ints, values: FittedValues) -> float:
-    """By how much the next fitted values move if solved a round deeper, after some random moves."""
-    rng = np.random.default_rng(0)
-    copies = stage[np.zeros(_SAMPLES, np.int64)]
-    after = copies.played(rng.choice(cards, _SAMPLES), rng.choice(bets, _SAMPLES))
-    after = after[after.chips[:, CONTESTER] > 0]
-    changes = values_of(after, values.sweep) - backed_up(after, values.sweep)
-    return float(np.sqrt(np.mean(changes**2)))
+def compare(view: View, played: Ints, guesses: int, seeds: Ints) -> Assessment:
+    """The champion's move is its likeliest, or its likeliest on the side that was called."""
+    whole, legal, rows = assess(view, guesses, seeds), view.legal, view.legal.rows
+    in_mix = whole.probabilities >= _LEAST_PROBABILITY
+    same_side = ~view.contesting[rows] & (side_of(legal.moves) == side_of(played)[rows])
+    own = legal.best(whole.probabilities + (in_mix & same_side))
+    places = np.column_stack([where_true(legal.moves == each[rows]) for each in (played, own)])
+    pairs = places[~in_mix[places[:, 0]]].ravel()
+    moves = LegalMoves.from_rows(rows[pairs], legal.moves[pairs], len(view))
+    columns = (each[pairs] for each in (whole.probabilities, whole.values, whole.errors))
+    return Assessment(moves, *columns, exact=whole.exact)
+
+
+def kinds(view: View, played: Ints, better: Ints) -> list[str]:
+    stake, better_stake = stake_of(played), stake_of(better)
+    both_stake = np.minimum(stake, better_stake) > 0
+    fits = {
+        "wrong card": view.contesting,
+        "wrong side": both_stake & (side_of(played) != side_of(better)),
+        "stake too high": stake > better_stake,
+    }
+    names: list[str] = np.select(list(fits.values()), list(fits), "stake too low").tolist()
+    return names
+
+
+@cache
+def _champion() -> Champion:
+    champion = load(GAME, champion_of(GAME)).policy
+    assert isinstance(champion, Champion)
+    return champion

@@ -9,8 +9,7 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
-from cardhall.agents import review
-from cardhall.agents.advice import Mistake
+from cardhall.agents import Mistake, review
 from cardhall.cli import arguments
 from cardhall.envs.adapters.rendering import scene_of
 from cardhall.envs.core.registry import Fields

@@ -92,9 +92,10 @@ GAME = Game(
     benchmarks=[_BENCHMARK, *_PRESET_BENCHMARKS],
     rule_values=CHOICES | {"preset": tuple(PRESETS), "suits": ("DCHS", "CDHS")},
     rules_summary=_summary,
+    why_doubled=Engine.why_doubled,
     chance=_Chance,
     features="cardhall.agents.big2.features:Features",
-    advisor="cardhall.agents.big2.advisor:assess",
+    advisor="cardhall.agents.big2.advisor",
     position_reader="cardhall.cli.advise_big2",
 )
 

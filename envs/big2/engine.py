@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from cardhall.envs.big2 import hidden
+from cardhall.envs.big2.cards import TWOS
 from cardhall.envs.big2.kernel import LOOPS, rule_book
 from cardhall.envs.big2.notation import cards_text, text_among
 from cardhall.envs.big2.position import read_deal, read_position, read_seat
@@ -12,6 +13,8 @@ from cardhall.envs.big2.rules import (
     Objection,
     Situation,
     assistant_of,
+    bets_a_card,
+    doublings,
     objection,
     settle,
     situation,
@@ -72,6 +75,14 @@ class Engine(CompiledEngine[View]):
         debts = np.zeros((len(over), self.rules.players, self.rules.players), np.int64)
         _settle(self.records, over, bool(assistant), rule_book(self.rules), debts)
         return debts
+
+    def why_doubled(self, game: int = 0) -> list[str]:
+        """For each seat of a finished game: why it owes more than a bet a card, or else ""."""
+        (game,) = self._select(game)
+        if not self._state.done[game]:
+            raise InputError("the game is not over, so nobody pays yet")
+        last_set, hands = int(self.records["table"][game]), self.hands(game)[0].tolist()
+        return [_doublings_in_words(hand, last_set, self.rules) if hand else "" for hand in hands]
 
     def _arrange(self, games: Ints, options: dict[str, Any]) -> None:
         state = self._state
@@ -140,6 +151,21 @@ def _settle(records: Records, games: Ints, assisted: bool, books: Records, debts
         game = records[games[row]]
         assistant = assistant_of(game, books[0], moves) if assisted else NOBODY
         settle(game, assistant, books[0], debts[row])
+
+
+def _doublings_in_words(hand: int, last_set: int, rules: Rules) -> str:
+    book = rule_book(rules)[0]
+    counts, rate = doublings(hand, last_set, book), bets_a_card(hand, last_set, book)
+    causes = {
+        f"holds {hand.bit_count()} cards": counts.many_cards,
+        f"holds {cards_text(hand & TWOS)}": counts.twos,
+        "holds four of a rank": counts.four_of_a_rank,
+        "holds a straight flush": counts.straight_flush,
+        f"the winner went out with {_a_set_like(last_set, all_sets(rules))}": counts.won_with_bomb,
+        "the winner went out on a 2": counts.won_with_two,
+    }
+    found = [text for text, count in causes.items() if count]
+    return f"owes {rate} bets a card: {'; '.join(found)}" if found else ""
 
 
 def _in_words(move: int, now: Situation, rules: Rules) -> str:

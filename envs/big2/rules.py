@@ -11,6 +11,7 @@ from cardhall.envs.big2.state import (
     SCRATCH,
     TAIWAN,
     TIERED,
+    WINNER,
     GameState,
     RuleBook,
 )
@@ -39,6 +40,17 @@ class Situation(NamedTuple):
     table: int  # PASS on a lead
     required: int  # the card that the opening must contain, or 0
     before_last_card: bool  # with `last_card`: whether the seat to move next holds one card
+
+
+class Doublings(NamedTuple):
+    """How often each cause doubles a loser's payment."""
+
+    many_cards: int
+    twos: int
+    four_of_a_rank: int
+    straight_flush: int
+    won_with_bomb: int
+    won_with_two: int
 
 
 class Objection(IntEnum):
@@ -212,22 +224,28 @@ def assistant_of(game: GameState, rules: RuleBook, moves: Ints) -> int:
 
 
 @compiled
+def doublings(hand: int, last_set: int, rules: RuleBook) -> Doublings:
+    """Those of a loser's payment, when the winner went out with `last_set`."""
+    many = int(hand.bit_count() >= DOUBLING_CARDS and rules.payment != WINNER)
+    if rules.payment != TAIWAN:
+        return Doublings(many, 0, 0, 0, 0, 0)
+    kind = rules.kind[last_set]
+    return Doublings(
+        many,
+        int((hand & TWOS).bit_count()),
+        int(ranks_held(hand, 4) != 0),
+        int(holds_straight_flush(hand, rules)),
+        int(kind == Kind.QUADRO or kind == Kind.STRAIGHT_FLUSH),
+        int(rules.rank[last_set] == TWO),
+    )
+
+
+@compiled
 def bets_a_card(hand: int, last_set: int, rules: RuleBook) -> int:
-    """What a loser pays for each card, when the winner went out with `last_set`."""
-    many = hand.bit_count() >= DOUBLING_CARDS
-    if rules.payment == PAIRWISE:
-        return 2 if many else 1
-    if rules.payment == TIERED:
-        return 3 if hand.bit_count() == HAND_SIZE else 2 if many else 1
-    if rules.payment == TAIWAN:
-        kind = rules.kind[last_set]
-        doublings = (hand & TWOS).bit_count() + int(many)
-        doublings += ranks_held(hand, 4) != 0
-        doublings += holds_straight_flush(hand, rules)
-        doublings += kind == Kind.QUADRO or kind == Kind.STRAIGHT_FLUSH
-        doublings += rules.rank[last_set] == TWO
-        return 1 << int(doublings)
-    return 1
+    """What a loser pays for each card."""
+    if rules.payment == TIERED and hand.bit_count() == HAND_SIZE:
+        return 3
+    return 1 << sum(doublings(hand, last_set, rules))
 
 
 @compiled

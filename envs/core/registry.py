@@ -68,11 +68,12 @@ class Game:
     benchmarks: Sequence[Suite] = ()  # oldest first
     rule_values: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # for Tab completion
     rules_summary: Callable[[Any], list[str]] | None = None  # sentences for a player
+    why_doubled: Callable[[Any], list[str]] | None = None  # by seat, of a finished one-game engine
     chance: type | None = None  # a `Chance` that draws cards rather than a seed
 
     # These lie in the layers above, so each is a "module:attr" that is imported when it is needed.
     features: str = "cardhall.agents.features:Features"  # what networks read
-    advisor: str | None = None  # the champion's values of moves
+    advisor: str | None = None  # the module with the champion's values of moves
     luck: str | None = None  # makes the arena's control variate
     position_reader: str | None = None  # the module with the flags of `cardhall advise`
     solver: str | None = None  # the module with the responses of `cardhall exploit`
