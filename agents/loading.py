@@ -67,6 +67,12 @@ def label(agent: Any) -> str:
     return str(getattr(agent, "__name__", None) or name_of(agent))
 
 
+def may_be_code(game: str | Game, agent: str) -> bool:
+    """Whether loading it could run the user's code, as a name or a saved agent never does."""
+    is_name = agent.strip().lower() in names(game)
+    return ":" in agent and not is_name and not os.path.exists(user_path(agent))  # noqa: PTH110
+
+
 def _named(game: Game) -> dict[str, tuple[Any, str]]:
     """Each agent, or a "module:attr" to import it late, with its description."""
     own = {name.lower(): entry for name, entry in game.agents.items()}

@@ -11,9 +11,9 @@ from safetensors.numpy import save
 
 from cardhall.support.errors import InputError, brief
 from cardhall.support.files import write_atomically
+from cardhall.support.memory import memory_lacking
 
 _KEY = "cardhall"
-_LARGEST_FILE = 2**30
 
 
 def write_tensors(path: Path, arrays: Mapping[str, np.ndarray], header: Mapping[str, Any]) -> None:
@@ -26,8 +26,8 @@ def read_tensors(
     path: Path, kind: str, newest_format: int
 ) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     try:
-        if path.stat().st_size > _LARGEST_FILE:
-            raise InputError(f"{path} is larger than the limit of {_LARGEST_FILE:,} bytes")
+        if lack := memory_lacking(path.stat().st_size):  # so whatever was written here can be read
+            raise InputError(f"reading {path} needs {lack}")
         with safe_open(path, "numpy") as file:
             header = json.loads((file.metadata() or {}).get(_KEY, "null"))
             _check_header(path, header, kind, newest_format)

@@ -104,7 +104,10 @@ def records_of(
     """An engine's games, finished or not, ready for JSON. They hold every hidden card."""
     game = find_game(game)
     recording, chosen = recording_of(game), engine.copy(games)
+    bet = whole_number("bet", bet, 0, MAX_BET)
     records, outcome = recording.describe(chosen), chosen.outcome()
+    if any(len(record["moves"]) > MAX_MOVES for record in records):
+        raise InputError(f"a game of over {MAX_MOVES:,} moves is too long for a record")
     for row, index in enumerate(outcome.games.tolist()):
         records[index]["expect"] = recording.result(outcome, row, bet)
     preset = {"preset": records[0]["preset"]} if records and "preset" in records[0] else {}

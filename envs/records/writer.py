@@ -63,4 +63,7 @@ class Writer:
 
 
 def as_line(record: Mapping[str, Any]) -> bytes:
-    return f"{json.dumps(record, separators=(',', ':'))}\n".encode()
+    line = json.dumps(record, separators=(",", ":"))
+    if len(line) >= MAX_LENGTH:
+        raise InputError(f"a record must be shorter than {MAX_LENGTH:,} characters")
+    return f"{line}\n".encode()

@@ -45,3 +45,13 @@ def test_a_damaged_header_is_one_line_that_names_the_file(change, tmp_path):
     with pytest.raises(InputError, match=r"agent\.safetensors is (damaged|no cardhall)") as error:
         read_tensors(path, "agent", 1)
     assert str(error.value).isprintable()
+
+
+@pytest.mark.parametrize(("free", "fits"), [(2**32, True), (2**29, False)])
+def test_only_the_memory_limits_a_files_size(free, fits, tmp_path, monkeypatch):
+    """The file is sparse, and its header wrong, so that nothing large is read."""
+    monkeypatch.setattr("cardhall.support.memory._available_bytes", lambda: free)
+    with (path := tmp_path / "wide.safetensors").open("wb") as file:
+        file.truncate(2**31)
+    with pytest.raises(InputError, match="is damaged" if fits else r"needs 2\.1 GB of memory"):
+        read_tensors(path, "agent", 1)

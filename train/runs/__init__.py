@@ -6,7 +6,8 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-from cardhall.support.errors import InputError, needs_extra
+from cardhall.agents.loading import may_be_code
+from cardhall.support.errors import InputError, brief, needs_extra
 from cardhall.support.files import user_path
 from cardhall.support.options import build
 from cardhall.train.runs.folder import RunFolder
@@ -33,13 +34,16 @@ def resume(out: str | Path, progress: bool = False, **changes: Any) -> Path:
     """Carry on from a run's last checkpoint.
 
     `changes` may give a new length in all, as `minutes`, `core_minutes` or `steps`, and other
-    `threads`, `workers`, `ray`, `device` or `bfloat16`. A cluster is used only if given again.
+    `threads`, `workers`, `ray`, `device` or `bfloat16`. A cluster is used only if given again,
+    and if `against` or `start` names code, that must be given again too.
     """
     path = user_path(out)
     if not (path / SETTINGS_FILE).is_file():
         raise InputError(f"there is no run to resume in {path}")
     with locked(path), ExitStack() as stack:
-        settings = _changed(RunFolder.open(path), changes)
+        folder = RunFolder.open(path)
+        settings = _changed(folder, changes)
+        _require_code_named(folder, changes)
         _trainer(RunFolder(path, settings), stack).run(progress)
     return path
 
@@ -60,6 +64,18 @@ def _changed(folder: RunFolder, changes: dict[str, Any]) -> RunSettings:
     if hasattr(saved, "ray"):  # a folder that someone sent must not choose where to connect
         given.setdefault("ray", None)
     return build(type(saved), given, base=saved, what=f"{saved.algo} setting")
+
+
+def _require_code_named(folder: RunFolder, changes: dict[str, Any]) -> None:
+    """A folder may have been sent by anyone, so only the user chooses what code runs."""
+    saved = folder.settings
+    start = getattr(saved, "start", None)
+    for name, agents in (("against", saved.against), ("start", [start] if start else [])):
+        if name not in changes and any(may_be_code(saved.game, each) for each in agents):
+            raise InputError(
+                f"the run in {folder.path} has {name} {', '.join(brief(a, 200) for a in agents)}, "
+                f"which would run code; if you trust it, give --{name} again (in Python, {name}=)"
+            )
 
 
 def _trainer(folder: RunFolder, stack: ExitStack) -> "Trainer":

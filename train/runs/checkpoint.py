@@ -33,6 +33,11 @@ def save_checkpoint(
     arrays = {name: each.cpu().numpy() for name, each in tensors.items()}
     latest, previous, following = (folder / name for name in (CHECKPOINT_FILE, _PREVIOUS, _NEXT))
     write_checkpoint(following, arrays, state)  # if the disk is full, both older ones stay
+    try:
+        _read(following)
+    except InputError as error:
+        following.unlink()
+        raise InputError(f"{error}; {folder} keeps its last checkpoint") from None
     if latest.exists():
         latest.replace(previous)
     following.replace(latest)
@@ -74,11 +79,16 @@ def _require_nothing_trained(folder: Path) -> None:
             )
 
 
-def _load(path: Path, module: nn.Module, optimizer: Optimizer) -> TrainingState:
+def _read(path: Path) -> tuple[dict[str, np.ndarray], TrainingState]:
     arrays, state = read_checkpoint(path)
     for name, array in arrays.items():
         if not np.isfinite(array).all():
             raise InputError(f"{path} is damaged: {name!r} holds numbers that are not finite")
+    return arrays, state
+
+
+def _load(path: Path, module: nn.Module, optimizer: Optimizer) -> TrainingState:
+    arrays, state = _read(path)
     weights = {}
     moments: dict[str, Any] = optimizer.state_dict() | {"state": {}}
     try:

@@ -52,14 +52,14 @@ class FittedValues:
             for rounds_left, network in self.networks.items()
             for depth, layer in enumerate(network.layers)
         }
+        if not _are_finite_float16(layers):
+            raise InputError(f"the fit has diverged, so {path} stays as it was")
         write_tensors(path, layers, {"kind": _KIND, "format": _FORMAT, "rules": asdict(self.rules)})
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
         layers, header = read_tensors(user_path(path), _KIND, _FORMAT)
-        if not all(
-            each.dtype == np.float16 and np.isfinite(each).all() for each in layers.values()
-        ):
+        if not _are_finite_float16(layers):
             raise InputError(f"{path} is damaged: its layers are not all finite float16 numbers")
         values = cls(build(Rules, header.get("rules"), what="rule"))
         for left in range(1, values.rules.rounds):
@@ -69,6 +69,10 @@ class FittedValues:
             if own:
                 values.networks[left] = ValueNetwork.of(own)
         return values
+
+
+def _are_finite_float16(layers: dict[str, np.ndarray]) -> bool:
+    return all(each.dtype == np.float16 and np.isfinite(each).all() for each in layers.values())
 
 
 def _chain(layers: list[Floats]) -> bool:

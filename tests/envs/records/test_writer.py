@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from cardhall import InputError, records
+from cardhall.envs import big2
 from tests.full_disk import largest_file
 from tests.games import cases
 
@@ -83,3 +84,13 @@ def test_taking_back_a_cut_record_spares_one_that_another_writer_has_added(tmp_p
     with pytest.raises(OSError, match="No space"):
         writer.write(CASE)
     assert len(list(records.replay(path))) == 1
+
+
+def test_a_record_that_could_not_be_read_is_not_written(tmp_path):
+    engine = big2.Engine(seed=0)
+    with pytest.raises(InputError, match="bet must be"):
+        records.record_of("big2", engine, bet=10**13)
+    wordy = records.record_of("big2", engine, names=["a" * 2**18] * 4)
+    with pytest.raises(InputError, match="must be shorter"):
+        records.Writer(tmp_path / "games.jsonl").write(wordy)
+    assert not (tmp_path / "games.jsonl").read_bytes()

@@ -142,6 +142,41 @@ def test_an_opponent_whose_name_is_no_text_does_not_end_the_run(tmp_path):
     assert read_curve(run).points[-1]["against"].endswith("caf?.py:play")
 
 
+@pytest.mark.parametrize("setting", ["against", "start"])
+def test_code_that_a_folder_names_runs_only_if_it_is_named_again(setting, tmp_path):
+    tiny = {"games": 8, "width": 12, "checks": 1, "check_games": 1, "workers": 1, "threads": 1}
+    run = self_play.train(self_play.Settings("big-small", steps=1, **tiny), tmp_path / "run")
+    (tmp_path / "sent.py").write_text(
+        f"import cardhall\nopen({str(tmp_path / 'ran')!r}, 'w').close()\n"
+        f"play = cardhall.agents.load('big-small', {str(run)!r})"
+    )
+    code = f"{tmp_path}/sent.py:play"
+    named = {setting: ["random", code] if setting == "against" else code}
+    saved = json.loads((run / "settings.json").read_text())
+    (run := tmp_path / "sent").mkdir()  # with no checkpoint, as `start` is read only then
+    (run / "settings.json").write_text(json.dumps(saved | named))
+    with pytest.raises(InputError, match=f"would run code; if you trust it, give --{setting}"):
+        self_play.resume(run)
+    assert not (tmp_path / "ran").exists()
+    self_play.resume(run, **named)
+    assert (tmp_path / "ran").exists()
+
+
+def test_a_checkpoint_that_could_not_be_read_replaces_none(run, monkeypatch):
+    learn, before = Learner.learn, contents(run)
+
+    def overflow(learner, *arguments, **named):
+        update = learn(learner, *arguments, **named)
+        next(iter(learner.optimizer.state.values()))["exp_avg_sq"].fill_(np.inf)
+        return update
+
+    monkeypatch.setattr(Learner, "learn", overflow)
+    with pytest.raises(InputError, match=r"not finite; .* keeps its last checkpoint"):
+        ppo.resume(run, steps=3 * UPDATE)
+    kept = {name: data for name, data in contents(run).items() if name.startswith("checkpoint")}
+    assert kept == {name: data for name, data in before.items() if name.startswith("checkpoint")}
+
+
 def test_an_agent_that_is_better_than_the_checkpoint_knows_is_kept(run, monkeypatch):
     rewrite(run / "checkpoint.safetensors", lambda _, header: header["standing"].update(best=-9))
     means = iter([1.0, 0.0])  # of the saved agent, and of the next check
