@@ -19,7 +19,7 @@ from cardhall.envs.core.engine import Engine
 from cardhall.envs.core.legal import NO_MOVE
 from cardhall.envs.core.view import View
 from cardhall.support.errors import IllegalMoveError, InputError
-from cardhall.support.options import option_names
+from cardhall.support.options import option_names, values_of
 
 __all__ = ["Game", "State", "load", "register"]
 
@@ -41,10 +41,12 @@ def register(game: str | registry.Game) -> str:
 
 def load(game: str | registry.Game, **options: Any) -> "Game":
     """`pyspiel.load_game`, from a game's name and the options of its envs, `rules` included."""
-    encoding = registry.find_game(game).configure(**options)
-    values = vars(encoding) | asdict(encoding.rules)
-    known = _defaults(registry.find_game(game))
-    return _loaded(register(game), {name: values[name] for name in known if name in values})
+    game = registry.find_game(game)
+    encoding = game.configure(**options)
+    loaded = _loaded(register(game), _parameters(game, encoding))
+    if loaded.encoding != encoding:
+        raise InputError(f"in OpenSpiel, {game.name} takes only {', '.join(_defaults(game))}")
+    return loaded
 
 
 class Game(pyspiel.Game):  # type: ignore[misc]
@@ -54,9 +56,7 @@ class Game(pyspiel.Game):  # type: ignore[misc]
     _type: Any
 
     def __init__(self, parameters: dict[str, Any] | None = None) -> None:
-        parameters, defaults = parameters or {}, _defaults(self.game)
-        # OpenSpiel fills in every default, and those must not override a preset.
-        given = {name: value for name, value in parameters.items() if value != defaults.get(name)}
+        given = _given(parameters or {}, _defaults(self.game))
         self.encoding = encoding = self.game.configure(**given)
         self.chance = chance_of(self.game, encoding.rules)
         players = encoding.rules.players
@@ -69,7 +69,7 @@ class Game(pyspiel.Game):  # type: ignore[misc]
             utility_sum=0.0,
             max_game_length=self.chance.most_moves,
         )
-        super().__init__(self._type, info, parameters)
+        super().__init__(self._type, info, _parameters(self.game, encoding))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _loaded, (self._type.short_name, self.get_parameters())
@@ -88,11 +88,9 @@ class Game(pyspiel.Game):  # type: ignore[misc]
             raise InputError("the only observers are those of one seat, with no parameters")
         return _Observer(self.encoding, bool(kind and kind.perfect_recall))
 
-    def under(self, rules: Any) -> "Game":
-        """The same game and encoding under other rules."""
-        names = option_names(type(self.encoding))
-        options = {name: getattr(self.encoding, name) for name in names}
-        return load(self.game, **options | {"rules": rules})
+    def changed(self, **options: Any) -> "Game":
+        """The same game, but for these options."""
+        return load(self.game, **values_of(self.encoding) | options)
 
     def imagine(self, view: View, seed: int, row: int = 0) -> "State":
         """A state that the seat of one row cannot tell from its view. The hidden cards are new."""
@@ -257,6 +255,29 @@ def _in_words(state: State, seat: int, perfect_recall: bool) -> str:
 def _loaded(name: str, parameters: dict[str, Any]) -> Game:
     game: Game = pyspiel.load_game(name, parameters)
     return game
+
+
+def _given(parameters: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+    """Without the defaults that OpenSpiel fills in, which must not override a preset.
+
+    It passes the parameters that were named in alphabetical order, and then the others likewise.
+    """
+    names = list(parameters)
+    named = next((names[:end] for end in range(1, len(names)) if names[end] < names[end - 1]), [])
+    return {
+        name: value
+        for name, value in parameters.items()
+        if value != defaults.get(name) or (name in named and value not in (_NO_PRESET, _NO_NUMBER))
+    }
+
+
+def _parameters(game: registry.Game, encoding: Encoding[Any]) -> dict[str, Any]:
+    """With a preset as its switches."""
+    values = values_of(encoding) | asdict(encoding.rules)
+    return {
+        name: default if values.get(name) is None else values[name]
+        for name, default in _defaults(game).items()
+    }
 
 
 @lru_cache

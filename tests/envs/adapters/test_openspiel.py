@@ -1,3 +1,4 @@
+import copy
 import pickle
 from collections import Counter
 
@@ -6,6 +7,7 @@ import pyspiel
 import pytest
 from open_spiel.python import policy
 from open_spiel.python.algorithms import cfr, expected_game_score, exploitability, ismcts, mcts
+from open_spiel.python.bots.uniform_random import UniformRandomBot
 
 import cardhall
 from cardhall import IllegalMoveError, InputError
@@ -13,6 +15,7 @@ from cardhall.agents import from_openspiel
 from cardhall.agents.big_small.solver import Mix, solve
 from cardhall.envs import big2, big_small
 from cardhall.envs.adapters import openspiel
+from cardhall.envs.big2.switches import PRESETS
 from cardhall.train import arena
 from cardhall.train.big_small import best_response
 
@@ -42,7 +45,7 @@ def test_it_passes_the_random_simulation_test(name):
 
 def test_parameters_are_the_options_of_the_envs():
     game = pyspiel.load_game("cardhall_big2(preset=taiwan,players=3,bombs=False)")
-    assert game.num_players() == 3
+    assert game.encoding.rules == big2.Rules(preset="taiwan", players=3, bombs=False)
     exact = openspiel.load("big2", preset="taiwan", triples=True)
     assert pickle.loads(pickle.dumps(exact)).encoding.rules == big2.Rules(
         preset="taiwan", triples=True
@@ -145,6 +148,87 @@ def test_a_policy_is_followed_in_the_arena():
         arena.evaluate("big-small", agents[0], "random", 2, workers=1)
     with pytest.raises(InputError, match="not for big2"):
         from_openspiel("big2", first)
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_any_switch_can_be_set_back_to_its_default_beside_a_preset(preset):
+    for name in PRESETS[preset]:
+        options = {"preset": preset, name: getattr(big2.Rules, name)}
+        game = pyspiel.load_game("cardhall_big2", options)
+        for each in (game, pyspiel.load_game(str(game)), pickle.loads(pickle.dumps(game))):
+            assert each.encoding.rules == big2.Rules(**options)
+
+
+def test_an_option_that_cannot_take_effect_is_refused():
+    with pytest.raises(InputError, match="takes only"):
+        openspiel.load("big2", history=True)
+    first = policy.FirstActionPolicy(openspiel.load("big-small", **SMALL))
+    from_openspiel("big-small", first, rounds=2)
+    with pytest.raises(InputError, match="contradicts"):
+        from_openspiel("big-small", first, stakes="exact")
+    with pytest.raises(InputError, match="unknown option 'runds'"):
+        from_openspiel("big-small", first, runds=2)
+    agent = from_openspiel("big-small", seeded_bot, chips=3)
+    agent.choose(big_small.Engine(chips=3, rounds=2).view())
+    with pytest.raises(InputError, match="it plays under"):
+        agent.choose(big_small.Engine(chips=4).view())
+
+
+def seeded_bot(game, seat):
+    return UniformRandomBot(seat, np.random.RandomState(0))
+
+
+def native_bot(game, seat):
+    return pyspiel.make_uniform_random_bot(seat, 0)
+
+
+@pytest.mark.parametrize("bot", [seeded_bot, native_bot])
+@pytest.mark.parametrize("reseeded", [False, True])
+def test_a_seeded_bot_does_not_repeat_its_first_draw(bot, reseeded):
+    agent, view = from_openspiel("big-small", bot), big_small.Engine(seed=0).view()
+    cards = set()
+    for seed in range(20):
+        if reseeded:
+            agent.reseed(seed)
+        cards.add(int(agent.choose(view)[0]))
+    assert len(cards) > 4
+    copy.deepcopy(agent).choose(view)
+
+
+def test_the_arenas_seed_reaches_a_python_bot():
+    agent = from_openspiel("big-small", lambda _, s: UniformRandomBot(s, np.random.default_rng()))
+    first, second = (
+        arena.evaluate("big-small", agent, "random", 40, workers=1, **SMALL) for _ in range(2)
+    )
+    assert first == second
+
+
+@pytest.mark.parametrize(
+    "bot",
+    [
+        lambda game, seat: pyspiel.make_stateful_random_bot(game, seat, 0),
+        lambda game, seat: pyspiel.make_policy_bot(game, seat, 0, pyspiel.UniformPolicy()),
+        lambda game, _: pyspiel.MCTSBot(
+            game, pyspiel.RandomRolloutEvaluator(1, 0), 2.0, 4, 10, False, 0, False
+        ),
+    ],
+)
+def test_native_bots_play(bot):
+    agent = from_openspiel("big-small", bot)
+    assert arena.evaluate("big-small", agent, "random", 4, workers=1, **SMALL).games == 4
+
+
+@pytest.mark.parametrize(
+    "bot",
+    [
+        pyspiel.make_uniform_random_bot(0, 0),
+        lambda game, _: pyspiel.make_stateful_random_bot(game, 0, 0),
+    ],
+)
+def test_a_native_bot_is_refused_at_another_seat_than_its_own(bot):
+    agent = from_openspiel("big-small", bot, **SMALL)
+    with pytest.raises(cardhall.AgentError, match="is not for seat 1"):
+        arena.evaluate("big-small", agent, "random", 4, workers=1, **SMALL)
 
 
 def test_ismcts_plays_big2_in_the_arena():
