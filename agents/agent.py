@@ -4,21 +4,25 @@ import random
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
+from contextlib import ExitStack, contextmanager, redirect_stdout
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from cardhall.envs.adapters.one_game import OneGame
-from cardhall.envs.core.arrays import Ints
+from cardhall.envs.core.arrays import Ints, as_array
 from cardhall.envs.core.players import AgentError, TurnError
-from cardhall.envs.core.seeds import checked_seed
+from cardhall.envs.core.seeds import checked_seed, derive_seed
 from cardhall.envs.core.view import View
 from cardhall.support.errors import IllegalMoveError, InputError, brief
 
 # One legal move for each game of a view. A policy may also have the methods `reseed(seed)`, if it
 # has randomness of its own, and `for_encoding(encoding)`, which gives the policy that `act` uses.
 Policy: TypeAlias = Callable[[Any, np.random.Generator], Ints]
+
+# Policies from these modules run none of the user's code, so they are spared the seeding of torch.
+_BUILT_IN = tuple(f"cardhall.agents.{name}" for name in ("agent", "big2.", "big_small.", "network"))
 
 
 class CannotPlayError(AgentError):
@@ -34,15 +38,27 @@ class Agent:
         self.policy = policy
         self.name = name
         self.game = game
-        self._rng = np.random.default_rng()
+        self._seed: int | None = None
+        self._calls = 0  # since it was seeded
         if seed is not None:
             self.reseed(seed)
 
     def __repr__(self) -> str:
         return f"Agent({self.name!r}, game={self.game!r})"
 
+    @cached_property
+    def _rng(self) -> np.random.Generator:
+        """Without a seed it is drawn at first use, so that copies made before differ."""
+        return np.random.default_rng()
+
+    @property
+    def is_seeded(self) -> bool:
+        return self._seed is not None
+
     def reseed(self, seed: int) -> None:
-        self._rng = np.random.default_rng(checked_seed(seed))
+        self._seed = checked_seed(seed)
+        self._calls = 0
+        self._rng = np.random.default_rng(self._seed)
         if not hasattr(self.policy, "reseed"):
             return
         try:
@@ -58,7 +74,7 @@ class Agent:
         """One engine move for each game of a view of seats that are to move."""
         if np.count_nonzero(view.to_move) < len(view):
             raise InputError(f"{self.name} is not to move in game {view.to_move.argmin()}")
-        return self.policy(view, self._rng) if len(view) else np.zeros(0, np.int64)
+        return self._ask(self.policy, view) if len(view) else np.zeros(0, np.int64)
 
     def act(self, env: Any) -> int:
         """The action for the seat to move in a PettingZoo or Gymnasium env."""
@@ -74,11 +90,20 @@ class Agent:
         adapt = getattr(self.policy, "for_encoding", None)
         policy = self.policy if adapt is None else adapt(inner.encoding)
         try:
-            moves = policy(view, self._rng)
+            moves = self._ask(policy, view)
         except TurnError as error:  # with one game, which row it was tells nothing
             raise error.__cause__ or error from None
         inner.engine.check(moves)
-        return int(inner.encoding.to_actions(view, np.asarray(moves))[0])
+        return int(inner.encoding.to_actions(view, as_array(moves))[0])
+
+    def _ask(self, policy: Policy, view: View) -> Ints:
+        self._calls += 1
+        is_built_in = str(getattr(policy, "__module__", "")).startswith(_BUILT_IN)
+        if self._seed is None or is_built_in or sys.modules.get("torch") is None:
+            return policy(view, self._rng)
+        # Not drawn from `_rng`, whose numbers must not depend on whether torch is loaded.
+        with _seeded_torch(derive_seed(self._seed, "torch", self._calls)):
+            return policy(view, self._rng)
 
 
 def uniform(view: View, rng: np.random.Generator) -> Ints:
@@ -102,6 +127,22 @@ def seed_shared_generators(seed: int) -> None:
     """`random` and `np.random`, which plain functions tend to use."""
     random.seed(seed)
     np.random.seed(seed % 2**32)
+
+
+@contextmanager
+def _seeded_torch(seed: int) -> Iterator[None]:
+    """So that an agent that samples with torch repeats, and leaves torch's generators alone."""
+    torch = sys.modules["torch"]
+    with ExitStack() as stack:
+        stack.callback(torch.set_rng_state, torch.get_rng_state())
+        torch.default_generator.manual_seed(seed)  # `torch.manual_seed` would reseed every device
+        if torch.cuda.is_initialized():
+            stack.callback(torch.cuda.set_rng_state_all, torch.cuda.get_rng_state_all())
+            torch.cuda.manual_seed_all(seed)
+        if torch.backends.mps.is_available():
+            stack.callback(torch.mps.set_rng_state, torch.mps.get_rng_state())
+            torch.mps.manual_seed(seed)
+        yield
 
 
 @contextmanager

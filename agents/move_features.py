@@ -10,9 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from cardhall.agents.agent import Agent
 from cardhall.agents.features import Columns, features_of
-from cardhall.envs.adapters.actions import as_array
 from cardhall.envs.adapters.collector import padded_runs
-from cardhall.envs.core.arrays import Floats, Ints
+from cardhall.envs.core.arrays import Floats, Ints, as_array
 from cardhall.envs.core.encoding import Encoding
 from cardhall.envs.core.legal import NO_MOVE, LegalMoves
 from cardhall.envs.core.players import name_of

@@ -2,8 +2,7 @@
 
 import contextlib
 import inspect
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self, TypeAlias
@@ -13,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from cardhall.agents.agent import Agent
 from cardhall.envs.adapters.actions import nearest_legal
-from cardhall.envs.core.arrays import Bools, Floats, Ints
+from cardhall.envs.core.arrays import Bools, Floats, Ints, as_array
 from cardhall.envs.core.encoding import Encoding
 from cardhall.envs.core.players import TurnError, name_of
 from cardhall.envs.core.registry import Game, find_game
@@ -49,8 +48,7 @@ class ActionPolicy:
         encoding = self._encoding_under(view.rules)
         masks = np.zeros((len(view), self.width), np.bool_)
         masks[:, : encoding.action_count] = encoding.mask(view)
-        with _seeded_torch(rng):
-            answer = self.act(encoding.observe(view), masks.copy())  # it may write to its own
+        answer = self.act(encoding.observe(view), masks.copy())  # it may write to its own
         return encoding.to_moves(view, _checked(answer, masks))
 
     def _encoding_under(self, rules: Any) -> Encoding[Any]:
@@ -127,27 +125,8 @@ def _house_switches(rules: Any) -> dict[str, Any]:
     return getattr(rules, "house_switches", {})
 
 
-@contextlib.contextmanager
-def _seeded_torch(rng: np.random.Generator) -> Iterator[None]:
-    """So that a network that samples with torch repeats, and leaves torch's generators alone."""
-    if (torch := sys.modules.get("torch")) is None:
-        yield
-        return
-    seed = int(rng.integers(2**63))
-    with contextlib.ExitStack() as stack:
-        stack.callback(torch.set_rng_state, torch.get_rng_state())
-        torch.default_generator.manual_seed(seed)  # `torch.manual_seed` would reseed every device
-        if torch.cuda.is_initialized():
-            stack.callback(torch.cuda.set_rng_state_all, torch.cuda.get_rng_state_all())
-            torch.cuda.manual_seed_all(seed)
-        if torch.backends.mps.is_available():
-            stack.callback(torch.mps.set_rng_state, torch.mps.get_rng_state())
-            torch.mps.manual_seed(seed)
-        yield
-
-
 def _checked(answer: ArrayLike, masks: Bools) -> Ints:
-    actions = np.asarray(answer)
+    actions = as_array(answer)
     games, width = masks.shape
     if actions.shape != (games,) or actions.dtype.kind not in "iu":
         found = f"{actions.dtype} of shape {actions.shape}"

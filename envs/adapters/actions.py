@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from cardhall.envs.core.arrays import Bools, Ints, where_true, whole_numbers
+from cardhall.envs.core.arrays import Bools, Ints, as_array, where_true, whole_numbers
 from cardhall.envs.core.encoding import Encoding
 from cardhall.envs.core.legal import NO_MOVE
 from cardhall.envs.core.stepper import Stepper
@@ -21,19 +21,14 @@ def nearest_legal(actions: ArrayLike, masks: ArrayLike) -> Ints:
     masks = np.ascontiguousarray(as_array(masks), np.bool_)
     if masks.ndim != 2:
         raise InputError(f"masks must have a row for each action, not the shape {masks.shape}")
-    return _nearest_legal(whole_numbers("actions", as_array(actions), len(masks)), masks)
-
-
-def as_array(values: Any) -> NDArray[Any]:
-    """`np.asarray`, for a torch tensor that has a gradient or is on a GPU too."""
-    return np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
+    return _nearest_legal(whole_numbers("actions", actions, len(masks)), masks)
 
 
 def action_array(actions: Any, games: int) -> Ints:
     """One int64 for each game, from a number, a list, an array or a tensor."""
     try:
         given = as_array(actions)
-    except (TypeError, ValueError):  # a ragged list, or a tensor of a type that NumPy lacks
+    except (TypeError, ValueError):  # such as a ragged list
         given = np.array(None)
     if given.size != games or given.dtype.kind not in "iu":
         wanted = "a whole number" if games == 1 else f"{games} whole numbers"

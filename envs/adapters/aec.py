@@ -11,6 +11,7 @@ from cardhall.envs.adapters.actions import moves_of, one_action
 from cardhall.envs.adapters.one_game import OneGame
 from cardhall.envs.adapters.rendering import Frame, Renderer, render_metadata
 from cardhall.envs.core.encoding import ObservationForm, action_space
+from cardhall.envs.core.engine import open_tables
 from cardhall.envs.core.legal import NO_MOVE
 from cardhall.envs.core.registry import Game
 from cardhall.envs.core.view import View
@@ -38,8 +39,7 @@ class AECEnv(OneGame, pettingzoo.AECEnv):  # type: ignore[misc]
         self._illegal = illegal
         self.game, self.encoding = game, game.configure(**options)
         self.engine = game.engine(1, self.encoding.rules)
-        self.render_mode = render_mode
-        self._render = Renderer(game, self.encoding, render_mode, reveal)
+        self._renderer = Renderer(game, self.encoding, render_mode, reveal)
         name = game.aec_id.removeprefix("cardhall/").replace("-v", "_v")
         self.metadata = {**render_metadata(), "name": name, "is_parallelizable": False}
         self.possible_agents = [f"player_{seat}" for seat in range(self.encoding.rules.players)]
@@ -63,6 +63,8 @@ class AECEnv(OneGame, pettingzoo.AECEnv):  # type: ignore[misc]
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        if not self._started:
+            open_tables(self.engine)
         self.engine.reset(seed, options)
         self.agents = self.possible_agents.copy()
         self.rewards = dict.fromkeys(self.agents, 0.0)
@@ -107,7 +109,7 @@ class AECEnv(OneGame, pettingzoo.AECEnv):  # type: ignore[misc]
         return view
 
     def render(self) -> Frame:
-        return self._render(self.engine, int(self.engine.seat[0]))
+        return self._renderer(self.engine, int(self.engine.seat[0]))
 
     def close(self) -> None:
         """There is nothing to release."""

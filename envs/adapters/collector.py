@@ -8,9 +8,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cardhall.envs.adapters.actions import action_array, as_array
+from cardhall.envs.adapters.actions import action_array
 from cardhall.envs.adapters.self_play import SelfPlayEnv
-from cardhall.envs.core.arrays import Bools, Floats, Ints, where_true
+from cardhall.envs.core.arrays import Bools, Floats, Ints, OwnsArrays, as_array, where_true
 from cardhall.envs.core.engine import ResetOptions
 from cardhall.envs.core.legal import NO_MOVE
 from cardhall.envs.core.seeds import SeedLike
@@ -111,7 +111,7 @@ class Trajectories:
         return self.final_rewards[np.arange(len(self)), self.seat]
 
 
-class Collector:
+class Collector(OwnsArrays):
     """Steps a self-play env for you, and keeps each decision until its game is taken."""
 
     def __init__(self, games: SelfPlayEnv, gamma: float = 1.0) -> None:

@@ -3,6 +3,7 @@
 The opponents move inside, so that a trajectory holds one seat's decisions and its own return.
 """
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -12,8 +13,8 @@ import numpy as np
 
 from cardhall.envs.adapters.actions import action_array, moves_of
 from cardhall.envs.adapters.rendering import Frame, Renderer
-from cardhall.envs.core.arrays import Bools, Floats, Ints
-from cardhall.envs.core.engine import Engine, Outcome, ResetOptions
+from cardhall.envs.core.arrays import Bools, Floats, Ints, OwnsArrays
+from cardhall.envs.core.engine import Engine, Outcome, ResetOptions, open_tables
 from cardhall.envs.core.legal import NO_MOVE
 from cardhall.envs.core.players import EMPTY_SEAT, Player, as_list, one_for_each, play_on, reseed
 from cardhall.envs.core.registry import Game
@@ -26,6 +27,7 @@ from cardhall.support.memory import require_memory
 
 Lineup: TypeAlias = Player | Sequence[Player]  # one for all the other seats, or one for each
 _ON_ILLEGAL = ("forfeit", "raise", "substitute")
+_FORFEITS_BEFORE_WARNING = 16  # more than the checkers of Gymnasium and SB3 make
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +38,7 @@ class Transition:
     outcome: Outcome  # of the games that ended by the rules
 
 
-class LearnerSeat:
+class LearnerSeat(OwnsArrays):
     """Each new game draws its opponents from `pool`, uniformly. `load` makes players of them."""
 
     def __init__(
@@ -56,10 +58,11 @@ class LearnerSeat:
         self.game, self.encoding = game, game.configure(**options)
         self.seat = whole_number("seat", seat, 0, self.encoding.rules.players - 1)
         self.render_mode = render_mode
-        self._render = Renderer(game, self.encoding, render_mode, reveal)
+        self.renderer = Renderer(game, self.encoding, render_mode, reveal)
         self.illegal = illegal
         self._load = load
-        self._seed: int | None = None  # of the opponents
+        self._seed: int | None = None  # of the opponents, from the first reset on
+        self._excess_forfeits: int | None = 0  # over finished games; None once it has warned
         self._take(pool)
         games = whole_number("num_envs", games, 1, 2**62)
         # The caller still holds the last observations and masks while the next are written.
@@ -67,11 +70,15 @@ class LearnerSeat:
         self.engine = game.engine(games, self.encoding.rules)
         self.all: Ints = np.arange(games)
         self._stepper = self.encoding.stepper(self.engine)
-        self.over = self._stepper.halted  # by the rules, by forfeit, or not yet reset
         self.over[:] = True
         self._seating = self._lineups[np.zeros(games, np.int64)]
         self.no_outcome = self.engine.outcome()
         self._writer = None if record is None else Writer(record)
+
+    @property
+    def over(self) -> Bools:
+        """By the rules, by forfeit, or as they have not been reset yet."""
+        return self._stepper.halted
 
     def reset(
         self, games: Ints, seed: SeedLike | None = None, options: ResetOptions = None
@@ -79,12 +86,15 @@ class LearnerSeat:
         """Start `games` anew, and play up to the learner's first turn in each."""
         if not len(games):
             return
+        if self._seed is None:
+            open_tables(self.engine)
         # The opponents' first moves can end a chosen position, so it all happens on a copy.
         fresh = dealt_copy(self.engine, games, seed, options)
-        if len(seeded := _seeded_rows(seed, len(games))):
-            self._seed = int(fresh.seeds[seeded[0]])
+        if len(seeded := _seeded_rows(seed, len(games))) or self._seed is None:
+            self._seed = int(fresh.seeds[seeded[0] if len(seeded) else 0])
             for index, player in enumerate(self._players):
-                reseed(player, derive_seed(self._seed, "opponent", index))
+                if len(seeded) or not getattr(player, "is_seeded", False):
+                    reseed(player, derive_seed(self._seed, "opponent", index))
         seating = self._drawn_lineups(fresh.seeds)
         play_on(fresh, self._players[: self._pooled], seating, np.arange(len(games)))
         self._require_a_turn(fresh.done)
@@ -119,8 +129,9 @@ class LearnerSeat:
         ended = illegal & (self.illegal == "forfeit")
         rewards[ended] = self.encoding.worst_reward
         rewards[outcome.games] = self.encoding.rewards(outcome)[:, self.seat]
+        self._count_forfeits(int(np.count_nonzero(ended)) - len(outcome.games))
         ended[outcome.games] = True
-        self.over |= ended
+        self.over[ended] = True
         if self._writer and ended.any():
             self._writer.write(*records_of(self.game, self.engine, ended))
         return Transition(rewards, ended, illegal, outcome)
@@ -145,14 +156,14 @@ class LearnerSeat:
     def observe(self, games: Ints | None = None) -> Floats:
         return self._stepper.observe(self.all if games is None else games, self.seat)
 
-    def observe_with_masks(self) -> tuple[Floats, Masks]:
-        return self._stepper.observe_with_masks(self.all, self.seat)
+    def observe_with_masks(self, games: Ints | None = None) -> tuple[Floats, Masks]:
+        return self._stepper.observe_with_masks(self.all if games is None else games, self.seat)
 
     def masks(self) -> Masks:
         return self._stepper.masks(self.all, self.seat)
 
     def render(self, game: int) -> Frame:
-        return self._render(self.engine, self.seat, game)
+        return self.renderer(self.engine, self.seat, game)
 
     def _play(self, actions: Ints, games: Ints, illegal: Bools) -> Ints:
         """Flags the illegal actions, and returns the games that are not forfeited."""
@@ -162,6 +173,19 @@ class LearnerSeat:
             games, moves = games[moves != NO_MOVE], moves[moves != NO_MOVE]
         self.engine.advance(moves, games)
         return games
+
+    def _count_forfeits(self, excess: int) -> None:
+        if self._excess_forfeits is None:
+            return
+        self._excess_forfeits = max(self._excess_forfeits + excess, 0)
+        if self._excess_forfeits >= _FORFEITS_BEFORE_WARNING:
+            self._excess_forfeits = None
+            warnings.warn(
+                "the learner ignores the action mask, and forfeits most games by an illegal "
+                "action; apply the mask, as MaskablePPO does, or make the env with "
+                "illegal='substitute'",
+                stacklevel=4,
+            )
 
     def _drawn_lineups(self, seeds: Seeds) -> Ints:
         if len(self._lineups) == 1:
@@ -192,7 +216,7 @@ class LearnerSeat:
         return player
 
 
-class WithOpponents:
+class WithOpponents(OwnsArrays):
     """What can be changed in a live Gymnasium, vector or SB3 env."""
 
     _learner: LearnerSeat

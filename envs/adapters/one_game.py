@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 from cardhall.envs.adapters.actions import one_action
-from cardhall.envs.adapters.rendering import scene_of
+from cardhall.envs.adapters.rendering import Renderer, scene_of
 from cardhall.envs.core.arrays import Floats
 from cardhall.envs.core.encoding import Encoding
 from cardhall.envs.core.engine import Engine
@@ -19,6 +19,15 @@ class OneGame(ABC):
     game: Game
     encoding: Encoding[Any]
     engine: Engine[Any, Any]
+    _renderer: Renderer
+
+    @property
+    def render_mode(self) -> str | None:
+        return self._renderer.mode
+
+    @render_mode.setter
+    def render_mode(self, mode: str | None) -> None:
+        self._renderer.set_mode(mode)
 
     @abstractmethod
     def view(self) -> View:

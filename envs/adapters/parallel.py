@@ -26,7 +26,7 @@ class ParallelEnv(OneGame, pettingzoo.ParallelEnv):  # type: ignore[misc]
         self._table = table = AECEnv(game, **options)
         self.game, self.encoding, self.engine = game, table.encoding, table.engine
         self.metadata = table.metadata
-        self.render_mode = table.render_mode
+        self._renderer = table._renderer
         self.possible_agents = table.possible_agents
         self.observation_spaces = table.observation_spaces
         self.action_spaces = table.action_spaces

@@ -29,7 +29,7 @@ def scene_of(game: Game) -> Callable[[Any, Any, int, bool], Scene]:
     return game.scene
 
 
-@dataclass(frozen=True)
+@dataclass
 class Renderer:
     game: Game
     encoding: Encoding[Any]
@@ -37,10 +37,14 @@ class Renderer:
     reveal: bool  # whether to show the cards that the seat cannot see
 
     def __post_init__(self) -> None:
-        one_of("render_mode", self.mode, [None, *RENDER_MODES])
         one_of("reveal", self.reveal, [False, True])
-        if self.mode is not None:
+        self.set_mode(self.mode)
+
+    def set_mode(self, mode: str | None) -> None:
+        one_of("render_mode", mode, [None, *RENDER_MODES])
+        if mode is not None:
             scene_of(self.game)
+        self.mode = mode
 
     def __call__(self, engine: Engine[Any, Any], seat: int, game: int = 0) -> Frame:
         if self.mode is None:

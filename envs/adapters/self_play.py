@@ -11,9 +11,9 @@ import numpy as np
 
 from cardhall.envs.adapters.actions import action_array, moves_of
 from cardhall.envs.adapters.learner_seat import dealt_copy
-from cardhall.envs.core.arrays import Bools, Floats, Ints, where_true
+from cardhall.envs.core.arrays import Bools, Floats, Ints, OwnsArrays, where_true
 from cardhall.envs.core.encoding import action_space, observation_box
-from cardhall.envs.core.engine import Games, ResetOptions
+from cardhall.envs.core.engine import Games, ResetOptions, open_tables
 from cardhall.envs.core.legal import NO_MOVE
 from cardhall.envs.core.registry import Game
 from cardhall.envs.core.seeds import SeedLike
@@ -36,7 +36,7 @@ _MOST_THREADS = 256
 _LISTED_BESIDE_MASKS = 8 * BLOCK
 
 
-class SelfPlayEnv:
+class SelfPlayEnv(OwnsArrays):
     """Steps all its games in one engine. `cardhall.self_play_env` makes one."""
 
     def __init__(
@@ -68,8 +68,9 @@ class SelfPlayEnv:
         self._threads = min(whole_number("threads", threads, 1, _MOST_THREADS), games)
         self._observation_size = 0 if legal == "view" else encoding.layout.size
         self._mask_size = encoding.action_count if legal == "mask" else 0
-        # The caller still holds the last observations and masks while the next are written.
-        require_memory(games, 3 * (4 * self._observation_size + self._mask_size))
+        listed = encoding.most_legal_actions if legal == "padded" else 0
+        # The caller still holds the last observations and actions while the next are written.
+        require_memory(games, 3 * (4 * self._observation_size + self._mask_size + 4 * listed))
         self.engine = game.engine(games, encoding.rules)
         self.single_observation_space = observation_box(encoding)
         self.single_action_space = action_space(encoding)
@@ -77,12 +78,14 @@ class SelfPlayEnv:
         self._all = np.arange(games)
         self._head_start = 0  # how many games the calling thread takes beyond its even share
         self._lists = np.full((games, 0), NO_MOVE, np.int32)  # they widen as needed
-        self._buffers: tuple[Floats, Bools] | None = None
+        self._buffers: tuple[Floats | None, Bools | None] = None, None
         self.turns: Turns | None = None  # what `reset` or `step` last returned
         self._writer = None if record is None else Writer(record)
 
     def reset(self, seed: SeedLike | None = None, options: ResetOptions = None) -> Turns:
         """Deal every game. Game `i` is seeded with `seed + i`, or `seed[i]`."""
+        if self.turns is None:
+            open_tables(self.engine)
         fresh = dealt_copy(self.engine, self._all, seed, options)
         if self.skip_forced and len(ended := play_forced(fresh, self._all)):
             if options:
@@ -145,11 +148,9 @@ class SelfPlayEnv:
 
     def _blank_turns(self) -> Turns:
         games = self.num_envs
-        observations, masks = self._buffers or (
-            np.empty((games, self._observation_size), np.float32),
-            np.empty((games, self._mask_size), np.bool_),
-        )
-        self._buffers = None if self.copy else (observations, masks)
+        observations = _reused(self._buffers[0], (games, self._observation_size), "f")
+        masks = _reused(self._buffers[1], (games, self._mask_size), "?")
+        self._buffers = (None, None) if self.copy else (observations, masks)
         lists = self._lists
         if self.legal == "mask":
             lists = np.empty((games, _LISTED_BESIDE_MASKS), np.int32)
@@ -180,9 +181,8 @@ class SelfPlayEnv:
                 width = BLOCK * (most // BLOCK + 2)
                 turns._lists = self._lists = np.full((self.num_envs, width), NO_MOVE, np.int32)
                 self._show(turns)
-            turns.legal_actions = self._lists[:, :most]
-            if self.copy:
-                turns.legal_actions = turns._lists = turns.legal_actions.copy()
+            # Always a copy, as the next step clears each row only up to its padding.
+            turns.legal_actions = turns._lists = self._lists[:, :most].copy()
         turns.running[:] = self.auto_reset or ~self.engine.done
         self.turns = turns
         return turns
@@ -205,6 +205,12 @@ class SelfPlayEnv:
         except BaseException:
             wait(pending)
             raise
+
+
+def _reused(array: Any, shape: tuple[int, int], kind: str) -> Any:
+    """`array`, unless its holder has reshaped it or made it read-only; or else a new one."""
+    intact = array is not None and array.flags.carray and array.dtype.char == kind
+    return array if intact and array.shape == shape else np.empty(shape, kind)
 
 
 @cache

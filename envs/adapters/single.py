@@ -39,7 +39,7 @@ class SingleEnv(OneGame, WithOpponents, gymnasium.Env[Any, Any]):
         self._form = ObservationForm(observation)
         self._learner = learner = LearnerSeat(game, 1, pool, **options)
         self.game, self.encoding, self.engine = game, learner.encoding, learner.engine
-        self.render_mode = learner.render_mode
+        self._renderer = learner.renderer
         self.observation_space = self._form.space(self.encoding)
         self.action_space = action_space(self.encoding)
         results = ["payoff", *learner.no_outcome.details] if uniform_info else []

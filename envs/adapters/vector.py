@@ -14,13 +14,16 @@ from cardhall.envs.core.arrays import Bools, Floats, Ints, where_true
 from cardhall.envs.core.encoding import ObservationForm, action_space
 from cardhall.envs.core.registry import Game
 from cardhall.envs.core.seeds import checked_seed, game_seeds
-from cardhall.support.errors import InputError, listed, one_of
+from cardhall.support.errors import InputError, listed, one_of, whole_number
 
 Info = dict[str, Any]
 
 
 class VectorEnv(WithOpponents, vector.VectorEnv[Any, Any, Any]):
-    """Steps all its games in one engine. Game `i` is seeded with `seed + i`, or `seed[i]`."""
+    """Steps all its games in one engine. Game `i` is seeded with `seed + i`, or `seed[i]`.
+
+    `max_episode_steps` truncates games as Gymnasium's `TimeLimit` does; -1 is no limit there too.
+    """
 
     def __init__(
         self,
@@ -29,8 +32,12 @@ class VectorEnv(WithOpponents, vector.VectorEnv[Any, Any, Any]):
         pool: Sequence[Lineup],
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         observation: str = "flat",
+        max_episode_steps: int | None = None,
         **options: Any,
     ) -> None:
+        self._step_limit = 2**62
+        if max_episode_steps not in (None, -1):
+            self._step_limit = whole_number("max_episode_steps", max_episode_steps, 1, 2**62)
         if not isinstance(autoreset_mode, AutoresetMode):
             one_of("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
         self.autoreset_mode = AutoresetMode(autoreset_mode)  # TorchRL reads this, not the metadata
@@ -48,6 +55,7 @@ class VectorEnv(WithOpponents, vector.VectorEnv[Any, Any, Any]):
         self.single_action_space = action_space(self.encoding)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._steps = np.zeros(self.num_envs, np.int64)  # the learner's, in each game
         self._started = False
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Any, Info]:
@@ -56,6 +64,7 @@ class VectorEnv(WithOpponents, vector.VectorEnv[Any, Any, Any]):
             options = dict(options)
             games = self._masked(options.pop("reset_mask"))
         self._learner.reset(games, self._seeds_of(games, seed), options)
+        self._steps[games] = 0
         self._keep_frames(games, games)
         super().reset(seed=checked_seed(seed) if np.isscalar(seed) else None)
         self._started = True
@@ -63,20 +72,26 @@ class VectorEnv(WithOpponents, vector.VectorEnv[Any, Any, Any]):
 
     def step(self, actions: Any) -> tuple[Any, Floats, Bools, Bools, Info]:
         learner = self._learner
+        # Only now, so that a truncated game's last observation came with its mask.
+        learner.over[self._steps >= self._step_limit] = True
         if self.autoreset_mode == AutoresetMode.NEXT_STEP and self._started:
             dealt = where_true(learner.over)
             result = learner.step(actions, where_true(~learner.over), dealt)
         else:
             dealt = learner.all[:0]
             result = learner.step(actions, learner.all)
+        self._steps += 1
+        self._steps[dealt] = 0
+        truncated = self._steps >= self._step_limit
         info = self._results(result)
-        if self.autoreset_mode == AutoresetMode.SAME_STEP and result.ended.any():
+        last = result.ended | truncated
+        if self.autoreset_mode == AutoresetMode.SAME_STEP and last.any():
             info = {name: info[name] for name in ("illegal_action", "_illegal_action")}
-            info |= self._final(result)
-            learner.reset(dealt := where_true(result.ended))
+            info |= self._final(result, last)
+            learner.reset(dealt := where_true(last))
+            self._steps[dealt] = 0
         self._keep_frames(learner.all, dealt)
         observations, masks = self._observe()
-        truncated = np.zeros(self.num_envs, np.bool_)
         return observations, result.rewards, result.ended, truncated, masks | info
 
     def action_masks(self) -> Bools:
@@ -126,17 +141,21 @@ class VectorEnv(WithOpponents, vector.VectorEnv[Any, Any, Any]):
             info[name][outcome.games] = values[:, self._learner.seat]
         return info
 
-    def _final(self, result: Transition) -> Info:
-        ended = where_true(result.ended)
-        final_obs = np.full(self.num_envs, None, object)
-        for game, observation in zip(ended, self._learner.observe(ended), strict=True):
-            no_moves = np.zeros(self.encoding.action_count, np.int8)
-            final_obs[game], _ = self._form.pack(observation, no_moves)
+    def _final(self, result: Transition, last: Bools) -> Info:
+        """For the games whose last step this was. Only a truncated one still has legal actions."""
+        games = where_true(last)
+        observations, masks = self._learner.observe_with_masks(games)
+        final_obs, final_info = np.full(self.num_envs, None, object), self._results(result)
+        for game, observation, mask in zip(games, observations, masks, strict=True):
+            final_obs[game], _ = self._form.pack(observation, mask)
+        if self._form.name == "flat" and masks.any():
+            final_info["action_mask"] = self._learner.masks()
+            final_info["_action_mask"] = last.copy()
         return {
             "final_obs": final_obs,
-            "_final_obs": result.ended.copy(),
-            "final_info": self._results(result),
-            "_final_info": result.ended.copy(),
+            "_final_obs": last.copy(),
+            "final_info": final_info,
+            "_final_info": last.copy(),
         }
 
     def _masked(self, mask: Any) -> Ints:

@@ -14,10 +14,11 @@ from cardhall.envs.big2.kernel import LOOPS, OPTIONS, rule_book, win_reward
 from cardhall.envs.big2.notation import cards_text
 from cardhall.envs.big2.observation import fields, fields_with_history
 from cardhall.envs.big2.sets import PASS, all_sets
+from cardhall.envs.big2.state import MOST_FOUND
 from cardhall.envs.big2.switches import Rules
 from cardhall.envs.big2.view import START_OWNER, START_TABLE, View
 from cardhall.envs.core import bits, engine
-from cardhall.envs.core.arrays import Floats, Ints, Records, whole_numbers
+from cardhall.envs.core.arrays import Floats, Ints, Records, as_int64
 from cardhall.envs.core.compiled_game import CompiledEncoding
 from cardhall.support.errors import InputError
 
@@ -41,6 +42,10 @@ class Encoding(CompiledEncoding[View]):
         if self.actions == "full":
             return len(all_sets(self.rules).cards)
         return compact.action_count(self.rules)
+
+    @property
+    def most_legal_actions(self) -> int:
+        return min(self.action_count, MOST_FOUND)
 
     @property
     def worst_reward(self) -> float:
@@ -113,9 +118,8 @@ class Encoding(CompiledEncoding[View]):
 
 def _translated(translate: Callable[[Ints, Ints, Records], Ints], view: View, given: Ints) -> Ints:
     """One number for each game or for all of them, or any array of them for a single game."""
-    numbers, hands = np.asarray(given), view.hand
+    numbers, hands = as_int64("actions and moves", given), view.hand
     if numbers.shape != hands.shape:
         by_game = hands.reshape(-1, *[1] * (numbers.ndim - 1)) if len(hands) != 1 else hands[0]
         hands, numbers = (np.array(each) for each in np.broadcast_arrays(by_game, numbers))
-    flat = whole_numbers("actions and moves", numbers.ravel())
-    return translate(hands.ravel(), flat, rule_book(view.rules)).reshape(numbers.shape)
+    return translate(hands.ravel(), numbers.ravel(), rule_book(view.rules)).reshape(numbers.shape)

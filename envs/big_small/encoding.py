@@ -21,7 +21,7 @@ from cardhall.envs.big_small.rules import (
 )
 from cardhall.envs.big_small.view import CARD, View
 from cardhall.envs.core import engine
-from cardhall.envs.core.arrays import Floats, Ints, Records
+from cardhall.envs.core.arrays import Floats, Ints, Records, as_int64
 from cardhall.envs.core.compiled_game import CompiledEncoding
 
 
@@ -54,9 +54,11 @@ class Encoding(CompiledEncoding[View]):
         return [replace(self, stakes=space) for space in ("ladder", "exact")]
 
     def to_actions(self, view: View, moves: Ints) -> Ints:
+        moves = as_int64("moves", moves)
         return ladder.to_actions(view.chips[:, 0], moves) if self.stakes == "ladder" else moves
 
     def to_moves(self, view: View, actions: Ints) -> Ints:
+        actions = as_int64("actions", actions)
         if self.stakes == "exact":
             return actions
         moves: Ints = ladder.to_moves(view.chips[:, 0], actions)

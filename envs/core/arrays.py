@@ -19,6 +19,15 @@ FLAG = np.int8  # for an array of booleans inside a record, which numba lacks
 _Rows = TypeVar("_Rows", bound=Any)
 
 
+class OwnsArrays:
+    """For an object that writes to its arrays, which joblib and Ray hand over read-only."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name, value in state.items():
+            is_read_only = isinstance(value, np.ndarray) and not value.flags.writeable
+            vars(self)[name] = np.array(value) if is_read_only else value
+
+
 def arrays_of(record: Any) -> dict[str, NDArray[Any]]:
     """The array fields of a dataclass, by name."""
     values = {field.name: getattr(record, field.name) for field in fields(record) if field.init}
@@ -38,9 +47,30 @@ def join_rows(records: Sequence[_Rows]) -> _Rows:
     return replace(records[0], **joined)
 
 
+def as_array(values: Any) -> NDArray[Any]:
+    """`np.asarray`, also for torch's tensors with a gradient, on a GPU or in bfloat16."""
+    if type(values) is np.ndarray:
+        return values
+    if hasattr(values, "detach"):
+        values = values.detach().cpu()
+        numpy_lacks_it = str(values.dtype).startswith(("torch.bfloat", "torch.float8"))
+        return np.asarray(values.float() if numpy_lacks_it else values)
+    if isinstance(values, list | tuple) and values and hasattr(values[0], "detach"):
+        values = [as_array(each) for each in values]
+    return np.asarray(values)
+
+
+def as_int64(name: str, given: object) -> Ints:
+    """A user's whole numbers, in any shape. Arithmetic in their own type might overflow."""
+    array = as_array(given)
+    if array.dtype.kind not in "iu" and array.size:
+        raise InputError(f"{name} must be whole numbers, not {brief(given)}")
+    return array.astype(np.int64, copy=False)
+
+
 def whole_numbers(name: str, given: object, length: int | None = None) -> Ints:
     """A user's vector in the one form that compiled loops take: contiguous, and of int64."""
-    array = np.asarray(given)
+    array = as_array(given)
     fits = array.ndim == 1 and (length is None or len(array) == length)
     if not fits or (array.dtype.kind not in "iu" and array.size):
         count = "" if length is None else f"{length} "

@@ -92,6 +92,11 @@ class Encoding(ABC, Generic[ViewT]):
         """Fill all of `out` (games, layout.size)."""
 
     @property
+    def most_legal_actions(self) -> int:
+        """No turn has more."""
+        return self.action_count
+
+    @property
     def reward_scale(self) -> float:
         """About the size of a typical reward. Trainers divide by it, for values near 1."""
         return max(1, -self.worst_reward / 4)

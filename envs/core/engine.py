@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar
 
 import numpy as np
 
-from cardhall.envs.core.arrays import Bools, Ints, arrays_of, take_rows
+from cardhall.envs.core.arrays import Bools, Ints, OwnsArrays, arrays_of, take_rows
 from cardhall.envs.core.engine_input import (
     checked_games,
     checked_moves,
@@ -31,7 +31,7 @@ _LARGE_BATCH = 256
 
 
 @dataclass(eq=False)
-class State:
+class State(OwnsArrays):
     """All there is to know about a batch of games. Each game adds its own arrays."""
 
     seeds: Seeds  # (games,)
@@ -295,6 +295,11 @@ class Engine(ABC, Generic[StateT, ViewT]):
 
     def _select(self, games: Games, distinct: bool = False) -> Ints:
         return self._all if games is None else checked_games(games, len(self._all), distinct)
+
+
+def open_tables(engine: Engine[Any, Any]) -> None:
+    """Draws new seeds. An env does so at its first reset, so that copies made before differ."""
+    engine.reset(game_seeds(None, len(engine)))
 
 
 def _size(state: State) -> int:

@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from cardhall.envs.core.arrays import Ints, where_true
+from cardhall.envs.core.arrays import Ints, as_array, where_true
 from cardhall.support.compiled import compiled
 from cardhall.support.errors import InputError, brief, nearest, unknown, whole_number
 
@@ -18,7 +18,7 @@ def checked_games(games: Any, batch: int, distinct: bool) -> Ints:
     usual = type(games) is np.ndarray and games.ndim == 1 and games.dtype == _INT64
     if usual and games.flags.carray and _ascend_below(games, batch):
         return cast(Ints, games)
-    chosen = np.atleast_1d(np.asarray(games))
+    chosen = np.atleast_1d(as_array(games))
     if chosen.dtype == np.bool_ and chosen.shape == (batch,):
         return where_true(chosen)
     if not chosen.size:
@@ -41,7 +41,7 @@ def checked_seats(seats: int | Ints, games: Ints, players: int) -> Ints:
 
 def checked_moves(moves: Sequence[int] | Ints, games: Ints) -> Ints:
     try:
-        array = np.asarray(moves)
+        array = as_array(moves)
     except ValueError:  # a ragged list
         array = np.array(None)
     if array.shape != games.shape or (array.size and array.dtype.kind not in "iu"):

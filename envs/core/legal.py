@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from cardhall.envs.core.arrays import Floats, Ints, Records
+from cardhall.envs.core.arrays import Floats, Ints, Records, as_array
 from cardhall.support.compiled import bounds_checked
 from cardhall.support.errors import InputError
 
@@ -67,7 +67,7 @@ class LegalMoves:
 
     def best(self, scores: Floats | Ints) -> Ints:
         """Each game's move with the highest score, the lowest such move on a tie."""
-        given: Any = np.asarray(scores)
+        given: Any = as_array(scores)
         chosen = np.empty(len(self), np.int64)
         if given.dtype not in (np.float32, np.int64):
             given = given.astype(np.float64, copy=False)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cardhall.envs.core.arrays import Bools, Floats, Ints
+from cardhall.envs.core.arrays import Bools, Floats, Ints, OwnsArrays
 from cardhall.envs.core.engine import Engine
 from cardhall.envs.core.legal import NO_MOVE, LegalMoves
 from cardhall.envs.core.view import View
@@ -51,7 +51,7 @@ class Turns:
         return drawn
 
 
-class Stepper:
+class Stepper(OwnsArrays):
     """What the adapters drive. This one works through views, and so for any game.
 
     A compiled game has a subclass that checks no bounds, so `games` and every array to fill must

@@ -37,9 +37,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return marshal.loads, (marshal.dumps(value),)
         if isinstance(value, MethodType | BuiltinMethodType):
             # After `from random import choice`, a copy would have a generator that no seed sets.
+            name = getattr(value, "__name__", "")
             for module in (random, np.random):
-                if vars(module).get(getattr(value, "__name__", "")) is value:
-                    return resolve_name, (f"{module.__name__}:{value.__name__}",)
+                if vars(module).get(name) is value:
+                    return resolve_name, (f"{module.__name__}:{name}",)
         return super().reducer_override(value)
 
 

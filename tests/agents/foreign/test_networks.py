@@ -52,13 +52,58 @@ def test_a_network_enters_the_arena_under_its_name():
     assert agents.from_network("big2", last_allowed, "mine").name == "mine"
 
 
-def test_the_arenas_seed_fixes_what_torch_samples_and_leaves_its_generator_alone():
-    agent, scores = agents.from_network("big2", sampled), []
+@pytest.mark.parametrize(
+    "agent",
+    [
+        agents.from_network("big2", sampled),
+        agents.MoveFeatures("big2").agent(lambda choices: torch.rand(len(choices.moves))),
+        lambda turn: turn.legal[torch.randint(len(turn.legal), ())],
+        lambda view, rng: view.legal.best(torch.rand(len(view.legal.moves), requires_grad=True)),
+    ],
+)
+def test_the_arenas_seed_fixes_what_torch_samples_and_leaves_its_generator_alone(agent):
+    scores = []
     for seed in (1, 2):
         before = torch.manual_seed(seed).get_state()
         scores.append(arena.evaluate("big2", agent, "lowest", 16))
         assert torch.equal(torch.get_rng_state(), before)
     assert scores[0] == scores[1]
+
+
+def test_a_seeded_agent_draws_anew_with_torch_at_each_turn():
+    agent, view = agents.from_network("big2", sampled, seed=0), big2.Engine(seed=0).view()
+    assert len({int(agent.choose(view)[0]) for _ in range(9)}) > 3
+
+
+class OnGpu(torch.Tensor):
+    """Like a tensor on a GPU, it becomes an array only through `cpu`."""
+
+    def __array__(self, *_, **__):
+        raise TypeError("use Tensor.cpu() first")
+
+    def cpu(self):
+        return self.as_subclass(torch.Tensor)
+
+
+def on_gpu(values, dtype=None):
+    return torch.as_tensor(values, dtype=dtype).as_subclass(OnGpu)
+
+
+@pytest.mark.parametrize(
+    "agent",
+    [
+        agents.from_network("big-small", lambda _, masks: on_gpu(masks.argmax(1))),
+        agents.from_network("big-small", lambda _, masks: list(on_gpu(masks.argmax(1)))),
+        agents.MoveFeatures("big-small").agent(lambda c: on_gpu(-c.actions, torch.bfloat16)),
+        lambda view, rng: on_gpu(view.legal.best(on_gpu(-view.legal.moves, torch.bfloat16))),
+    ],
+)
+def test_an_agent_may_answer_with_tensors_on_a_gpu_or_in_bfloat16(agent):
+    own, plain = (
+        arena.evaluate("big-small", each, "random", 8, workers=1, rounds=2)
+        for each in (agent, lambda turn: turn.legal[0])
+    )
+    assert own.mean == plain.mean
 
 
 @pytest.mark.parametrize(

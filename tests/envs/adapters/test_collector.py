@@ -2,6 +2,7 @@ from collections import defaultdict
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -152,3 +153,15 @@ def test_legal_actions_among_the_extras_are_padded_with_no_action():
         turns = collector.step(turns.sample(rng), legal_actions=turns.legal_actions)
     batch = collector.take()
     assert np.array_equal(batch.extras["legal_actions"], batch.legal_actions)
+
+
+def test_tensors_in_bfloat16_are_kept_as_float32():
+    collector = cardhall.Collector(cardhall.self_play_env("big-small", 4, rounds=1))
+    turns, rng = collector.reset(seed=0), np.random.default_rng(0)
+    halves = torch.full((4,), 0.5, dtype=torch.bfloat16, requires_grad=True)
+    for _ in range(2):
+        turns = collector.step(turns.sample(rng), value=halves)
+    taken = collector.take()
+    assert taken.extras["value"].dtype == np.float32
+    assert taken.extras["value"].tolist() == [0.5] * 8
+    assert np.array_equal(taken.lambda_returns(halves.repeat(2), 1), taken.returns)

@@ -171,3 +171,24 @@ def test_supersuit_stacks_frames_and_makes_a_vector_env():
             np.array([info["action_mask"].argmax() for info in infos])
         )
         games += ends.all()
+
+
+def test_a_render_mode_that_is_set_later_takes_effect():
+    for env in (big2.env(), big2.parallel_env(), gymnasium.make(BIG2).unwrapped):
+        env.reset(seed=0)
+        env.render_mode = "ansi"
+        assert isinstance(env.render(), str)
+        with pytest.raises(InputError, match="render_mode must be"):
+            env.render_mode = "text"
+
+
+@pytest.mark.parametrize(("share", "told"), [(1, 1), (0.02, 0)])
+def test_a_learner_that_forfeits_most_games_is_told_once(share, told):
+    env, rng = cardhall.sb3_env("big-small", 8, rounds=2), np.random.default_rng(0)
+    env.reset()
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        for _ in range(200):
+            masks = env.action_masks()
+            env.step(np.where(rng.random(8) < share, masks.argmin(1), masks.argmax(1)))
+    assert ["illegal='substitute'" in str(each.message) for each in caught] == [True] * told

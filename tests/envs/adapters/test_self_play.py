@@ -198,7 +198,8 @@ def test_a_long_list_is_sampled_alike_from_a_mask_and_from_ids():
 
 
 @pytest.mark.parametrize("game", ["big2", "big-small"])
-def test_writing_into_reused_arrays_spoils_no_later_turn(game):
+@pytest.mark.parametrize("fill", [0, -1])
+def test_changing_reused_arrays_spoils_no_later_turn(game, fill):
     kept, reused = (
         cardhall.self_play_env(game, 9, legal="padded", copy=each) for each in (True, False)
     )
@@ -206,9 +207,17 @@ def test_writing_into_reused_arrays_spoils_no_later_turn(game):
     for _ in range(40):
         assert contents(turns) == contents(expected)
         actions = turns.sample(rng)
-        turns.legal_actions.clip(0, out=turns.legal_actions)
+        turns.legal_actions[:, ::8] = fill
         turns.observation.fill(7)
+        turns.observation.flags.writeable = False
         expected, turns = kept.step(actions), reused.step(actions)
+
+
+def test_padded_lists_too_large_for_memory_are_refused(monkeypatch):
+    monkeypatch.setattr("cardhall.support.memory._available_bytes", lambda: 10**9)
+    cardhall.self_play_env("big-small", 4096, legal="padded", chips=1000)
+    with pytest.raises(InputError, match="4,096 games needs"):
+        cardhall.self_play_env("big-small", 4096, legal="padded", chips=1000, stakes="exact")
 
 
 def test_threads_that_rebalance_a_large_batch_change_nothing():

@@ -35,6 +35,7 @@ def finish(env):
         (BIG_SMALL, {"rounds": 10, "stakes": "exact", "pool": ["counter", "random"]}),
     ],
 )
+@pytest.mark.filterwarnings("error:the learner ignores")
 def test_gymnasium_and_sb3_conformance(name, options):
     check_env(gymnasium.make(name, **options).unwrapped)
     sb3_check_env(gymnasium.make(name, **options).unwrapped)

@@ -45,8 +45,9 @@ def assert_same(ours, theirs):
 @matches
 @pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
 @pytest.mark.parametrize("form", ["flat", "dict"])
-def test_the_vector_env_steps_as_sync_vector_env_does(game, opponents, mode, form):
-    options = {"opponents": opponents, "observation": form}
+@pytest.mark.parametrize("limit", [None, 9])
+def test_the_vector_env_steps_as_sync_vector_env_does(game, opponents, mode, form, limit):
+    options = {"opponents": opponents, "observation": form, "max_episode_steps": limit}
     ours = gymnasium.make_vec(game.gymnasium_id, 4, autoreset_mode=mode, **options)
     make = partial(gymnasium.make, game.gymnasium_id, **options)
     theirs, rng, endings = (
@@ -64,7 +65,7 @@ def test_the_vector_env_steps_as_sync_vector_env_does(game, opponents, mode, for
         np.testing.assert_equal(results, expected)
         np.testing.assert_equal(info.get("action_mask"), their_info.get("action_mask"))
         assert_same(info, their_info)
-        endings += results[2].sum()
+        endings += (results[2] | results[3]).sum()
     assert endings > 8
 
 
@@ -116,6 +117,15 @@ def test_without_autoreset_a_mask_picks_the_games_to_reset():
     assert ended.tolist() == [True, False]
     assert (after[1] == before[1]).all()
     assert info["action_mask"].any(axis=1).all()
+
+
+def test_without_autoreset_a_truncated_game_needs_a_reset():
+    env = gymnasium.make_vec("cardhall/Big2-v0", 2, autoreset_mode="Disabled", max_episode_steps=1)
+    for _ in range(2):
+        env.reset(seed=0)
+        assert env.step(env.action_masks().argmax(axis=1))[3].all()
+        with pytest.raises(InputError, match="call reset"):
+            env.step(env.action_masks().argmax(axis=1))
 
 
 def test_an_illegal_action_can_raise_and_keep_every_game():

@@ -112,3 +112,15 @@ def test_any_text_is_a_move_or_an_input_error(text):
     with contextlib.suppress(InputError):
         move = big_small.parse_move(text, chips=5)
         assert big_small.parse_move(big_small.move_text(move), chips=5) == move
+
+
+@pytest.mark.parametrize("narrow", [np.int16, np.uint16, np.uint64, list])
+def test_ids_and_moves_do_not_depend_on_the_type_of_their_array(narrow):
+    engine = big_small.Engine(2, chips=1000, seed=0)
+    engine.step([3, 3])
+    view, encoding = engine.view(), big_small.Encoding(engine.rules)
+    view.chips[:] = 4000
+    moves = np.array([big_small.bet(big_small.BIG, stake) for stake in (1500, 4000)])
+    actions = encoding.to_actions(view, moves)
+    assert encoding.to_actions(view, narrow(moves)).tolist() == actions.tolist()
+    assert encoding.to_moves(view, narrow(actions)).tolist() == moves.tolist()
