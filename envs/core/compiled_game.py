@@ -151,8 +151,8 @@ class CompiledEngine(Engine[RecordState, ViewT]):
         loops, rules, chosen = self.loops, self.rules, self._select(games)
         seats = _NO_SEATS if seats is None else checked_seats(seats, chosen, rules.players)
         sight_type = loops.kernel.sight_type
-        # NumPy takes twice as long to allocate the records itself.
-        sights = np.frombuffer(np.empty(len(chosen) * sight_type.itemsize, np.uint8), sight_type)
+        # Zeros, so that no padding holds another seat's old bytes. Plain bytes allocate quickest.
+        sights = np.frombuffer(np.zeros(len(chosen) * sight_type.itemsize, np.uint8), sight_type)
         loops.look(self._state.records, chosen, seats, loops.rule_book(rules), sights)
         view: ViewT = self.view_type._of_sights(rules, sights)
         if history:

@@ -148,18 +148,20 @@ def test_each_seat_can_have_its_own_opponent():
 def test_an_agent_is_handed_the_same_bytes_whatever_is_hidden(game):
     class Spy:
         def choose(self, view):
-            handed.append(as_bytes(view))
+            handed.append((view._sights.base.tobytes(), as_bytes(view)))
             assert all(array.base is None for array in arrays_of(view).values())
-            assert vars(view).keys() == {"rules", *arrays_of(view)}
+            assert vars(view).keys() == {"rules", "_sights", *arrays_of(view)}
             raise InterruptedError
 
     engine = play_randomly(game.engine(1, seed=0), turns=3)
+    sight = engine.view()._sights.base.tobytes()  # with its padding
     for seed in range(5):
         handed, other = [], game.engine.imagine(engine.view(), seed=seed)
         assert snapshot(other) != snapshot(engine)
+        np.full(len(sight), 255, np.uint8)  # freed memory, which the next view may get
         with pytest.raises(AgentError, match="InterruptedError"):
             play_on(other, [Spy()], np.zeros((1, 4), int), np.arange(1))
-        assert handed == [as_bytes(engine.view())]
+        assert handed == [(sight, as_bytes(engine.view()))]
 
 
 def test_an_agents_seed_tells_nothing_of_the_deal():
