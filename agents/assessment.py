@@ -1,8 +1,9 @@
 """The champion's values of moves, on what each seat knows. Advice and review both stand on it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pkgutil import resolve_name
-from typing import Any, Protocol, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -60,20 +61,17 @@ class Assessment:
         )
 
 
-class Advisor(Protocol):
-    """The module that a game names as its `advisor`.
+class Advisor(NamedTuple):
+    """What a game gives advice and review. A row's results never depend on the rest of its view."""
 
-    A row's results depend on that row, `guesses` and its seed alone, and never on the batch.
-    """
-
-    def assess(self, view: Any, guesses: int, seeds: Ints) -> Assessment:
-        """Every legal move."""
-
-    def compare(self, view: Any, played: Ints, guesses: int, seeds: Ints) -> Assessment:
-        """For each row, `played` and then the champion's move; neither, if it might play that."""
-
-    def kinds(self, view: Any, played: Ints, better: Ints) -> list[str]:
-        """In players' words, how each played move differs from the champion's."""
+    # (view, guesses, a seed for each row): every legal move.
+    assess: Callable[[Any, int, Ints], Assessment]
+    # (view, played, guesses, seeds): each row's played move and then the champion's, or neither if
+    # the champion might play the same.
+    compare: Callable[[Any, Ints, int, Ints], Assessment]
+    kinds: Callable[[Any, Ints, Ints], list[str]]  # how each played move differs from a better one
+    position: Callable[[Any], tuple[str, str]]  # one game's hand and table, in words
+    is_sampled: bool  # whether more guesses give better values
 
 
 def advisor_of(game: Game) -> Advisor:

@@ -1,39 +1,25 @@
 """Sets the moves that were played beside the champion's, and says what each lost."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
 from cardhall.agents.advice import Advice
 from cardhall.agents.assessment import advisor_of, require_view_of
+from cardhall.envs.adapters.rendering import scene_of
 from cardhall.envs.core.arrays import Ints, join_rows, where_true, whole_numbers
 from cardhall.envs.core.registry import Game, find_game
 from cardhall.envs.core.view import View
-from cardhall.envs.records import Record, read
+from cardhall.envs.records import Record, read, restore
 from cardhall.envs.records.format import OneRecord
 from cardhall.envs.records.replaying import Playback
+from cardhall.envs.render.scene import Scene
 from cardhall.support.errors import InputError, whole_number
 
-FIRST_GUESSES = 16
-SECOND_GUESSES = 128
+_FIRST_GUESSES, _SECOND_GUESSES = 16, 128
 _LEAST_MISTAKE = 0.05  # of the game's reward scale: one point of Big2
-
-
-@dataclass(frozen=True)
-class Mistake:
-    """A recorded move, beside the champion's clearly better one."""
-
-    number: int  # of the move in its record, from 1
-    seat: int
-    played: Advice
-    better: Advice
-    kind: str = ""
-
-    @property
-    def lost(self) -> float:
-        return self.better.value - self.played.value
 
 
 @dataclass(frozen=True)
@@ -48,7 +34,7 @@ class Verdict:
 
     @property
     def lost(self) -> float:
-        return self.better.value - self.played.value
+        return round(self.better.value - self.played.value, 9)
 
     @property
     def is_mistake(self) -> bool:
@@ -61,12 +47,13 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Decision:
-    """A recorded move that its player chose from several."""
+    """A recorded turn with more than one legal move."""
 
     number: int
     seat: int
     played: str
-    verdict: Verdict | None  # None if the champion might have made the same move
+    verdict: Verdict | None = None  # None if the champion might have made the same move
+    played_for: bool = False  # by a fallback or the room, so it is not judged
 
     def row(self) -> dict[str, Any]:
         verdict = self.verdict
@@ -82,26 +69,71 @@ class Decision:
         }
 
 
+@dataclass(frozen=True)
+class Mistake:
+    """A recorded move, beside the champion's clearly better one. A notebook draws its position."""
+
+    number: int  # of the move in its record, from 1
+    seat: int
+    played: Advice
+    better: Advice
+    lost: float
+    margin: float  # how far the 95% interval of `lost` reaches either way
+    kind: str
+    hand: str
+    table: str  # with what else is public and matters most
+    record: int  # its number in the file, from 1
+    _source: Record = field(repr=False, compare=False)
+
+    @classmethod
+    def of(cls, verdict: Verdict, source: Record, number: int, record: int = 1) -> Self:
+        view = restore(source, number - 1).view()
+        loss = verdict.played, verdict.better, verdict.lost, verdict.margin, verdict.kind
+        hand, table = advisor_of(source.game).position(view)
+        return cls(number, int(view.seat[0]), *loss, hand, table, record, source)
+
+    def __str__(self) -> str:
+        moves = f"{self.played.text}? Better was {self.better.text}"
+        return f"{moves}, by {self.lost:.2f} ± {self.margin:.2f} ({self.kind})"
+
+    def scene(self) -> Scene:
+        """The table as the player saw it."""
+        game, rules = self._source.game, self._source.rules
+        engine = restore(self._source, self.number - 1)
+        scene = scene_of(game)(engine, game.encoding(rules), self.seat, False)
+        return replace(scene, caption=str(self)).with_names(self._source.names)
+
+    def _repr_mimebundle_(self, **_: object) -> tuple[dict[str, Any], dict[str, Any]]:
+        return self.scene()._repr_mimebundle_()
+
+
 def judge(game: Game, view: View, played: Ints, closely: bool = False) -> list[Verdict | None]:
     """A close look takes more guesses, and new ones: the first look's luck does not carry over."""
     advisor, verdicts = advisor_of(game), list[Verdict | None]([None] * len(view))
     if not len(view):
         return verdicts
-    seeds = np.full(len(view), int(closely))
-    pairs = advisor.compare(view, played, SECOND_GUESSES if closely else FIRST_GUESSES, seeds)
+    guesses, seeds = _SECOND_GUESSES if closely else _FIRST_GUESSES, np.full(len(view), closely + 1)
+    pairs = advisor.compare(view, played, guesses, seeds)
     rows, moves = where_true(pairs.moves.counts > 0), pairs.moves.moves
-    columns = (
-        each.tolist() for each in (moves, pairs.probabilities, pairs.values, pairs.margins())
-    )
-    advice = [
-        Advice(move, view.move_text(move), *rest) for move, *rest in zip(*columns, strict=True)
-    ]
+    columns = (moves, pairs.probabilities, pairs.values, pairs.margins())
+    listed = zip(*(each.tolist() for each in columns), strict=True)
+    advice = [Advice(move, view.move_text(move), *rest) for move, *rest in listed]
     margins = pairs.margins(np.arange(len(moves)) ^ 1)[::2].tolist()
     kinds = advisor.kinds(view[rows], moves[::2], moves[1::2])
     least = _LEAST_MISTAKE * game.encoding(view.rules).reward_scale
-    for row, *rest in zip(rows.tolist(), advice[::2], advice[1::2], margins, kinds, strict=True):
-        verdicts[row] = Verdict(*rest, least_mistake=least)
+    for pair, row in enumerate(rows.tolist()):
+        own, better = advice[2 * pair : 2 * pair + 2]
+        verdicts[row] = Verdict(own, better, margins[pair], kinds[pair], least)
     return verdicts
+
+
+def looked_at_closely(record: Record, decision: Decision) -> Decision:
+    verdict = decision.verdict
+    if not (verdict and verdict.may_be_mistake and advisor_of(record.game).is_sampled):
+        return decision
+    view = restore(record, decision.number - 1).view()
+    (second,) = judge(record.game, view, np.array([verdict.played.move]), closely=True)
+    return replace(decision, verdict=second)
 
 
 def points_lost(game: str | Game, view: View, moves: Sequence[int] | Ints) -> list[float]:
@@ -114,32 +146,28 @@ def points_lost(game: str | Game, view: View, moves: Sequence[int] | Ints) -> li
     return [each.lost if each else 0.0 for each in judge(game, view, played)]
 
 
-def decisions_in(
-    playback: Playback, seats: Sequence[Collection[int]], closely: bool = False
-) -> list[list[Decision]]:
-    """For each record, the decisions of its `seats`. `closely` gives mistakes a second look."""
+def decisions_in(playback: Playback, seats: Sequence[Collection[int]]) -> list[list[Decision]]:
+    """For each record, the decisions of its `seats`, at a first look."""
+    advisor_of(playback.game)
     found: list[list[Decision]] = [[] for _ in playback.records]
     played_for = [set(record.played_for) for record in playback.records]
     places, views, played = [], [], []
     for turn, (rows, view, moves) in enumerate(playback.turns()):
-        movers = zip(rows.tolist(), view.seat.tolist(), strict=True)
-        is_own = [seat in seats[row] and turn not in played_for[row] for row, seat in movers]
-        chosen = np.array(is_own) & (view.legal.counts > 1)
-        places += [(row, turn + 1) for row in rows[chosen].tolist()]
-        views.append(view[chosen])
-        played.append(moves[chosen])
-    if not places:
-        return found
-    view, moves = join_rows(views), np.concatenate(played)
-    verdicts = judge(playback.game, view, moves)
-    if closely:
-        again = where_true(np.array([bool(each and each.may_be_mistake) for each in verdicts]))
-        second = judge(playback.game, view[again], moves[again], closely=True)
-        for index, verdict in zip(again.tolist(), second, strict=True):
-            verdicts[index] = verdict
-    for index, (row, number) in enumerate(places):
-        text = view.move_text(int(moves[index]))
-        found[row].append(Decision(number, int(view.seat[index]), text, verdicts[index]))
+        judged = []
+        for index in where_true(view.legal.counts > 1).tolist():
+            row, seat = int(rows[index]), int(view.seat[index])
+            if seat in seats[row]:
+                text, is_own = view.move_text(int(moves[index])), turn not in played_for[row]
+                if is_own:
+                    judged.append(index)
+                    places.append((row, len(found[row])))
+                found[row].append(Decision(turn + 1, seat, text, played_for=not is_own))
+        if judged:
+            views.append(view[np.array(judged)])
+            played.append(moves[judged])
+    verdicts = judge(playback.game, join_rows(views), np.concatenate(played)) if views else []
+    for (row, place), verdict in zip(places, verdicts, strict=True):
+        found[row][place] = replace(found[row][place], verdict=verdict)
     return found
 
 
@@ -148,19 +176,20 @@ def review_game(record: OneRecord, seat: int | None = None) -> list[dict[str, An
 
     The keys are `number`, `seat`, `played`, `better`, `lost`, `margin`, `kind` and `mistake`.
     """
-    return [each.row() for each in _decisions_of(record, seat)]
+    (source,) = read(record)
+    return [each.row() for each in _decisions_of(source, seat)]
 
 
 def review(record: OneRecord, seat: int | None = None) -> Iterator[Mistake]:
     """The moves where the champion's was clearly better, on what that seat knew."""
-    for each in _decisions_of(record, seat):
-        if (verdict := each.verdict) and verdict.is_mistake:
-            yield Mistake(each.number, each.seat, verdict.played, verdict.better, verdict.kind)
+    (source,) = read(record)
+    for each in _decisions_of(source, seat):
+        if each.verdict and each.verdict.is_mistake:
+            yield Mistake.of(each.verdict, source, each.number)
 
 
-def _decisions_of(given: OneRecord, seat: int | None) -> list[Decision]:
-    record: Record
-    (record,) = read(given)
+def _decisions_of(record: Record, seat: int | None) -> list[Decision]:
     players = record.rules.players
     seats = range(players) if seat is None else [whole_number("seat", seat, 0, players - 1)]
-    return decisions_in(Playback([record]), [seats], closely=True)[0]
+    (decisions,) = decisions_in(Playback([record]), [seats])
+    return [looked_at_closely(record, each) for each in decisions if not each.played_for]

@@ -14,6 +14,7 @@ PARTS = {
     "cluster": "cluster.md",
     "records": "records.md",
     "champion": "big2-champion.md",
+    "review": "review.md",
 }
 DOCS = Path(__file__).parent.parent / "docs"
 

@@ -5,10 +5,10 @@ from functools import cache
 import numpy as np
 
 from cardhall.agents.agent import Agent
-from cardhall.agents.assessment import Assessment, champion_of
+from cardhall.agents.assessment import Advisor, Assessment, champion_of
 from cardhall.agents.big2.guessing import guess_deals
-from cardhall.agents.big2.kinds import kinds as kinds
 from cardhall.agents.big2.seen import as_seen
+from cardhall.agents.big2.words import kinds, position
 from cardhall.agents.loading import load
 from cardhall.agents.network import NetworkPolicy
 from cardhall.agents.play_outs import Critic, price_moves
@@ -17,8 +17,9 @@ from cardhall.envs.core.arrays import Bools, Floats, Ints, where_true
 from cardhall.envs.core.legal import LegalMoves
 from cardhall.envs.core.seeds import Seeds, next_seeds
 
-# The critic has seen only good play, so it misjudges a blunder until that has been punished.
-_ROUNDS_BEFORE_CRITIC = 2
+# The critic has seen only good play, so it misjudges a blunder until that has been punished. A
+# second round would add more noise and cost than it takes off that bias.
+_ROUNDS_BEFORE_CRITIC = 1
 _ENDGAME_CARDS = 2
 _GUESSES_AT_ONCE = 4096
 
@@ -42,7 +43,7 @@ def _priced(
     view: View, moves: LegalMoves, probabilities: Floats, guesses: int, seeds: Ints
 ) -> Assessment:
     network = _champion()
-    player, critic = Agent(network, seed=0), critic_of(network, view.rules)
+    player, critic = Agent(network, seed=0), critic_of(network, view.rules, _ROUNDS_BEFORE_CRITIC)
     values, errors = np.zeros(len(moves.moves)), np.zeros((len(moves.moves), guesses))
     wanted, step = where_true(moves.counts > 0), max(_GUESSES_AT_ONCE // guesses, 1)
     for start in range(0, len(wanted), step):
@@ -70,13 +71,16 @@ def _champion() -> NetworkPolicy:
     return network
 
 
-def critic_of(network: NetworkPolicy, rules: Rules) -> Critic | None:
-    """One that takes over after two rounds, outside an endgame. None under unlearned rules."""
+def critic_of(network: NetworkPolicy, rules: Rules, rounds: int) -> Critic | None:
+    """One that takes over after `rounds`, outside an endgame. None under unlearned rules."""
     if not network.shape.critic or as_seen(rules) not in map(as_seen, network.learned_rules or ()):
         return None
-    return Critic(GAME, network, _ROUNDS_BEFORE_CRITIC * rules.players, unreliable=_is_endgame)
+    return Critic(GAME, network, rounds * rules.players, unreliable=_is_endgame)
 
 
 def _is_endgame(view: View) -> Bools:
     is_endgame: Bools = view.cards_left.min(axis=1) <= _ENDGAME_CARDS
     return is_endgame
+
+
+ADVISOR = Advisor(assess, compare, kinds, position, is_sampled=True)

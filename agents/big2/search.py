@@ -61,7 +61,7 @@ class Search:
         candidates, log_probs = _likeliest(*self.network.scored_options(view))
         posterior = Posterior(log_probs, self._prior)
         player = Agent(self.network, seed=0)
-        critic = critic_of(self.network, view.rules) if self._asks_critic else None
+        critic = critic_of(self.network, view.rules, rounds=2) if self._asks_critic else None
         count = self.play_outs // (_STAGES * _CANDIDATES)
         for _ in range(_STAGES):
             contenders = posterior.contenders()

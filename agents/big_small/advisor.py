@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from cardhall.agents.assessment import Assessment, champion_of
+from cardhall.agents.assessment import Advisor, Assessment, champion_of
 from cardhall.agents.big_small.champion import Champion
 from cardhall.agents.big_small.solver.look_ahead import error_margins
 from cardhall.agents.big_small.solver.positions import CONTESTER, stages_by_role
@@ -64,8 +64,18 @@ def kinds(view: View, played: Ints, better: Ints) -> list[str]:
     return names
 
 
+def position(view: View) -> tuple[str, str]:
+    turn = view.readable()
+    hand, other = (" ".join(map(str, cards)) for cards in (turn.hand, turn.opponent_hand))
+    chips = "chips {:,} to {:,}".format(*turn.chips)
+    return hand, f"dealer's {turn.dealer_card}; {chips}; opponent holds {other}"
+
+
 @cache
 def _champion() -> Champion:
     champion = load(GAME, champion_of(GAME)).policy
     assert isinstance(champion, Champion)
     return champion
+
+
+ADVISOR = Advisor(assess, compare, kinds, position, is_sampled=False)

@@ -19,6 +19,7 @@ from cardhall.cli import (
     matches,
     play,
     records,
+    review,
     serve,
     train,
 )
@@ -37,6 +38,7 @@ _COMMANDS = (
     serve.add_parser,
     advise.add_parser,
     records.add_replay,
+    review.add_parser,
     records.add_export,
     big_small_solver.add_solve,
     exploit.add_parser,

@@ -8,7 +8,9 @@ from typing import Any
 
 from cardhall.agents import load
 from cardhall.cli import arguments, output
+from cardhall.cli.review import records_to_review, review_matches
 from cardhall.support.errors import InputError
+from cardhall.support.terminal import inert
 from cardhall.train import arena
 from cardhall.train.arena.matches import play_against
 from cardhall.train.arena.runner import MatchRunner
@@ -51,6 +53,9 @@ def add_evaluate(commands: arguments.Commands) -> None:
         type=_FIGURE,
         metavar="FILE",
         help="also draw the learning curves of --runs, as a band for each method",
+    )
+    parser.add_argument(
+        "--review", action="store_true", help="also show where the scored agent's points went"
     )
     _add_match(parser, "the payoffs")
     parser.set_defaults(run=_evaluate)
@@ -96,17 +101,25 @@ def _evaluate(args: argparse.Namespace) -> None:
     lineups = [arguments.lineup(text) for text in args.against or game.baselines]
     options = _match_from(args)
     seed = options.pop("seed")
-    with output.prints_to_stderr(), MatchRunner(**options) as runner:
-        for name in (name for lineup in lineups for name in lineup):
-            load(game, name)  # a typo in the last name fails before any match is played
-        results = [play_against(runner, game, sides, each, seed, rules) for each in lineups]
-    scores = (
-        results if len(sides) == 1 else [s for each in results for s in (each.agent, each.other)]
-    )
+    with records_to_review(args) as record:
+        with output.prints_to_stderr(), MatchRunner(**options | {"record": record}) as runner:
+            for name in (name for lineup in lineups for name in lineup):
+                load(game, name)  # a typo in the last name fails before any match is played
+            results = [play_against(runner, game, sides, each, seed, rules) for each in lineups]
+        if not (args.json or args.csv):
+            shown = [each.table() for each in results]
+            print(replace(shown[0], rows=[row for each in shown for row in each.rows]), flush=True)
+        by_match = [[each] if len(sides) == 1 else [each.agent, each.other] for each in results]
+        reviews = review_matches(args, record, by_match) if record and args.review else []
+    scores = [score for each in by_match for score in each]
+    rows = [each.as_dict() for each in results]
     whole = [each.as_dict() | _runs_of(each) for each in results]
-    if not output.print_as_data(args, [each.as_dict() for each in results], whole):
-        shown = [each.table() for each in results]
-        print(replace(shown[0], rows=[row for each in shown for row in each.rows]))
+    for row, data, review in zip(rows, whole, reviews, strict=False):
+        data["review"] = [each.as_dict() for each in review.values()]
+        row.update(review.as_row())
+    if not output.print_as_data(args, rows, whole):
+        for (score, *_), review in zip(by_match, reviews, strict=False):
+            print(f"\nAgainst {inert(score.against)}:\n\n{review}")
     if args.plot:
         named = {f"{score.agent} against {score.against}": score for score in scores}
         arena.Scores(game.name, named).plot().savefig(args.plot)

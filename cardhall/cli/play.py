@@ -14,7 +14,7 @@ from cardhall.agents import advise, load, loading
 from cardhall.cli import arguments
 from cardhall.envs.core.arrays import arrays_of
 from cardhall.envs.core.players import EMPTY_SEAT, one_for_each, play_on
-from cardhall.envs.core.registry import Game
+from cardhall.envs.core.registry import Fields, Game
 from cardhall.envs.core.seeds import checked_seed, derive_seed
 from cardhall.envs.records import Writer, record_of
 from cardhall.envs.records.format import recording_of
@@ -22,8 +22,10 @@ from cardhall.envs.render.tableau import print_scene
 from cardhall.support.errors import InputError, whole_number
 from cardhall.support.options import option_names
 from cardhall.support.terminal import inert, printable
+from cardhall.train import arena
 
-_HELP = "Type a move, or: hint, moves, table, help, quit."
+_HELP = "Type a move, or: hint, moves, table, review, help, quit."
+_REVIEW = ("review", "r")
 _HINTS = 3
 _MOVES_LISTED = 60
 
@@ -58,10 +60,24 @@ def run(args: argparse.Namespace) -> None:
     with contextlib.suppress(EOFError):
         for number in count(1):
             table.play_game()
-            if number == games or (games is None and _ask("Another game? [Y/n] ").startswith("n")):
+            if not _goes_on(table, number, games):
                 break
             table.engine.reset()
     print(f"\nFinal score: {table.score_text()}")
+
+
+def _goes_on(table: "_TerminalGame", number: int, games: int | None) -> bool:
+    """Offers the review. Within a series of fixed length, nothing is asked between games."""
+    if games is None:
+        prompt = f"Another game? [Y/n{', or review' * table.can_review}] "
+        while (answer := _ask(prompt)) in _REVIEW:
+            table.review()
+        return not answer.startswith("n")
+    if table.can_review and number < games:
+        print("Type review to see where the points went.")
+    elif table.can_review and _ask("Review this game? [y/N] ") in ("y", "yes", *_REVIEW):
+        table.review()
+    return number < games
 
 
 class _TerminalGame:
@@ -95,6 +111,8 @@ class _TerminalGame:
         self.engine = self._game.engine(1, self._encoding.rules, seed=seed)
         self._scores = np.zeros(others + 1, np.int64)
         self._logged = 0
+        self._last_game: Fields | None = None
+        self.can_review = self._game.advisor is not None
 
     def play_game(self) -> None:
         seating = np.array([[EMPTY_SEAT, *range(len(self._agents))]])
@@ -111,6 +129,22 @@ class _TerminalGame:
         self._scores += outcome.payoffs[0]
         winner = int(outcome.winner[0])
         self._show("A draw." if winner < 0 else f"{printable(self._names[winner])} won.")
+        if self._game.why_doubled:
+            payers = ["Your hand", *map(printable, self._names[1:])]
+            for payer, reason in zip(payers, self._game.why_doubled(self.engine), strict=True):
+                if reason:
+                    print(f"{payer} {reason}.")
+        if self.can_review:
+            self._last_game = record_of(self._game, self.engine, names=self._names)
+
+    def review(self) -> None:
+        """Of the last finished game, as one in play would give hints."""
+        try:
+            if self._last_game is None:
+                raise InputError("there is no finished game that a champion can review")
+            print(f"\n{arena.review(self._last_game, self._names[0], workers=1)}\n")
+        except InputError as error:
+            print(inert(f"No: {error}."))
 
     def explain_rules(self) -> None:
         if sentences := self._game.rules_summary:
@@ -142,6 +176,8 @@ class _TerminalGame:
         elif command in ("moves", "m"):
             too_many = len(legal) > _MOVES_LISTED
             print(", ".join([*legal[:_MOVES_LISTED], "...", legal[-1]] if too_many else legal))
+        elif command in _REVIEW:
+            self.review()
         elif command == "table":
             self._show("Your turn.")
         elif command in ("help", "?"):

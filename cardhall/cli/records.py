@@ -32,10 +32,13 @@ def add_replay(commands: arguments.Commands) -> None:
     gif = partial(arguments.picture_path, (".gif",))
     parser.add_argument("--gif", type=gif, metavar="FILE", help="write the game as an animation")
     parser.add_argument(
-        "--review", action="store_true", help="mark where the champion would have done much better"
+        "--review", action="store_true", help="mark where the champion's move was clearly better"
     )
     parser.add_argument(
-        "--seat", type=int, metavar="N", help="show and review only this seat's side"
+        "--seat",
+        type=int,
+        metavar="N",
+        help="show and review only this seat's side; seats count from 0, among those dealt in",
     )
     parser.set_defaults(run=_replay)
 
@@ -58,9 +61,9 @@ def _replay(args: argparse.Namespace) -> None:
         else:
             print(f"{inert(record.source)}: {_outcome_text(record, outcome)}")
             for mistake in mistakes:
-                print(
-                    f"  move {mistake.number}, {_name(record, mistake.seat)}: {_verdict(mistake)}"
-                )
+                print(f"  move {mistake.number}, {_name(record, mistake.seat)}: {mistake}")
+            if args.review and not mistakes:
+                print("  No move was clearly a mistake.")
         _warn_of_differences(record, outcome)
 
 
@@ -68,7 +71,7 @@ def _scenes(record: Record, seat: int | None, mistakes: list[Mistake]) -> Iterat
     draw = scene_of(record.game)
     encoding = record.game.encoding(record.rules)
     playback = Playback([record])
-    verdicts = {mistake.number: _verdict(mistake) for mistake in mistakes}
+    verdicts = {mistake.number: str(mistake) for mistake in mistakes}
 
     def scene() -> Scene:
         return draw(playback.engine, encoding, seat or 0, seat is None)
@@ -111,11 +114,6 @@ def _name(record: Record, seat: int) -> str:
     return f"seat {seat}{named}"
 
 
-def _verdict(mistake: Mistake) -> str:
-    played, better = mistake.played, mistake.better
-    return f"{played.text}? ({played.value:+.2f}) Better was {better.text} ({better.value:+.2f})"
-
-
 def _mistake_data(mistake: Mistake) -> dict[str, Any]:
     played, better = mistake.played, mistake.better
     return {
@@ -125,6 +123,8 @@ def _mistake_data(mistake: Mistake) -> dict[str, Any]:
         "value": played.value,
         "better": better.text,
         "better_value": better.value,
+        "lost": mistake.lost,
+        "kind": mistake.kind,
     }
 
 

@@ -95,7 +95,7 @@ GAME = Game(
     why_doubled=Engine.why_doubled,
     chance=_Chance,
     features="cardhall.agents.big2.features:Features",
-    advisor="cardhall.agents.big2.advisor",
+    advisor="cardhall.agents.big2.advisor:ADVISOR",
     position_reader="cardhall.cli.advise_big2",
 )
 

@@ -73,7 +73,7 @@ class Game:
 
     # These lie in the layers above, so each is a "module:attr" that is imported when it is needed.
     features: str = "cardhall.agents.features:Features"  # what networks read
-    advisor: str | None = None  # the module with the champion's values of moves
+    advisor: str | None = None  # the champion's values of moves
     luck: str | None = None  # makes the arena's control variate
     position_reader: str | None = None  # the module with the flags of `cardhall advise`
     solver: str | None = None  # the module with the responses of `cardhall exploit`

@@ -2,6 +2,8 @@
 
 from cardhall.train.arena.matches import benchmark, compare, evaluate, tournament
 from cardhall.train.arena.results import Comparison, Deals, Score, Scores, Tournament
+from cardhall.train.arena.reviewing import review
+from cardhall.train.arena.reviews import KindLoss, Review, Reviews
 from cardhall.train.arena.runs import Runs
 from cardhall.train.report.estimate import Estimate
 
@@ -9,6 +11,9 @@ __all__ = [
     "Comparison",
     "Deals",
     "Estimate",
+    "KindLoss",
+    "Review",
+    "Reviews",
     "Runs",
     "Score",
     "Scores",
@@ -16,5 +21,6 @@ __all__ = [
     "benchmark",
     "compare",
     "evaluate",
+    "review",
     "tournament",
 ]

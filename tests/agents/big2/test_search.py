@@ -74,7 +74,7 @@ def test_search_wins_an_endgame_that_its_network_loses_and_needs_no_critic():
     ids=str,
 )
 def test_the_critic_is_trusted_under_rules_that_look_like_learned_ones(rules, known):
-    assert (critic_of(champion_v2(), big2.Rules(**rules)) is not None) == known
+    assert (critic_of(champion_v2(), big2.Rules(**rules), 2) is not None) == known
 
 
 def test_a_bad_budget_or_network_is_refused():

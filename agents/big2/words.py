@@ -1,4 +1,4 @@
-"""Names the way in which a Big2 move differs from a better one, in players' words."""
+"""A Big2 position in players' words, and how a move there differs from a better one."""
 
 import numpy as np
 
@@ -18,6 +18,12 @@ from cardhall.envs.core.arrays import Bools, Ints, Records
 from cardhall.support.compiled import compiled
 
 _ABOUT_TO_GO_OUT = 3  # cards
+
+
+def position(view: View) -> tuple[str, str]:
+    turn = view.readable()
+    to_beat = f"{' '.join(turn.table)} to beat" if turn.table else "a lead"
+    return " ".join(turn.hand), f"{to_beat}; others hold {', '.join(map(str, turn.cards_left[1:]))}"
 
 
 def kinds(view: View, played: Ints, better: Ints) -> list[str]:
