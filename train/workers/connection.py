@@ -8,7 +8,6 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from ipaddress import ip_address
 from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import urlsplit
@@ -18,6 +17,7 @@ from cardhall.train.workers.tasks import WorkerError
 
 _CONNECT_SECONDS = 3
 _NETWORK_SWITCH = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"  # at 0, a cluster stays on loopback anywhere
+_LOCALHOST = ("127.0.0.1", "::1")  # an offline machine's own name may give another, as 127.0.1.1
 # Ray reads these as it is imported. By default it tries a wrong address for many minutes.
 _AT_IMPORT = {
     "RAY_gcs_rpc_server_connect_timeout_s": "1",
@@ -74,7 +74,7 @@ def _require_loopback(ray: Any) -> None:
     switched_off = _imported_for_loopback or os.environ.get(_NETWORK_SWITCH, default) == "0"
     # Ray has the last word, as the switch may have been set too late. It is asked second because,
     # with the switch on, it finds its address by looking up a route to the internet.
-    if not (switched_off and ip_address(ray.util.get_node_ip_address()).is_loopback):
+    if not (switched_off and ray.util.get_node_ip_address() in _LOCALHOST):
         raise WorkerError(
             "a local Ray cluster would listen on the network, as Ray was imported first; "
             f"set {_NETWORK_SWITCH}=0 before importing it"

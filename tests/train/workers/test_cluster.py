@@ -95,7 +95,7 @@ for set_too_late in ({}, {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}):
     os.environ.update(set_too_late)
     with (
         patch("ray.init") as init,
-        patch("ray.util.get_node_ip_address", return_value="192.0.2.1") as route_lookup,
+        patch("ray.util.get_node_ip_address", return_value="127.0.1.1") as route_lookup,
     ):
         try:
             Workers(ray="local").start()
