@@ -111,7 +111,8 @@ def _holding_up(agent: str) -> str:
         listed.append(mistake.lost)
         found.append(prices.values[1] - prices.values[0])
         held += found[-1] > 1.96 * np.linalg.norm(prices.errors[1] - prices.errors[0])
-    return f"{held} of {len(found)}; mean loss {np.mean(listed):.1f} listed, {np.mean(found):.1f} found"
+    means = f"{np.mean(listed):.1f} listed, {np.mean(found):.1f} played out"
+    return f"{held} of {len(found)}; mean loss {means}"
 
 
 def _peak_megabytes(path: Path, games: int) -> str:

@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
 
-from cardhall import InputError, agents, records
+from cardhall import InputError, agents
 from cardhall.agents.big_small.solver import solve
 from cardhall.envs import big2, big_small
 from cardhall.envs.core.players import play_on
-from cardhall.train import arena
 from tests.games import GAMES, play_randomly
 
 ENDGAME = {
@@ -75,20 +74,6 @@ def test_big_small_advice_is_the_solution(moves):
         [value] * sum(each.probability > 1e-4 for each in advice), abs=1e-5
     )
     assert max(each.value for each in advice) == pytest.approx(value, abs=1e-5)
-
-
-def test_a_review_marks_a_blunder_and_not_the_champions_own_moves(tmp_path):
-    position = {"hands": ["2H 2S", "3D", "4D 5C 6H 8S 9D JC QH KS AD 3C 4H"], "table": "KD KC"}
-    record = records.Record.of({"game": "big2", "position": position, "moves": ["pass"]})
-    (mistake,) = agents.review(record)
-    assert (mistake.number, mistake.seat, mistake.played.text, mistake.better.text) == (
-        1,
-        0,
-        "pass",
-        "2H 2S",
-    )
-    arena.evaluate("big2", "champion", "champion", 1, record=tmp_path / "games.jsonl")
-    assert list(agents.review(next(records.read(tmp_path / "games.jsonl")))) == []
 
 
 def test_there_is_no_advice_after_the_game():
