@@ -5,6 +5,7 @@ from cardhall.agents.agent import Agent, Policy
 from cardhall.agents.assessment import move_values
 from cardhall.agents.foreign.networks import from_network
 from cardhall.agents.foreign.openspiel import from_openspiel
+from cardhall.agents.foreign.programs import from_program
 from cardhall.agents.foreign.replies import read_move
 from cardhall.agents.foreign.text import from_text
 from cardhall.agents.loading import descriptions, load, register
@@ -23,6 +24,7 @@ __all__ = [
     "descriptions",
     "from_network",
     "from_openspiel",
+    "from_program",
     "from_text",
     "load",
     "move_values",

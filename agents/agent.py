@@ -22,7 +22,10 @@ from cardhall.support.errors import IllegalMoveError, InputError, brief
 Policy: TypeAlias = Callable[[Any, np.random.Generator], Ints]
 
 # Policies from these modules run none of the user's code, so they are spared the seeding of torch.
-_BUILT_IN = tuple(f"cardhall.agents.{name}" for name in ("agent", "big2.", "big_small.", "network"))
+_BUILT_IN = tuple(
+    f"cardhall.agents.{name}"
+    for name in ("agent", "big2.", "big_small.", "network", "foreign.programs")
+)
 
 
 class CannotPlayError(AgentError):

@@ -3,11 +3,13 @@
 import os
 import re
 from collections import defaultdict
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
 from cardhall.agents.agent import Agent, uniform
 from cardhall.agents.foreign.functions import as_policy
+from cardhall.agents.foreign.programs import PREFIX, from_program, is_program
 from cardhall.agents.user_code import import_reference, is_reference
 from cardhall.envs.core.players import name_of
 from cardhall.envs.core.registry import Game, find_game, is_imported_again
@@ -44,20 +46,22 @@ def names(game: str | Game) -> dict[str, str]:
 def load(game: str | Game, agent: Any, seed: int | None = None) -> Agent:
     """An agent for `game`.
 
-    `agent` is a name, a run folder, "module:attr" or "file.py:attr", or the object itself: a
-    function of one `Turn`, a policy `(view, rng)`, anything with `choose(view)`, or an SB3 model.
+    `agent` is a name, a run folder, "module:attr", "file.py:attr" or "run:command"; or the object
+    itself: a function of one `Turn`, a policy `(view, rng)`, anything with `choose(view)`, or an
+    SB3 model.
     """
     game = find_game(game)
     name = label(agent)
-    is_text = isinstance(agent, str | os.PathLike)
-    found = _find(game, name, may_be_name=isinstance(agent, str)) if is_text else agent
+    found = _find(game, agent) if isinstance(agent, str | os.PathLike) else agent
     if isinstance(found, Agent) and found.game not in (None, game.name):
         raise InputError(f"{found.name} plays {found.game}, not {game.name}")
     if isinstance(agent, Agent) and seed is None:
         return agent
-    if type(found) is Agent:  # the same play, with random numbers of its own
-        return Agent(found.policy, name, seed, game.name)
-    return Agent(as_policy(game, found, name), name, seed, game.name)
+    # An `Agent` gives the same play, with random numbers of its own.
+    policy = found.policy if type(found) is Agent else as_policy(game, found, name)
+    if not (is_name(game, agent) or isinstance(agent, Agent)):
+        name = getattr(found, "given_name", None) or getattr(policy, "given_name", None) or name
+    return Agent(policy, name, seed, game.name)
 
 
 def label(agent: Any) -> str:
@@ -67,10 +71,21 @@ def label(agent: Any) -> str:
     return str(getattr(agent, "__name__", None) or name_of(agent))
 
 
+def is_name(game: str | Game, agent: Any) -> bool:
+    return isinstance(agent, str) and agent.strip().lower() in names(game)
+
+
+def saved_path(game: str | Game, agent: Any) -> Path | None:
+    """The run folder or agent file, if that is what `load` would take `agent` for."""
+    if not isinstance(agent, str | os.PathLike) or is_name(game, agent) or is_program(agent):
+        return None
+    # Not `Path.exists`, which raises on odd names.
+    return user_path(agent) if label(agent).strip() and os.path.exists(user_path(agent)) else None  # noqa: PTH110
+
+
 def may_be_code(game: str | Game, agent: str) -> bool:
     """Whether loading it could run the user's code, as a name or a saved agent never does."""
-    is_name = agent.strip().lower() in names(game)
-    return ":" in agent and not is_name and not os.path.exists(user_path(agent))  # noqa: PTH110
+    return ":" in agent and not is_name(game, agent) and saved_path(game, agent) is None
 
 
 def _named(game: Game) -> dict[str, tuple[Any, str]]:
@@ -79,18 +94,19 @@ def _named(game: Game) -> dict[str, tuple[Any, str]]:
     return _RANDOM | own | _REGISTERED[game.name]
 
 
-def _find(game: Game, text: str, may_be_name: bool) -> Any:
-    known, name = names(game), text.strip().lower()
-    if may_be_name and name in known:
-        source, _ = _named(game)[known[name]]
+def _find(game: Game, agent: str | os.PathLike[str]) -> Any:
+    text = label(agent)
+    if is_name(game, agent):
+        source, _ = _named(game)[names(game)[text.strip().lower()]]
         return resolve_name(source) if isinstance(source, str) else source
-    path = user_path(text)
-    if text.strip() and os.path.exists(path):  # noqa: PTH110 (Path.exists raises on odd names)
+    if is_program(agent):
+        return from_program(text.lstrip()[len(PREFIX) :])
+    if path := saved_path(game, agent):
         from cardhall.agents.saved import load_policy
 
         return load_policy(game, path)
     if is_reference(text):
         return import_reference(text)
-    if len(path.parts) > 1 or path.suffix or not may_be_name:
+    if len((path := user_path(text)).parts) > 1 or path.suffix or not isinstance(agent, str):
         raise InputError(f"no run folder or agent file at {text[:200]!r}")
-    raise unknown(f"{game.name} agent", text, sorted(known))
+    raise unknown(f"{game.name} agent", text, sorted(names(game)))

@@ -1,5 +1,6 @@
 """A trained agent on disk."""
 
+import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ AGENT_FILE = "agent.safetensors"
 _KIND = "agent"
 _FORMAT = 3
 _MOST_RULE_SETS = 1000
+_RUNNERS = {".js": "node ", ".mjs": "node ", ".jar": "java -jar ", ".rb": "ruby ", ".sh": "sh "}
 
 
 def save_policy(game: Game, policy: NetworkPolicy, path: Path) -> None:
@@ -47,6 +49,11 @@ def load_policy(game: Game, path: Path) -> NetworkPolicy:
             f"{path} looks like an SB3 model, and opening one can run code. If you trust it, "
             "load it in a file of your own and pass that as file.py:model"
         )
+    if _looks_like_a_program(path):
+        raise InputError(
+            f"{path} is no saved agent. To enter a program, give the command that runs it, "
+            f"as in 'run:{_RUNNERS.get(path.suffix.lower(), '')}{os.path.join('.', path)}'"  # noqa: PTH118
+        )
     weights, header = read_tensors(path, _KIND, _FORMAT)
     if header.get("game") != game.name:
         raise InputError(f"{path} plays {brief(header.get('game'))}, not {game.name!r}")
@@ -61,6 +68,14 @@ def load_policy(game: Game, path: Path) -> NetworkPolicy:
     policy = NetworkPolicy(migrated(weights, features), features, learned, layer_norm)
     _check_weights(path, policy)
     return policy
+
+
+def _looks_like_a_program(path: Path) -> bool:
+    """A safetensors file has its header's length in 8 bytes, and then the header's JSON."""
+    if path.suffix.lower() == ".safetensors" or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(9)[7:] != b"\0{"
 
 
 def _learned_rules(game: Game, path: Path, stored: object) -> tuple[Any, ...] | None:

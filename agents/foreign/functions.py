@@ -25,7 +25,7 @@ def as_policy(game: Game, agent: Any, name: str) -> Policy:
                 agent = agent()
         except (Exception, SystemExit) as error:
             raise InputError(f"making the agent {name} raised {error!r}") from error
-    if type(agent) is Agent and hasattr(agent.policy, "at_once"):  # a text agent, from a factory
+    if type(agent) is Agent and hasattr(agent.policy, "fallback"):  # an `AskedPolicy`
         return agent.policy
     if isinstance(agent, Player):
         return _PlayerPolicy(agent)

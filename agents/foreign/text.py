@@ -4,30 +4,37 @@ import asyncio
 import inspect
 import os
 import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from numbers import Real
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 from weakref import WeakKeyDictionary
 
-import numpy as np
-
 from cardhall.agents.agent import Agent
-from cardhall.agents.foreign.functions import move_of
-from cardhall.agents.foreign.replies import final_answer
-from cardhall.envs.core.arrays import Ints
-from cardhall.envs.core.players import TurnError, name_of
-from cardhall.envs.core.registry import all_games
+from cardhall.agents.foreign.asking import Answer, AskedPolicy, legal_move
+from cardhall.agents.foreign.replies import final_answer, text_of
+from cardhall.envs.core.legal import NO_MOVE
+from cardhall.envs.core.players import NoAnswerError, TurnError, name_of
 from cardhall.envs.core.view import View
-from cardhall.support.errors import IllegalMoveError, InputError, brief, whole_number
+from cardhall.support.errors import InputError, brief, whole_number
 
-Ask: TypeAlias = Callable[[str], str | Awaitable[str | None] | None]
+Ask: TypeAlias = Callable[[str], Any]  # gives what `text_of` takes, or an awaitable of that
+Pending: TypeAlias = Future[Answer | BaseException]
 
 _MOST_TRIES = 100
 _MOST_AT_ONCE = 1024
 _QUOTED = 300  # characters of a refused reply, from its end
+_BUSY = (429, 502, 503, 504, 529)  # HTTP statuses
+_PAUSES = (0.5, 1, 2, 4, 8, 16, 32)  # seconds, which outlast a limit for each minute
+_LONGEST_PAUSE = 120
+_SHORTEST_PATIENCE = 10  # seconds to wait for late calls that hold every place
+_OTHER_LOOP = ("different event loop", "different loop", "Event loop is closed")
+_NEW_CLIENT = (
+    "an async client works only on the event loop that first used it, so give the agent a new "
+    "client that nothing else uses, or make one inside the function"
+)
 
 
 def from_text(
@@ -43,136 +50,210 @@ def from_text(
     """An agent from `ask(prompt)`, plain or async, which replies to `turn.prompt(version)`.
 
     It is asked up to `tries` times for a move, with `timeout` seconds for each reply, and for up to
-    `at_once` games at a time. After that, `fallback(turn)` moves; by default, the first legal move.
+    `at_once` games at a time. After that, `fallback(turn)` moves; by default, at random.
     """
-    if not callable(ask) or not (fallback is None or callable(fallback)):
-        raise InputError(f"expected a function, not {brief(fallback if callable(ask) else ask)}")
-    if timeout is not None and not (isinstance(timeout, Real) and timeout > 0):
-        raise InputError(f"timeout must be a number of seconds above 0, not {brief(timeout)}")
+    if not callable(ask):
+        raise InputError(f"expected a function, not {brief(ask)}")
     policy = TextPolicy(
         ask,
         whole_number("tries", tries, 1, _MOST_TRIES),
         whole_number("at_once", at_once, 1, _MOST_AT_ONCE),
-        timeout,
-        fallback,
         version,
+        name=name or getattr(ask, "__name__", None) or name_of(ask),
+        given_name=name,
+        timeout=timeout,
+        fallback=fallback,
     )
-    return Agent(policy, name or getattr(ask, "__name__", None) or name_of(ask))
+    return Agent(policy, policy.name)
 
 
-class Answer(NamedTuple):
-    """A move, and what it took to get it."""
-
-    move: int
-    asked: int = 0  # 1, unless the turn was forced
-    retries: int = 0
-    timeouts: int = 0
-    fallbacks: int = 0
-
-
-@dataclass(frozen=True, eq=False)
-class TextPolicy:
+@dataclass(eq=False)
+class TextPolicy(AskedPolicy):
     ask: Ask
     tries: int
     at_once: int
-    timeout: float | None
-    fallback: Callable[[Any], Any] | None
     version: int
 
-    def __call__(self, view: View, rng: np.random.Generator) -> Ints:
-        futures = [self.answer(view[row]) for row in range(len(view))]
-        try:
-            return np.array([move_from(future, row) for row, future in enumerate(futures)])
-        finally:
-            for future in futures:
-                future.cancel()
-
-    def answer(self, view: View) -> Future[Answer | BaseException]:
+    def start(self, view: View) -> Pending:
         """Starts to ask about a view of one game."""
         if len(view.legal.moves) == 1:
-            forced: Future[Answer | BaseException] = Future()
+            forced: Pending = Future()
             forced.set_result(Answer(int(view.legal.moves[0])))
             return forced
         turn = view.readable()
         if not hasattr(turn, "prompt"):
             raise InputError("this game's turns have no prompt")
         prompt = turn.prompt(self.version)
-        loop, semaphores = _event_loop(os.getpid())
-        semaphore = semaphores.setdefault(self, asyncio.Semaphore(self.at_once))
-        return asyncio.run_coroutine_threadsafe(self._in_turn(semaphore, view, turn, prompt), loop)
+        loop, by_policy = _event_loop(os.getpid())
+        calls = by_policy.setdefault(self, _Calls(self.ask, self.at_once, self.timeout))
+        return asyncio.run_coroutine_threadsafe(self._in_turn(calls, view, turn, prompt), loop)
+
+    def _answers(self, view: View) -> list[Answer]:
+        futures = [self.start(view[row]) for row in range(len(view))]
+        try:
+            return [answer_from(future, row) for row, future in enumerate(futures)]
+        finally:
+            for future in futures:
+                future.cancel()
 
     async def _in_turn(
-        self, semaphore: asyncio.Semaphore, view: View, turn: Any, prompt: str
+        self, calls: "_Calls", view: View, turn: Any, prompt: str
     ) -> Answer | BaseException:
-        async with semaphore:
+        async with calls.turns:
             try:
-                return await self._converse(view, turn, prompt)
+                return await self._converse(calls, view, turn, prompt)
             except (Exception, SystemExit, KeyboardInterrupt) as error:
                 return error  # raised, the last two would end the loop that all agents share
 
-    async def _converse(self, view: View, turn: Any, prompt: str) -> Answer:
-        timeouts = 0
+    async def _converse(self, calls: "_Calls", view: View, turn: Any, prompt: str) -> Answer:
+        replies: list[str] = []
+        replies_before = calls.replies
         for retries in range(self.tries):
-            try:
-                async with asyncio.timeout(self.timeout):
-                    reply = await self._reply(prompt)
-            except TimeoutError:
-                timeouts += 1
+            if (reply := await calls.reply_to(prompt)) is None:
                 continue
+            self._silent_turns = 0
+            replies.append(reply)
             try:
-                return Answer(find_move(reply, view, turn), 1, retries, timeouts)
+                move = find_move(reply, view, turn)
+                return Answer(move, 1, retries, retries + 1 - len(replies), 0, replies)
             except InputError as error:
                 quoted = " ".join(reply[-_QUOTED:].split())
                 prompt += f'\n\nYour reply ended: "{quoted}"\nIt was refused: {error}. Try again.'
-        move = move_of(self.fallback(turn), view, 0) if self.fallback else view.legal.moves[0]
-        return Answer(int(move), 1, self.tries - 1, timeouts, 1)
-
-    async def _reply(self, prompt: str) -> str:
-        reply: Any
-        if inspect.iscoroutinefunction(self.ask):
-            reply = self.ask(prompt)
-        else:
-            reply, error = await asyncio.wrap_future(_in_own_thread(self.ask, prompt))
-            if error is not None:
-                raise error
-        if inspect.isawaitable(reply):
-            reply = await reply
-        if not isinstance(reply, str | int | None):  # a server that declines to reply gives None
-            raise TypeError(f"a reply must be text, not {brief(reply)}")
-        return "" if reply is None else str(reply)
+        # Turns that hang beside others that are answered end together, but are no outage.
+        if calls.replies == replies_before:
+            hint = f"; if the server is up: {_NEW_CLIENT}" * inspect.iscoroutinefunction(self.ask)
+            self._count_silent_turn(f"every try timed out{hint}")
+        return Answer(NO_MOVE, 1, self.tries - 1, self.tries - len(replies), 1, replies)
 
 
-def move_from(future: Future[Answer | BaseException], row: int) -> int:
+def answer_from(future: Pending, row: int) -> Answer:
     """Waits for an answer about that row of a view."""
     answer = future.result()
     if isinstance(answer, KeyboardInterrupt):
         raise answer
     if isinstance(answer, BaseException):
         raise TurnError(row) from answer
-    return answer.move
+    return answer
 
 
 def find_move(reply: str, view: View, turn: Any) -> int:
-    """The legal move that a reply settles on, or an `InputError` with the reason to tell it."""
-    move = view.parse_move(
-        final_answer(turn, reply, lambda text: view.move_text(view.parse_move(text)))
-    )
-    if move in view.legal.moves:
-        return move
-    reason = f"{view.move_text(move)} is not a legal move"
-    for engine in (game.engine for game in all_games()):
-        if isinstance(view.rules, engine.rules_type) and hasattr(engine, "imagine"):
+    """The legal move that a reply ends on, or an `InputError` with the reason to tell it."""
+    text = final_answer(turn, reply, lambda text: view.move_text(view.parse_move(text)))
+    return legal_move(text, view)
+
+
+class _Calls:
+    """One agent's calls of its function, with their clocks. It lives on the event loop."""
+
+    def __init__(self, ask: Ask, at_once: int, timeout: float | None) -> None:
+        self.turns = asyncio.Semaphore(at_once)
+        self.replies = 0
+        self._ask = ask
+        self._timeout = timeout
+        self._places = asyncio.Semaphore(at_once)  # a late call keeps its own until it returns
+        self._clocks: dict[asyncio.Timeout, float] = {}  # with the time at which each call began
+        self._last_call = 0.0
+
+    async def reply_to(self, prompt: str) -> str | None:
+        """None if it is late. A busy server is asked again, which uses up no try."""
+        pauses, replies = iter(_PAUSES), self.replies
+        while True:
             try:
-                engine.imagine(view, seed=0).check([move])
-            except IllegalMoveError as error:
-                reason += f": {error.reason}"
-    raise InputError(reason)
+                return await self._timed_call(prompt)
+            except Exception as error:
+                if any(words in str(each) for each in _causes(error) for words in _OTHER_LOOP):
+                    raise NoAnswerError(f"cannot use its client: {_NEW_CLIENT}") from error
+                if _status(error) not in _BUSY:
+                    if any(map(_is_timeout, _causes(error))):
+                        return None
+                    raise
+                if replies != self.replies:
+                    pauses, replies = iter(_PAUSES), self.replies
+                if (pause := next(pauses, None)) is None:
+                    raise
+                await asyncio.sleep(_retry_after(error, pause))
+
+    async def _timed_call(self, prompt: str) -> str:
+        await self._take_place()
+        loop = asyncio.get_running_loop()
+        began = self._last_call = loop.time()
+        async with asyncio.timeout(self._timeout) as clock:
+            self._clocks[clock] = began
+            try:
+                reply = await self._call(prompt)
+            finally:
+                del self._clocks[clock]
+        self.replies += 1
+        # A server may take one call at a time, so a call's clock starts anew when one that was
+        # ahead of it is answered. Calls that began nearly together may arrive in any order.
+        for other, other_began in self._clocks.items():
+            if self._timeout and began < other_began + self._timeout / 4 and not other.expired():
+                other.reschedule(loop.time() + self._timeout)
+        return text_of(reply)
+
+    async def _take_place(self) -> None:
+        patience = self._timeout and max(5 * self._timeout, _SHORTEST_PATIENCE)
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(patience):
+                    await self._places.acquire()
+                return
+            idle = asyncio.get_running_loop().time() - self._last_call
+            if not self._clocks and patience and idle >= patience:
+                break
+        raise NoAnswerError("has as many calls as at_once allows that never returned")
+
+    async def _call(self, prompt: str) -> Any:
+        """Gives its place back once the function has returned."""
+        thread = None
+        try:
+            if inspect.iscoroutinefunction(self._ask):
+                return await self._ask(prompt)
+            thread = asyncio.wrap_future(_in_own_thread(self._ask, prompt))
+            reply, error = await asyncio.shield(thread)
+            if error is not None:
+                raise error
+            return await reply if inspect.isawaitable(reply) else reply
+        finally:
+            if thread is None or thread.done():
+                self._places.release()
+            else:
+                thread.add_done_callback(lambda _: self._places.release())
+
+
+def _causes(error: BaseException) -> Iterator[BaseException]:
+    """Clients wrap the errors of the libraries under them."""
+    for _ in range(10):
+        yield error
+        cause = error.__cause__ or getattr(error, "reason", None) or next(iter(error.args), None)
+        if not isinstance(cause, BaseException):
+            return
+        error = cause
+
+
+def _is_timeout(error: BaseException) -> bool:
+    """Few clients derive theirs from `TimeoutError`."""
+    return any("Timeout" in each.__name__ for each in type(error).__mro__)
+
+
+def _status(error: Exception) -> object:
+    holders = error, getattr(error, "response", None)
+    found = (getattr(each, n, None) for each in holders for n in ("status_code", "status", "code"))
+    by_name = 429 if "RateLimit" in type(error).__name__ else None
+    return next((each for each in found if isinstance(each, int)), by_name)
+
+
+def _retry_after(error: Exception, otherwise: float) -> float:
+    for holder in (error, getattr(error, "response", None)):
+        with suppress(AttributeError, TypeError, ValueError):
+            return min(_LONGEST_PAUSE, float(holder.headers.get("Retry-After")))  # type: ignore[union-attr]
+    return otherwise
 
 
 @cache
 def _event_loop(
     process: int,
-) -> tuple[asyncio.AbstractEventLoop, WeakKeyDictionary[TextPolicy, asyncio.Semaphore]]:
+) -> tuple[asyncio.AbstractEventLoop, WeakKeyDictionary[TextPolicy, _Calls]]:
     """One for the life of a process, as an async client stays bound to the loop that it first met.
 
     Its own thread keeps it apart from any loop that the caller runs in, such as a notebook's.
@@ -183,7 +264,7 @@ def _event_loop(
 
 
 def _in_own_thread(ask: Ask, prompt: str) -> Future[tuple[Any, BaseException | None]]:
-    """Not in a pool, where a call that never returns would hold its place, and the exit."""
+    """Not in a pool, where a call that never returns would hold up the exit."""
     future: Future[tuple[Any, BaseException | None]] = Future()
     future.set_running_or_notify_cancel()
 

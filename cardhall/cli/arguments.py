@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from cardhall.agents.foreign.programs import is_program
 from cardhall.agents.user_code import import_reference, is_reference
 from cardhall.entry_points import register_game
 from cardhall.envs.core.registry import Game, all_games, find_game, game_names
@@ -15,7 +16,7 @@ from cardhall.support.files import user_path
 from cardhall.support.options import option_names, plain, plain_key
 
 Commands: TypeAlias = "argparse._SubParsersAction[Any]"
-AGENT_FORMS = "a name, a run folder, module:attr or file.py:attr"
+AGENT_FORMS = "a name, a run folder, module:attr, file.py:attr or 'run:COMMAND'"
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -126,6 +127,8 @@ def numbers(flag: str, words: list[str] | None, low: int, high: int) -> list[int
 
 
 def lineup(text: str) -> list[str]:
-    """The agents in "A,B,C". A path that has a comma stays whole."""
+    """The agents in "A,B,C". A path that has a comma stays whole, as does a command's in quotes."""
+    if any(map(is_program, text.split(","))):
+        return [name.strip() for name in re.findall(r"""(?:[^,"']|"[^"]*"?|'[^']*'?)+""", text)]
     is_path = "," in text and os.path.exists(text.rpartition(":")[0] or text)  # noqa: PTH110
     return [text] if is_path else [name.strip() for name in text.split(",")]

@@ -32,6 +32,10 @@ class AgentError(InputError):
     """An agent raised an exception, or answered with anything but legal moves."""
 
 
+class NoAnswerError(Exception):
+    """An agent cannot be reached. The message follows its name, and needs no position."""
+
+
 class TurnError(Exception):
     """Says in which row of a view an agent failed. Raise it from the failure itself."""
 
@@ -76,6 +80,8 @@ def take_turns(engine: Engine[Any, Any], player: Player, games: Ints) -> None:
         moves = player.choose(engine.view(chosen))
     except TurnError as error:
         cause = error.__cause__
+        if isinstance(cause, NoAnswerError):
+            raise AgentError(f"agent {name_of(player)!r} {cause}") from cause
         illegal = isinstance(cause, IllegalMoveError)
         what = f"made an illegal move: {cause}" if illegal else _raised(cause)
         raise _failure(engine, player, int(games[error.row]), what) from cause

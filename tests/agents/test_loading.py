@@ -42,6 +42,7 @@ def folder(tmp_path, monkeypatch):
     (tmp_path / "my_bot.py").write_text(LOWEST_IN_EVERY_FORM)
     (tmp_path / "broken.py").write_text("1 / 0")
     (tmp_path / "model.zip").write_bytes(b"PK")
+    (tmp_path / "bot.js").write_text("console.log(1)")
     (tmp_path / "empty").mkdir()
     return tmp_path
 
@@ -66,6 +67,11 @@ def test_a_users_agent_enters_in_any_form(folder, place, form):
         ("missing.py:play", "no file at"),
         ("missing:play", "No module named 'missing'"),
         ("broken.py:play", "raised ZeroDivisionError"),
+        ("./bot.js", "give the command that runs it, as in 'run:node ./bot.js'"),
+        ("run:", "expected a command"),
+        ("run:./bot.js", "it is not executable"),
+        ("run:no-such-program", "no such program"),
+        ("run:node 'bot.js", "No closing quotation"),
         ("model.zip", "opening one can run code"),
     ],
 )

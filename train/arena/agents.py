@@ -11,14 +11,15 @@ import numpy as np
 
 from cardhall.agents import Agent, load
 from cardhall.agents.agent import refusals_named
+from cardhall.agents.foreign.asking import AskedPolicy
 from cardhall.agents.foreign.functions import attribute_of
+from cardhall.agents.foreign.programs import ProgramPolicy
 from cardhall.agents.foreign.text import TextPolicy
-from cardhall.agents.loading import names
+from cardhall.agents.loading import is_name, label, names, saved_path
 from cardhall.agents.network import NetworkPolicy
 from cardhall.envs.core.players import take_turns
 from cardhall.envs.core.registry import Game
 from cardhall.support.errors import InputError, whole_number
-from cardhall.support.files import user_path
 from cardhall.support.options import option_names
 from cardhall.train.settings_file import saved_settings
 from cardhall.train.workers import Workers
@@ -28,24 +29,25 @@ from cardhall.train.workers.tasks import dumps, loads
 @dataclass(frozen=True)
 class ArenaAgent:
     agent: Agent
+    label: str  # as the user gave it
     fresh_copy: bytes | None  # of an agent given by name or path, which is ours to copy
     games_at_once: int | None  # the most that a slow agent wants in one task
     saved: Path | None  # its run folder or agent file
+    is_built_in: bool
 
     @classmethod
     def of(cls, game: Game, given: Any) -> Self:
         """`given` is anything that `load` takes."""
         agent = load(game, given, seed=0)
-        fresh_copy = saved = None
-        if isinstance(given, str | os.PathLike) and not isinstance(agent.policy, TextPolicy):
+        fresh_copy = None
+        if isinstance(given, str | os.PathLike) and not isinstance(agent.policy, AskedPolicy):
             with suppress(Exception):  # whatever the user's object holds may raise anything
                 fresh_copy = dumps(agent)
-            is_name = isinstance(given, str) and given.strip().lower() in names(game)
-            if not is_name and os.path.exists(user_path(given)):  # noqa: PTH110 (odd names raise)
-                saved = user_path(given)
         if (games := attribute_of(agent.policy, "games_at_once")) is not None:
             games = whole_number(f"games_at_once of {agent.name}", games, 1, 10**9)
-        return cls(agent, fresh_copy, games, saved)
+        own = {"random", *map(str.lower, game.agents)}
+        is_built_in = is_name(game, given) and names(game)[given.strip().lower()] in own
+        return cls(agent, label(given), fresh_copy, games, saved_path(game, given), is_built_in)
 
     @property
     def reads_text(self) -> bool:
@@ -89,6 +91,8 @@ class ArenaAgent:
 
 def fetch(source: Agent | bytes) -> Agent:
     agent: Agent = loads(source) if isinstance(source, bytes) else source
+    if isinstance(agent.policy, ProgramPolicy):
+        return Agent(agent.policy.for_arena(), agent.name, game=agent.game)
     return agent
 
 

@@ -3,25 +3,27 @@
 import time
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import chain, count
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cardhall.agents import Agent
 from cardhall.agents.agent import agents_contained, refusals_named, seed_shared_generators
+from cardhall.agents.foreign.asking import AskedPolicy
+from cardhall.agents.foreign.programs import ProgramPolicy
 from cardhall.envs.core.arrays import Floats, Ints
 from cardhall.envs.core.engine import Engine
-from cardhall.envs.core.players import play_on
+from cardhall.envs.core.players import play_on, take_turns
 from cardhall.envs.core.registry import Game, add_game
 from cardhall.envs.core.seeds import derive_seed
 from cardhall.envs.records import records_of
-from cardhall.envs.records.writer import as_line
 from cardhall.support.errors import InputError, is_interrupt
 from cardhall.train.arena.agents import ArenaAgent, fetch, packed
+from cardhall.train.arena.answers import AnswerLog
 from cardhall.train.arena.results import deal_id
 from cardhall.train.workers import Workers
 from cardhall.train.workers.tasks import loads
@@ -42,6 +44,7 @@ class Match:
     seed: int
     names: tuple[str, ...]  # of the agents; different agents have different ones
     recorded: bool = False
+    has_fallbacks: bool = False  # whether a text agent or a program takes part
     # Of finished games: each seat's luck, and the evidence on whether it followed its stated mix.
     luck: Callable[[Any, list[Agent]], tuple[Floats, Floats]] | None = None
 
@@ -50,13 +53,19 @@ class Match:
         players = self.rules.players
         return [self.pairings[pairing][(other - seat) % players] for other in range(players)]
 
+    @contextmanager
     def lineup(
         self, fetchers: Sequence[Callable[[], Agent]], pairing: int, seat: int
-    ) -> list[Agent]:
+    ) -> Iterator[list[Agent]]:
         """`seated`, with a fresh copy of each agent, which has met none of the deals."""
         seated = self.seated(pairing, seat)
         fetched = {index: fetchers[index]() for index in dict.fromkeys(seated)}
-        return [fetched[index] for index in seated]
+        with ExitStack() as stack:
+            for index, agent in fetched.items():
+                agent.name = self.names[index]  # so that an error tells two of one name apart
+                if isinstance(agent.policy, ProgramPolicy):
+                    stack.callback(agent.policy.close)
+            yield [fetched[index] for index in seated]
 
     def dealt(self, deals: range) -> Engine[Any, Any]:
         first_seed = (derive_seed(self.seed, "deals") + deals.start) % 2**64
@@ -101,27 +110,46 @@ def tasks_of(match: Match, deals: range) -> list[MatchTask]:
 
 
 def play_task(match: Match, fetchers: Sequence[Callable[[], Agent]], task: MatchTask) -> TaskResult:
-    with agents_contained():
-        lineup = match.lineup(fetchers, task.pairing, task.seat)
+    with agents_contained(), match.lineup(fetchers, task.pairing, task.seat) as lineup:
         players = list(dict.fromkeys(lineup))
         seating = np.tile([players.index(agent) for agent in lineup], (len(task.deals), 1))
-        engine = match.dealt(task.deals)
-        reseed(players, match.seed, "agent", task.deals.start, task.seat)
+        engine, log = match.dealt(task.deals), AnswerLog(len(task.deals), task.seat)
         try:
+            reseed(players, match.seed, "agent", task.deals.start, task.seat)
             with refusals_named(players):
-                play_on(engine, players, seating, np.arange(len(task.deals)))
-            return result_of(match, task, engine, lineup)
+                if any(isinstance(each.policy, AskedPolicy) for each in players):
+                    _play_with_log(engine, players, seating, log)
+                else:
+                    play_on(engine, players, seating, np.arange(len(task.deals)))
+            return result_of(match, task, engine, lineup, log)
         except (InputError, KeyboardInterrupt, SystemError) as error:
             if not (isinstance(error, InputError) or is_interrupt(error)):
                 raise
-            raise TaskStoppedError(error, _finished(match, task, engine)) from error
+            raise TaskStoppedError(error, _finished(match, task, engine, log)) from error
+
+
+def _play_with_log(
+    engine: Engine[Any, Any], players: list[Agent], seating: Ints, log: AnswerLog
+) -> None:
+    """As `play_on`, in which each pass makes one move in every game that is not over."""
+    games = np.arange(len(engine))
+    for number in count():
+        games, movers = engine.players_to_move(seating, games)
+        if not len(games):
+            return
+        for index, player in enumerate(players):
+            if len(own := games[movers == index]):
+                seats = engine.seat[own]
+                take_turns(engine, player, own)
+                if isinstance(player.policy, AskedPolicy):
+                    log.add(own, seats, number, player.policy.latest)
 
 
 def result_of(
-    match: Match, task: MatchTask, engine: Engine[Any, Any], lineup: list[Agent]
+    match: Match, task: MatchTask, engine: Engine[Any, Any], lineup: list[Agent], log: AnswerLog
 ) -> TaskResult:
     """Of a task whose games are all over."""
-    result = _finished(match, task, engine)
+    result = _finished(match, task, engine, log)
     if match.luck is None:
         return result
     luck, evidence = match.luck(engine, lineup)
@@ -136,20 +164,23 @@ def reseed(agents: Sequence[Agent], seed: int, *purpose: str | int) -> None:
     seed_shared_generators(derive_seed(seed, *purpose, "shared"))
 
 
-def _finished(match: Match, task: MatchTask, engine: Engine[Any, Any]) -> TaskResult:
+def _finished(
+    match: Match, task: MatchTask, engine: Engine[Any, Any], log: AnswerLog
+) -> TaskResult:
     outcome, seat = engine.outcome(), task.seat
     deals = task.deals.start + outcome.games
     statistics: dict[str, Any] = {"payoff": outcome.payoffs[:, seat], "win": outcome.winner == seat}
     for name, detail in outcome.details.items():
         statistics[f"{name}_rate" if detail.dtype == np.bool_ else name] = detail[:, seat]
+    if match.has_fallbacks:
+        statistics |= log.statistics(outcome.games)
     lines = []
     if match.recorded and len(deals):
         names = [match.names[index] for index in match.seated(task.pairing, seat)]
         records = records_of(match.game, engine, outcome.games)
-        lines = [
-            as_line(record | {"names": names, "deal": deal_id(match.seed, deal), "scored": seat})
-            for record, deal in zip(records, deals.tolist(), strict=True)
-        ]
+        for record, game in zip(records, outcome.games.tolist(), strict=True):
+            deal = deal_id(match.seed, task.deals.start + game)
+            lines.append(log.line(game, record | {"names": names, "deal": deal, "scored": seat}))
     return TaskResult(deals, task.pairing, seat, statistics, None, lines)
 
 

@@ -1,66 +1,88 @@
 """Keeps what a match has finished, so that one that stopped can carry on.
 
-A journal is a file of JSON lines in the user's state folder, named for the match's options. It is
-deleted when the match ends well.
+A journal is a file in the user's state folder, named for the match's options. It belongs to those
+agents as they were, and to one process at a time. It is deleted when the match ends well.
 """
 
 import hashlib
-import json
 import os
-import re
 import sys
 import time
-import zlib
-from collections.abc import Iterator
-from contextlib import suppress
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from platformdirs import user_state_path
 
-from cardhall.agents.foreign.text import Answer
+from cardhall.agents.foreign.asking import Answer
 from cardhall.envs.records import Writer
 from cardhall.support.errors import InputError
-from cardhall.support.files import user_path, write_atomically
+from cardhall.support.files import user_path
 from cardhall.train.arena.duplicate import TaskResult
+from cardhall.train.arena.journal_file import Entry, JournalFile, Lock
 
-_HEADER = b'{"kind": "unfinished match", "format": 1}\n'
-_MATCH_KEY = re.compile(rb'"contest":"(\w+)"')
 _SECONDS_BEFORE_WRITING = 1.0  # a match that is over sooner needs no file
-_DAYS_KEPT = 90
+_BUSY = "another process is playing this match; let it end, or stop it"
+
+
+class Withdrawal(NamedTuple):
+    agent: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class Description:
+    """What a journal knows a match by."""
+
+    options: dict[str, str]  # all must be the same, and each is named if it is not
+    format_1_options: object  # what journals of format 1 were named for
+    traits: list[Any]  # of each agent
+    # From the traits and the tasks in a journal: how the agents differ now, if they do.
+    what_changed: Callable[[list[Any], Iterable[TaskResult]], str | None]
 
 
 class Journal:
     """For the matches of one call or command, which are played one after another."""
 
     def __init__(self, record: str | os.PathLike[str] | None, resume: bool) -> None:
-        self.answers: dict[tuple[int, ...], Answer] = {}  # that text agents gave before a stop
+        self.answers: dict[tuple[int, ...], Answer] = {}  # of text agents, in unfinished games
         self._record = None if record is None else user_path(record).absolute()
         self._resume = resume
         self._writer: Writer | None = None
         self._recorded: set[bytes] = set()  # lines in the record of games that will be played again
         self._folder = user_state_path("cardhall") / "matches"
-        self._path: Path | None = None
-        self._keys: list[str] = []  # of the matches so far
-        self._unwritten: list[dict[str, Any]] = []
+        self._file: JournalFile | None = None
+        self._keys_by_format: dict[int, list[str]] = {1: [], 2: []}  # of the matches so far
+        self._keys = self._keys_by_format[2]
+        self._traits: dict[str, list[Any]] = {}  # by key
+        self._payoffs: dict[str, dict[tuple[int, ...], list[int]]] = {}  # of each one's first tasks
+        self._unwritten: list[Entry] = []
         self._began = time.monotonic()
         self._is_broken = False
+        self._locks = ExitStack()
 
-    def begin(self, options: object) -> Iterator[TaskResult]:
-        """Turns to the match that `options` describe, and gives the tasks that it had finished."""
+    def begin(self, match: Description) -> Iterator[TaskResult | Withdrawal]:
+        """Turns to a match, and gives what had happened in it before a stop."""
         folder = None
         with suppress(OSError):  # the working folder may have been deleted
             folder = Path.cwd()
-        described = repr((self._keys, options, folder, self._record))
-        self._keys.append(hashlib.blake2b(described.encode(), digest_size=12).hexdigest())
+        options = match.options | {"folder": str(folder)}
+        for version, each in ((1, match.format_1_options), (2, options)):
+            keys = self._keys_by_format[version]
+            described = repr((keys, each, folder, self._record))
+            keys.append(hashlib.blake2b(described.encode(), digest_size=12).hexdigest())
         self.answers = {}
-        if self._path is None:
-            self._open()
-        else:
-            self._append({})  # tells `discard` how far this match went
-        return self._earlier_tasks() if self._resume else iter(())
+        if self._file is None:
+            self._open(match, options)
+        elif self._resume and (change := self._change(self._file, self._keys, match, options)):
+            raise _refusal(change, self._file)
+        self._traits[self._keys[-1]] = match.traits
+        head = {"options": options, "traits": match.traits, "record": str(self._record)}
+        self._append(head | ({} if self._resume else self._record_size()))
+        return self._earlier_play() if self._resume else iter(())
 
     def add(self, result: TaskResult) -> None:
         """The record comes first, as a resumed match looks for what it has beyond the journal."""
@@ -72,10 +94,16 @@ class Journal:
             "statistics": result.statistics,
             "evidence": result.evidence,
         }
+        self._note_payoffs(result)
         self._append(entry | self._record_size())
 
     def add_answer(self, place: tuple[int, ...], answer: Answer) -> None:
-        self._append({"place": place, "answer": answer})
+        kept = answer if self._record else answer._replace(replies=[""])
+        self.answers[place] = kept
+        self._append({"place": place, "answer": kept})
+
+    def add_withdrawal(self, withdrawal: Withdrawal) -> None:
+        self._append({"withdrawal": withdrawal})
 
     def record(self, result: TaskResult) -> None:
         if self._writer is not None:
@@ -88,124 +116,174 @@ class Journal:
         return not self._is_broken
 
     def discard(self) -> None:
-        """For a match that is complete, which also ends every earlier attempt at it.
+        """For a match that is complete, which also ends the earlier attempts at it.
 
-        A command that began with the same matches, and stopped in a further one, keeps its games.
+        Those of other agents stay, as do those at work, and those that went on to a further match.
         """
-        keys = {key.encode() for key in self._keys}
-        with suppress(OSError):
-            for path in self._attempts():
-                with path.open("rb") as file:
-                    is_ended = all(keys.issuperset(_MATCH_KEY.findall(line)) for line in file)
-                if is_ended:
-                    path.unlink()
+        for attempt in self._attempts(self._keys[0]):
+            is_own = self._file is not None and attempt.path == self._file.path
+            with suppress(OSError, InputError):
+                if (is_own or attempt.take()) and all(
+                    entry["contest"] in self._keys and (is_own or self._is_like_ours(entry))
+                    for entry in attempt.entries()
+                ):
+                    attempt.path.unlink()
+            attempt.release()
 
-    def _open(self) -> None:
-        earlier = self._attempts() if self._resume else []
-        if self._resume and not earlier:
+    def release(self) -> None:
+        self._locks.close()
+
+    def _open(self, match: Description, options: dict[str, str]) -> None:
+        if self._record is not None:  # two attempts would record every game twice
+            lock = Lock(self._folder, self._keys[0])
+            if not lock.take():
+                raise InputError(_BUSY)
+            self._locks.callback(lock.release)
+        if self._resume and not self._take_over(match, options):
             if self._record is not None and self._record.is_file() and self._record.stat().st_size:
                 raise InputError(
                     f"there is no unfinished match with these options to resume, and "
-                    f"{self._record} has games already; give the options of the match that stopped"
+                    f"{self._record} has games already; {self._other_options(options)}"
                 )
             print("cardhall: there is nothing to resume, so the match begins", file=sys.stderr)
             self._resume = False
         if self._record is not None:
             self._writer = Writer(self._record)
-        self._path = self._folder / f"{self._keys[0]}-{time.time_ns()}-{os.getpid()}.jsonl"
-        if earlier:
-            # An attempt that finished nothing, as when --resume was forgotten, hides no other.
-            self._take_over(max(earlier, key=lambda path: (_has_play(path), path.name)), self._path)
-        elif self._writer is not None:
-            self._append(self._record_size())
+        if self._file is None:
+            name = f"{self._keys[0]}-{time.time_ns()}-{os.getpid()}.jsonl"
+            self._file = JournalFile(self._folder / name)
+        self._locks.callback(self._file.release)
 
-    def _take_over(self, earlier: Path, path: Path) -> None:
-        data = earlier.read_bytes()
-        if not data.startswith(_HEADER):
-            raise InputError(
-                f"{earlier} is damaged, or from a later cardhall; delete it to start anew"
-            )
-        write_atomically(path, data[: data.rindex(b"\n") + 1])  # a kill may have cut a line short
-        earlier.unlink()
-        if self._record is not None:
-            size = 0
-            for entry in self._entries():
-                size = entry.get("record_size", size)
-            with self._record.open("rb") as file:
-                if file.seek(0, os.SEEK_END) < size:
-                    print(
-                        f"cardhall: {self._record} has lost games since the stop", file=sys.stderr
-                    )
-                file.seek(size)
-                self._recorded = set(file)
+    def _take_over(self, match: Description, options: dict[str, str]) -> bool:
+        """Carries on with the latest attempt by these agents. Returns whether there was any."""
+        attempts = [
+            each for keys in self._keys_by_format.values() for each in self._attempts(keys[0])
+        ]
+        refusal = None
+        # An attempt that finished nothing, as when --resume was forgotten, hides no other.
+        for attempt in sorted(attempts, key=_has_play, reverse=True):
+            with ExitStack() as stack:
+                stack.callback(attempt.release)
+                if not attempt.take():
+                    raise InputError(_BUSY)
+                keys = self._keys_by_format[attempt.format]
+                if change := self._change(attempt, keys, match, options):
+                    refusal = refusal or _refusal(change, attempt)
+                elif refusal is None or _has_play(attempt):
+                    attempt.drop_cut_line()
+                    self._find_recorded(attempt)
+                    self._file, self._keys = attempt, keys
+                    stack.pop_all()
+                    return True
+        if refusal is not None:
+            raise refusal
+        return False
 
-    def _earlier_tasks(self) -> Iterator[TaskResult]:
-        for entry in self._entries(self._keys[-1]):
+    def _change(
+        self, attempt: JournalFile, keys: list[str], match: Description, options: dict[str, str]
+    ) -> str | None:
+        """How the match that is to be played now differs from the one that `attempt` has next."""
+        later = (each for each in attempt.entries() if each["contest"] not in keys[:-1])
+        if (head := next(later, None)) is None:
+            return None
+        if head["contest"] != keys[-1]:
+            return _differences(head.get("options", {}), options) or "an opponent has changed"
+        if "traits" not in head or not _has_play(attempt, keys[-1]):
+            return None
+        traits = [each["traits"] for each in attempt.entries(keys[-1]) if "traits" in each][-1]
+        tasks = (_task(each) for each in attempt.entries(keys[-1]) if "deals" in each)
+        return match.what_changed(traits, tasks)
+
+    def _other_options(self, options: dict[str, str]) -> str:
+        for attempt in self._attempts("*"):
+            with suppress(OSError, InputError):
+                if (head := next(attempt.entries(), {})).get("record") == str(self._record):
+                    return _differences(head["options"], options)
+        return "give the options of the match that stopped"
+
+    def _find_recorded(self, attempt: JournalFile) -> None:
+        if self._record is None:
+            return
+        size = 0
+        for entry in attempt.entries():
+            size = entry.get("record_size", size)
+        Writer(self._record)  # it may be gone
+        with self._record.open("rb") as file:
+            if file.seek(0, os.SEEK_END) < size:
+                print(f"cardhall: {self._record} has lost games since the stop", file=sys.stderr)
+            file.seek(size)
+            self._recorded = set(file)
+
+    def _earlier_play(self) -> Iterator[TaskResult | Withdrawal]:
+        assert self._file is not None
+        for entry in self._file.entries(self._keys[-1]):
             if "answer" in entry:
                 self.answers[tuple(entry["place"])] = Answer(*entry["answer"])
+            elif "withdrawal" in entry:
+                yield Withdrawal(*entry["withdrawal"])
             elif "deals" in entry:
-                first, count = entry["deals"]
-                statistics = {name: np.array(each) for name, each in entry["statistics"].items()}
-                evidence = entry["evidence"] and np.array(entry["evidence"])
-                deals = np.arange(first, first + count)
-                yield TaskResult(deals, entry["pairing"], entry["seat"], statistics, evidence, [])
+                self._note_payoffs(result := _task(entry))
+                yield result
 
-    def _entries(self, key: str | None = None) -> Iterator[dict[str, Any]]:
-        """Those of one match, or all."""
-        assert self._path is not None
-        with self._path.open("rb") as file:
-            for number, line in enumerate(islice(file, 1, None), 2):
-                digest, _, text = line.rstrip(b"\n").removesuffix(b"]").partition(b",")
-                if digest != _checksum(text):
-                    raise InputError(
-                        f"{self._path} is damaged on line {number}; delete it to start anew"
-                    )
-                if key is None or key.encode() in text:
-                    yield json.loads(text)
+    def _note_payoffs(self, result: TaskResult) -> None:
+        if result.deals[0] == 0:
+            first_tasks = self._payoffs.setdefault(self._keys[-1], {})
+            first_tasks[result.pairing, result.seat] = result.statistics["payoff"].tolist()
 
-    def _record_size(self) -> dict[str, Any]:
+    def _is_like_ours(self, entry: Entry) -> bool:
+        """Whether an entry of another attempt may be by the same agents."""
+        key = entry["contest"]
+        if "deals" in entry and entry["deals"][0] == 0:
+            ours = self._payoffs.get(key, {}).get((entry["pairing"], entry["seat"]))
+            return bool(ours == entry["statistics"]["payoff"])
+        return bool(entry.get("traits", self._traits[key]) == self._traits[key])
+
+    def _record_size(self) -> Entry:
         return {} if self._record is None else {"record_size": self._record.stat().st_size}
 
-    def _append(self, entry: dict[str, Any]) -> None:
+    def _append(self, entry: Entry) -> None:
         self._unwritten.append({"contest": self._keys[-1]} | entry)
         if self._writer is not None or time.monotonic() - self._began > _SECONDS_BEFORE_WRITING:
             self._write()
 
     def _write(self) -> None:
         entries, self._unwritten = self._unwritten, []
-        if self._is_broken or self._path is None or not entries:
+        if self._is_broken or self._file is None or not entries:
             return
-        texts = (
-            json.dumps(each, separators=(",", ":"), default=np.ndarray.tolist).encode()
-            for each in entries
-        )
         try:
-            if not self._path.exists():
-                self._folder.mkdir(parents=True, exist_ok=True)
-                self._forget_old_matches()
-                self._path.write_bytes(_HEADER)
-            with self._path.open("ab") as file:
-                file.write(b"".join(b"%b,%b]\n" % (_checksum(text), text) for text in texts))
+            self._file.append(entries)
         except OSError as error:  # the match itself needs no journal
             self._is_broken = True
-            reason = f"cannot write {self._path}: {error.strerror or error}"
+            reason = f"cannot write {self._file.path}: {error.strerror or error}"
             print(f"cardhall: this match cannot be resumed if it stops: {reason}", file=sys.stderr)
 
-    def _attempts(self) -> list[Path]:
-        return list(self._folder.glob(f"{self._keys[0]}-*.jsonl"))
-
-    def _forget_old_matches(self) -> None:
-        for path in self._folder.glob("*.jsonl"):
-            with suppress(OSError):  # another process may be at it too
-                if time.time() - path.stat().st_mtime > _DAYS_KEPT * 86_400:
-                    path.unlink()
+    def _attempts(self, key: str) -> list[JournalFile]:
+        """The latest first."""
+        return [JournalFile(each) for each in sorted(self._folder.glob(f"{key}-*.jsonl"))[::-1]]
 
 
-def _checksum(text: bytes) -> bytes:
-    """The start of a line, which is the JSON list of an entry's CRC and the entry."""
-    return b"[%d" % zlib.crc32(text)
+def _task(entry: Entry) -> TaskResult:
+    first, count = entry["deals"]
+    statistics = {name: np.array(each) for name, each in entry["statistics"].items()}
+    evidence = entry["evidence"] and np.array(entry["evidence"])
+    deals = np.arange(first, first + count)
+    return TaskResult(deals, entry["pairing"], entry["seat"], statistics, evidence, [])
 
 
-def _has_play(path: Path) -> bool:
-    with path.open("rb") as file:
-        return any(b'"deals"' in line or b'"answer"' in line for line in file)
+def _has_play(attempt: JournalFile, key: str | None = None) -> bool:
+    return any("deals" in each or "answer" in each for each in attempt.entries(key))
+
+
+def _differences(old: dict[str, str], new: dict[str, str]) -> str:
+    return "; ".join(
+        f"the match that stopped had {name} {old[name]}, not {new[name]}"
+        for name in new
+        if old.get(name, new[name]) != new[name]
+    )
+
+
+def _refusal(change: str, attempt: JournalFile) -> InputError:
+    return InputError(
+        f"cannot resume: {change}. Put that back, or start anew without resuming; "
+        f"the unfinished match is kept in {attempt.path}"
+    )

@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from cardhall.agents.loading import label
 from cardhall.envs.core.players import as_list, one_for_each
 from cardhall.envs.core.registry import Game, Suite, find_game
 from cardhall.support.errors import InputError, listed, unknown
 from cardhall.support.options import plain_key
-from cardhall.train.arena.agents import distinct
+from cardhall.train.arena.agents import ArenaAgent, distinct
 from cardhall.train.arena.duplicate import Match
 from cardhall.train.arena.results import Comparison, Score, Scores, Tournament
 from cardhall.train.arena.runner import MatchRunner
@@ -101,12 +100,24 @@ def tournament(
     reduce_variance: Any = False,
     **rules: Any,
 ) -> Tournament:
-    """`games` is for each cell of the cross table, and `precision` is about the ratings."""
-    game, agents = find_game(game), listed("agents", agents)
-    if not 2 <= len(agents) <= MAX_AGENTS:
-        raise InputError(f"a tournament takes 2 to {MAX_AGENTS} agents, not {len(agents)}")
+    """`games` is for each cell of the cross table, and `precision` is about the ratings.
+
+    An agent that fails is withdrawn, and the others' table is as if it had never entered.
+    """
+    with MatchRunner(
+        games, precision, workers, ray, progress, record, deals, resume, reduce_variance
+    ) as runner:
+        return play_tournament(runner, find_game(game), listed("agents", agents), seed, rules)
+
+
+def play_tournament(
+    runner: MatchRunner, game: Game, given: Sequence[Any], seed: int, rules: dict[str, Any]
+) -> Tournament:
+    if not 2 <= len(given) <= MAX_AGENTS:
+        raise InputError(f"a tournament takes 2 to {MAX_AGENTS} agents, not {len(given)}")
     in_force = game.rules(**rules)
-    names = _names(agents)
+    agents = _load(runner, game, in_force, given)
+    names = distinct([each.agent.name for each in agents])
     cells = list(permutations(range(len(agents)), 2))
     pairings = tuple((row, *[column] * (in_force.players - 1)) for row, column in cells)
 
@@ -114,23 +125,23 @@ def tournament(
         # The least-squares fit of payoff = own rating - opponents' rating, with a mean of zero.
         # It is a weighted sum of the cells, so the tally knows its interval.
         rows, columns = np.array(cells).T
+        left = [index for index in range(len(names)) if index not in tally.withdrawn]
+        weights = np.isin(range(len(cells)), tally.pairings) / (2 * len(left))
         return {
-            name: tally.payoff((1.0 * (rows == i) - (columns == i)) / (2 * len(names)))
-            for i, name in enumerate(names)
+            names[i]: tally.payoff((1.0 * (rows == i) - (columns == i)) * weights) for i in left
         }
 
-    with MatchRunner(
-        games, precision, workers, ray, progress, record, deals, resume, reduce_variance
-    ) as runner:
-        tally = runner.play(
-            "tournament",
-            Match(game, in_force, pairings, seed, names),
-            agents,
-            lambda tally: max(rating.margin for rating in ratings(tally).values()),
-        )
-    scores = [tally.score([i], names[row], names[column]) for i, (row, column) in enumerate(cells)]
+    tally = runner.play(
+        "tournament",
+        Match(game, in_force, pairings, seed, names),
+        agents,
+        lambda tally: max(rating.margin for rating in ratings(tally).values()),
+        is_tournament=True,
+    )
+    scores = [tally.score([i], *(names[each] for each in cells[i])) for i in tally.pairings]
     best_first = sorted(ratings(tally).items(), key=lambda item: -item[1].mean)
-    return Tournament(dict(best_first), scores)
+    withdrawn = {names[agent]: reason for agent, reason in tally.withdrawn.items()}
+    return Tournament(dict(best_first), scores, withdrawn)
 
 
 def play_against(
@@ -153,15 +164,16 @@ def play_against(
         scored += runs
     places = range(len(scored), len(scored) + len(opponents))  # among all the agents
     seats = one_for_each("against", places, in_force.players - 1)
-    agents = [*scored, *opponents]
+    agents = _load(runner, game, in_force, [*scored, *opponents])
+    labels = [each.agent.name for each in agents]
     # An opponent that fills several seats is still one agent, under one name.
     keys = [each if isinstance(each, str) else id(each) for each in opponents]
-    different = dict(zip(keys, opponents, strict=True))
-    names = _names([*scored, *different.values()])
+    different = dict(zip(keys, labels[len(scored) :], strict=True))
+    names = distinct([*labels[: len(scored)], *different.values()])
     by_key = dict(zip(different, names[len(scored) :], strict=True))
     names = (*names[: len(scored)], *(by_key[key] for key in keys))
     lineups = tuple((index, *seats) for index in range(len(scored)))
-    name = ",".join(map(label, opponents))
+    name = ",".join(labels[len(scored) :])
     tally = runner.play(
         f"against {name}",
         Match(game, in_force, lineups, seed, names),
@@ -172,7 +184,7 @@ def play_against(
     scores = [
         method_score(tally, own, side.name, name)
         if isinstance(side, Runs)
-        else tally.score(own, label(side), name)
+        else tally.score(own, labels[own[0]], name)
         for side, own in zip(sides, pairings, strict=True)
     ]
     if len(sides) == 1:
@@ -180,10 +192,10 @@ def play_against(
     return Comparison(scores[0], scores[1], difference(tally, *pairings))
 
 
-def _names(agents: Sequence[Any]) -> tuple[str, ...]:
-    if any(isinstance(each, Runs) for each in agents):
+def _load(runner: MatchRunner, game: Game, rules: Any, given: Sequence[Any]) -> list[ArenaAgent]:
+    if any(isinstance(each, Runs) for each in given):
         raise InputError("Runs can be evaluated or compared, but cannot be an opponent")
-    return distinct([label(each) for each in agents])
+    return runner.load(game, rules, given)
 
 
 def find_suite(game: str | Game, version: str | None = None) -> Suite:
@@ -225,4 +237,5 @@ def scores_on(suite: Suite, runner: MatchRunner, game: Game, agent: Any) -> Scor
         name: play_against(runner, game, [agent], track.against, suite.seed, track.rules)
         for name, track in suite.tracks.items()
     }
-    return Scores(f"{label(agent)} on the benchmark {game.name}-{suite.version}", scores)
+    name = next(iter(scores.values())).agent
+    return Scores(f"{name} on the benchmark {game.name}-{suite.version}", scores)

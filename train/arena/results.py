@@ -1,6 +1,7 @@
 """What the arena returns."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +21,26 @@ Row = dict[str, Any]
 def deal_id(seed: int, number: int) -> str:
     """Text, as a spreadsheet would round a long number."""
     return f"s{seed}-d{number}"
+
+
+def fallback_note(name: str, share: float) -> str:
+    amount = "under 0.1%" if 0 < share < 0.001 else f"{share:.1%}"
+    return f"a fallback made {amount} of the choices of {name}"
+
+
+def fallback_lines(scores: Iterable["Score"]) -> list[str]:
+    """A sentence for each agent that a fallback moved for, over all of these scores."""
+    asked, fallbacks = Counter[str](), Counter[str]()
+    for score in scores:
+        for side, name in (("", score.agent), ("opponent_", score.against)):
+            if f"{side}asked" in score.details:
+                asked[name] += round(score.details[f"{side}asked"].mean * score.games)
+                fallbacks[name] += round(score.details[f"{side}fallbacks"].mean * score.games)
+    return [
+        f"Note: {fallback_note(name, count / asked[name])}."
+        for name, count in fallbacks.items()
+        if count
+    ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,9 +119,18 @@ class Score(Tabular):
         )
         if self.runs:
             text += f" in each of {len(self.runs)} runs"
-        if rate := self.details.get("fallback_rate"):
-            text += f"; a fallback made {rate.mean:.1%} of its choices"
-        return text
+        return "; ".join([text, *self.fallback_notes()])
+
+    def fallback_notes(self) -> list[str]:
+        """A clause for each side that has a fallback."""
+        return [
+            fallback_note(name, self.details[key].mean)
+            for key, name in (
+                ("fallback_rate", self.agent),
+                ("opponent_fallback_rate", self.against),
+            )
+            if key in self.details
+        ]
 
     def as_dict(self) -> Row:
         row = {"agent": self.agent, "against": self.against, "games": self.games}
@@ -117,7 +147,7 @@ class Score(Tabular):
             plain = str(each) if name == "raw_payoff" else f"{each.mean:,.2f} ± {each.margin:,.2f}"
             row[name.replace("_", " ")] = each.as_percent() if name.endswith("_rate") else plain
         own_rows = [each for run in self.runs for each in run.table().rows]
-        return Table([row, *own_rows], _note(self), text_columns=2)
+        return Table([row, *own_rows], table_note(self), text_columns=2)
 
 
 class Scores(Tabular, dict[str, Score]):
@@ -127,23 +157,27 @@ class Scores(Tabular, dict[str, Score]):
         super().__init__(scores)
         self.title = title
 
+    def __str__(self) -> str:
+        return str(self.table())
+
     def table(self) -> Table:
         rows = [{"": name, **each.table().rows[0]} for name, each in self.items()]
-        return Table(rows, f"{self.title}. {_note(*self.values())}", text_columns=3)
+        return Table(rows, f"{self.title}. {table_note(*self.values())}", text_columns=3)
 
     def plot(self) -> "Figure":
         games = " or ".join(dict.fromkeys(f"{each.games:,}" for each in self.values()))
         payoffs = {"payoff": {name: each.payoff for name, each in self.items()}}
-        return plots.bars(self.title, payoffs, "payoff a game", f"{games} games each.")
+        note = " ".join([f"{games} games each.", *fallback_lines(self.values())])
+        return plots.bars(self.title, payoffs, "payoff a game", note)
 
 
-def _note(*scores: Score) -> str:
+def table_note(*scores: Score) -> str:
     note = "Payoffs are a game, with 95% intervals over duplicate deals."
     if any(score.runs for score in scores):
         note += " Those of a mean of runs are over the runs as well."
     if any("raw_payoff" in score.details for score in scores):
         note += " The luck of the draws is taken out of all but the raw payoff."
-    return note
+    return "\n".join([note, *fallback_lines(scores)])
 
 
 @dataclass(frozen=True)
@@ -155,22 +189,25 @@ class Comparison(Tabular):
     difference: Estimate  # of the payoffs, paired deal by deal
 
     def __str__(self) -> str:
-        return (
+        text = (
             f"{self.agent.agent} minus {self.other.agent}, against {self.agent.against}: "
             f"{self.difference} a game over {self.agent.games:,} games each"
         )
+        return "\n".join([text, *fallback_lines([self.agent, self.other])])
 
     def as_dict(self) -> Row:
         difference = {
             f"difference_{key}": value for key, value in self.difference.as_dict().items()
         }
         other = {"other": self.other.agent, "other_mean": self.other.mean}
+        for name, each in self.other.details.items():
+            other |= {f"other_{name}": each.mean} if name.endswith("fallback_rate") else {}
         return self.agent.as_dict() | other | difference
 
     def table(self) -> Table:
         difference = {"agent": "difference", "payoff": str(self.difference)}
         rows = [*self.agent.table().rows, *self.other.table().rows, difference]
-        return Table(rows, _note(self.agent, self.other), text_columns=2)
+        return Table(rows, table_note(self.agent, self.other), text_columns=2)
 
 
 @dataclass(frozen=True)
@@ -179,16 +216,25 @@ class Tournament(Tabular):
 
     ratings: dict[str, Estimate]  # best first, in payoff a game above the field's average
     scores: list[Score]  # the cross table
+    withdrawn: dict[str, str] = field(default_factory=dict)  # the reason, by agent
 
     def score(self, agent: str, against: str) -> Score:
         return {(each.agent, each.against): each for each in self.scores}[agent, against]
 
     def __str__(self) -> str:
-        return "\n".join(f"{name}: {rating}" for name, rating in self.ratings.items())
+        ratings = [f"{name}: {rating}" for name, rating in self.ratings.items()]
+        return "\n".join([*ratings, *self.notes()])
+
+    def notes(self) -> list[str]:
+        """On fallbacks and withdrawals."""
+        gone = (f"{name} was withdrawn: {reason}" for name, reason in self.withdrawn.items())
+        return [*fallback_lines(self.scores), *gone]
 
     def as_dict(self) -> Row:
         ratings = [{"agent": name, **rating.as_dict()} for name, rating in self.ratings.items()]
-        return {"ratings": ratings, "scores": [score.as_dict() for score in self.scores]}
+        scores = [score.as_dict() for score in self.scores]
+        gone = [{"agent": name, "reason": reason} for name, reason in self.withdrawn.items()]
+        return {"ratings": ratings, "scores": scores} | ({"withdrawn": gone} if gone else {})
 
     def table(self) -> Table:
         cells = {(each.agent, each.against): str(each.payoff) for each in self.scores}
@@ -197,11 +243,13 @@ class Tournament(Tabular):
             | {f"vs {other}": cells.get((name, other), "") for other in self.ratings}
             for name, rating in self.ratings.items()
         ]
-        return Table(rows, self._note)
+        return Table(rows, "\n".join([self._note, *self.notes()]))
 
     def heat_map(self) -> "Figure":
         cells = {(each.agent, each.against): each.payoff for each in self.scores}
-        return plots.heat_map("Cross table", list(self.ratings), cells, self._note)
+        gone = (f"{name} was withdrawn." for name in self.withdrawn)
+        note = " ".join([self._note, *fallback_lines(self.scores), *gone])
+        return plots.heat_map("Cross table", list(self.ratings), cells, note)
 
     @property
     def _note(self) -> str:

@@ -4,9 +4,10 @@ import io
 import math
 import os
 import sys
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, redirect_stdout
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, islice
 from numbers import Real
 from pathlib import Path
@@ -16,14 +17,17 @@ from typing import Any, Self
 import numpy as np
 
 from cardhall.agents.agent import CannotPlayError
+from cardhall.agents.foreign.asking import AskedPolicy
 from cardhall.envs.core.players import AgentError
+from cardhall.envs.core.registry import Game
 from cardhall.envs.core.seeds import checked_seed
 from cardhall.envs.records.format import recording_of
-from cardhall.support.errors import InputError, brief, whole_number
+from cardhall.support.errors import InputError, WriteError, brief, whole_number
 from cardhall.support.files import user_path, write_atomically
 from cardhall.support.progress import progress_bar
 from cardhall.support.terminal import inert
 from cardhall.train.arena.agents import ArenaAgent
+from cardhall.train.arena.answers import SIDES
 from cardhall.train.arena.duplicate import (
     Match,
     MatchTask,
@@ -34,7 +38,9 @@ from cardhall.train.arena.duplicate import (
     play_tasks,
     tasks_of,
 )
-from cardhall.train.arena.journal import Journal
+from cardhall.train.arena.identity import traits_of, what_changed
+from cardhall.train.arena.journal import Description, Journal, Withdrawal
+from cardhall.train.arena.results import fallback_note
 from cardhall.train.arena.tally import Tally
 from cardhall.train.arena.text_games import play_text_games
 from cardhall.train.report.csv_text import write_csv
@@ -50,6 +56,7 @@ _FEWEST_DEALS_FOR_A_PRECISION = 512
 _FEWEST_DEALS_WITHOUT_LUCK = 100
 _ROWS_AT_ONCE = 50_000
 _MOST_SCORES_SO_FAR = 40
+_FEWEST_FALLBACKS, _LARGEST_FALLBACK_SHARE = 20, 0.75  # that withdraw an entrant
 
 
 @dataclass
@@ -80,27 +87,52 @@ class MatchRunner:
         self._stack = ExitStack()
 
     def __enter__(self) -> Self:
+        self._stack.callback(self._journal.release)
         self._workers = self._stack.enter_context(using(self.workers, self.ray))
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         with self._stack:
-            can_resume = error is not None and self._journal.keep()
-            has_games = any(tally.games_finished for tally in self._tallies)
-            if error is not None and has_games:
-                self._tell_score_so_far(error, can_resume)
-            if self.deals is not None and has_games:
-                self._write_deals(user_path(self.deals))
-            if error is None and self._tallies:
+            try:
+                if self.deals is not None and self._has_games():
+                    self._write_deals(user_path(self.deals))
+            except WriteError as unwritten:
+                if error is None:
+                    self._stop(unwritten)
+                    raise
+                self._say_once(str(unwritten))
+            if error is not None:
+                self._stop(error)
+            elif self._tallies:
                 self._journal.discard()
 
+    def load(self, game: Game, rules: Any, given: Sequence[Any]) -> list[ArenaAgent]:
+        """Loads agents. Refuses any that cannot play, and names any that learned otherwise."""
+        with redirect_stdout(sys.stderr):
+            agents = [ArenaAgent.of(game, each) for each in given]
+        for each in agents:
+            each.require_playable(game, rules)
+        for each in agents:
+            if note := each.note_on_rules(game, rules):
+                self._say_once(note)
+        return agents
+
     def play(
-        self, title: str, match: Match, given: Sequence[Any], margin: Callable[[Tally], float]
+        self,
+        title: str,
+        match: Match,
+        agents: list[ArenaAgent],
+        margin: Callable[[Tally], float],
+        is_tournament: bool = False,
     ) -> Tally:
         """`margin` measures the interval that `precision` is about."""
         checked_seed(match.seed)
-        match = replace(match, recorded=self.record is not None, luck=self._luck(match))
-        agents = self._load_agents(match, given)
+        match = replace(
+            match,
+            recorded=self.record is not None,
+            has_fallbacks=any(isinstance(each.agent.policy, AskedPolicy) for each in agents),
+            luck=self._luck(match),
+        )
         if match.recorded:
             recording_of(match.game)  # fails before any game is played
         self._workers.start()  # before the file of records is made
@@ -111,30 +143,38 @@ class MatchRunner:
                 "an interval with reduced variance may be too narrow"
             )
         tally = Tally(match, batches(deals, largest))
-        for result in self._journal.begin(self._options(match, agents, deals, largest)):
-            tally.add(result)
+        for event in self._journal.begin(self._description(match, agents, deals, largest)):
+            tally.withdraw(*event) if isinstance(event, Withdrawal) else tally.add(event)
         self._tallies.append(tally)
         if tally.games_finished and self.progress:
             print(f"{inert(title)}: resuming after {tally.games_finished:,} games", file=sys.stderr)
-        try:
-            with closing(self._play_remaining(tally, agents, deals, largest)) as tasks:
-                self._add_up(title, tally, tasks, deals, margin)
-        except CannotPlayError:
-            raise
-        except AgentError as error:
-            raise AgentError(f"{error}. Seed {match.seed} repeats this match.") from error
-        return tally
+        while True:
+            try:
+                with closing(self._play_remaining(tally, agents, deals, largest)) as tasks:
+                    watched = _until_one_keeps_failing(tally, tasks) if is_tournament else tasks
+                    self._add_up(title, tally, watched, deals, margin)
+                return tally
+            except CannotPlayError:
+                raise
+            except AgentError as error:
+                if not (is_tournament and self._withdraw(tally, error)):
+                    raise AgentError(f"{error}. Seed {match.seed} repeats this match.") from error
 
-    def _load_agents(self, match: Match, given: Sequence[Any]) -> list[ArenaAgent]:
-        """Loads the agents. Refuses any that cannot play, and names any that learned otherwise."""
-        with redirect_stdout(sys.stderr):
-            agents = [ArenaAgent.of(match.game, each) for each in given]
-        for each in agents:
-            each.require_playable(match.game, match.rules)
-        for each in agents:
-            if note := each.note_on_rules(match.game, match.rules):
-                self._say_once(note)
-        return agents
+    def _withdraw(self, tally: Tally, error: AgentError) -> bool:
+        """Takes out the agent that `error` names first, if two others are left to play."""
+        names = tally.match.names
+        places = {str(error).find(f"agent {name!r} "): index for index, name in enumerate(names)}
+        places.pop(-1, None)
+        if not places or len(names) - len(tally.withdrawn) <= 2:
+            return False
+        withdrawal = Withdrawal(places[min(places)], str(error))
+        tally.withdraw(*withdrawal)
+        self._journal.add_withdrawal(withdrawal)
+        self._say_once(f"{names[withdrawal.agent]} is withdrawn: {error}")
+        return True
+
+    def _has_games(self) -> bool:
+        return any(tally.games_finished for tally in self._tallies)
 
     def _say_once(self, note: str) -> None:
         if note not in self._notes:
@@ -155,15 +195,38 @@ class MatchRunner:
             )
         return resolve_name(match.game.luck)(match.rules, self.reduce_variance)
 
-    def _options(self, match: Match, agents: list[ArenaAgent], *sizes: int) -> object:
-        """All that must be the same for a match to resume. An agent's code may have been mended."""
+    def _description(self, match: Match, agents: list[ArenaAgent], *sizes: int) -> Description:
+        texts = [each.reads_text for each in agents]
+        options = {
+            "game": match.game.name,
+            "rules": match.rules,
+            "agents": ", ".join(match.names),
+            "pairings": match.pairings,
+            "seed": int(match.seed),
+            "games": sizes[0] * match.rules.players,
+            "batches of": sizes[1],
+            "precision": self.precision,
+            "reduce_variance": bool(self.reduce_variance),
+            "text agents": texts,
+        }
         files = (each.saved for each in agents if each.saved is not None)
         weights = [path / "agent.safetensors" if path.is_dir() else path for path in files]
-        return (
-            (match.game.name, match.rules, match.pairings, int(match.seed), match.names),
+        labels = tuple(
+            name if name.startswith(each.label) else each.label
+            for name, each in zip(match.names, agents, strict=True)
+        )
+        format_1_options = (
+            (match.game.name, match.rules, match.pairings, int(match.seed), labels),
             (sizes, self.precision, bool(self.reduce_variance)),
-            [each.reads_text for each in agents],
+            texts,
             [path.stat().st_mtime_ns for path in weights if path.exists()],
+        )
+        traits = [traits_of(each) for each in agents]
+        return Description(
+            {name: str(value) for name, value in options.items()},
+            format_1_options,
+            traits,
+            partial(what_changed, match, agents, traits),
         )
 
     def _play_remaining(
@@ -172,10 +235,12 @@ class MatchRunner:
         """Plays the tasks that the tally lacks."""
         match = tally.match
 
-        def lacking(parts: Any) -> Generator[MatchTask, None, None]:
-            for task in chain.from_iterable(tasks_of(match, part) for part in parts):
-                if not tally.has(task.deals.start, task.pairing, task.seat):
-                    yield task
+        def lacking(parts: Iterable[range]) -> Iterator[MatchTask]:
+            tasks = chain.from_iterable(tasks_of(match, part) for part in parts)
+            return (task for task in tasks if not tally.has_begun(task))
+
+        def has_text(pairing: int) -> bool:
+            return any(agents[index].reads_text for index in match.pairings[pairing])
 
         if not any(each.reads_text for each in agents):
             games = deals * len(tasks_of(match, range(0))) - tally.games_finished
@@ -183,6 +248,8 @@ class MatchRunner:
             yield from play_tasks(match, agents, tasks, games, self._workers)
             return
         for batch in batches(deals, largest):
+            tasks = (task for task in lacking([batch]) if not has_text(task.pairing))
+            yield from play_tasks(match, agents, tasks, 0, Workers(1))
             tasks = lacking(range(deal, deal + 1) for deal in batch)
             yield from play_text_games(match, agents, tasks, self._journal)
 
@@ -190,7 +257,7 @@ class MatchRunner:
         self,
         title: str,
         tally: Tally,
-        tasks: Generator[TaskResult, None, None],
+        tasks: Iterator[TaskResult],
         deals: int,
         margin: Callable[[Tally], float],
     ) -> None:
@@ -203,7 +270,7 @@ class MatchRunner:
                     half_width = margin(tally) if measured > 1 else math.inf
                     share = self._share_of_precision(measured, half_width)
                     note = f"{measured * tally.match.rules.players:,} games, ±{half_width:.3f}"
-                report(max(tally.games_finished / all_games, share), note)
+                report(max(tally.games_finished / all_games, tally.deals / deals, share), note)
                 try:
                     if share >= 1 or (result := next(tasks, None)) is None:
                         return
@@ -222,7 +289,11 @@ class MatchRunner:
             return 0.0
         return 1.0 if half_width <= self.precision else (self.precision / half_width) ** 2
 
-    def _tell_score_so_far(self, error: BaseException, can_resume: bool) -> None:
+    def _stop(self, error: BaseException) -> None:
+        """Keeps the journal, and tells the score so far."""
+        can_resume = self._journal.keep()
+        if not self._has_games():
+            return
         lines = list(islice(chain.from_iterable(map(_so_far, self._tallies)), _MOST_SCORES_SO_FAR))
         if can_resume:
             lines.append("The same match with --resume (in Python, resume=True) carries on.")
@@ -232,9 +303,7 @@ class MatchRunner:
             error.add_note("\n".join(lines))
 
     def _write_deals(self, path: Path) -> None:
-        by_pairing = [
-            t.by_game(each) for t in self._tallies for each in range(len(t.match.pairings))
-        ]
+        by_pairing = [tally.by_game(each) for tally in self._tallies for each in tally.pairings]
         blank = dict.fromkeys(
             name for each in by_pairing for row in islice(each.rows(), 1) for name in row
         )
@@ -246,8 +315,24 @@ class MatchRunner:
         write_atomically(path, "".join(parts).encode(errors="replace"))
 
 
+def _until_one_keeps_failing(tally: Tally, tasks: Iterator[TaskResult]) -> Iterator[TaskResult]:
+    """An entrant whose fallback makes nearly all its moves has no rating of its own."""
+    while True:
+        for agent, counts in tally.counts.items():
+            asked, fallbacks = counts["asked"], counts["fallbacks"]
+            is_failing = fallbacks >= max(_FEWEST_FALLBACKS, _LARGEST_FALLBACK_SHARE * asked)
+            if is_failing and agent not in tally.withdrawn:
+                raise AgentError(
+                    f"agent {tally.match.names[agent]!r} gave no legal move on {fallbacks:,} of "
+                    f"{asked:,} turns, so a fallback was playing in its place"
+                )
+        if (result := next(tasks, None)) is None:
+            return
+        yield result
+
+
 def _so_far(tally: Tally) -> Generator[str, None, None]:
-    for pairing in range(len(tally.match.pairings)):
+    for pairing in tally.pairings:
         games = tally.by_game(pairing)
         if not games.values:
             return
@@ -256,11 +341,15 @@ def _so_far(tally: Tally) -> Generator[str, None, None]:
         )
         payoffs, (deals, _) = games.payoffs[finished], finished.nonzero()
         if len(payoffs):
-            score = (
-                Estimate.of(payoffs, deals) if deals[0] < deals[-1] else f"{payoffs.mean():+.2f}"
-            )
+            score = f"{payoffs.mean():+.2f}"
+            if deals[0] < deals[-1] and (estimate := Estimate.of(payoffs, deals)).stderr:
+                score = str(estimate)
             line = f"So far, {games.agent} against {games.against}: {score} a game"
-            yield f"{inert(line)} over {len(payoffs):,} finished games."
+            line += f" over {len(payoffs):,} finished games"
+            for side, name in zip(SIDES, (games.agent, games.against), strict=True):
+                if tally.match.has_fallbacks and (made := games.values[f"{side}fallbacks"].sum()):
+                    line += f"; {fallback_note(name, made / games.values[f'{side}asked'].sum())}"
+            yield f"{inert(line)}."
 
 
 def _check_deals_file(path: Path, record: str | os.PathLike[str] | None) -> None:

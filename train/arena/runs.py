@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from cardhall.agents.foreign.programs import is_program
 from cardhall.agents.loading import label
 from cardhall.envs.core.arrays import Floats
 from cardhall.support.errors import InputError
@@ -40,9 +41,8 @@ class Runs:
 
 
 def is_pattern(agent: Any) -> bool:
-    return (
-        isinstance(agent, str | os.PathLike) and not _exists(agent) and glob.has_magic(str(agent))
-    )
+    is_path = isinstance(agent, str | os.PathLike) and not is_program(agent)
+    return is_path and not _exists(agent) and glob.has_magic(str(agent))
 
 
 def _exists(agent: Any) -> bool:
@@ -123,4 +123,4 @@ def _over_runs(over_deals: Estimate, methods: list[tuple[Floats, Floats, float]]
     if not variance:
         return over_deals
     freedom = variance**2 / sum(part**2 / own for part, own in parts)
-    return Estimate(over_deals.mean, float(variance**0.5), over_deals.deals, float(freedom))
+    return replace(over_deals, stderr=float(variance**0.5), degrees_of_freedom=float(freedom))

@@ -1,6 +1,7 @@
 import csv
 import json
 import shutil
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -125,6 +126,92 @@ def test_another_match_cannot_resume_into_the_record(tmp_path, stopped, options)
     with pytest.raises(InputError, match="no unfinished match with these options"):
         play(Fragile(), tmp_path / "games.jsonl", resume=True, **options)
     assert (lines(tmp_path / "games.jsonl"), stopped.exists()) == (before, True)
+
+
+def test_a_refusal_says_which_option_changed(tmp_path, stopped):
+    with pytest.raises(InputError, match="had seed 0, not 1"):
+        play(Fragile(), tmp_path / "games.jsonl", resume=True, seed=1)
+
+
+def sweep_member(setting, calls=np.inf):
+    """All have one label. `setting` is a number or weights, and picks among the legal moves."""
+    made = []
+
+    def policy(view, rng):
+        made.append(1)
+        if len(made) > calls:
+            raise KeyboardInterrupt
+        return view.legal.moves[view.legal.offsets[:-1] + int(np.sum(setting)) % view.legal.counts]
+
+    policy.games_at_once = 8
+    return policy
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "change"),
+    [(1, 2, "no longer plays"), (np.ones(1), np.ones(1) + 1e-3, "its weights in setting")],
+)
+def test_agents_of_one_label_keep_their_own_journals(journals, first, second, change):
+    with pytest.raises(KeyboardInterrupt):
+        play(sweep_member(first, calls=100))
+    with pytest.raises(InputError, match=f"cannot resume: policy .*{change}"):
+        play(sweep_member(second), resume=True)
+    whole = play(sweep_member(second))
+    with pytest.raises(KeyboardInterrupt):
+        play(sweep_member(second, calls=100))
+    assert len(list(journals.iterdir())) == 2
+    assert play(sweep_member(first), resume=True) == play(sweep_member(first))
+    assert play(sweep_member(second), resume=True) == whole
+    assert list(journals.iterdir()) == []
+
+
+def test_an_agent_with_random_numbers_of_its_own_resumes(capsys):
+    def agent(calls):
+        own, policy = np.random.default_rng(), sweep_member(0, calls)
+        return lambda view, rng: policy(view, rng) * 0 + view.legal.sample(own)
+
+    with pytest.raises(KeyboardInterrupt):
+        play(agent(60))
+    assert play(agent(np.inf), resume=True).games == 96
+    assert "nothing to resume" not in capsys.readouterr().err
+
+
+def test_another_model_behind_one_function_is_refused(capsys):
+    def agent(model, api_key, fails=False):
+        def ask(prompt):
+            if fails and "Round 2" in prompt:
+                raise ConnectionError(model, api_key)
+            return prompt.split("\n\n")[-2].splitlines()[1]
+
+        return agents.from_text(ask)
+
+    match = {"game": "big-small", "rounds": 2}
+    with pytest.raises(AgentError):
+        play(agent("small", "old", fails=True), **match)
+    with pytest.raises(InputError, match="ask has changed: its model"):
+        play(agent("large", "old"), resume=True, **match)
+    play(agent("small", "new"), resume=True, **match)
+    assert "nothing to resume" not in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("record", [None, "games.jsonl"])
+def test_a_journal_belongs_to_the_match_that_is_at_work(tmp_path, journals, monkeypatch, record):
+    monkeypatch.setattr("cardhall.train.arena.journal._SECONDS_BEFORE_WRITING", 0)
+    record = record and tmp_path / record
+
+    class Meddler(Fragile):
+        def choose(self, view):
+            if self.calls == 200:
+                with pytest.raises(InputError, match="another process is playing"):
+                    play(Fragile(), record, resume=True)
+                with pytest.raises(InputError, match="another") if record else nullcontext():
+                    play(Fragile(), record)
+                seen.extend(journals.iterdir())
+            return super().choose(view)
+
+    seen = []
+    play(Meddler(), record)
+    assert len(seen) == 1
 
 
 def test_a_match_needs_no_journal(tmp_path, journals, capsys):

@@ -1,5 +1,6 @@
 import io
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -49,3 +50,25 @@ def test_a_plot_has_each_score_and_its_interval_and_shows_without_pyplot():
     assert axes.collections[0].get_segments()[0][:, 0] == pytest.approx(score.interval)
     assert "40 games" in figure.get_supxlabel()
     assert Image.open(io.BytesIO(DisplayFormatter().format(figure)[0]["image/png"])).width == 910
+
+
+@pytest.mark.parametrize("against", ["random", "counter"])
+def test_a_few_games_give_an_interval_that_is_neither_empty_nor_impossible(against):
+    for seed in range(8):
+        score = arena.evaluate("big-small", "kelly", against, 4, seed)
+        for estimate, lowest in ((score.payoff, -1), (score.wins, 0)):
+            low, high = estimate.interval
+            assert lowest <= low <= estimate.mean <= high <= 1
+            assert high - low > 0.5
+        assert "± 0.00" not in str(score.table())
+        assert all(float(each) <= 50 for each in re.findall(r"± ([\d.]+)%", str(score.table())))
+
+
+def test_deals_that_all_agree_get_the_exact_binomial_bound():
+    estimate = arena.Estimate.of(np.ones(20, bool), np.arange(20))
+    assert estimate.interval == pytest.approx(stats.binomtest(20, 20).proportion_ci())
+
+
+def test_a_benchmark_prints_as_its_table():
+    tracks = arena.benchmark("big-small", "random", games=4)
+    assert str(tracks) == str(tracks.table())

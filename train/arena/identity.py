@@ -1,0 +1,183 @@
+"""Tells whether the agents of a resumed match are those that began it.
+
+A label does not: all the networks of a sweep may share one. Nor does all of an agent's state, as it
+may count its calls, or have had a fault mended. So weights are compared, and then play.
+"""
+
+import re
+import shutil
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from types import FunctionType, MethodType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from cardhall.agents import Agent
+from cardhall.agents.foreign.programs import ProgramPolicy
+from cardhall.agents.foreign.text import TextPolicy
+from cardhall.support.errors import InputError
+from cardhall.support.files import user_path
+from cardhall.train.arena.agents import ArenaAgent
+from cardhall.train.arena.duplicate import Match, MatchTask, TaskResult, TaskStoppedError, play_task
+
+Traits = dict[str, int]  # checksums by name, so that no text of the user's is stored
+
+_CODE = "code"  # the one trait that may change, if the agent still plays the same
+_DEEPEST, _MOST_VALUES, _SAMPLED = 8, 20_000, 2**14
+# After an outage, the same model may be reached in another way.
+_HOW_TO_CONNECT = re.compile(r"key|token|secret|auth|url|host|header|time|second|delay|^_", re.I)
+
+
+def traits_of(each: ArenaAgent) -> Traits:
+    policy = each.agent.policy
+    if each.is_built_in:
+        return {}
+    if isinstance(policy, ProgramPolicy):
+        files = [shutil.which(policy.command[0]) or "", *policy.command[1:]]
+        settings = {"command": policy.command, "timeout": (policy.timeout, policy.startup)}
+        return _checksums(settings) | {_CODE: _files_checksum(policy.folder / f for f in files)}
+    root = policy.ask if isinstance(policy, TextPolicy) else policy
+    found = dict(islice(_values(root, "", set()), _MOST_VALUES))
+    traits = {
+        f"weights in {name}": checksum
+        for name, value in found.items()
+        if (checksum := _weights_checksum(value)) is not None
+    }
+    if isinstance(policy, TextPolicy):  # it is never asked twice, so its settings must tell
+        return traits | _checksums(
+            {"tries": policy.tries, "prompt version": policy.version}
+            | {
+                name: value
+                for name, value in found.items()
+                if isinstance(value, str | float)
+                and not any(map(_HOW_TO_CONNECT.search, name.split(".")))
+            }
+        )
+    if each.saved is not None:
+        weights = each.saved / "agent.safetensors" if each.saved.is_dir() else each.saved
+        return {"weights": _files_checksum([weights])}
+    return traits | {_CODE: _files_checksum([user_path(each.label.rpartition(":")[0])])}
+
+
+def what_changed(
+    match: Match,
+    agents: Sequence[ArenaAgent],
+    now: Sequence[Traits],
+    before: Sequence[Traits],
+    finished: Iterable[TaskResult],
+) -> str | None:
+    """`before` and `finished` are from the journal."""
+    mended = set()
+    for index, (old, new) in enumerate(zip(before, now, strict=True)):
+        changed = [name for name in old.keys() & new.keys() if old[name] != new[name]]
+        if others := sorted(set(changed) - {_CODE}):
+            return f"{match.names[index]} has changed: its {others[0]}"
+        if changed:
+            mended.add(index)
+    # A program that seeds itself from the clock would seem changed, so only a mended one is tried.
+    untried = {
+        index
+        for index, each in enumerate(agents)
+        if not (each.is_built_in or each.saved or each.reads_text)
+        and (index in mended or not isinstance(each.agent.policy, ProgramPolicy))
+    }
+    for result in finished if untried else ():
+        seated = set(match.pairings[result.pairing])
+        if (tried := seated & untried) and not any(agents[i].reads_text for i in seated):
+            untried -= tried
+            is_same = _plays_the_same(match, agents, result)
+            if is_same is False or (is_same is None and tried & mended):
+                names = " or ".join(match.names[index] for index in sorted(tried))
+                return f"{names} no longer plays the finished games as it did"
+    return None
+
+
+def _plays_the_same(match: Match, agents: Sequence[ArenaAgent], kept: TaskResult) -> bool | None:
+    """None if there is no telling, as when an agent draws numbers that the arena cannot seed."""
+    task = MatchTask(range(kept.deals[0], kept.deals[-1] + 1), kept.pairing, kept.seat)
+
+    def played(fetchers: list[Callable[[], Agent]]) -> dict[str, Any]:
+        statistics = play_task(replace(match, recorded=False, luck=None), fetchers, task).statistics
+        return {name: values.tolist() for name, values in statistics.items()}
+
+    try:
+        again = played([each.fetch for each in agents])
+        if all(kept.statistics[name].tolist() == values for name, values in again.items()):
+            return True
+        uncopied: Any = [partial(getattr, each, "agent") for each in agents]
+        return False if played(uncopied) == played(uncopied) else None
+    except TaskStoppedError as stopped:
+        if isinstance(stopped.error, InputError):
+            return None
+        raise stopped.error from None
+
+
+def _values(value: Any, name: str, seen: set[int]) -> Iterator[tuple[str, Any]]:
+    """All that an agent can reach through its attributes and its variables, by name."""
+    yield name, value
+    if id(value) not in seen and name.count(".") < _DEEPEST:
+        seen.add(id(value))
+        parts = []
+        with suppress(Exception):  # whatever the user's object holds may raise anything
+            parts = list(islice(_parts(value).items(), _MOST_VALUES))
+        for key, part in parts:
+            yield from _values(part, f"{name}.{key}".lstrip("."), seen)
+
+
+def _parts(value: Any) -> Mapping[Any, Any]:
+    if isinstance(value, type | ModuleType):
+        return {}
+    if isinstance(value, FunctionType):
+        code = value.__code__
+        cells = zip(code.co_freevars, value.__closure__ or (), strict=True)
+        defaults = zip(
+            code.co_varnames[: code.co_argcount][::-1],
+            (value.__defaults__ or ())[::-1],
+            strict=False,
+        )
+        used = {name: value.__globals__.get(name) for name in code.co_names}
+        return used | dict(defaults) | {name: cell.cell_contents for name, cell in cells}
+    if isinstance(value, MethodType):
+        return {"self": value.__self__, "method": value.__func__}
+    if isinstance(value, partial):
+        return {"function": value.func, "arguments": value.args, **value.keywords}
+    if isinstance(value, dict):
+        return {key: each for key, each in value.items() if isinstance(key, str)}
+    if isinstance(value, list | tuple):
+        return dict(enumerate(value[:_MOST_VALUES]))
+    for network in (value, getattr(value, "policy", None)):  # without a model's training state
+        if hasattr(network, "state_dict"):
+            return {name.replace(".", "/"): each for name, each in network.state_dict().items()}
+    return dict(vars(value))
+
+
+def _weights_checksum(value: Any) -> int | None:
+    """Of a spread of its numbers, if this is an array or a tensor of floats."""
+    if isinstance(value, np.ndarray) and value.dtype.kind == "f":
+        return zlib.crc32(value.flat[:: value.size // _SAMPLED + 1].tobytes())
+    if type(value).__module__.startswith("torch"):
+        with suppress(Exception):  # it may be no tensor, or have no numbers here
+            spread = value.detach().flatten()[:: value.numel() // _SAMPLED + 1]
+            return _weights_checksum(spread.cpu().float().numpy())
+    return None
+
+
+def _checksums(values: Mapping[str, object]) -> Traits:
+    return {name: zlib.crc32(ascii(value).encode()) for name, value in values.items()}
+
+
+def _files_checksum(paths: Iterable[Path]) -> int:
+    checksum = 0
+    for path in paths:
+        with suppress(OSError):
+            if path.is_file():
+                with path.open("rb") as file:
+                    while data := file.read(2**20):
+                        checksum = zlib.crc32(data, checksum)
+    return checksum
