@@ -1,18 +1,23 @@
 """`cardhall evaluate` and `cardhall tournament`: matches in the arena."""
 
 import argparse
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from cardhall.agents import load
+from cardhall.agents import from_program, load
+from cardhall.agents.foreign.programs import PREFIX, is_program
 from cardhall.cli import arguments, output
 from cardhall.cli.review import records_to_review, review_matches
-from cardhall.support.errors import InputError
+from cardhall.support.errors import InputError, WriteError
+from cardhall.support.tables import Table
 from cardhall.support.terminal import inert
 from cardhall.train import arena
-from cardhall.train.arena.matches import play_against
+from cardhall.train.arena.matches import play_against, play_tournament
+from cardhall.train.arena.results import table_note
 from cardhall.train.arena.runner import MatchRunner
 from cardhall.train.arena.runs import is_pattern
 from cardhall.train.curve import Curve, read_curve
@@ -72,6 +77,9 @@ def _add_match(parser: argparse.ArgumentParser, plotted: str) -> None:
         metavar="X",
         help="play until the 95%% interval is within ±X, or until --games",
     )
+    parser.add_argument(
+        "--timeout", type=float, metavar="SECONDS", help="for each move of a program (default: 10)"
+    )
     arguments.add_seed(parser)
     arguments.add_workers(parser)
     arguments.add_record(parser)
@@ -89,9 +97,39 @@ def _add_match(parser: argparse.ArgumentParser, plotted: str) -> None:
     parser.add_argument("--plot", type=_FIGURE, metavar="FILE", help=f"also draw {plotted}")
 
 
-def _match_from(args: argparse.Namespace) -> dict[str, Any]:
-    names = "games seed precision record deals resume reduce_variance workers ray"
-    return {name: getattr(args, name) for name in names.split()} | {"progress": True}
+@contextmanager
+def _runner(
+    args: argparse.Namespace, record: Path | None, unwritten: list[WriteError]
+) -> Iterator[MatchRunner]:
+    """A file that cannot be written after the last game goes to `unwritten`: scores come first."""
+    names = "games precision deals resume reduce_variance workers ray"
+    options = {name: getattr(args, name) for name in names.split()}
+    is_finished = False
+    try:
+        with (
+            output.prints_to_stderr(),
+            MatchRunner(**options, record=record, progress=True) as runner,
+        ):
+            yield runner
+            is_finished = True
+    except WriteError as error:
+        if not is_finished:
+            raise
+        unwritten.append(error)
+
+
+def _with_clocks(args: argparse.Namespace, *groups: list[Any]) -> list[list[Any]]:
+    """Gives `--timeout` to the programs among these agents."""
+    if args.timeout is None:
+        return list(groups)
+    programs = {
+        each: from_program(each.strip()[len(PREFIX) :], args.timeout)
+        for each in chain(*groups)
+        if is_program(each)
+    }
+    if not programs:
+        raise InputError("--timeout is for programs, and no agent is given as 'run:COMMAND'")
+    return [[programs.get(each, each) for each in group] for group in groups]
 
 
 def _evaluate(args: argparse.Namespace) -> None:
@@ -99,19 +137,21 @@ def _evaluate(args: argparse.Namespace) -> None:
     sides = _sides(args)
     bands = _bands(sides) if args.curves else []
     lineups = [arguments.lineup(text) for text in args.against or game.baselines]
-    options = _match_from(args)
-    seed = options.pop("seed")
+    sides, *lineups = _with_clocks(args, sides, *lineups)
+    unwritten: list[WriteError] = []
     with records_to_review(args) as record:
-        with output.prints_to_stderr(), MatchRunner(**options | {"record": record}) as runner:
+        with _runner(args, record, unwritten) as runner:
             for name in (name for lineup in lineups for name in lineup):
                 load(game, name)  # a typo in the last name fails before any match is played
-            results = [play_against(runner, game, sides, each, seed, rules) for each in lineups]
-        if not (args.json or args.csv):
-            shown = [each.table() for each in results]
-            print(replace(shown[0], rows=[row for each in shown for row in each.rows]), flush=True)
+            results = [
+                play_against(runner, game, sides, each, args.seed, rules) for each in lineups
+            ]
         by_match = [[each] if len(sides) == 1 else [each.agent, each.other] for each in results]
+        scores = [score for each in by_match for score in each]
+        if not (args.json or args.csv):
+            shown = [row for each in results for row in each.table().rows]
+            print(Table(shown, table_note(*scores), text_columns=2), flush=True)
         reviews = review_matches(args, record, by_match) if record and args.review else []
-    scores = [score for each in by_match for score in each]
     rows = [each.as_dict() for each in results]
     whole = [each.as_dict() | _runs_of(each) for each in results]
     for row, data, review in zip(rows, whole, reviews, strict=False):
@@ -125,6 +165,8 @@ def _evaluate(args: argparse.Namespace) -> None:
         arena.Scores(game.name, named).plot().savefig(args.plot)
     if bands:
         bands[0].plot(*bands[1:]).savefig(args.curves)
+    if unwritten:
+        raise unwritten[0]
 
 
 def _sides(args: argparse.Namespace) -> list[Any]:
@@ -167,15 +209,19 @@ def add_tournament(commands: arguments.Commands) -> None:
 
 
 def _tournament(args: argparse.Namespace) -> None:
-    options = _match_from(args) | arguments.rules_from(args)
-    with output.prints_to_stderr():
-        result = arena.tournament(args.game, args.agents, **options)
+    rules, (agents,) = arguments.rules_from(args), _with_clocks(args, args.agents)
+    unwritten: list[WriteError] = []
+    with _runner(args, args.record, unwritten) as runner:
+        result = play_tournament(runner, args.game, agents, args.seed, rules)
     cells = [
         score.as_dict() | {"rating": rating.mean, "rating_stderr": rating.stderr}
         for score in result.scores
         for rating in [result.ratings[score.agent]]
     ]
+    cells += [{"agent": name, "withdrawn": reason} for name, reason in result.withdrawn.items()]
     if not output.print_as_data(args, cells, whole=result.as_dict()):
         print(result.table())
     if args.plot:
         result.heat_map().savefig(args.plot)
+    if unwritten:
+        raise unwritten[0]

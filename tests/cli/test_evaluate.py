@@ -6,8 +6,11 @@ from dataclasses import replace
 
 import pytest
 
+from cardhall.cli import main
+from cardhall.cli.arguments import lineup
 from cardhall.envs import big2
 from cardhall.envs.core.registry import Suite, Track
+from cardhall.support.errors import WriteError
 from cardhall.train import arena
 from cardhall.train.arena.matches import find_suite
 from tests.games import ROOT
@@ -145,9 +148,64 @@ def test_the_benchmark_fills_the_presets_that_a_page_marks(run, tmp_path, monkey
         ("big2 lowest --curves a.png", "goes with --runs"),
         ("big2 lowest --deals no/such.csv", "cannot write the deals"),
         ("big2 lowest --deals same --record same", "cannot hold both"),
+        ("big2 lowest --timeout 1", "is for programs"),
         ("big2 lowest --reduce-variance", "cannot be reduced in big2"),
     ],
 )
 def test_bad_input_gets_one_line(run, line, cause):
     (message,) = run(f"evaluate {line}", status=2).splitlines()
     assert cause in message
+
+
+@pytest.mark.parametrize(
+    "line", ["evaluate big2 greedy --against lowest", "tournament big2 greedy lowest"]
+)
+def test_a_finished_match_prints_its_score_though_its_deals_cannot_be_written(
+    run, capsys, monkeypatch, line
+):
+    def full_disk(path, data):
+        raise WriteError(28, "No space left on device", str(path))
+
+    whole = run(f"{line} --games 8 --json")
+    monkeypatch.setattr("cardhall.train.arena.runner.write_atomically", full_disk)
+    assert main([*line.split(), "--games=8", "--json", "--deals=deals.csv"]) == 2
+    printed = capsys.readouterr()
+    assert (printed.out, "cannot write deals.csv" in printed.err) == (whole, True)
+
+
+def test_a_contest_goes_on_without_the_program_that_fails(run):
+    rows = run("tournament big2 run:false greedy lowest --games 24 --timeout 5 --workers 1 --csv")
+    assert [row.split(",")[0] for row in rows.splitlines()[1:]] == ["greedy", "lowest", "run:false"]
+    assert "exited with code 1" in rows
+
+
+def test_a_fallback_in_any_match_of_a_command_is_told(run):
+    table = run("evaluate big2 greedy --against lowest --against run:cat --games 4 --workers 1")
+    assert "a fallback made 100.0% of the choices of run:cat" in table
+
+
+def test_a_command_keeps_its_quoted_commas_in_a_lineup():
+    assert lineup("lowest, run:bot 'a,b',run:bot") == ["lowest", "run:bot 'a,b'", "run:bot"]
+
+
+def test_a_resumed_command_refuses_a_later_opponent_that_changed(run, tmp_path):
+    (tmp_path / "bot.py").write_text(
+        "import os\n"
+        "def play(view, rng):\n"
+        "    assert not (os.path.exists('broken') and view.seat.max() == 2)\n"
+        "    return view.legal.sample(rng)\n"
+    )
+    shutil.copytree(RUN, tmp_path / "run")
+    line = "evaluate big2 random --against lowest --against run,run,bot.py:play --games 8"
+    line += " --record games.jsonl"
+    (tmp_path / "broken").touch()
+    run(line, status=2)
+    (tmp_path / "broken").unlink()
+    weights = tmp_path / "run/agent.safetensors"
+    original = weights.read_bytes()
+    weights.write_bytes(original[:-4] + bytes([original[-4] ^ 1]) + original[-3:])
+    assert "run has changed: its weights" in run(f"{line} --resume", status=2)
+    assert "had agents" in run(f"{line.replace('run,run', 'run,lowest')} --resume", status=2)
+    weights.write_bytes(original)
+    run(f"{line} --resume")
+    assert len((tmp_path / "games.jsonl").read_text().splitlines()) == 16
