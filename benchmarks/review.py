@@ -55,7 +55,11 @@ def _row(lost: arena.Review, score: arena.Score | None, tolerance: float) -> dic
     """A champion among champions has no deficit, by symmetry."""
     deficit = -score.mean if score else 0.0
     is_within = abs(lost.lost.mean - deficit) <= max(0.15 * deficit, tolerance)
-    row = {"agent": lost.player, "points lost": str(lost.lost), "games": f"{lost.games:,}"}
+    row = {
+        "agent": lost.player.partition("#")[0],
+        "points lost": str(lost.lost),
+        "games": f"{lost.games:,}",
+    }
     row["true deficit"] = "0"
     if score:
         row["true deficit"] = str(arena.Estimate(deficit, score.stderr, score.payoff.deals))

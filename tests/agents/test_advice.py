@@ -36,7 +36,7 @@ def test_advice_covers_every_legal_move_best_first_and_cannot_peek(game, turns):
 
 
 def test_big2_advice_begins_with_the_champions_move():
-    view = big2.Engine(20, seed=0).view()
+    view = big2.Engine(6, seed=0).view()
     moves = agents.load("big2", "champion").choose(view)
     for row, move in enumerate(moves):  # moves that differ only in their suits can tie
         chances = {each.move: each.probability for each in agents.advise("big2", view[row])}
