@@ -1,9 +1,12 @@
 """Whether the arena's intervals are right, what its estimators gain, and what a match costs."""
 
+import subprocess
+import tempfile
 import time
 import tracemalloc
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -16,6 +19,7 @@ TIMED_GAMES = 100_000
 SHORT_MATCHES, SHORT_GAMES, LONG_GAMES = 200, 400, 1_000_000
 LUCK_GAMES = 2000
 REPLY_SECONDS, REPLIES_AT_ONCE, TEXT_GAMES = 0.2, 32, 128
+BOT, PROGRAM_GAMES = Path(__file__).parents[1] / "examples/bot.c", 4000
 PAIRINGS = [
     ("big2", "greedy", "lowest"),
     ("big2", "expert", "lowest"),
@@ -34,6 +38,7 @@ def measure() -> Tables:
             "luck": _luck(),
             "luck coverage": _luck_coverage(),
             "replies": _replies(),
+            "programs": _programs(),
             "cost": _cost(),
         }
 
@@ -143,6 +148,23 @@ def _replies() -> list[dict[str, str]]:
                 "times as fast as one by one": f"{replies * REPLY_SECONDS / seconds:.1f}",
             }
         )
+    return rows
+
+
+def _programs() -> list[dict[str, str]]:
+    """Whole matches, with the program's starts and its opponents. Forced turns do not count."""
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(["cc", "-O2", "-o", f"{folder}/bot", BOT], check=True)
+        for game in ("big2", "big-small"):
+            match = partial(arena.evaluate, game, f"run:{folder}/bot", "random", workers=1)
+            match(1)  # compiles
+            started = time.perf_counter()
+            score = match(PROGRAM_GAMES)
+            seconds = time.perf_counter() - started
+            rate = score.details["asked"].mean * score.games / seconds
+            title = f"{PROGRAM_GAMES:,} games of the C example against random"
+            rows.append({title: game, "its decisions a second": f"{round(rate, -2):,.0f}"})
     return rows
 
 

@@ -57,7 +57,7 @@ class Process:
     def ask(self, line: bytes, seconds: float) -> bytes:
         deadline = time.monotonic() + seconds
         if self.lines:
-            self.drop_output(0)
+            self._count_unasked(self._read(0))  # which must not pass for this turn's answer
         while line := line[self._send(line) :]:
             self._poll.register(self._stdin, select.POLLOUT)
             self._count_unasked(self._receive(deadline))
@@ -73,9 +73,7 @@ class Process:
         return answer
 
     def drop_output(self, seconds: float) -> None:
-        """A line that answers no turn must not pass for the answer to the next."""
         deadline = time.monotonic() + seconds
-        self._count_unasked(self._read(0))
         while (left := deadline - time.monotonic()) > 0:
             self._count_unasked(self._read(left))
 

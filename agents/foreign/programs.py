@@ -26,6 +26,7 @@ from cardhall.agents.foreign.asking import (
     require_seconds,
 )
 from cardhall.agents.foreign.process import LateError, NoLineError, Process
+from cardhall.envs.core.arrays import where_true
 from cardhall.envs.core.legal import NO_MOVE
 from cardhall.envs.core.players import NoAnswerError, TurnError
 from cardhall.envs.core.registry import all_games
@@ -40,6 +41,7 @@ PREFIX = "run:"
 
 _MOST_LATE_TURNS = 3  # in a row; fewer than other silent turns, as each takes the whole clock
 _MOST_OFTEN_LATE = 50  # if that is over a quarter of its answers
+_TURNS_PREPARED = 32  # together, as each switch to the program cools the processor's caches
 _REFUSALS_LOGGED = 8
 _SECONDS_FOR_STRAY_LINES = 0.05
 _LARGEST_LOG = 2**20
@@ -113,24 +115,24 @@ class ProgramPolicy(AskedPolicy):
             self._processes.popitem()[1].close()
 
     def _answers(self, view: View) -> list[Answer]:
-        moves, offsets = view.legal.moves, view.legal.offsets.tolist()
-        answers = []
-        for row, seat in enumerate(view.seat.tolist()):
-            is_forced = offsets[row + 1] - offsets[row] == 1
-            try:
-                answers.append(
-                    Answer(int(moves[offsets[row]])) if is_forced else self._ask(view, row, seat)
-                )
-            except Exception as error:
-                raise TurnError(row) from error
-            except BaseException:  # after Ctrl-C, its next line would answer this turn
-                self.close()
-                raise
+        legal, seats = view.legal, view.seat.tolist()
+        answers = list(map(Answer, legal.moves[legal.offsets[:-1]].tolist()))  # if they are forced
+        free = where_true(legal.counts > 1).tolist()
+        for start in range(0, len(free), _TURNS_PREPARED):
+            rows = free[start : start + _TURNS_PREPARED]
+            turns = [view.readable(row) for row in rows]
+            lines = [_line(turn, view.rules) for turn in turns]
+            for row, turn, line in zip(rows, turns, lines, strict=True):
+                try:
+                    answers[row] = self._ask(view, row, seats[row], turn, line)
+                except Exception as error:
+                    raise TurnError(row) from error
+                except BaseException:  # after Ctrl-C, its next line would answer this turn
+                    self.close()
+                    raise
         return answers
 
-    def _ask(self, view: View, row: int, seat: int) -> Answer:
-        turn = view.readable(row)
-        line = _line(turn, view.rules)
+    def _ask(self, view: View, row: int, seat: int, turn: Any, line: bytes) -> Answer:
         self._asked += 1
         try:
             reply = self._reply(line, seat)
@@ -225,8 +227,14 @@ def _words(command: Any) -> list[str]:
 
 
 def _line(turn: Any, rules: Any) -> bytes:
-    fields = {name: value for name, value in vars(turn).items() if name != "rules"}
-    return f"{_head(rules)},{_encode(fields)[1:]}\n".encode()
+    fields, head = dict(vars(turn)), _head(rules)
+    fields.pop("rules", None)
+    # A history is most of a line, and its few kinds of entry come again and again.
+    if isinstance(history := fields.get("history"), list):
+        with suppress(TypeError):  # in a game of the user's own, an entry may be a list
+            head += f',"history":[{",".join(map(_ENTRIES.__getitem__, history))}]'
+            del fields["history"]
+    return f"{head},{_encode(fields)[1:]}\n".encode()
 
 
 @lru_cache
@@ -235,8 +243,18 @@ def _head(rules: Any) -> str:
     return _encode({"protocol": PROTOCOL, "game": name, "rules": rules})[:-1]
 
 
+class _Encoded(dict[Any, str]):
+    """Twice as quick as `lru_cache`."""
+
+    def __missing__(self, value: Any) -> str:
+        if len(self) > 2**16:
+            self.clear()
+        return self.setdefault(value, _encode(value))
+
+
 def _plain(value: Any) -> Any:
     return values_of(value) if is_dataclass(value) else value.tolist()
 
 
 _encode = json.JSONEncoder(separators=(",", ":"), default=_plain, check_circular=False).encode
+_ENTRIES = _Encoded()

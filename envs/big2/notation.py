@@ -6,7 +6,7 @@ A text is a series of groups, each one suit with the ranks before it or after it
 
 import re
 from collections.abc import Collection, Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,6 @@ import numpy as np
 from cardhall.envs.big2.cards import DECK_SIZE, RANKS, SUITS
 from cardhall.envs.big2.sets import PASS, Sets, all_sets
 from cardhall.envs.big2.switches import Rules
-from cardhall.envs.core import bits
 from cardhall.envs.core.legal import NO_MOVE
 from cardhall.envs.core.words import any_of, plain_text, words_for
 from cardhall.support.errors import InputError, brief
@@ -47,10 +46,23 @@ class _Reading(NamedTuple):
 
 def card_names(cards: int | np.integer, suits: str = SUITS) -> list[str]:
     """Lowest first, where the suits climb in the order `suits`."""
-    names = [CARD_NAMES[card] for card in bits.members(cards)]
-    if suits != SUITS:
-        names.sort(key=lambda name: (RANKS.index(name[0]), suits.index(name[1])))
+    names: list[str] = []
+    for table, byte in zip(_names_by_byte(suits), int(cards).to_bytes(7, "little"), strict=True):
+        names += table[byte]
     return names
+
+
+@cache
+def _names_by_byte(suits: str) -> list[list[list[str]]]:
+    """A byte of a mask holds two whole ranks, so the suits can be put in order within it."""
+    ordered = [CARD_NAMES.index(rank + suit) for rank in RANKS for suit in suits]
+    return [
+        [
+            [CARD_NAMES[c] for c in ordered[low : low + 8] if byte << low >> c & 1]
+            for byte in range(256)
+        ]
+        for low in range(0, DECK_SIZE, 8)
+    ]
 
 
 def cards_text(cards: int | np.integer) -> str:

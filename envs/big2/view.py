@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import repeat
 
 import numpy as np
 
@@ -25,6 +26,7 @@ from cardhall.support.errors import InputError
 # just before the one to move last faced. Their seats are absolute.
 START_TABLE, START_SEAT, START_OWNER, START_PASSED, FACED = range(5)
 NOTES = 5
+_KIND_TEXTS = {kind.value: kind.text for kind in Kind}
 _parsed = lru_cache(maxsize=2**15)(parse_move)  # records repeat the same few texts
 
 
@@ -70,20 +72,19 @@ class View(CompiledView):
         return _parsed(text, self.rules)
 
     def legal_texts(self, row: int = 0) -> list[str]:
-        sets = all_sets(self.rules)
-        return [text_among(sets, move) for move in self.legal[row].tolist()]
+        return list(map(text_among, repeat(all_sets(self.rules)), self.legal[row].tolist()))
 
     def readable(self, row: int = 0) -> Turn:
-        sets, table, turns = all_sets(self.rules), self.table[row], self.turns[row]
-        history = (text_among(sets, move) for move in self.history[row, :turns].tolist())
+        sets, table, turns = all_sets(self.rules), self.table.item(row), self.turns.item(row)
+        history = map(text_among, repeat(sets), self.history[row, :turns].tolist())
         suits = self.rules.suits
         return Turn(
-            hand=card_names(self.hand[row], suits),
-            table=card_names(sets.cards[table], suits),
-            table_kind=Kind(sets.kind[table]).text if table else None,
+            hand=card_names(self.hand.item(row), suits),
+            table=card_names(sets.cards.item(table), suits),
+            table_kind=_KIND_TEXTS[sets.kind.item(table)] if table else None,
             legal=self.legal_texts(row),
             cards_left=self.cards_left[row].tolist(),
-            played=[card_names(cards, suits) for cards in self.played[row]],
+            played=[card_names(cards, suits) for cards in self.played[row].tolist()],
             history=list(zip(self.history_seats[row, :turns].tolist(), history, strict=True)),
             rules=self.rules,
         )

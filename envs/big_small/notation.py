@@ -1,6 +1,7 @@
 """Cards and calls as people write them."""
 
 import re
+from functools import lru_cache
 
 from cardhall.envs.big_small.rules import BIG, FIRST_BET, MAX_CARDS, SMALL, bet, side_of, stake_of
 from cardhall.envs.core.words import any_of, plain_text, words_for
@@ -14,6 +15,7 @@ _SIDE = r"(?P<side>b|big|s|small)"
 _CALLS = [re.compile(rf"{_SIDE}[\s,:]*{_STAKE}"), re.compile(rf"{_STAKE}[\s,:]*(?:on\s+)?{_SIDE}")]
 
 
+@lru_cache(maxsize=2**12)
 def move_text(move: int) -> str:
     """A card such as "7", or a call such as "big 3"."""
     if move < FIRST_BET:

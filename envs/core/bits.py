@@ -16,7 +16,8 @@ def mask_of(members: Iterable[int]) -> int:
 
 def members(mask: int | np.integer) -> list[int]:
     """The set bits of one mask, lowest first."""
-    return [bit for bit in range(int(mask).bit_length()) if int(mask) >> bit & 1]
+    whole = int(mask)
+    return [bit for bit in range(whole.bit_length()) if whole >> bit & 1]
 
 
 def count(masks: Ints) -> Ints:

@@ -47,7 +47,7 @@ class LegalMoves:
 
     def __getitem__(self, game: int) -> Ints:
         game = range(len(self))[game]
-        return self.moves[self.offsets[game] : self.offsets[game + 1]]
+        return self.moves[self.offsets.item(game) : self.offsets.item(game + 1)]
 
     @cached_property
     def counts(self) -> Ints:
