@@ -7,7 +7,7 @@ if not _Path(__file__).with_name("envs").is_dir():
     __path__.append(str(_Path(__file__).parent.parent))
 
 from cardhall import agents, envs
-from cardhall.entry_points import register_game, sb3_env, self_play_env
+from cardhall.entry_points import register_game, sb3_env, self_play_env, text_env
 from cardhall.envs import records
 from cardhall.envs.adapters.collector import Collector
 from cardhall.envs.core.players import AgentError
@@ -27,6 +27,7 @@ __all__ = [
     "register_game",
     "sb3_env",
     "self_play_env",
+    "text_env",
 ]
 
 register_game(envs.big2.GAME)

@@ -1,20 +1,28 @@
 """Makes envs from names: the one place where opponents' names become agents."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import gymnasium
 import pettingzoo
+from gymnasium.envs.registration import EnvSpec
 
 from cardhall import agents
+from cardhall.agents.assessment import assess
+from cardhall.agents.foreign.replies import text_of
+from cardhall.agents.foreign.text import find_move
 from cardhall.envs.adapters.aec import AECEnv
 from cardhall.envs.adapters.learner_seat import pool_of
 from cardhall.envs.adapters.parallel import ParallelEnv
 from cardhall.envs.adapters.rendering import render_metadata
 from cardhall.envs.adapters.self_play import SelfPlayEnv
 from cardhall.envs.adapters.single import SingleEnv
+from cardhall.envs.adapters.text import TextEnv
 from cardhall.envs.adapters.vector import VectorEnv
+from cardhall.envs.core.legal import NO_MOVE
 from cardhall.envs.core.registry import Game, add_game, find_game
-from cardhall.support.errors import needs_extra
+from cardhall.envs.core.view import View
+from cardhall.support.errors import InputError, needs_extra, one_of
 
 if TYPE_CHECKING:
     from cardhall.envs.adapters.sb3 import SB3Env
@@ -73,3 +81,45 @@ def sb3_env(
         from cardhall.envs.adapters.sb3 import SB3Env
 
     return SB3Env(find_game(game), num_envs, pool_of(opponents, pool), load=agents.load, **options)
+
+
+def text_env(
+    game: str | Game, opponents: Any = None, pool: Any = None, *, lost: bool = True, **options: Any
+) -> TextEnv:
+    """A Gymnasium env whose observations are prompts, and whose actions are replies.
+
+    Where a champion plays these rules, `info["lost"]` prices each reply, unless `lost` is False.
+    """
+    one_of("lost", lost, [False, True])
+    game = find_game(game)
+    env = TextEnv(game, pool_of(opponents, pool), _move_in, load=agents.load, **options)
+    if lost and _can_be_priced(game, env.engine.view()):
+        env.price = partial(_lost, game)
+    given = {"game": game, "opponents": opponents, "pool": pool, "lost": lost, **options}
+    env.spec = EnvSpec(game.gymnasium_id.replace("-v", "Text-v"), text_env, kwargs=given)
+    return env
+
+
+text_env.metadata = render_metadata()  # type: ignore[attr-defined]
+
+
+def _move_in(reply: object, view: View) -> int:
+    return find_move(text_of(reply), view, view.readable())
+
+
+def _can_be_priced(game: Game, opening: View) -> bool:
+    try:
+        agents.move_values(game, opening, guesses=1)
+    except InputError:
+        return False
+    return True
+
+
+def _lost(game: Game, view: View, move: int) -> float:
+    """All moves are valued in the same guesses, so none can lose more than a forfeit."""
+    if move != NO_MOVE and len(view.legal.moves) == 1:
+        return 0.0
+    found = assess(game, view)
+    forfeit = min(game.encoding(view.rules).worst_reward, found.values.min())
+    value = forfeit if move == NO_MOVE else found.values[view.legal.moves.searchsorted(move)]
+    return float(found.values[found.probabilities.argmax()] - value)

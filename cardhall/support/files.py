@@ -3,7 +3,7 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -28,14 +28,14 @@ def writing(path: str | os.PathLike[str]) -> Iterator[None]:
         raise WriteError(error.errno, error.strerror or str(error), os.fspath(path)) from None
 
 
-def write_atomically(path: Path, data: bytes) -> None:
+def write_atomically(path: Path, data: bytes | Iterable[bytes]) -> None:
     """A crash or a `WriteError` leaves the old file or the new one, never a part of either."""
     target = Path(os.path.realpath(path))  # a link stays a link
     partial = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.partial")
     with writing(path):
         try:
             with partial.open("xb") as file:
-                file.write(data)
+                file.writelines([data] if isinstance(data, bytes) else data)
                 file.flush()
                 os.fsync(file.fileno())
             with suppress(OSError):  # there may be no old file, or a disk without permissions
