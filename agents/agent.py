@@ -6,13 +6,13 @@ import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
 from cardhall.envs.adapters.one_game import OneGame
 from cardhall.envs.core.arrays import Ints, as_array
-from cardhall.envs.core.players import AgentError, TurnError
+from cardhall.envs.core.players import AgentError, TurnError, name_of
 from cardhall.envs.core.seeds import checked_seed, derive_seed
 from cardhall.envs.core.view import View
 from cardhall.support.errors import IllegalMoveError, InputError, brief
@@ -35,6 +35,8 @@ class CannotPlayError(AgentError):
 class Agent:
     """A policy with a name and random numbers of its own. `load` makes one."""
 
+    given_name: str | None = None  # by its maker, which stays when it is loaded as "file.py:attr"
+
     def __init__(
         self, policy: Policy, name: str = "agent", seed: int | None = None, game: str | None = None
     ) -> None:
@@ -45,6 +47,17 @@ class Agent:
         self._calls = 0  # since it was seeded
         if seed is not None:
             self.reseed(seed)
+
+    @classmethod
+    def made_from(
+        cls, source: object, policy: Policy, name: str | None, seed: int | None, game: str | None
+    ) -> Self:
+        """Without a `name`, it is called after `source`, the user's function or object."""
+        agent = cls(
+            policy, name or getattr(source, "__name__", None) or name_of(source), seed, game
+        )
+        agent.given_name = name
+        return agent
 
     def __repr__(self) -> str:
         return f"Agent({self.name!r}, game={self.game!r})"

@@ -8,7 +8,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from cardhall.agents.agent import Agent, uniform
-from cardhall.agents.foreign.functions import as_policy
+from cardhall.agents.foreign.functions import as_policy, attribute_of
 from cardhall.agents.foreign.programs import PREFIX, from_program, is_program
 from cardhall.agents.user_code import import_reference, is_reference
 from cardhall.envs.core.players import name_of
@@ -60,7 +60,7 @@ def load(game: str | Game, agent: Any, seed: int | None = None) -> Agent:
     # An `Agent` gives the same play, with random numbers of its own.
     policy = found.policy if type(found) is Agent else as_policy(game, found, name)
     if not (is_name(game, agent) or isinstance(agent, Agent)):
-        name = getattr(found, "given_name", None) or getattr(policy, "given_name", None) or name
+        name = getattr(found, "given_name", None) or attribute_of(policy, "given_name") or name
     return Agent(policy, name, seed, game.name)
 
 

@@ -14,7 +14,6 @@ from cardhall.envs.adapters.collector import padded_runs
 from cardhall.envs.core.arrays import Floats, Ints, as_array
 from cardhall.envs.core.encoding import Encoding
 from cardhall.envs.core.legal import NO_MOVE, LegalMoves
-from cardhall.envs.core.players import name_of
 from cardhall.envs.core.registry import Game, find_game
 from cardhall.envs.core.view import View
 from cardhall.support.errors import InputError, brief, one_of, whole_number
@@ -118,8 +117,7 @@ class MoveFeatures:
             best = choices.best(scores + rng.gumbel(size=scores.shape) if sample else scores)
             return self._encoding_for(view).to_moves(view, choices.actions[best])
 
-        name = name or getattr(score, "__name__", None) or name_of(score)
-        return Agent(policy, name, seed, self.game.name)
+        return Agent.made_from(score, policy, name, seed, self.game.name)
 
     def _encoding_for(self, view: View) -> Encoding[Any]:
         own = self._encoding

@@ -14,7 +14,7 @@ from cardhall.agents.agent import Agent
 from cardhall.envs.adapters.actions import nearest_legal
 from cardhall.envs.core.arrays import Bools, Floats, Ints, as_array
 from cardhall.envs.core.encoding import Encoding
-from cardhall.envs.core.players import TurnError, name_of
+from cardhall.envs.core.players import TurnError
 from cardhall.envs.core.registry import Game, find_game
 from cardhall.envs.core.view import View
 from cardhall.support.errors import IllegalMoveError, InputError, brief, needs_extra
@@ -33,8 +33,9 @@ def from_network(
     if not callable(act):
         raise InputError(f"expected a function of (observations, masks), not {brief(act)}")
     encoding = game.configure(**options)
-    name = name or getattr(act, "__name__", None) or name_of(act)
-    return Agent(ActionPolicy(act, encoding, encoding.action_count), name, seed, game.name)
+    return Agent.made_from(
+        act, ActionPolicy(act, encoding, encoding.action_count), name, seed, game.name
+    )
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 
 from cardhall.agents.agent import Agent
 from cardhall.envs.core.arrays import Ints
-from cardhall.envs.core.players import TurnError, name_of
+from cardhall.envs.core.players import TurnError
 from cardhall.envs.core.registry import Game, find_game
 from cardhall.envs.core.seeds import derive_seed
 from cardhall.envs.core.view import View
@@ -35,8 +35,7 @@ def from_openspiel(
     if own is not None and own.changed(**options).encoding != own.encoding:
         raise InputError(f"that policy is for {own}, which contradicts {brief(options)}")
     loaded = openspiel.load(game, **options) if own is None else own
-    name = name or getattr(player, "__name__", None) or name_of(player)
-    return Agent(_OpenSpielPolicy(player, loaded, options), name, seed, game.name)
+    return Agent.made_from(player, _OpenSpielPolicy(player, loaded, options), name, seed, game.name)
 
 
 class _OpenSpielPolicy:

@@ -102,5 +102,14 @@ def _rows(board: list[arena.Scores]) -> list[dict[str, str]]:
     return [
         {"agent": next(iter(scores.values())).agent}
         | {track: str(score.payoff) for track, score in scores.items()}
+        | _fallback_share(list(scores.values()))
         for scores in board
     ]
+
+
+def _fallback_share(scores: list[arena.Score]) -> dict[str, str]:
+    """A column, as a leaderboard has no note."""
+    if "asked" not in scores[0].details:
+        return {}
+    asked, made = (sum(s.details[key].mean for s in scores) for key in ("asked", "fallbacks"))
+    return {"moves by a fallback": f"{made / asked:.2%}"}

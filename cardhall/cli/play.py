@@ -18,6 +18,7 @@ from cardhall.envs.core.registry import Fields, Game
 from cardhall.envs.core.seeds import checked_seed, derive_seed
 from cardhall.envs.records import Writer, record_of
 from cardhall.envs.records.format import recording_of
+from cardhall.envs.records.played_for import PlayedFor
 from cardhall.envs.render.tableau import print_scene
 from cardhall.support.errors import InputError, whole_number
 from cardhall.support.options import option_names
@@ -101,6 +102,7 @@ class _TerminalGame:
         self._agents = [
             load(self._game, name, derive_seed(seed, "agent", i)) for i, name in enumerate(names)
         ]
+        names = [each.name for each in self._agents]
         self._names = [
             "you",
             *(name if others == 1 else f"{name} {i}" for i, name in enumerate(names, 1)),
@@ -116,15 +118,16 @@ class _TerminalGame:
 
     def play_game(self) -> None:
         seating = np.array([[EMPTY_SEAT, *range(len(self._agents))]])
-        self._logged = 0
+        self._logged, played_for = 0, PlayedFor(self._game)
         try:
-            play_on(self.engine, self._agents, seating, np.arange(1))
+            play_on(self.engine, self._agents, seating, np.arange(1), played_for.note)
             while not self.engine.done[0]:
                 self._take_turn()
-                play_on(self.engine, self._agents, seating, np.arange(1))
+                play_on(self.engine, self._agents, seating, np.arange(1), played_for.note)
         finally:  # a game that is quit is saved as far as it went
             if self._writer:
-                self._writer.write(record_of(self._game, self.engine, names=self._names))
+                record = record_of(self._game, self.engine, names=self._names)
+                self._writer.write(record | played_for.take(int(self.engine.seeds[0])))
         outcome = self.engine.outcome()
         self._scores += outcome.payoffs[0]
         winner = int(outcome.winner[0])

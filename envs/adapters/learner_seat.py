@@ -6,6 +6,7 @@ The opponents move inside, so that a trajectory holds one seat's decisions and i
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import or_
 from os import PathLike
 from typing import Any, TypeAlias
 
@@ -22,6 +23,7 @@ from cardhall.envs.core.seeds import SeedLike, Seeds, derive_seed, random_below
 from cardhall.envs.core.stepper import Masks
 from cardhall.envs.core.view import View
 from cardhall.envs.records import Writer, records_of
+from cardhall.envs.records.played_for import PlayedFor
 from cardhall.support.errors import InputError, brief, listed, one_of, whole_number
 from cardhall.support.memory import require_memory
 
@@ -74,6 +76,8 @@ class LearnerSeat(OwnsArrays):
         self._seating = self._lineups[np.zeros(games, np.int64)]
         self.no_outcome = self.engine.outcome()
         self._writer = None if record is None else Writer(record)
+        self._played_for = PlayedFor(game)
+        self._after_turns = None if record is None else self._played_for.note
 
     @property
     def over(self) -> Bools:
@@ -96,7 +100,10 @@ class LearnerSeat(OwnsArrays):
                 if len(seeded) or not getattr(player, "is_seeded", False):
                     reseed(player, derive_seed(self._seed, "opponent", index))
         seating = self._drawn_lineups(fresh.seeds)
-        play_on(fresh, self._players[: self._pooled], seating, np.arange(len(games)))
+        for unfinished in self.engine.seeds[games].tolist():
+            self._played_for.take(unfinished)
+        pooled = self._players[: self._pooled]
+        play_on(fresh, pooled, seating, np.arange(len(games)), self._after_turns)
         self._require_a_turn(fresh.done)
         self.engine.paste(fresh, games)
         self._seating[games] = seating
@@ -118,7 +125,7 @@ class LearnerSeat(OwnsArrays):
             moving = np.sort(np.concatenate((playing, restart)), kind="stable")
         if len(self._players) > self._pooled:  # let go of those whose last game is over
             del self._players[max(self._pooled, self._seating.max() + 1) :]
-        play_on(self.engine, self._players, self._seating, moving)
+        play_on(self.engine, self._players, self._seating, moving, self._after_turns)
         ended = self.engine.done
         if restarting:
             self._require_a_turn(ended[restart])
@@ -133,7 +140,8 @@ class LearnerSeat(OwnsArrays):
         ended[outcome.games] = True
         self.over[ended] = True
         if self._writer and ended.any():
-            self._writer.write(*records_of(self.game, self.engine, ended))
+            marks = map(self._played_for.take, self.engine.seeds[ended].tolist())
+            self._writer.write(*map(or_, records_of(self.game, self.engine, ended), marks))
         return Transition(rewards, ended, illegal, outcome)
 
     def set_pool(self, pool: Sequence[Lineup]) -> None:

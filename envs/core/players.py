@@ -2,7 +2,7 @@
 
 import re
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol, TypeVar, cast, runtime_checkable
 
 import numpy as np
@@ -57,11 +57,16 @@ def reseed(player: Player, seed: int) -> None:
 
 
 def play_on(
-    engine: Engine[Any, Any], players: Sequence[Player], seating: Ints, games: Ints
+    engine: Engine[Any, Any],
+    players: Sequence[Player],
+    seating: Ints,
+    games: Ints,
+    after_turns: Callable[[Any, Player, Ints], None] | None = None,
 ) -> None:
     """Play each of `games` until it ends or the turn comes to an `EMPTY_SEAT`.
 
-    `seating` (all games, seats) holds indices into `players`.
+    `seating` (all games, seats) holds indices into `players`. `after_turns` hears of the moves that
+    are made outside compiled code.
     """
     if len(players) == 1 and (policy := _compiled_policy(players[0], engine)):
         policy.play_on(cast(Any, engine), seating, games)
@@ -71,6 +76,8 @@ def play_on(
         for index, player in enumerate(players):
             if len(own := games if len(players) == 1 else games[movers == index]):
                 take_turns(engine, player, own)
+                if after_turns is not None:
+                    after_turns(engine, player, own)
 
 
 def take_turns(engine: Engine[Any, Any], player: Player, games: Ints) -> None:

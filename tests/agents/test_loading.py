@@ -145,3 +145,14 @@ def test_importing_cardhall_loads_nothing_heavy_and_builds_no_table():
 def test_a_model_observes_as_in_the_env_that_it_was_trained_on():
     model = MaskablePPO("MlpPolicy", cardhall.sb3_env("big-small", tracker=False), n_steps=64)
     assert not agents.load("big-small", model).policy.encoding.tracker
+
+
+@pytest.mark.parametrize("form", ["agent", "make"])
+def test_a_network_from_a_file_keeps_the_name_that_it_was_given(folder, form):
+    (folder / "net.py").write_text(
+        "from cardhall.agents import from_network\n"
+        "make = lambda name='mine': from_network('big2', lambda _, masks: masks.argmax(1), name)\n"
+        "agent, unnamed = make(), make(None)\n"
+    )
+    assert agents.load("big2", f"net.py:{form}").name == "mine"
+    assert agents.load("big2", "net.py:unnamed").name == "net.py:unnamed"

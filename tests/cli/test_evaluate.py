@@ -179,9 +179,11 @@ def test_a_contest_goes_on_without_the_program_that_fails(run):
     assert "exited with code 1" in rows
 
 
-def test_a_fallback_in_any_match_of_a_command_is_told(run):
+def test_a_fallback_in_any_match_of_a_command_is_told(run, monkeypatch):
     table = run("evaluate big2 greedy --against lowest --against run:cat --games 4 --workers 1")
     assert "a fallback made 100.0% of the choices of run:cat" in table
+    monkeypatch.setitem(vars(big2.GAME), "benchmarks", [Suite("v1", 8, 0, {"a": Track("random")})])
+    assert "100.00%" in run("benchmark big2 run:cat --workers 1").partition("by a fallback")[2]
 
 
 def test_a_command_keeps_its_quoted_commas_in_a_lineup():

@@ -153,6 +153,7 @@ class MatchRunner:
                 with closing(self._play_remaining(tally, agents, deals, largest)) as tasks:
                     watched = _until_one_keeps_failing(tally, tasks) if is_tournament else tasks
                     self._add_up(title, tally, watched, deals, margin)
+                self._tell_of_fallbacks(tally)
                 return tally
             except CannotPlayError:
                 raise
@@ -172,6 +173,11 @@ class MatchRunner:
         self._journal.add_withdrawal(withdrawal)
         self._say_once(f"{names[withdrawal.agent]} is withdrawn: {error}")
         return True
+
+    def _tell_of_fallbacks(self, tally: Tally) -> None:
+        """For callers that keep only a score's mean, as a learning curve does."""
+        if not self.progress and any(each["fallbacks"] for each in tally.counts.values()):
+            self._say_once("a fallback made some moves of this match; its scores say how many")
 
     def _has_games(self) -> bool:
         return any(tally.games_finished for tally in self._tallies)

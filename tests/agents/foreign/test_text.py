@@ -7,6 +7,7 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.error import HTTPError, URLError
 
+import gymnasium
 import numpy as np
 import pytest
 from scipy import stats
@@ -262,6 +263,20 @@ def test_a_record_keeps_the_replies_and_marks_the_fallbacks_moves(tmp_path):
             turn = records.restore(record, number).view().readable()
             assert (number in record.played_for) == (not turn.table) == (len(replies) == 2)
             assert agents.read_move(turn, replies[-1]) in (None, record.moves[number])
+
+
+def test_an_envs_records_mark_the_moves_of_an_opponents_fallback(tmp_path):
+    opponent = agents.from_text(lambda prompt: "7", tries=1)
+    options = {"opponents": opponent, "record": tmp_path / "g.jsonl", "rounds": 2}
+    env = gymnasium.make("cardhall/BigSmall-v0", **options)
+    for seed in (0, 0, 1, 2, 3):
+        (_, info), ended = env.reset(seed=seed), False
+        while not ended:
+            _, _, ended, _, info = env.step(info["action_mask"].argmax())
+    games = list(records.read(tmp_path / "g.jsonl"))
+    assert len(games) == 5
+    for record in games:  # it plays its card itself, and the fallback makes its call
+        assert record.played_for == ([3] if record.moves[0] == "7" else [1])
 
 
 def test_every_form_of_a_result_tells_of_a_fallback():
