@@ -1,40 +1,32 @@
 """The agents that a table can seat. They think in other processes, so none can stall the room."""
 
-import asyncio
 import logging
 import os
-import pickle
-import traceback
 from asyncio import Semaphore
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from functools import cache, partial
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar
 
 from cardhall import agents
+from cardhall.agents.foreign.programs import is_program
 from cardhall.agents.loading import names
-from cardhall.envs import View
+from cardhall.room import thinking
 from cardhall.room.deal import Deal
 from cardhall.room.games import GAMES
 from cardhall.room.games.room_game import Json, RoomGame
 from cardhall.room.settings import Settings
 from cardhall.room.table import distinct_name
+from cardhall.room.thinking import ChangedError, LoadError, Processes, Stamps
 from cardhall.support.errors import InputError, unknown
-from cardhall.support.files import user_path
 from cardhall.support.terminal import inert
-from cardhall.train.workers.local import LocalProcesses
-from cardhall.train.workers.tasks import WorkerError, result_of
+from cardhall.train.workers.tasks import WorkerError
 
 CHAMPION = "champion"
 SUBSTITUTE = "expert"
-# No agent gets every process, so one that is slow leaves room for the others. Ours are quick.
-_PROCESSES = 4
-_PROCESSES_FOR_OWN_AGENT = 2
-_HINTS_SHOWN = 3
-_LEAST_CHANCE = 0.005
+# The built-in agents and the hints share these. Each gets one at a time, so a slow one leaves room.
+_SHARED_PROCESSES = 4
+_CAUSES = {LoadError: "failed to load", ChangedError: "changed on disk", TimeoutError: "timed out"}
 
-_T = TypeVar("_T")
 _log = logging.getLogger(__name__)
 
 
@@ -42,8 +34,12 @@ class AgentError(Exception):
     """An agent gave no move. The message is for the table; the details are in the log."""
 
 
-class _LoadError(Exception):
-    pass
+@dataclass
+class _Version:
+    """One of the user's agents as its files once were, in a process of its own."""
+
+    process: Processes
+    stamps: Stamps
 
 
 @dataclass
@@ -51,9 +47,10 @@ class Offer:
     source: str  # what `agents.load` takes
     title: str
     description: str
-    share: Semaphore = field(default_factory=Semaphore)  # of the processes
     own: bool = False  # whether it is the user's
     loads: bool = True
+    turn: Semaphore = field(default_factory=Semaphore)  # it works on one thing at a time
+    versions: dict[str, _Version] = field(default_factory=dict)  # by digest, the newest last
 
 
 class AgentPool:
@@ -61,11 +58,17 @@ class AgentPool:
         self._settings = settings
         sources = _loadable(settings.agents)
         self._offers = {game: _own(game, sources[game]) | _built_in(game) for game in GAMES}
-        self._processes = LocalProcesses(_PROCESSES)
-        self._hints = Semaphore()
+        self._own = [each for game in self._offers.values() for each in game.values() if each.own]
+        self._shared = Processes(_SHARED_PROCESSES, settings.thinking, settings.niceness)
+        # Reviews give way to every live table, so they have a process apart, of lower priority.
+        self._coach = Processes(1, settings.thinking, 2 * settings.niceness)
+        self._hint_turn = Semaphore()
+        self._review_turn = Semaphore()
 
     def close(self) -> None:
-        self._processes.close()
+        own = [version.process for offer in self._own for version in offer.versions.values()]
+        for processes in (self._shared, self._coach, *own):
+            processes.close()
 
     def offers(self, game: RoomGame) -> dict[str, Offer]:
         return self._offers[game.name]
@@ -88,45 +91,79 @@ class AgentPool:
             return False
         before = offer.loads
         try:
-            await self._think(offer.share, _load, game.name, offer.source)
-            offer.loads = True
-        except (_LoadError, WorkerError) as error:
+            async with offer.turn:
+                await self._newest_version(game, offer)
+        except (LoadError, TimeoutError) as error:
             _log_failure(name, "failed to load", error)
-            offer.loads = False
-        except TimeoutError:  # the processes may only be busy
-            pass
         return offer.loads != before
 
-    async def choose(self, name: str, deal: Deal) -> int:
-        name = names(deal.game.definition).get(name, name)
-        if not self.loads(deal.game, name):
+    async def play(self, deal: Deal) -> Deal:
+        """The game after the move of its agent, or of the substitute for a person who has left."""
+        name = deal.to_move.agent or names(deal.game.definition)[SUBSTITUTE]
+        offer = self.offers(deal.game).get(name)
+        if offer is None or not (offer.loads or deal.versions.get(name) in offer.versions):
             raise AgentError("failed to load")
-        offer = self.offers(deal.game)[name]
         try:
-            move = await self._think(offer.share, _choose, deal.game.name, offer.source, deal.view)
-            deal.engine.check([move])
+            async with offer.turn:
+                processes, digest = self._shared, None
+                if offer.own:
+                    digest = await self._version_for(deal, name, offer)
+                    processes = offer.versions[digest].process
+                    deal = replace(deal, versions={**deal.versions, name: digest})
+                move, fell_back = await processes.run(
+                    thinking.choose, deal.game.name, offer.source, digest, deal.view
+                )
+            return deal.after(move, played_for=fell_back or deal.to_move.agent is None)
         except Exception as error:  # the user's agents may fail in any way
-            causes = {_LoadError: "failed to load", TimeoutError: "timed out"}
-            cause = causes.get(type(error), "failed to move")
+            cause = _CAUSES.get(type(error), "failed to move")
             _log_failure(name, cause, error)
-            if offer.own and isinstance(error, _LoadError):
-                offer.loads = False
             raise AgentError(cause) from None
-        return move
 
     async def advise(self, deal: Deal) -> list[Json]:
-        return await self._think(self._hints, _advise, deal.game.name, deal.view)
+        async with self._hint_turn:
+            return await self._shared.run(thinking.advise, deal.game.name, deal.view)
 
-    async def _think(self, share: Semaphore, work: Callable[..., _T], *arguments: Any) -> _T:
-        function = pickle.dumps(partial(_work, self._settings.niceness, work))
-        async with share, asyncio.timeout(self._settings.thinking):
-            ticket = self._processes.submit(function, pickle.dumps(arguments))
+    async def review(self, record: Json) -> Json:
+        async with self._review_turn:
+            return await self._coach.run(thinking.review, record)
+
+    def retire(self, running: Iterable[Deal | None]) -> None:
+        """Ends the processes of outdated versions, once no game needs them."""
+        if replaced := [o for o in self._own if len(o.versions) > 1 and not o.turn.locked()]:
+            needed = {digest for deal in running if deal for digest in deal.versions.values()}
+            for offer in replaced:
+                for digest in set(list(offer.versions)[:-1]) - needed:
+                    offer.versions.pop(digest).process.close()
+
+    async def _version_for(self, deal: Deal, name: str, offer: Offer) -> str:
+        """An agent plays a whole game as it was at its first move there."""
+        digest = deal.versions.get(name)
+        if digest in offer.versions:
+            return digest
+        newest = await self._newest_version(deal.game, offer)
+        if digest not in (None, newest):
+            raise ChangedError("the version that began this game is gone")
+        return newest
+
+    async def _newest_version(self, game: RoomGame, offer: Offer) -> str:
+        """Loads the agent afresh if a file of it has changed. Python cannot unload the old one."""
+        digest = next(reversed(offer.versions), None)
+        if digest is None or thinking.have_changed(offer.versions[digest].stamps):
+            process = Processes(1, self._settings.thinking, self._settings.niceness)
             try:
-                result: _T = result_of(await asyncio.wrap_future(ticket.reply))
-            except asyncio.CancelledError:  # as when its time is up
-                self._processes.abort(ticket)
-                raise
-        return result
+                stamps = await process.run(thinking.load, game.name, offer.source)
+            except BaseException as error:
+                process.close()
+                if not isinstance(error, LoadError | WorkerError):
+                    raise  # as when the machine is only busy
+                offer.loads = False
+                raise LoadError(error) from None
+            digest = thinking.digest_of(stamps)
+            if same := offer.versions.pop(digest, None):  # its files have been put back
+                same.process.close()
+            offer.versions[digest] = _Version(process, stamps)
+        offer.loads = True
+        return digest
 
 
 def _loadable(sources: Sequence[str]) -> dict[str, list[str]]:
@@ -147,17 +184,27 @@ def _loadable(sources: Sequence[str]) -> dict[str, list[str]]:
 
 def _own(game: str, sources: list[str]) -> dict[str, Offer]:
     """The user's agents. Clients see the names, so each is the shortest unique end of its path."""
-    paths = {Path(os.path.abspath(user_path(each))): each for each in sources}  # noqa: PTH100
+    # One folder may be spelled in several ways, and one program may be given several options.
+    unique = {each if is_program(each) else _path_of(each): each for each in sources}
+    paths = {source: _path_of(source) for source in unique.values()}
     offers: dict[str, Offer] = {}
-    for path, source in paths.items():
+    for source, path in paths.items():
         if source.strip().lower() in names(game):
             raise InputError(f"{source!r} is a built-in agent; give a folder as ./{source}")
-        taken = {*names(game), *(end for other in paths.keys() - {path} for end in _ends(other))}
+        taken = {
+            *names(game),
+            *(end for other in {*paths.values()} - {path} for end in _ends(other)),
+        }
         end = next((end for end in _ends(path) if end not in taken), path.name)
         name = distinct_name(inert(end), [*offers, *names(game)])
-        share = Semaphore(_PROCESSES_FOR_OWN_AGENT)
-        offers[name] = Offer(source, name, "The host's own agent.", share, own=True)
+        offers[name] = Offer(source, name, "The host's own agent.", own=True)
     return offers
+
+
+def _path_of(source: str) -> Path:
+    """For a program, its script or else its first word. The other words may be secret."""
+    first, *others = thinking.paths_in(source)
+    return next((path for path in others if os.path.isfile(path)), first)  # noqa: PTH113
 
 
 def _ends(path: Path) -> list[str]:
@@ -176,42 +223,3 @@ def _built_in(game: str) -> dict[str, Offer]:
 def _log_failure(name: str, cause: str, error: Exception) -> None:
     details = str(error) or type(error).__name__
     _log.warning("%s %s: %s", name, cause, "\n".join(map(inert, details.splitlines())))
-
-
-def _work(niceness: int, work: Callable[..., _T], arguments: tuple[Any, ...]) -> _T:
-    """This, and all below it, runs in a worker process."""
-    _lower_priority(niceness)
-    try:
-        return work(*arguments)
-    except _LoadError:
-        raise
-    except (Exception, SystemExit):  # as text, so that the room unpickles nothing of the agent's
-        raise RuntimeError(traceback.format_exc()) from None
-
-
-@cache
-def _lower_priority(niceness: int) -> None:
-    if hasattr(os, "nice"):
-        os.nice(niceness)
-
-
-@cache
-def _agent(game: str, source: str) -> agents.Agent:
-    try:
-        return agents.load(game, source)
-    except Exception as error:
-        raise _LoadError(str(error)) from None
-
-
-def _load(game: str, source: str) -> None:
-    _agent(game, source)
-
-
-def _choose(game: str, source: str, view: View) -> int:
-    return int(_agent(game, source).choose(view)[0])
-
-
-def _advise(game: str, view: View) -> list[Json]:
-    best, *others = agents.advise(game, view)[:_HINTS_SHOWN]
-    shown = [best, *(each for each in others if each.probability >= _LEAST_CHANCE)]
-    return [{"move": each.text, "probability": each.probability} for each in shown]

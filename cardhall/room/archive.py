@@ -13,41 +13,68 @@ from starlette.routing import Route
 
 from cardhall.envs.records.writer import as_line
 from cardhall.room.games.room_game import Json
-from cardhall.room.store import Store, StoreError, read_deal
+from cardhall.room.room import Room
+from cardhall.room.store import StoreError, read_deal
 
 _PAGE = 12
+_REVIEW_WAIT_SECONDS = 10  # after which the client is told to ask again
 _RECORDS = "application/x-ndjson"
 _log = logging.getLogger(__name__)
 
 
 class Archive:
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._reviews = anyio.CapacityLimiter(1)
+    def __init__(self, room: Room) -> None:
+        self._room = room
+        self._store = room.store
+        self._replaying = anyio.CapacityLimiter(1)
+        self._reviewing: dict[int, asyncio.Task[None]] = {}  # by game
 
     def routes(self) -> list[Route]:
         return [
             Route("/games", self._page),
             Route("/games.jsonl", self._all_records),
             Route("/games/{number}.jsonl", self._record),
-            Route("/games/{number}", self._review),
+            Route("/games/{number}", self._steps),
+            Route("/games/{number}/review", self._review),
         ]
 
     async def _page(self, request: Request) -> Response:
         before = request.query_params.get("before", str(self._store.games_played() + 1))
         return JSONResponse(self._store.summaries(_number(before), _PAGE))
 
-    async def _review(self, request: Request) -> Response:
+    async def _steps(self, request: Request) -> Response:
         game = self._game(request)
         with self._store.reading():
-            review = await to_thread.run_sync(_review, game, limiter=self._reviews)
-        return JSONResponse(review)
+            steps = await to_thread.run_sync(_steps, game, limiter=self._replaying)
+        return JSONResponse(steps)
+
+    async def _review(self, request: Request) -> Response:
+        """It is worked out when somebody first asks for it, and kept."""
+        game = self._game(request)
+        number = _number(request.path_params["number"])
+        if self._store.review(number) is None:
+            if number not in self._reviewing:
+                self._reviewing[number] = self._room.start(self._work_out_review(number, game))
+            done, _ = await asyncio.wait([self._reviewing[number]], timeout=_REVIEW_WAIT_SECONDS)
+            if not done:
+                return JSONResponse({}, 202)
+        if review := self._store.review(number):
+            return JSONResponse(review)
+        raise HTTPException(503, "the coach could not review that game")
+
+    async def _work_out_review(self, number: int, game: Json) -> None:
+        try:
+            self._store.save_review(number, await self._room.agent_pool.review(_record(game)))
+        except Exception as error:
+            _log.error("game %d has no review: %r", number, error)
+        finally:
+            del self._reviewing[number]
 
     async def _record(self, request: Request) -> Response:
         game = self._game(request)
         with self._store.reading():
             headers = _saved(f"game-{game['number']}")
-            return Response(_line(game), media_type=_RECORDS, headers=headers)
+            return Response(as_line(_record(game)), media_type=_RECORDS, headers=headers)
 
     async def _all_records(self, request: Request) -> Response:
         return StreamingResponse(self._lines(), media_type=_RECORDS, headers=_saved("games"))
@@ -57,7 +84,7 @@ class Archive:
             try:
                 with self._store.reading():
                     game = self._store.game(number)
-                    line = _line(game) if game else b""
+                    line = as_line(_record(game)) if game else b""
             except StoreError as error:  # the status has been sent, and the other games are sound
                 _log.error("%s", error)
                 line = b"# game %d cannot be read\n" % number
@@ -77,7 +104,7 @@ async def unreadable(request: Request, error: Exception) -> Response:
     return PlainTextResponse("the room cannot read that from its database", 500)
 
 
-def _review(game: Json) -> Json:
+def _steps(game: Json) -> Json:
     """The game at each step, with every seat's cards."""
     moves = game["record"]["moves"]
     steps = [read_deal(game, moves=0)]
@@ -88,15 +115,16 @@ def _review(game: Json) -> Json:
         "moves": moves,
         "played_for": game["played_for"],
         "agents": [each["agent"] for each in game["sitters"]],
+        "reveals": [step.game.reveals(step.engine) for step in steps],
         "steps": [step.shown_to(*range(len(step.occupants))) for step in steps],
     }
 
 
-def _line(game: Json) -> bytes:
+def _record(game: Json) -> Json:
     """The record, with notes that tell people's own moves from all others."""
     people = [seat for seat, each in enumerate(game["sitters"]) if each["agent"] is None]
     notes = {"people": people, "played_for": game["played_for"], "hinted": game["hinted"]}
-    return as_line(game["record"] | notes)
+    return dict(game["record"]) | notes | {"table_seats": [place + 1 for place in game["places"]]}
 
 
 def _saved(name: str) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """One game at a table, from the deal to its result."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -32,6 +33,8 @@ class Deal:
     played_for: tuple[int, ...] = ()  # the moves, from 0, that the room made in an occupant's place
     hinted: tuple[int, ...] = ()  # and those made after a hint
     number: int | None = None  # in the archive, once it is over
+    versions: Mapping[str, str] = field(default_factory=dict)  # of the user's agents that moved
+    retry: Json | None = None  # the finished `game` that it goes on from, after how many `moves`
 
     @classmethod
     def of(
@@ -39,7 +42,15 @@ class Deal:
     ) -> Self:
         names = [each.agent or each.name for each in by_place.values()]
         opening = record_of(game.definition, engine, bet=bet, names=names)
-        return cls(game, engine, tuple(by_place.values()), tuple(by_place), bet, opening)
+        # A game may be taken up halfway, and the moves until then were nobody's here.
+        moves = tuple(opening["moves"])
+        occupants = tuple(by_place.values())
+        played_for = tuple(range(len(moves)))
+        return cls(game, engine, occupants, tuple(by_place), bet, opening, moves, played_for)
+
+    @property
+    def preset(self) -> str | None:
+        return self.opening.get("preset")
 
     @cached_property
     def over(self) -> bool:
@@ -108,6 +119,9 @@ class Deal:
             "places": self.places,
             "bet": self.bet,
             "number": self.number,
+            "preset": self.preset,
+            "retry": self.retry,
+            "moves_made": len(self.moves),
             "mover": None if self.over else self.mover,
             "public": self.game.public(self.engine),
             "result": self.result if self.over else None,

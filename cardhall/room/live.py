@@ -22,12 +22,9 @@ class LiveTable:
         self.changed = asyncio.Event()
         self.turn_starts = time.monotonic()  # once any reveal has been seen
         self.hint: list[Json] | None = None  # for this turn; empty while the champion thinks
-        self.last_game: int | None = None  # the number of the last one that was finished here
         self.missed_moves: dict[Occupant, list[str]] = defaultdict(list)  # why, in this game
-        self.unseated_while_away: set[int] = set()  # as against those who chose to stand up
         self.last_departure = self.turn_starts
         self._departures = dict.fromkeys(table.people, self.last_departure)
-        self._bets_seen: dict[int, int] = {}
         self._deadline: float | None = None
         self._settings = settings
         self.change_to(table)
@@ -40,8 +37,6 @@ class LiveTable:
             self.reset_clock()
         if table.running and not self.table.running:
             self.missed_moves.clear()
-        if table.deal and table.deal.over:
-            self.last_game = table.deal.number
         self.table = table
         self._start_or_stop_clock()
 
@@ -58,16 +53,11 @@ class LiveTable:
         away = (player for player in self.table.people if not self.is_here(player))
         return {player: self._departures.get(player, self.last_departure) for player in away}
 
-    def bets_on_leaving(self) -> dict[int, int]:
-        """The bet that each seated person who is not here saw last."""
-        return {each: self._bets_seen.get(each, self.table.chosen_bet) for each in self.absences()}
-
     def remove(self, client: Client) -> None:
         self.clients.discard(client)
         self.last_departure = time.monotonic()
         if client.player in self.table.people:
             self._departures[client.player] = self.last_departure
-            self._bets_seen[client.player] = self.table.chosen_bet
 
     def clock_ends(self) -> float | None:
         """The clock runs for people only."""

@@ -22,6 +22,7 @@ class Hello(_Message):
     type: Literal["hello"]
     name: str = ""
     token: str | None = None
+    tokens: list[str] = []  # further ones to try, as one address may serve several rooms in turn
     heartbeat: bool = False  # a page cannot see the WebSocket's own pings, which are also slower
 
 
@@ -49,13 +50,24 @@ class Open(_Message):
     type: Literal["open"]
     game: str
     mode: str | None = None
+    preset: str | None = None
     hints: bool = True
     champions: bool = False  # whether to sit down with champions, and deal
+
+
+class Retry(_Message):
+    """Takes a seat of a finished game after its first `moves` moves, at a new table."""
+
+    type: Literal["retry"]
+    game: int = Field(ge=1, lt=10**15)
+    moves: int
+    seat: int
 
 
 class Sit(_Message):
     type: Literal["sit"]
     seat: int | None = None
+    bet: int | None = None  # the one on the sender's screen, which may have been raised since
 
 
 class Stand(_Message):
@@ -73,8 +85,14 @@ class Bet(_Message):
     bet: int
 
 
+class Accept(_Message):
+    type: Literal["accept"]
+    bet: int
+
+
 class StartGame(_Message):
     type: Literal["deal"]
+    bet: int | None = None  # as in `Sit`
 
 
 class Move(_Message):
@@ -87,8 +105,8 @@ class Hint(_Message):
     type: Literal["hint"]
 
 
-AtTable: TypeAlias = Sit | Stand | SeatAgent | Bet | StartGame | Move | Hint
-Message: TypeAlias = Hello | Rename | Afresh | Go | Open | AtTable | Ping
+AtTable: TypeAlias = Sit | Stand | SeatAgent | Bet | Accept | StartGame | Move | Hint
+Message: TypeAlias = Hello | Rename | Afresh | Go | Open | Retry | AtTable | Ping
 _READER: TypeAdapter[Message] = TypeAdapter(Annotated[Message, Field(discriminator="type")])
 
 

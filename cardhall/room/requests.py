@@ -1,6 +1,7 @@
 """Carries out what a client asks for, or raises the `InputError` that says why not."""
 
 import logging
+from dataclasses import replace
 
 from cardhall.room import messages, screens
 from cardhall.room.agent_pool import CHAMPION
@@ -10,8 +11,9 @@ from cardhall.room.games import find_game
 from cardhall.room.live import LiveTable
 from cardhall.room.room import Room
 from cardhall.room.runner import TableRunner
+from cardhall.room.store import read_deal
 from cardhall.room.table import CardTable
-from cardhall.support.errors import InputError, one_of
+from cardhall.support.errors import InputError, one_of, whole_number
 
 _log = logging.getLogger(__name__)
 
@@ -32,6 +34,8 @@ def carry_out(room: Room, client: Client, message: messages.Message) -> None:
             _go(room, client, number)
         case messages.Open():
             _open(room, client, message)
+        case messages.Retry():
+            _retry(room, client, message)
         case _ if client.table is None:
             raise InputError("go to a table first")
         case _:
@@ -42,17 +46,22 @@ def _at_table(room: Room, client: Client, live: LiveTable, message: messages.AtT
     table = live.table
     player = client.player
     match message:
-        case messages.Sit(seat=seat):
-            room.update(live, table.with_player(player, room.store.account(player).name, seat))
+        case messages.Sit(seat=seat, bet=bet):
+            seated = table.with_player(player, room.store.account(player).name, seat)
+            room.update(live, seated.accepting(player, bet))
         case messages.Stand():
             room.update(live, table.without_player(player))
         case messages.Bet(bet=bet):
-            room.update(live, table.with_bet(player, bet, room.free_money))
+            room.update(live, table.with_bet(player, bet, room.purse))
+        case messages.Accept(bet=bet):
+            if table.seat_of(player) is None:
+                raise InputError("take a seat first")
+            room.update(live, table.accepting(player, bet))
         case messages.Move(move=text, turn=turn):
             deal = table.turn_of(player)
             if turn != table.turn:
                 raise InputError("that turn is over")
-            move = deal.view.parse_move(text)
+            move = deal.game.read_move(deal.view, text)
             room.play(live, deal.after(move, hinted=bool(live.hint)))
         case messages.Hint():
             _ask_for_hint(room, client, live)
@@ -63,15 +72,23 @@ def _at_table(room: Room, client: Client, live: LiveTable, message: messages.AtT
         case messages.SeatAgent(seat=seat, agent=str(agent)):
             room.update(live, _with_agent(room, table, seat, agent))
             room.start(room.check_agent(table.game, agent))
-        case messages.StartGame():
-            sitting_out = room.sitting_out(table, live.bets_on_leaving())
-            room.update(live, table.dealt(room.free_money, sitting_out))
+        case messages.StartGame(bet=bet):
+            _deal(room, live, player, bet)
+
+
+def _deal(room: Room, live: LiveTable, player: int, shown: int | None) -> None:
+    table = live.table.accepting(player, shown)
+    if player in table.people and table.accepted_by(player) < (bet := table.bet(room.purse)):
+        raise InputError(f"the bet has been raised to {bet:,}")
+    room.update(live, table.dealt(room.purse, room.sitting_out(table, live.absences())))
+    room.show_money(table.people, but_at=live)
 
 
 def _greet(room: Room, client: Client, hello: messages.Hello) -> None:
-    token = hello.token or ""
-    player = room.store.player_with(token)
-    if player is None:
+    for token in [hello.token or "", *hello.tokens]:
+        if (player := room.store.player_with(token)) is not None:
+            break
+    else:
         player, token = room.store.add_player(messages.read_name(hello.name), room.settings.players)
     client.player = player
     client.wants_heartbeat = hello.heartbeat
@@ -82,17 +99,17 @@ def _rename(room: Room, client: Client, name: str) -> None:
     if seated := room.tables_of(client.player):
         raise InputError(f"leave your seat at table {seated[0].table.number} first")
     room.store.rename(client.player, name)
-    room.show(client)
+    room.show_players([client.player])
 
 
 def _start_afresh(room: Room, client: Client) -> None:
-    money = room.store.account(client.player).money
-    if money >= screens.BROKE_BELOW:
+    purse = room.purse(client.player)
+    if purse.money >= screens.BROKE_BELOW:
         raise InputError(f"only someone with less than {screens.BROKE_BELOW} can start afresh")
-    if room.free_money(client.player) != money:
-        raise InputError("your game must be settled first")
+    if purse.at_stake:
+        raise InputError(f"your game at table {min(purse.at_stake)} must be settled first")
     room.store.start_afresh(client.player)
-    room.show(client)
+    room.show_money([client.player])
 
 
 def _go(room: Room, client: Client, number: int | None) -> None:
@@ -103,17 +120,11 @@ def _go(room: Room, client: Client, number: int | None) -> None:
     if client.table is not None and client.table != number:
         _leave_table(room, client, room.tables[client.table])
     room.enter(client, target)
-    if target and player in target.unseated_while_away:
-        _come_back(room, client, target)
-
-
-def _come_back(room: Room, client: Client, live: LiveTable) -> None:
-    player = client.player
-    if player in live.table.gone:
-        room.update(live, live.table.with_player(player, room.store.account(player).name))
-    else:
-        client.notify("you were away for too long, so your seat was freed")
-    live.unseated_while_away.remove(player)
+    if target and player in target.table.timed_away:
+        room.update(target, target.table.with_returned(player))
+        if target.table.seat_of(player) is None:
+            client.notify("you were away for too long, so your seat was freed")
+    room.tell_missed_games(client)
 
 
 def _leave_table(room: Room, client: Client, live: LiveTable) -> None:
@@ -130,21 +141,46 @@ def _open(room: Room, client: Client, asked: messages.Open) -> None:
     game = find_game(asked.game)
     mode = asked.mode or next(iter(game.modes))
     one_of("the mode", mode, game.modes)
-    table = CardTable(0, game, mode, asked.hints, (None,) * game.modes[mode].seats)
+    if asked.preset is not None:
+        if not game.presets:
+            raise InputError(f"{game.title} has no house rules")
+        one_of("the preset", asked.preset, game.presets)
+    table = CardTable(0, game, mode, asked.hints, (None,) * game.modes[mode].seats, asked.preset)
     if asked.champions:
-        table = _against_champions(room, client.player, table)
+        table = _among_champions(room, table, client.player, 0)
+        if sitting_out := room.sitting_out(table, away=()):
+            raise InputError(f"your money does not cover that table: your seat {sitting_out[0]}")
+        table = table.dealt(room.purse, sitting_out)
+    _add_table(room, client, table)
+
+
+def _retry(room: Room, client: Client, asked: messages.Retry) -> None:
+    saved = room.store.game(asked.game)
+    if saved is None:
+        raise InputError(f"there is no finished game {asked.game}")
+    moves = whole_number("moves", asked.moves, 0, len(saved["record"]["moves"]) - 1)
+    with room.store.reading():
+        earlier = read_deal(saved, moves)
+    game = earlier.game
+    seats = (None,) * len(earlier.occupants)
+    table = CardTable(0, game, game.mode_of(earlier.engine), True, seats, earlier.preset, True)
+    table = _among_champions(room, table, client.player, asked.seat)
+    deal = Deal.of(game, earlier.engine, dict(enumerate(filter(None, table.seats))), bet=1)
+    _add_table(room, client, table.moved(replace(deal, retry={"game": asked.game, "moves": moves})))
+
+
+def _add_table(room: Room, client: Client, table: CardTable) -> None:
     live = room.add_table(table)
     room.start(TableRunner(room, live).run())
     _go(room, client, live.table.number)
+    room.show_money(table.people, but_at=live)
 
 
-def _against_champions(room: Room, player: int, table: CardTable) -> CardTable:
-    table = table.with_player(player, room.store.account(player).name)
-    for seat in range(1, len(table.seats)):
-        table = _with_agent(room, table, seat, CHAMPION)
-    if room.sitting_out(table, away={}):
-        raise InputError("your money does not cover the worst loss at that table")
-    return table.dealt(room.free_money, sitting_out={})
+def _among_champions(room: Room, table: CardTable, player: int, seat: int) -> CardTable:
+    table = table.with_player(player, room.store.account(player).name, seat)
+    while not all(table.seats):
+        table = _with_agent(room, table, table.seats.index(None), CHAMPION)
+    return table
 
 
 def _with_agent(room: Room, table: CardTable, seat: int, name: str) -> CardTable:

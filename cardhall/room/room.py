@@ -4,7 +4,8 @@ All of it runs on one event loop and nothing here awaits, so no two changes ever
 """
 
 import asyncio
-from collections.abc import Coroutine, Mapping
+from collections.abc import Collection, Coroutine
+from contextlib import suppress
 from typing import Any
 
 from cardhall.room import screens
@@ -14,8 +15,8 @@ from cardhall.room.deal import Deal
 from cardhall.room.games.room_game import RoomGame
 from cardhall.room.live import LiveTable
 from cardhall.room.settings import Settings
-from cardhall.room.store import Store
-from cardhall.room.table import CardTable
+from cardhall.room.store import Store, StoreError
+from cardhall.room.table import CardTable, Purse
 from cardhall.support.errors import InputError
 
 _LOBBY_SECONDS = 0.25  # a busy room's changes reach the lobby together
@@ -29,14 +30,17 @@ class Room:
         self.tables = {
             table.number: LiveTable(table, settings) for table in self.store.saved_tables
         }
+        for live in self.tables.values():
+            live.change_to(live.table.within_limit(self.purse))
         self.clients: set[Client] = set()
         self._tasks: set[asyncio.Task[None]] = set()
         self._lobby_update: asyncio.TimerHandle | None = None
 
-    def start(self, work: Coroutine[Any, Any, None]) -> None:
+    def start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
+        return task
 
     async def close(self) -> None:
         if self._lobby_update:
@@ -47,14 +51,15 @@ class Room:
         self.agent_pool.close()
         self.store.close()
 
-    def free_money(self, player: int) -> int:
-        at_stake = sum(live.table.at_stake(player) for live in self.tables_of(player))
-        return self.store.account(player).money - at_stake
+    def purse(self, player: int) -> Purse:
+        tables = (live.table for live in self.tables_of(player))
+        at_stake = {table.number: stake for table in tables if (stake := table.at_stake(player))}
+        return Purse(self.store.account(player).money, at_stake)
 
-    def sitting_out(self, table: CardTable, away: Mapping[int, int]) -> dict[int, str]:
+    def sitting_out(self, table: CardTable, away: Collection[int]) -> dict[int, str]:
         seated = (each.agent for each in table.seats if each and each.agent)
         failed = [agent for agent in seated if not self.agent_pool.loads(table.game, agent)]
-        return table.sitting_out(self.free_money, away, failed)
+        return table.sitting_out(self.purse, away, failed)
 
     async def check_agent(self, game: RoomGame, agent: str) -> None:
         """Try loading it where it will think, so that a failure shows before it is dealt in."""
@@ -62,6 +67,9 @@ class Room:
             for live in self.tables.values():
                 if any(each and each.agent == agent for each in live.table.seats):
                     self.announce(live)
+
+    def retire_agents(self) -> None:
+        self.agent_pool.retire(live.table.running for live in self.tables.values())
 
     def tables_of(self, player: int) -> list[LiveTable]:
         return [live for live in self.tables.values() if live.table.seat_of(player) is not None]
@@ -88,11 +96,37 @@ class Room:
         if not deal.over:
             self.update(live, live.table.moved(deal))
             return
-        self._adopt(live, self.store.settle(live.table, deal))
-        players = {each.player for each in deal.occupants}
-        for client in self.clients - live.clients:
-            if client.player in players:
-                self.show(client)
+        players = [each.player for each in deal.occupants if each.player is not None]
+        away = [player for player in players if not live.is_here(player)]
+        self._adopt(live, self.store.settle(live.table, deal, away))
+        self.show_money(players, but_at=live)
+        for client in self.clients:
+            if client.player in away:
+                self.tell_missed_games(client)
+
+    def show_money(self, players: Collection[int], but_at: LiveTable | None = None) -> None:
+        """After a change in what `players` have, or have at stake, which may lower a bet."""
+        for live in {live for player in players for live in self.tables_of(player)}:
+            if (lowered := live.table.within_limit(self.purse)) is not live.table:
+                with suppress(StoreError):  # the next change saves it, and this one has been made
+                    self.store.save_table(lowered)
+                live.change_to(lowered)
+        self.show_players(players, but_at)
+
+    def show_players(self, players: Collection[int], but_at: LiveTable | None = None) -> None:
+        """Update every screen that shows these players' names or money."""
+        clients = [client for client in self.clients if client.player in players]
+        tables = {self.tables[client.table] for client in clients if client.table is not None}
+        tables.update(live for player in players for live in self.tables_of(player))
+        for live in tables - {but_at}:
+            self.announce(live)
+        if in_lobby := [client for client in clients if client.table is None]:
+            self._show_lobby(in_lobby)
+
+    def tell_missed_games(self, client: Client) -> None:
+        with suppress(StoreError):  # they are kept for the next time
+            for game, text in self.store.take_missed_games(client.player):
+                client.send({"type": "notice", "text": text, "game": game})
 
     def enter(self, client: Client, live: LiveTable | None) -> None:
         """Take a client that is nowhere to a table, or the lobby."""
@@ -117,8 +151,8 @@ class Room:
 
     def announce(self, live: LiveTable) -> None:
         live.changed.set()
-        sitting_out = self.sitting_out(live.table, live.bets_on_leaving())
-        for client, message in screens.for_table(live, self.store, self.free_money, sitting_out):
+        sitting_out = self.sitting_out(live.table, live.absences())
+        for client, message in screens.for_table(live, self.store, self.purse, sitting_out):
             client.send(message)
 
     def _adopt(self, live: LiveTable, table: CardTable) -> None:

@@ -4,11 +4,11 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from typing import NamedTuple
 
-from cardhall.room.agent_pool import SUBSTITUTE, AgentError
+from cardhall.room.agent_pool import AgentError
 from cardhall.room.deal import Deal
 from cardhall.room.live import LiveTable
 from cardhall.room.room import Room
@@ -81,8 +81,7 @@ class TableRunner:
             yield _Timer(due, partial(self._start_thinking, deal))
 
     def _unseat_absent(self, player: int) -> None:
-        self._room.update(self._live, self._live.table.without_player(player))
-        self._live.unseated_while_away.add(player)
+        self._room.update(self._live, self._live.table.without_absent(player))
 
     def _unseat_slow(self, deal: Deal) -> None:
         live = self._live
@@ -125,17 +124,19 @@ class TableRunner:
         finally:
             self._thinking = False
             self._live.changed.set()
+            self._room.retire_agents()
 
     async def _play_agents_move(self, deal: Deal) -> None:
-        own = deal.to_move.agent
         try:
-            move = await self._room.agent_pool.choose(own or SUBSTITUTE, deal)
+            after = await self._room.agent_pool.play(deal)
         except AgentError as error:
             if self._still_waits_for_agent(deal):
                 self._make_timeout_move(deal, str(error))
         else:
             if self._still_waits_for_agent(deal):
-                self._room.play(self._live, deal.after(move, played_for=own is None))
+                fell_back = deal.to_move.agent and after.played_for != deal.played_for
+                with self._missing_move(deal, "gave no legal move") if fell_back else nullcontext():
+                    self._room.play(self._live, after)
 
     def _still_waits_for_agent(self, deal: Deal) -> bool:
         """A person may have come back while the agent thought, and even moved."""

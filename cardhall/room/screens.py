@@ -11,7 +11,7 @@ from cardhall.room.games.room_game import Json, RoomGame
 from cardhall.room.live import LiveTable
 from cardhall.room.settings import Settings
 from cardhall.room.store import Store
-from cardhall.room.table import CardTable, FreeMoney
+from cardhall.room.table import CardTable, Purses
 
 # Below this, a player can no longer play at a full table of every game.
 BROKE_BELOW = max(game.money_per_bet for game in GAMES.values())
@@ -34,6 +34,9 @@ def listing(table: CardTable) -> Json:
         "number": table.number,
         "game": table.game.name,
         "mode": table.mode,
+        "preset": table.preset,
+        "practice": table.practice,
+        "for_money": table.for_money,
         "hints": table.hints,
         "seats": [each and {"name": each.name, "agent": each.agent} for each in table.seats],
         "running": table.running is not None,
@@ -55,9 +58,9 @@ def for_lobby(
 
 
 def for_table(
-    live: LiveTable, store: Store, free_money: FreeMoney, sitting_out: dict[int, str]
+    live: LiveTable, store: Store, purses: Purses, sitting_out: dict[int, str]
 ) -> Iterator[tuple[Client, Json]]:
-    shared = _shared(live, store, free_money, sitting_out)
+    shared = _shared(live, store, purses, sitting_out)
     for client in live.clients:
         you = _account(store, client.player)
         yield client, shared | _personal(live, client.player) | {"you": you}
@@ -67,6 +70,8 @@ def _offer(game: RoomGame, agent_pool: AgentPool) -> Json:
     return {
         "title": game.title,
         "modes": list(game.modes),
+        "rules": game.rules(None),
+        "presets": {preset: game.rules(preset) for preset in game.presets},
         "for_money": game.money_per_bet > 0,
         "clock": game.clock,
         "agents": {
@@ -76,9 +81,7 @@ def _offer(game: RoomGame, agent_pool: AgentPool) -> Json:
     }
 
 
-def _shared(
-    live: LiveTable, store: Store, free_money: FreeMoney, sitting_out: dict[int, str]
-) -> Json:
+def _shared(live: LiveTable, store: Store, purses: Purses, sitting_out: dict[int, str]) -> Json:
     table = live.table
     now = time.monotonic()
     clock_ends = live.clock_ends()
@@ -89,9 +92,12 @@ def _shared(
             _seat(live, seat, sitting_out.get(seat), store) for seat in range(len(table.seats))
         ],
         "observers": len({client.player for client in live.clients} - set(table.people)),
-        "bet": table.bet(free_money),
-        "bet_limit": None if table.running else table.bet_limit(free_money),
-        "last_game": live.last_game,
+        "bet": table.bet(purses),
+        "bet_limit": None if table.running else table.bet_limit(purses),
+        "last_game": table.last_game,
+        "scores": [
+            {"name": each.name, "games": each.games, "points": each.points} for each in table.scores
+        ],
         "pause": max(live.turn_starts - now, 0),
         "clock": None if clock_ends is None else max(clock_ends - now, 0),
     }
@@ -108,6 +114,8 @@ def _seat(live: LiveTable, seat: int, sits_out: str | None, store: Store) -> Jso
         "name": occupant.name,
         "agent": occupant.agent,
         "money": None if player is None else store.account(player).money,
+        "points": sum(each.points for each in live.table.scores if each.is_of(occupant)),
+        "accepted": None if player is None else live.table.accepted_by(player),
         "away": player is not None and not live.is_here(player),
         "gone": player in live.table.gone,
         "dealt_in": dealt_in,

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from ipaddress import ip_address
+from itertools import product
 from pathlib import Path
 from typing import Any
 from urllib.parse import SplitResult, urlsplit
@@ -157,8 +158,8 @@ def _listen(host: str, port: int) -> socket.socket:
 def _warm_up() -> None:
     """An engine builds its tables on first use, which would hold up the room's first deal."""
     for game in GAMES.values():
-        for mode in game.modes.values():
-            engine = game.deal(mode, mode.seats, None)
+        for mode, preset in product(game.modes.values(), (None, *game.presets)):
+            engine = game.deal(mode, mode.seats, None, preset)
             engine.advance([game.timeout_move(engine.view())])
 
 
@@ -167,15 +168,15 @@ def _app(room: Room) -> Starlette:
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
         for live in room.tables.values():
             room.start(TableRunner(room, live).run())
-        for game in GAMES.values():
-            for agent in room.agent_pool.offers(game):
-                room.start(room.check_agent(game, agent))
+            for occupant in live.table.seats:
+                if occupant and occupant.agent:
+                    room.start(room.check_agent(live.table.game, occupant.agent))
         yield
         await room.close()
 
     routes = [
         WebSocketRoute("/socket", partial(serve_socket, room)),
-        *Archive(room.store).routes(),
+        *Archive(room).routes(),
         Mount("/", _PageFiles(directory=Path(__file__).with_name("static"), html=True)),
     ]
     return Starlette(routes=routes, lifespan=lifespan, exception_handlers={StoreError: unreadable})

@@ -4,7 +4,7 @@ import hashlib
 import json
 import secrets
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -16,29 +16,35 @@ from cardhall.room.deal import Deal, Occupant
 from cardhall.room.games import find_game
 from cardhall.room.games.room_game import Json
 from cardhall.room.settings import STARTING_MONEY
-from cardhall.room.table import CardTable
+from cardhall.room.table import CardTable, Score
 from cardhall.support.errors import InputError, brief, one_of
 from cardhall.support.files import user_path
 
 FILE = "room.sqlite"
-VERSION = 1
 # The bank hands out starting money and stands behind the agents, so all money always sums to 0.
 BANK = 0
 
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE players (
-    id INTEGER PRIMARY KEY,
-    token_hash TEXT UNIQUE,
-    name TEXT NOT NULL,
-    money INTEGER NOT NULL CHECK (money >= 0 OR id = {BANK})
-);
-CREATE TABLE tables (id INTEGER PRIMARY KEY AUTOINCREMENT, state TEXT NOT NULL);
-CREATE TABLE games (id INTEGER PRIMARY KEY, summary TEXT NOT NULL, deal TEXT NOT NULL);
-INSERT INTO players VALUES ({BANK}, NULL, 'bank', 0);
-PRAGMA user_version = {VERSION};
-COMMIT;
-"""
+# What makes each version of the schema from the one before.
+_MIGRATIONS = [
+    f"""
+    CREATE TABLE players (
+        id INTEGER PRIMARY KEY,
+        token_hash TEXT UNIQUE,
+        name TEXT NOT NULL,
+        money INTEGER NOT NULL CHECK (money >= 0 OR id = {BANK})
+    );
+    CREATE TABLE tables (id INTEGER PRIMARY KEY AUTOINCREMENT, state TEXT NOT NULL);
+    CREATE TABLE games (id INTEGER PRIMARY KEY, summary TEXT NOT NULL, deal TEXT NOT NULL);
+    INSERT INTO players VALUES ({BANK}, NULL, 'bank', 0);
+    """,
+    """
+    CREATE TABLE reviews (game INTEGER PRIMARY KEY, review TEXT NOT NULL);
+    CREATE TABLE missed_games (
+        player INTEGER, game INTEGER, notice TEXT NOT NULL, PRIMARY KEY (player, game)
+    );
+    """,
+]
+VERSION = len(_MIGRATIONS)
 
 
 class StoreError(InputError):
@@ -62,12 +68,15 @@ class Store:
             # Two rooms on one file would each settle the same games.
             self._db.execute("PRAGMA locking_mode = EXCLUSIVE")
             # Nothing is written until the file has proved sound.
-            is_new = self._check_version() == 0
-            self.saved_tables = [] if is_new else self._check_and_read_tables()
+            version = self._check_version()
+            self.saved_tables = self._check_and_read_tables() if version else []
             with self._writing():
                 # A commit then outlives the process without waiting for the disk.
                 self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
-                self._db.executescript(_SCHEMA if is_new else "BEGIN IMMEDIATE; COMMIT")
+                steps = "".join(_MIGRATIONS[version:])
+                self._db.executescript(
+                    f"BEGIN IMMEDIATE; {steps} PRAGMA user_version = {VERSION}; COMMIT"
+                )
             on_failure.pop_all()
 
     @contextmanager
@@ -129,18 +138,41 @@ class Store:
         with self._writing():
             self._db.execute("DELETE FROM tables WHERE id = ?", (number,))
 
-    def settle(self, table: CardTable, deal: Deal) -> CardTable:
-        """Pay for a game that has just ended, archive it and save its table: all, or none."""
+    def settle(self, table: CardTable, deal: Deal, away: Collection[int]) -> CardTable:
+        """Pay for a game that has just ended, archive it and save its table: all, or none.
+
+        The players in `away` do not see it end, so a notice is kept for them.
+        """
         deal = replace(deal, number=self._next_id("games"))
         table = table.moved(deal)
         row = deal.number, json.dumps(_summary(table, deal)), json.dumps(_write_deal(deal))
         with self._writing():
-            for occupant, payoff in zip(deal.occupants, deal.result["payoffs"], strict=True):
-                if deal.game.money_per_bet and occupant.player is not None:
-                    self._pay(occupant.player, payoff)
+            for seat, occupant in enumerate(deal.occupants):
+                if table.for_money and occupant.player is not None:
+                    self._pay(occupant.player, deal.result["payoffs"][seat])
+                if occupant.player in away:
+                    missed = occupant.player, deal.number, _missed_game(table, deal, seat)
+                    self._db.execute("INSERT INTO missed_games VALUES (?, ?, ?)", missed)
             self._db.execute("INSERT INTO games VALUES (?, ?, ?)", row)
             self._write(table)
         return table
+
+    def take_missed_games(self, player: int) -> list[tuple[int, str]]:
+        """The number and the notice of each game that ended while a player was away."""
+        missed = self._rows("SELECT game, notice FROM missed_games WHERE player = ?", player)
+        if missed:
+            with self._writing():
+                self._db.execute("DELETE FROM missed_games WHERE player = ?", (player,))
+        return missed
+
+    def review(self, game: int) -> Json | None:
+        rows = self._rows("SELECT review FROM reviews WHERE game = ?", game)
+        with self.reading():
+            return dict(json.loads(rows[0][0])) if rows else None
+
+    def save_review(self, game: int, review: Json) -> None:
+        with self._writing():
+            self._db.execute("INSERT INTO reviews VALUES (?, ?)", (game, json.dumps(review)))
 
     def summaries(self, before: int, count: int) -> list[Json]:
         """Summaries of finished games, the latest first."""
@@ -214,13 +246,24 @@ def _summary(table: CardTable, deal: Deal) -> Json:
         "number": deal.number,
         "game": deal.game.name,
         "mode": table.mode,
+        "preset": table.preset,
+        "retry": deal.retry,
         "ended": datetime.now(UTC).isoformat(timespec="seconds"),
         "names": [each.name for each in deal.occupants],
         "winner": deal.result["winner"],
     }
 
 
+def _missed_game(table: CardTable, deal: Deal, seat: int) -> str:
+    payoff = deal.result["payoffs"][seat]
+    outcome = "you won" if payoff > 0 else "you lost" if payoff < 0 else "you came out even"
+    if payoff and table.game.money_per_bet:
+        outcome += f" ${abs(payoff):,}" if table.for_money else f" {abs(payoff):,} in points"
+    return f"your game at table {table.number} was played out while you were away: {outcome}"
+
+
 # Tables and games as the database holds them. A change below is a new schema version.
+# Keys that are read with `get` came with version 2.
 
 
 def _write_table(table: CardTable) -> Json:
@@ -229,8 +272,14 @@ def _write_table(table: CardTable) -> Json:
         "mode": table.mode,
         "hints": table.hints,
         "seats": [each and vars(each) for each in table.seats],
+        "preset": table.preset,
+        "practice": table.practice,
         "gone": sorted(table.gone),
+        "timed_away": sorted(table.timed_away),
         "bet": table.chosen_bet,
+        "accepted": list(table.accepted.items()),
+        "scores": [vars(each) for each in table.scores],
+        "last_game": table.last_game,
         "deal": table.deal and _write_deal(table.deal),
         "turn": table.turn,
     }
@@ -239,14 +288,21 @@ def _write_table(table: CardTable) -> Json:
 def _read_table(number: int, data: Json) -> CardTable:
     game = find_game(data["game"])
     one_of("a table's mode", data["mode"], game.modes)
+    one_of("a table's preset", data.get("preset"), (None, *game.presets))
     return CardTable(
         number=number,
         game=game,
         mode=data["mode"],
         hints=data["hints"],
         seats=tuple(each and Occupant(**each) for each in data["seats"]),
+        preset=data.get("preset"),
+        practice=data.get("practice", False),
         gone=frozenset(data["gone"]),
+        timed_away=frozenset(data.get("timed_away", ())),
         chosen_bet=data["bet"],
+        accepted=dict(data.get("accepted", ())),
+        scores=tuple(Score(**each) for each in data.get("scores", ())),
+        last_game=data.get("last_game", data["deal"] and data["deal"]["number"]),
         deal=data["deal"] and read_deal(data["deal"]),
         turn=data["turn"],
     )
@@ -261,6 +317,8 @@ def _write_deal(deal: Deal) -> Json:
         "played_for": deal.played_for,
         "hinted": deal.hinted,
         "number": deal.number,
+        "versions": deal.versions,
+        "retry": deal.retry,
     }
 
 
@@ -278,4 +336,6 @@ def read_deal(data: Json, moves: int | None = None) -> Deal:
         opening=record | {"moves": []},
         moves=tuple(record["moves"][:moves]),
         number=data["number"],
+        versions=data.get("versions", {}),
+        retry=data.get("retry"),
     )

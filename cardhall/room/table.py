@@ -5,15 +5,39 @@ A table never changes. Each step gives a new one, so a refusal or a failed save 
 
 import unicodedata
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self, TypeAlias
 
 from cardhall.room.deal import Deal, Occupant
 from cardhall.room.games.room_game import RoomGame
 from cardhall.support.errors import InputError, whole_number
 
-# A player's money, less what they could still lose in running games.
-FreeMoney: TypeAlias = Callable[[int], int]
+
+@dataclass(frozen=True)
+class Purse:
+    money: int
+    at_stake: Mapping[int, int]  # by table: the most that its running game can cost
+
+    @property
+    def free(self) -> int:
+        return self.money - sum(self.at_stake.values())
+
+
+Purses: TypeAlias = Callable[[int], Purse]  # by player
+
+
+@dataclass(frozen=True)
+class Score:
+    """A line of a table's score sheet."""
+
+    name: str
+    player: int | None
+    games: int = 0
+    points: int = 0
+
+    def is_of(self, occupant: Occupant) -> bool:
+        is_person = self.player is not None
+        return self.player == occupant.player and (is_person or self.name == occupant.name)
 
 
 @dataclass(frozen=True)
@@ -23,10 +47,20 @@ class CardTable:
     mode: str
     hints: bool
     seats: tuple[Occupant | None, ...]
+    preset: str | None = None  # of house rules
+    practice: bool = False  # whether it was opened to try a finished game again
     gone: frozenset[int] = frozenset()  # players who have left the running game
+    timed_away: frozenset[int] = frozenset()  # unseated for being away, and not yet back
     chosen_bet: int = 1
+    accepted: Mapping[int, int] = field(default_factory=dict)  # by player; never above chosen_bet
+    scores: tuple[Score, ...] = ()  # under house rules
     deal: Deal | None = None  # the running game, or else the last one
+    last_game: int | None = None  # the number of the last one that was finished here
     turn: int = 0  # counts every deal and move
+
+    @property
+    def for_money(self) -> bool:
+        return self.game.money_per_bet > 0 and self.preset is None and not self.practice
 
     @property
     def running(self) -> Deal | None:
@@ -49,7 +83,7 @@ class CardTable:
     def at_stake(self, player: int) -> int:
         """The most that the running game can cost a player."""
         deal = self.running
-        if deal is None or deal.seat_of(player) is None:
+        if deal is None or not self.for_money or deal.seat_of(player) is None:
             return 0
         return self.game.worst_loss(len(deal.occupants)) * deal.bet
 
@@ -72,6 +106,13 @@ class CardTable:
         seat = self.seat_of(player)
         return self if seat is None else self._seating(seat, None)
 
+    def without_absent(self, player: int) -> Self:
+        return replace(self.without_player(player), timed_away=self.timed_away | {player})
+
+    def with_returned(self, player: int) -> Self:
+        """Someone who was away gets the seat back, as long as their game is running."""
+        return replace(self, gone=self.gone - {player}, timed_away=self.timed_away - {player})
+
     def with_agent(self, seat: int, agent: str, title: str) -> Self:
         return self._seating(self._empty_seat(seat), Occupant(f"{title} {seat + 1}", agent=agent))
 
@@ -83,35 +124,50 @@ class CardTable:
             raise InputError(f"{occupant.name} is in the middle of a game")
         return self._seating(seat, None)
 
-    def bet_limit(self, free_money: FreeMoney) -> int:
+    def bet_limit(self, purses: Purses) -> int:
         first = self.seats[0]
-        if not self.game.money_per_bet or first is None or first.player is None:
+        if not self.for_money or first is None or first.player is None:
             return 1
-        return max(free_money(first.player) // self.game.money_per_bet, 1)
+        return max(purses(first.player).free // self.game.money_per_bet, 1)
 
-    def bet(self, free_money: FreeMoney) -> int:
+    def bet(self, purses: Purses) -> int:
         """Losses lower the limit, and the bet with it."""
-        return (
-            self.running.bet if self.running else min(self.chosen_bet, self.bet_limit(free_money))
-        )
+        return self.running.bet if self.running else min(self.chosen_bet, self.bet_limit(purses))
 
-    def with_bet(self, player: int, bet: int, free_money: FreeMoney) -> Self:
-        if not self.game.money_per_bet:
-            raise InputError(f"{self.game.title} is not played for money")
+    def within_limit(self, purses: Purses) -> Self:
+        """A bet that has fallen stays down, even if the money comes back."""
+        bet = self.bet(purses)
+        return self._at_bet(bet) if bet < self.chosen_bet else self
+
+    def with_bet(self, player: int, bet: int, purses: Purses) -> Self:
+        if not self.for_money:
+            raise InputError("this table does not play for money")
         if self.seat_of(player) != 0:
             raise InputError("only the player in seat 1 sets the bet")
         if self.running:
             raise InputError("the bet cannot change during a game")
-        return replace(self, chosen_bet=whole_number("the bet", bet, 1, self.bet_limit(free_money)))
+        return self._at_bet(whole_number("the bet", bet, 1, self.bet_limit(purses)))
+
+    def accepted_by(self, player: int) -> int:
+        """The highest bet that a player can be dealt in at."""
+        return self.chosen_bet if self.seat_of(player) == 0 else self.accepted.get(player, 1)
+
+    def accepting(self, player: int, bet: int | None) -> Self:
+        """`bet` is the one that the player was shown, by default the table's."""
+        if self.seat_of(player) is None:
+            return self
+        shown = self.chosen_bet if bet is None else min(bet, self.chosen_bet)
+        accepted = max(shown, self.accepted_by(player))
+        return replace(self, accepted={**self.accepted, player: accepted})
 
     def sitting_out(
-        self, free_money: FreeMoney, away: Mapping[int, int], failed: Collection[str]
+        self, purses: Purses, away: Collection[int], failed: Collection[str]
     ) -> dict[int, str]:
         """The seats that the next deal leaves out, each with the reason.
 
-        `away` has the bet at which each absent player left. `failed` agents cannot be loaded.
+        `away` has the players who are not at the table, and `failed` the agents that cannot load.
         """
-        bet = self.bet(free_money)
+        bet = self.bet(purses)
         staying = {i: o for i, o in enumerate(self.seats) if o and o.player not in self.gone}
         reasons, means = {}, []
         for seat, occupant in staying.items():
@@ -119,18 +175,24 @@ class CardTable:
                 reasons[seat] = "failed to load"
             elif (player := occupant.player) is None:
                 continue
-            elif player in away and bet > self._agreed_bet(player, away):
-                reasons[seat] = "away at a raised bet"
-            else:
-                means.append((free_money(player) + self.at_stake(player), seat))
+            elif player in away:
+                reasons[seat] = "away"
+            elif self.accepted_by(player) < bet:
+                reasons[seat] = f"has not accepted a bet of {bet:,}"
+            elif self.for_money:
+                means.append((purses(player).free + self.at_stake(player), seat, player))
         # The poorest sit out first, since a smaller table has a smaller worst loss.
-        for money, seat in sorted(means):
+        for money, seat, player in sorted(means):
             players = len(staying) - len(reasons)
             if players > 1 and money < (needed := self.game.worst_loss(players) * bet):
-                reasons[seat] = f"needs ${needed:,} to cover the worst loss"
+                reasons[seat] = f"needs ${needed:,} to cover the worst loss" + "".join(
+                    f", and has ${stake:,} at stake at table {number}"
+                    for number, stake in purses(player).at_stake.items()
+                    if number != self.number
+                )
         return reasons
 
-    def dealt(self, free_money: FreeMoney, sitting_out: dict[int, str]) -> Self:
+    def dealt(self, purses: Purses, sitting_out: dict[int, str]) -> Self:
         if self.running:
             raise InputError("a game is running")
         seated = {seat: each for seat, each in enumerate(self.seats) if each}
@@ -138,13 +200,12 @@ class CardTable:
         if len(by_seat) < 2:
             out = (f"; {seated[seat].name} sits out: {why}" for seat, why in sitting_out.items())
             raise InputError(f"a deal needs two players{''.join(out)}")
-        bet = self.bet(free_money)
+        bet = self.bet(purses)
         occupants = tuple(by_seat.values())
         winner = self._last_winner()
         leader = occupants.index(winner) if winner in occupants else None
-        engine = self.game.deal(self.game.modes[self.mode], len(occupants), leader)
-        deal = Deal.of(self.game, engine, by_seat, bet)
-        return replace(self, deal=deal, chosen_bet=bet, turn=self.turn + 1)
+        engine = self.game.deal(self.game.modes[self.mode], len(occupants), leader, self.preset)
+        return self._at_bet(bet).moved(Deal.of(self.game, engine, by_seat, bet))
 
     def turn_of(self, player: int) -> Deal:
         """The running game, provided that it waits for `player`."""
@@ -166,12 +227,23 @@ class CardTable:
             return table
         for player in self.gone:
             table = table.without_player(player)
-        return replace(table, gone=frozenset())
+        scores = self._scores_after(deal) if self.preset else ()
+        return replace(table, gone=frozenset(), scores=scores, last_game=deal.number)
 
-    def _agreed_bet(self, player: int, away: Mapping[int, int]) -> int:
-        """Only a bet that they have played at, since a lost connection shows late."""
-        deal = self.deal
-        return min(deal.bet, away[player]) if deal and deal.seat_of(player) is not None else 1
+    def _scores_after(self, deal: Deal) -> tuple[Score, ...]:
+        scores = list(self.scores)
+        for occupant, payoff in zip(deal.occupants, deal.result["payoffs"], strict=True):
+            if not any(each.is_of(occupant) for each in scores):
+                scores.append(Score(occupant.name, occupant.player))
+            line, old = next((i, each) for i, each in enumerate(scores) if each.is_of(occupant))
+            scores[line] = Score(occupant.name, old.player, old.games + 1, old.points + payoff)
+        return tuple(scores)
+
+    def _at_bet(self, bet: int) -> Self:
+        """Whoever accepted more is asked again, should the bet go back up."""
+        seated = (player for player in self.accepted if self.seat_of(player) is not None)
+        accepted = {player: min(self.accepted[player], bet) for player in seated}
+        return replace(self, chosen_bet=bet, accepted=accepted)
 
     def _last_winner(self) -> Occupant | None:
         if self.deal is None or self.deal.result["winner"] is None:
@@ -200,7 +272,7 @@ class CardTable:
             occupant = replace(occupant, name=distinct_name(occupant.name, others))
         seats = (*self.seats[:seat], occupant, *self.seats[seat + 1 :])
         # The bet was the choice of whoever had seat 1.
-        return replace(self, seats=seats, chosen_bet=self.chosen_bet if seat else 1)
+        return replace(self, seats=seats)._at_bet(self.chosen_bet if seat else 1)
 
 
 def distinct_name(name: str, others: Collection[str]) -> str:

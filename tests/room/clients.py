@@ -7,6 +7,8 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 from websockets.sync.client import connect
 
+from tests.room import deals
+
 PATIENCE = 120  # seconds; only a failing test waits this long
 
 
@@ -30,9 +32,10 @@ def fetch(request):
 
 def eventually(condition):
     deadline = time.monotonic() + PATIENCE
-    while not condition():
+    while not (result := condition()):
         assert time.monotonic() < deadline
         time.sleep(0.02)
+    return result
 
 
 class Client:
@@ -103,6 +106,28 @@ def seated(game, *clients, **options):
         client.ask("go", table=number)
         client.ask("sit")
     return number
+
+
+def come_back(room, clients, table):
+    clients = [room.visit(token=each.token) for each in clients]
+    for client in clients:
+        client.ask("go", table=table)
+    return clients
+
+
+def raise_bet(clients, bet):
+    """The first client sets it, and the others accept."""
+    clients[0].ask("bet", bet=bet)
+    for client in clients[1:]:
+        client.ask("accept", bet=bet)
+
+
+def sweep(stack_deck, winner, loser, bet):
+    """A game in which the loser pays 26 bets."""
+    raise_bet([winner, loser], bet)
+    stack_deck(deals.SWEEP)
+    winner.ask("deal")
+    play([winner, loser], deals.SWEEP["moves"])
 
 
 def mover(*clients):

@@ -22,3 +22,12 @@ DUEL = {
     "dealer": [[6, 5, 3, 2, 1, 9, 8, 4, 7], [7, 2, 1, 3, 6, 8, 5, 4, 9]],
     "moves": [],
 }
+# Seat 1 is left with all its cards, and pays 256 points for each.
+TAIWAN = {
+    "format": 2,
+    "game": "big2",
+    "preset": "taiwan",
+    "hands": ["3C 4C 5D 5C 5H 6C 7C 8D 9D 9C 9H 9S TS", "TD JD QD KD KH AD AC AH AS 2D 2C 2H 2S"],
+    "leader": 0,
+    "moves": ["3C 4C 5C 6C 7C", "pass", "5D 5H", "pass", "8D", "pass", "9D 9C 9H 9S TS"],
+}

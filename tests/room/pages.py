@@ -2,8 +2,8 @@
 
 from playwright.sync_api import expect
 
-DESKTOP = {"viewport": {"width": 1280, "height": 800}}
-PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
+DESKTOP = {"viewport": {"width": 1280, "height": 800}, "reduced_motion": "reduce"}
+PHONE = DESKTOP | {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
 
 
 def button(page, name):
@@ -40,6 +40,25 @@ def sit_first(page, client, game, **options):
     button(page, "Sit").click()
     expect(button(page, "Stand up")).to_be_visible()
     return number
+
+
+def own_client(room, page):
+    """A scripted client of the page's player, for the moves that a test is not about."""
+    return room.visit(token=page.evaluate("localStorage.token").split()[0])
+
+
+def port_of(room):
+    return int(room.url.rpartition(":")[2])
+
+
+def pick(page, move):
+    for card in move.split():
+        page.locator(f".hand [data-card='{card}']").click(position={"x": 10, "y": 20})
+
+
+def stop_time(page):
+    page.clock.install(time=0)
+    page.clock.pause_at(60_000)
 
 
 def settled(page):

@@ -5,20 +5,13 @@ import pytest
 from cardhall.envs.records import restore
 from cardhall.room.games import GAMES
 from tests.room import deals
-from tests.room.clients import play, refused, seated
-
-
-def sweep(stack_deck, winner, loser, bet):
-    winner.ask("bet", bet=bet)
-    stack_deck(deals.SWEEP)
-    winner.ask("deal")
-    play([winner, loser], deals.SWEEP["moves"])
+from tests.room.clients import come_back, play, raise_bet, refused, seated, sweep
 
 
 def test_a_settlement_pays_the_payoffs_times_the_bet(room, stack_deck):
     players = room.visitors(4)
     seated("big2", *players)
-    players[0].ask("bet", bet=3)
+    raise_bet(players, 3)
     stack_deck(deals.ASSISTED)
     players[0].ask("deal")
     play(players, deals.ASSISTED["moves"])
@@ -28,7 +21,7 @@ def test_a_settlement_pays_the_payoffs_times_the_bet(room, stack_deck):
 def test_the_debts_show_the_doubling_and_whom_the_assistant_pays_for():
     result = GAMES["big2"].result(restore(deals.ASSISTED), 2)
     assert result["assistant"] == 1
-    assert [tuple(debt.values()) for debt in result["debts"]] == [
+    assert [tuple(debt.values())[:6] for debt in result["debts"]] == [
         # debtor, payee, cards, doubled, amount, payer
         (0, 2, 3, False, 6, 1),
         (1, 2, 10, True, 40, 1),
@@ -77,7 +70,7 @@ def test_the_bet_leaves_with_whoever_set_it(room):
 def test_a_loss_lowers_the_bet_to_the_new_limit(room, stack_deck):
     north, south = room.visitors(2)
     seated("big2", north, south)
-    north.ask("bet", bet=12)
+    raise_bet([north, south], 12)
     stack_deck(deals.SWEEP | {"hands": deals.SWEEP["hands"][::-1], "leader": 1})
     north.ask("deal")
     play([north, south], deals.SWEEP["moves"])
@@ -89,39 +82,73 @@ def test_who_cannot_cover_the_worst_loss_sits_the_deal_out(room, stack_deck):
     east.ask("go", table=seated("big2", north, south))
     sweep(stack_deck, north, south, 12)
     east.ask("sit")
-    north.ask("bet", bet=14)  # the worst loss of three is 728, and South has 688
+    raise_bet([north, south, east], 14)  # the worst loss of three is 728, and South has 688
     assert north.ask("deal")["deal"]["places"] == [0, 2]
 
 
-def test_who_is_away_is_dealt_in_at_the_bet_they_played_and_no_higher(room, stack_deck):
-    north, south = room.visitors(2)
-    seated("big2", north, south)
-    sweep(stack_deck, north, south, 3)
-    south.socket.close()
-    north.until(lambda table: table["seats"][1]["away"])
-    north.ask("bet", bet=4)
-    with refused("Player 2 sits out: away at a raised bet"):
+def test_nobody_is_dealt_in_above_the_bet_that_they_accepted(serve):
+    room = serve()
+    north, south, east = room.visitors(3)
+    number = seated("big2", north, south)
+    raise_bet([north, south], 3)
+    north.ask("bet", bet=12)
+    east.ask("go", table=number)
+    east.ask("sit", bet=3)  # its screen is out of date
+    east.ask("accept", bet=11)
+    with refused("raised to 12"):
+        south.ask("deal", bet=3)
+    room.stop()
+    room = serve()
+    north, south, east = come_back(room, [north, south, east], number)
+    assert [seat["accepted"] for seat in north.look()["seats"][:3]] == [12, 3, 11]
+    with refused("Player 2 sits out: has not accepted a bet of 12; Player 3 sits out"):
         north.ask("deal")
-    north.ask("bet", bet=3)
-    assert north.ask("deal")["deal"]["places"] == [0, 1]
+    east.ask("accept", bet=12)
+    assert north.ask("deal")["deal"]["places"] == [0, 2]
 
 
-def test_who_left_at_a_lowered_bet_sits_out_when_it_is_raised_again(room, stack_deck):
+@pytest.mark.parametrize("change", ["lowered", "stood up", "accepted ahead"])
+def test_an_earlier_acceptance_does_not_cover_a_later_raise(room, change):
     north, south = room.visitors(2)
     seated("big2", north, south)
-    sweep(stack_deck, north, south, 3)
-    north.ask("bet", bet=1)
+    if change == "accepted ahead":
+        south.ask("accept", bet=12)
+    else:
+        raise_bet([north, south], 12)
+    if change == "lowered":
+        north.ask("bet", bet=1)
+    if change == "stood up":
+        south.ask("stand")
+        south.ask("sit", bet=1)
+    north.ask("bet", bet=12)
+    with refused("has not accepted"):
+        north.ask("deal")
+
+
+def test_who_is_away_is_not_dealt_in(room, stack_deck):
+    north, south = room.visitors(2)
+    seated("big2", north, south)
+    sweep(stack_deck, north, south, 1)
     south.socket.close()
     north.until(lambda table: table["seats"][1]["away"])
-    north.ask("bet", bet=3)
-    with refused("Player 2 sits out: away at a raised bet"):
+    with refused("Player 2 sits out: away"):
         north.ask("deal")
+
+
+def test_a_bet_that_a_stake_elsewhere_lowered_stays_down(room, stack_deck):
+    north, south = room.visitors(2)
+    other_tab = room.visit(token=north.token)
+    seated("big2", other_tab)
+    other_tab.ask("bet", bet=12)
+    seated("big2", north, south)
+    sweep(stack_deck, north, south, 12)
+    assert (other_tab.money, other_tab.screen["bet"]) == (1312, 8)
 
 
 def test_money_at_stake_at_one_table_cannot_be_bet_at_another(room):
     north, south = room.visitors(2)
     seated("big2", north, south)
-    north.ask("bet", bet=12)
+    raise_bet([north, south], 12)
     north.ask("deal")
     seated("big2", north)
     assert north.screen["bet_limit"] == (1000 - 26 * 12) // 78

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import sys
 
 import pytest
 
@@ -13,7 +14,18 @@ from cardhall.room.games.big_small import BigSmall
 from cardhall.room.settings import Settings
 from tests.games import ROOT
 from tests.room import deals
-from tests.room.clients import eventually, fetch, is_over, play_alone, play_out, refused, seated
+from tests.room.clients import (
+    come_back,
+    eventually,
+    fetch,
+    is_over,
+    own_turn,
+    play_alone,
+    play_out,
+    refused,
+    seated,
+    simple_move,
+)
 
 AGENTS = """
 import os, pathlib, time
@@ -206,6 +218,78 @@ def test_an_agent_that_no_longer_loads_sits_out_until_it_does(serve, tmp_path, c
     (tmp_path / "flaky.py").write_text("def agent(turn): ...")
     north.ask("agent", seat=2, agent="flaky.py:agent")
     north.until(lambda table: table["seats"][1]["dealt_in"])
+
+
+VERSIONED = """
+import pathlib, helper
+STAKE = int(pathlib.Path(__file__).with_name("stake.txt").read_text())
+
+def agent(turn):
+    bet = f"{helper.SIDE} {STAKE}"
+    return bet if bet in turn.legal else turn.legal[-1]
+"""
+
+
+def test_a_changed_agent_finishes_its_games_as_it_was_and_starts_new_ones_as_it_is(
+    serve, tmp_path, stack_deck
+):
+    def start_game(room):
+        client = room.visit("North")
+        seated("big-small", client)
+        client.ask("agent", seat=1, agent="mine.py:agent")
+        stack_deck(deals.DUEL)
+        client.ask("deal")
+        return client
+
+    def next_bet(client):
+        if client.look()["deal"]["public"]["card_is_down"]:
+            client.move("big 0")
+        client.move(simple_move(client.screen))
+        deal = client.until(own_turn)["deal"]
+        return "{side} {stake}".format(**deal["public"]["history"][-1])
+
+    for name, text in {"mine.py": VERSIONED, "helper.py": "SIDE = 'big'", "stake.txt": "1"}.items():
+        (tmp_path / name).write_text(text)
+    room = serve(agents=[f"{tmp_path / 'mine.py'}:agent"])
+    first = start_game(room)
+    assert next_bet(first) == "big 1"
+    (tmp_path / "stake.txt").write_text("2")
+    second = start_game(room)
+    assert next_bet(second) == "big 2"
+    (tmp_path / "helper.py").write_text("SIDE = 'small'")
+    third = start_game(room)
+    assert [next_bet(each) for each in (third, second, first)] == ["small 2", "big 2", "big 1"]
+
+    room.stop()
+    room = serve(agents=[f"{tmp_path / 'mine.py'}:agent"])
+    first, third = (come_back(room, [each], each.screen["number"])[0] for each in (first, third))
+    assert [next_bet(each) for each in (third, first)] == ["small 2", "small 0"]
+    assert first.screen["seats"][1]["missed_moves"][0] == "changed on disk"
+
+
+PROGRAM = """
+import json, sys
+for line in sys.stdin:
+    print("{reply}" or json.loads(line)["legal"][-1], flush=True)
+"""
+
+
+def test_a_program_plays_as_it_is_on_disk_and_its_fallbacks_moves_are_marked(
+    serve, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))  # for its log
+    bot = tmp_path / "bot.py"
+    bot.write_text(PROGRAM.format(reply=""))
+    room = serve(agents=[f"run:{sys.executable} {bot} --key=secret"])
+    north = room.visit("North")
+    agents_playing(north, "big-small", "bot.py")
+    north.until(is_over)
+    assert played_for(room) == []
+    assert "secret" not in json.dumps(north.heard)
+    bot.write_text(PROGRAM.format(reply="hello"))
+    north.ask("deal")
+    assert north.until(is_over)["seats"][0]["missed_moves"][0] == "gave no legal move"
+    assert played_for(room, 2)[:2] == [0, 1]
 
 
 def test_an_agent_that_loads_for_no_game_is_refused_at_the_start(serve, tmp_path):

@@ -7,7 +7,7 @@ from urllib.error import HTTPError
 import pytest
 
 from tests.room import deals
-from tests.room.clients import fetch, mover, play, play_out, seated
+from tests.room.clients import fetch, mover, play, play_out, refused, seated
 
 CARD = re.compile(r"\b[2-9TJQKA][DCHS]\b")
 
@@ -82,9 +82,11 @@ def test_a_running_game_is_not_in_the_archive(room):
     seated("big2", north, south)
     north.ask("deal")
     assert (fetch(f"{room.url}/games"), fetch(f"{room.url}/games.jsonl")) == ("[]", "")
-    for path in ("games/1", "games/1.jsonl"):
+    for path in ("games/1", "games/1.jsonl", "games/1/review"):
         with pytest.raises(HTTPError, match="404"):
             fetch(f"{room.url}/{path}")
+    with refused("no finished game 1"):
+        north.ask("retry", game=1, moves=0, seat=0)
 
 
 def test_a_token_is_sent_to_its_owner_alone_and_never_stored(room, tmp_path):

@@ -19,6 +19,7 @@ from cardhall.room.store import Store
 from tests.room import deals
 from tests.room.clients import (
     Client,
+    come_back,
     eventually,
     fetch,
     open_socket,
@@ -70,13 +71,6 @@ def doomed_room(folder, prelude="", agents=()):
 def query(folder, sql):
     with closing(sqlite3.connect(folder / "room.sqlite")) as db, db:
         return db.execute(sql).fetchall()
-
-
-def come_back(room, clients, table):
-    clients = [room.visit(token=each.token) for each in clients]
-    for client in clients:
-        client.ask("go", table=table)
-    return clients
 
 
 def test_after_kill_9_in_a_settlement_the_game_resumes_and_is_paid_once(serve, tmp_path):
@@ -220,9 +214,9 @@ def test_the_archive_pages_backwards_and_refuses_what_is_no_number(room, stack_d
             fetch(f"{room.url}/{path}")
 
 
-def write_sample(folder, damage=""):
+def write_sample(folder, damage="", sample=SAMPLE):
     with closing(sqlite3.connect(folder / "room.sqlite")) as db:
-        db.executescript(SAMPLE.read_text() + damage)
+        db.executescript(sample.read_text() + damage)
 
 
 def test_a_database_of_schema_1_still_opens(serve, tmp_path):
@@ -238,9 +232,33 @@ def test_a_database_of_schema_1_still_opens(serve, tmp_path):
     assert players[0].ask("go", table=2)["deal"]["private"][0] == {"face_down": 7}
 
 
+def test_the_last_database_of_schema_1_is_migrated_whole(serve, tmp_path):
+    write_sample(tmp_path, sample=SAMPLE.with_name("schema-1-later.sql"))
+    everything = ["SELECT * FROM players", "SELECT * FROM games", "SELECT * FROM tables"]
+    before = [query(tmp_path, sql) for sql in everything]
+    Store(tmp_path).close()
+    assert [query(tmp_path, sql) for sql in everything] == before
+    assert query(tmp_path, "PRAGMA user_version") == [(2,)]
+
+    room = serve(data=tmp_path, pace=3600)
+    north, south, east = (room.visit(token=token) for token in ("north", "south", "east"))
+    assert [each.money for each in (north, south, east)] == [1078, 922, 1000]
+    assert [game["mode"] for game in json.loads(fetch(f"{room.url}/games"))] == ["quick", "4 seats"]
+    assert north.ask("go", table=2)["deal"]["private"][0] == {"face_down": 7}
+    table = east.ask("go", table=3)
+    assert (table["bet"], table["seats"][2]["agent"]) == (5, "lowest")
+    assert east.ask("deal")["deal"]["bet"] == 5
+    north.ask("go", table=1)
+    assert south.ask("go", table=1)["seats"][1]["gone"]
+    south.ask("sit")
+    play([north, south], deals.SWEEP["moves"][2:])
+    assert [each.money for each in (north, south)] == [1156, 844]
+    assert north.ask("retry", game=2, moves=1, seat=1)["mode"] == "quick"
+
+
 @pytest.mark.parametrize(
     ("sql", "reason"),
-    [("PRAGMA user_version = 2", "schema 2, newer than 1"), ("CREATE TABLE t (a)", "some other")],
+    [("PRAGMA user_version = 3", "schema 3, newer than 2"), ("CREATE TABLE t (a)", "some other")],
 )
 def test_a_newer_or_foreign_database_is_refused_and_left_alone(tmp_path, sql, reason):
     query(tmp_path, sql)

@@ -15,7 +15,19 @@ class BigSmall(RoomGame):
     modes = {"full": Mode(2), "quick": Mode(2, {"rounds": QUICK_ROUNDS})}  # noqa: RUF012
     clock = 30
 
-    def deal(self, mode: Mode, players: int, last_winner: int | None) -> big_small.Engine:
+    def rules(self, preset: str | None) -> list[str]:
+        return [
+            "Each player has the cards 0 to 10, and a dealer deck of 1 to 9.",
+            "The Contester puts a card face down, and gains the difference if it is above the "
+            "dealer's.",
+            "The Bettor calls BIG (above the dealer's) or SMALL, and wins or loses a stake. Equal "
+            "cards return it.",
+            "The roles swap each round. Most chips wins, and 0 chips loses at once.",
+        ]
+
+    def deal(
+        self, mode: Mode, players: int, last_winner: int | None, preset: str | None
+    ) -> big_small.Engine:
         return big_small.Engine(**mode.switches)
 
     def public(self, engine: big_small.Engine) -> Json:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from cardhall.envs import Game
+from cardhall.envs import Game, View
 
 Json: TypeAlias = dict[str, Any]
 
@@ -24,6 +24,7 @@ class RoomGame(ABC):
     definition: Game
     title: str
     modes: dict[str, Mode]  # the default first
+    presets: tuple[str, ...] = ()  # of house rules
     clock: float | None = None  # seconds for a person's decision
 
     @property
@@ -39,9 +40,24 @@ class RoomGame(ABC):
         """The money that each unit of the bet calls for: the worst loss at a full table."""
         return self.worst_loss(max(mode.seats for mode in self.modes.values()))
 
+    def mode_of(self, engine: Any) -> str:
+        rules = engine.rules
+        return next(
+            name
+            for name, mode in reversed(self.modes.items())
+            if mode.seats == rules.players and mode.switches.items() <= vars(rules).items()
+        )
+
     @abstractmethod
-    def deal(self, mode: Mode, players: int, last_winner: int | None) -> Any:
+    def rules(self, preset: str | None) -> list[str]:
+        """In a few short lines, for people."""
+
+    @abstractmethod
+    def deal(self, mode: Mode, players: int, last_winner: int | None, preset: str | None) -> Any:
         """An engine with a secret shuffle."""
+
+    def read_move(self, view: View, text: str) -> int:
+        return view.parse_move(text)
 
     @abstractmethod
     def public(self, engine: Any) -> Json:

@@ -1,31 +1,35 @@
-// Chooses the screen from the address: #/table/3, #/game/7, or else the lobby.
+// Chooses the screen from the address: #/table/3, #/game/7, #/game/7/12, or else the lobby.
 
 import { guardClick } from "./clicks.js";
-import { h, patch } from "./dom.js";
+import { closeDialog, dialog } from "./dialog.js";
+import { h, render } from "./dom.js";
 import { followHistory } from "./history.js";
 import { lobbyScreen } from "./lobby.js";
+import { noticeArea, putNoticesAway } from "./notices.js";
 import { button, named, number } from "./parts.js";
 import { loadReview, reviewKey, reviewScreen, reviewToolbar } from "./review.js";
 import { ask, connect } from "./socket.js";
 import { onChange, state, update } from "./state.js";
-import { clockWarning, tableKey, tableScreen, tableToolbar } from "./table.js";
+import { tableKey, tableScreen, tableToolbar } from "./table.js";
 
 const TICK_MS = 200;
+const ADDRESS = /^#\/(table|game)\/(\d{1,15})(?:\/(\d{1,5}))?$/;
 
 let shownPlace = null;
 
 function changePlace() {
-  update({ review: null, picked: [], stake: 0, typedBet: null, lastResult: null });
+  update({ review: null, typedBet: null, agentChoice: null, dialog: null });
   follow();
 }
 
 /** Also after a reconnection, which keeps whatever the visitor had chosen. */
 async function follow() {
   const address = location.hash;
-  const [, place, id] = address.match(/^#\/(table|game)\/(\d{1,15})$/) ?? [];
+  const [, place, id, frame = 0] = address.match(ADDRESS) ?? [];
   if (!state.online) return;
   const arrived = await ask("go", { table: place === "table" ? Number(id) : null });
-  const found = arrived && (place !== "game" || state.review || (await loadReview(id)));
+  const found =
+    arrived && (place !== "game" || state.review || (await loadReview(id, Number(frame))));
   if (!found && state.online && place && location.hash === address) location.replace("#/");
 }
 
@@ -73,46 +77,50 @@ function header() {
     h("a.brand", { href: "#/" }, h("img", { src: "icon.svg", alt: "" }), h("span", "cardhall")),
     (table || review) && h("a.button", { href: "#/" }, "Lobby"),
     review ? reviewToolbar() : table ? tableToolbar() : h("span.spacer"),
-    you.broke && button(".primary", "Start afresh", () => ask("afresh")),
+    you.broke && !table && !review && button(".primary", "Start afresh", () => ask("afresh")),
     h("button.you", rename, named(you.name)),
-    h("span.money", { title: "Your money" }, number(you.money)),
+    h("span.money", { title: "Your money", is: { idle: !table?.for_money } }, number(you.money)),
   );
 }
 
-function screen() {
-  if (state.naming) return nameScreen();
-  if (!state.you) return h("main.entrance", h("p", "Connecting…"));
-  const main = state.review ? reviewScreen : state.table ? tableScreen : lobbyScreen;
-  return [header(), main()];
+/** The lobby is not shown on the way to a table or a game, or it would lose its place. */
+function currentScreen() {
+  if (state.naming) return nameScreen;
+  if (state.you && state.review) return reviewScreen;
+  if (state.you && state.table) return tableScreen;
+  return state.you && !ADDRESS.test(location.hash) ? lobbyScreen : waitingScreen;
+}
+
+function waitingScreen() {
+  return h("main.entrance", h("p", state.you ? "Loading…" : "Connecting…"));
 }
 
 function draw() {
-  const offline = state.you && !state.online && "Connection lost. Trying again…";
-  const lines = [offline || (state.table && clockWarning()), state.notice];
-  const notices = lines.map((line) => line && h("p", line));
-  patch(document.getElementById("app"), [
-    screen(),
-    h(".notices", { key: "notices", role: "alert" }, notices),
-  ]);
-  scrollToNewPlace();
+  const screen = currentScreen();
+  const inside = state.you && !state.naming;
+  render(document.getElementById("app"), [inside && header(), noticeArea(), screen(), dialog()]);
+  scrollToNewPlace(screen);
 }
 
 /** A new deal counts as one, since the button for it may be far down a long settlement. */
-function scrollToNewPlace() {
-  const { review, table } = state;
-  const place = [review?.steps[0].number, table?.number, table?.running].join();
-  if (place !== shownPlace) scrollTo(0, 0);
+function scrollToNewPlace(screen) {
+  const { review, table, history } = state;
+  const listed = screen === lobbyScreen && history.length > 0;
+  const place = [screen.name, listed, review?.number, table?.number, table?.running].join();
+  if (place === shownPlace) return;
   shownPlace = place;
+  if (screen === tableScreen) sessionStorage.removeItem("lobby scroll");
+  if (listed) scrollTo(0, Number(sessionStorage.getItem("lobby scroll") ?? scrollY));
+  else scrollTo(0, 0);
 }
 
-/** The second half of a double click leaves what the first had to say. */
-function clearNotice({ detail, repeat, target }) {
-  if (state.notice && !(detail > 1 || repeat || target.matches(".click-cover"))) {
-    update({ notice: null });
-  }
+function keepLobbyScroll() {
+  const listed = currentScreen() === lobbyScreen && state.history.length > 0;
+  if (listed) sessionStorage.setItem("lobby scroll", scrollY);
 }
 
 function onKey(event) {
+  if (state.dialog) return event.key === "Escape" && closeDialog();
   const typing = event.target.matches("input:not([type=checkbox]), select");
   if (typing || state.naming || event.ctrlKey || event.metaKey || event.altKey) return;
   // A key that is held down acts once, unless it steps.
@@ -123,11 +131,14 @@ function onKey(event) {
   action();
 }
 
+history.scrollRestoration = "manual"; // the browser would try before the page has its content
 onChange(draw);
 onChange(followHistory);
 addEventListener("hashchange", changePlace);
 addEventListener("click", guardClick, { capture: true });
-for (const action of ["click", "keydown"]) addEventListener(action, clearNotice, { capture: true });
+addEventListener("click", putNoticesAway, { capture: true });
+addEventListener("keydown", putNoticesAway, { capture: true });
+addEventListener("scroll", keepLobbyScroll);
 addEventListener("keydown", onKey);
 setInterval(() => (state.table?.clock || state.table?.pause) && draw(), TICK_MS);
 

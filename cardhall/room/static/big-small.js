@@ -8,24 +8,23 @@ import {
   named,
   number,
   pickable,
+  selectsOnFocus,
   toggle,
 } from "./parts.js";
 import { move } from "./socket.js";
-import { prefer, state, update } from "./state.js";
+import { notify, prefer, state, update } from "./state.js";
 
 const CARDS = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10];
 const DEALER_CARDS = CARDS.slice(1, -1);
 
 export const blurb =
   "A duel: hide a card, or bet on whether it beats the dealer's. Most chips wins.";
-export const help = [
-  "The Contester puts a card face down, and gains the difference if it is above the dealer's.",
-  "The Bettor calls BIG or SMALL, and wins or loses a stake. Equal cards return it.",
-  "The roles swap each round. Most chips wins, and 0 chips loses at once.",
-];
+export const keyHelp = "← → and Space pick a card, Enter puts it down, H asks for a hint.";
+export const loss = { unit: "points (a win is 1, a loss −1)", decimals: 2, small: 0.05 };
+export const standing = { title: "Chips", of: (deal) => deal.public.chips };
 export const cover = () =>
   fan(".spread", [cardBack(1), cardBack(2), cardBack(3), face(5, ".dealer")]);
-export const describe = (text) => text.toUpperCase();
+export const describe = (text) => (/^\d/.test(text) ? `Card ${text}` : text.toUpperCase());
 
 const tracking = () => Boolean(state.review) || state.tracker === "on";
 
@@ -38,10 +37,11 @@ export function score(deal, seat) {
   return h("span.score.chips", { title: counted(chips, "chip") }, number(chips));
 }
 
-export function holding({ deal, me }, seat) {
+export function holding({ deal, me, better }, seat) {
   const { unshown, contester, card_is_down } = deal.public;
   if (tracking() || seat === me) {
-    const card = (each) => face(each, unshown[seat].includes(each) ? "" : ".spent");
+    const look = (each) => (seat === deal.mover && String(each) === better ? ".better" : "");
+    const card = (each) => face(each, unshown[seat].includes(each) ? look(each) : ".spent");
     return [fan(".tracker", CARDS.map(card)), dealerDeck(deal, seat)];
   }
   const held = unshown[seat].length - (card_is_down && contester === seat);
@@ -114,43 +114,58 @@ function contesterActions(now, hint) {
   );
 }
 
+/** A stake that is not allowed stays as it was typed. It is never rounded to one that is. */
+function call(side) {
+  const field = document.querySelector(".stake [type=number]");
+  if (field.validity.valid) move(`${side} ${field.valueAsNumber || 0}`);
+  else notify(`The stake must be a whole number from 0 to ${number(Number(field.max))}`);
+}
+
 function bettorActions({ deal, me, myTurn }, hint) {
-  const chips = deal.public.chips[me];
-  const stake = Math.min(state.stake, chips);
-  const oninput = ({ target }) => {
-    const allowed = Math.min(Math.max(Math.round(target.valueAsNumber) || 0, 0), chips);
-    update({ stake: allowed });
-    if (target.value !== "" && target.value !== String(allowed)) target.value = allowed;
+  const limits = { min: 0, max: deal.public.chips[me] };
+  const oninput = ({ target }) => update({ stake: target.value, side: null });
+  const field = { type: "number", ...limits, value: state.stake, placeholder: 0, oninput };
+  const slider = { type: "range", ...limits, value: state.stake || 0, "aria-label": "Stake slider" };
+  const slide = ({ target }) => setStake(target.valueAsNumber);
+  const sideButton = (side) => {
+    const props = { disabled: !myTurn, is: { hinted: side === state.side } };
+    return button(`.wide.call.${side}`, describe(side), () => call(side), props);
   };
-  const onchange = ({ target }) => (target.value = stake);
-  const field = { min: 0, max: chips, value: stake, oninput };
-  const call = (side, label) =>
-    button(`.wide.call.${side}`, label, () => move(`${side} ${stake}`), { disabled: !myTurn });
   return [
     h(
       ".row.stake",
-      h("label", "Stake", h("input", { type: "number", ...field, onchange })),
-      h("input", { type: "range", "aria-label": "Stake slider", ...field }),
-      button("", "All in", () => update({ stake: chips })),
+      h("label", "Stake", h("input", { ...field, ...selectsOnFocus })),
+      h("input", { ...slider, oninput: slide }),
+      button("", "All in", () => setStake(limits.max)),
     ),
-    h(".row.actions", hint, call("small", "SMALL"), call("big", "BIG")),
+    h(".row.actions", hint, sideButton("small"), sideButton("big")),
   ];
 }
 
+/** The field is empty at 0, so that no digit can join on to a 0 that nobody typed. */
+function setStake(stake, side = null) {
+  update({ stake: stake ? String(stake) : "", side });
+}
+
+export const decisionsMade = (deal) => deal.public.history.length;
+
 export function keys(now) {
-  return { enter: () => putDown(now) };
+  return { enter: () => (state.side ? call(state.side) : putDown(now)) };
 }
 
-export function prepare(text) {
-  const [card, stake] = text.split(" ").map(Number);
-  update(stake === undefined ? { picked: [card] } : { stake });
+export function takeHint(text) {
+  const [first, stake] = text.split(" ");
+  if (stake === undefined) update({ picked: [Number(first)] });
+  else setStake(Number(stake), first);
 }
 
-export function result(deal) {
-  const { chips, history } = deal.public;
-  const total = (name, seat) => h("li", named(name), h("b", counted(chips[seat], "chip")));
-  return [h("ul.totals", deal.names.map(total)), reveal(deal, history.at(-1))];
+export function totals(deal) {
+  const total = (name, seat) =>
+    h("li", named(name), h("b", counted(deal.public.chips[seat], "chip")));
+  return h("ul.totals", deal.names.map(total));
 }
+
+export const result = (deal) => reveal(deal, deal.public.history.at(-1));
 
 export function log(deal) {
   const entry = (round, at) =>

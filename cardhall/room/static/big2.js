@@ -1,3 +1,4 @@
+import { keepsFocus } from "./clicks.js";
 import { h } from "./dom.js";
 import {
   amount,
@@ -14,41 +15,52 @@ import { move } from "./socket.js";
 import { prefer, state, update } from "./state.js";
 
 const RANKS = "3456789TJQKA2";
-const SUITS = "DCHS";
 const SUIT_NAMES = { D: "diamonds", C: "clubs", H: "hearts", S: "spades" };
 // The selector keeps phones from drawing the suits as emoji.
 const PIPS = { D: "♦\ufe0e", C: "♣\ufe0e", H: "♥\ufe0e", S: "♠\ufe0e" };
 
-const height = ([rank, suit]) => 4 * RANKS.indexOf(rank) + SUITS.indexOf(suit);
-const byRank = (a, b) => height(a) - height(b);
-const bySuit = (a, b) => SUITS.indexOf(a[1]) - SUITS.indexOf(b[1]) || byRank(a, b);
+const rankOf = (card) => RANKS.indexOf(card[0]);
 const rankText = (card) => card[0].replace("T", "10");
 const isRed = (card) => "DH".includes(card[1]);
 
-function face(card) {
+/** The suits climb as the table's rules say. */
+function sorted(cards, { suits }, order = "rank") {
+  const byRank = (a, b) => rankOf(a) - rankOf(b);
+  const bySuit = (a, b) => suits.indexOf(a[1]) - suits.indexOf(b[1]);
+  const [first, second] = order === "rank" ? [byRank, bySuit] : [bySuit, byRank];
+  return cards.toSorted((a, b) => first(a, b) || second(a, b));
+}
+
+function face(card, better = false) {
+  const is = { red: isRed(card), better };
   const label = `${rankText(card)} of ${SUIT_NAMES[card[1]]}`;
   return h(
     "span.card",
-    { key: card, is: { red: isRed(card) }, role: "img", "aria-label": label, "data-card": card },
+    { key: card, is, role: "img", "aria-label": label, "data-card": card },
     h("span.corner", h("span", rankText(card)), h("span", PIPS[card[1]])),
     h("span.pip", PIPS[card[1]]),
   );
 }
 
+const faces = (cards, better = []) => cards.map((card) => face(card, better.includes(card)));
+
 export const blurb = "Be first out of cards, with singles, pairs and poker hands. Losers pay.";
-export const help = [
-  "Ranks climb from 3 to A and then 2. Suits climb ♦ ♣ ♥ ♠.",
-  "Beat the table with a higher set of the same size (1, 2, 3 or 5 cards), or pass.",
-  "Fives climb: straight, flush, full house, quadro, straight flush.",
-  "Keys: ← → and Space pick, Enter plays, P passes, S sorts, H asks for a hint.",
-];
-export const cover = () => fan(".spread", ["2D", "2C", "2H", "2S"].map(face));
+export const keyHelp = "← → and Space pick, Enter plays, P passes, S sorts, H asks for a hint.";
+export const loss = { unit: "points at a bet of 1", decimals: 1, small: 1 };
+export const standing = { title: "Cards left", of: (deal) => deal.public.cards_left };
+export const cover = () => fan(".spread", faces(["2D", "2C", "2H", "2S"]));
 
 export function describe(text) {
-  if (text === "pass") return "pass";
+  if (text === "pass") return "Pass";
   const chip = (card) =>
     h("span.chip", { is: { red: isRed(card) } }, rankText(card), PIPS[card[1]]);
   return text.split(" ").map(chip);
+}
+
+/** A sentence of the room's, with its cards drawn as they are on the screen. */
+export function withCards(text) {
+  const parts = text.split(/\b([2-9TJQKA][DCHS](?: [2-9TJQKA][DCHS])*)\b/);
+  return parts.map((part, at) => (at % 2 ? describe(part) : part));
 }
 
 export function score(deal, seat) {
@@ -60,18 +72,18 @@ export function score(deal, seat) {
   ];
 }
 
-export function holding({ deal }, seat) {
+export function holding({ deal, better }, seat) {
   const known = deal.private[seat]?.hand ?? deal.result?.hands[seat];
-  if (known) return fan(".shown", known.map(face));
+  if (known) return fan(".shown", faces(sorted(known, deal.public), better?.split(" ")));
   const backs = Array.from({ length: deal.public.cards_left[seat] }, (_, at) => cardBack(at));
   return fan(".hidden", backs);
 }
 
 export function centre({ deal, myTurn }) {
   const { table, kind, owner } = deal.public;
-  const leader = myTurn ? "Your lead: play any set" : [named(deal.names[owner]), " leads"];
+  const leader = myTurn ? "Your lead" : [named(deal.names[owner]), " leads"];
   return [
-    table.length ? fan(".pile", table.map(face)) : fan(".pile", h("span.card.slot")),
+    table.length ? fan(".pile", faces(sorted(table, deal.public))) : fan(".pile", h("span.card.slot")),
     h("p.caption", table.length ? [capital(kind), " from ", named(deal.names[owner])] : leader),
   ];
 }
@@ -94,11 +106,11 @@ export function controls(now, hint) {
   const stuck = legal.join() === "pass";
   const card = (each) => pickable(face(each), state.picked.includes(each), () => pick(each));
   const pass = { disabled: !legal.includes("pass"), is: { primary: stuck }, title: "P" };
-  const sorting = { key: "sort", title: "S", "aria-label": `Sort by ${otherOrder()}` };
+  const sorting = { key: "sort", title: "S", "aria-label": `Sort by ${otherOrder()}`, ...keepsFocus };
   // A set that is not legal can still be tried, since the refusal explains why not.
   const play = { disabled: !now.myTurn || !chosen, is: { primary: legal.includes(chosen) } };
   return [
-    fan(".hand", hand.toSorted(state.order === "rank" ? byRank : bySuit).map(card)),
+    fan(".hand", sorted(hand, now.deal.public, state.order).map(card)),
     h(
       ".row.actions",
       button("", ["Sort", h("span.detail", ` by ${otherOrder()}`)], sort, sorting),
@@ -109,17 +121,23 @@ export function controls(now, hint) {
   ];
 }
 
+export function decisionsMade(deal, me) {
+  return deal.public.history.filter(([seat]) => seat === me).length;
+}
+
 export function keys(now) {
   return {
     enter: () => now.myTurn && selection(now) && move(selection(now)),
-    escape: () => prepare("pass"),
+    escape: () => update({ picked: [] }),
     p: () => now.myTurn && move("pass"),
     s: sort,
   };
 }
 
-export function prepare(text) {
-  update({ picked: text === "pass" ? [] : text.split(" ") });
+/** A pass has no cards to pick, so its button passes. */
+export function takeHint(text) {
+  if (text === "pass") move(text);
+  else update({ picked: text.split(" ") });
 }
 
 export function log(deal) {
@@ -133,17 +151,20 @@ export function log(deal) {
   return deal.public.history.map(entry);
 }
 
-export function result(deal) {
-  const { assistant, debts, payoffs } = deal.result;
+export function totals(deal) {
   const total = (name, seat) =>
     h(
       "li",
       named(name),
-      amount(payoffs[seat]),
+      amount(deal.result.payoffs[seat]),
       h("small", counted(deal.public.cards_left[seat], "card")),
     );
+  return h("ul.totals", deal.names.map(total));
+}
+
+export function result(deal) {
+  const { assistant, debts } = deal.result;
   return [
-    h("ul.totals", deal.names.map(total)),
     assistant !== null && assistantNote(deal.names[assistant]),
     h(
       "table.debts",
@@ -163,12 +184,12 @@ function assistantNote(name) {
   );
 }
 
-function debtRow({ names, bet }, { debtor, payer, payee, cards, doubled, amount }) {
+function debtRow({ names }, { debtor, payer, payee, cards, why_doubled, amount }) {
   const waived = payer === null;
   const reason = [
-    `${counted(cards, "card")} × ${number(bet)}`,
-    doubled && h("em", " × 2 for 10 or more"),
+    `${counted(cards, "card")} × ${number(amount / cards)}`,
     waived ? ", not paid to the assistant" : payer !== debtor && [", for ", named(names[debtor])],
+    why_doubled && h("em", " · ", withCards(why_doubled)),
   ];
   return h(
     "tr",

@@ -1,7 +1,7 @@
 // A control acts once, however it is clicked.
 
 const DOUBLE_CLICK_MS = 500;
-const CONTROLS = "button, a, summary, .toggle";
+const CONTROLS = "button, a, summary, .toggle, .notices p";
 
 let previous = null; // the control that was clicked last
 
@@ -22,6 +22,9 @@ export function guardClick(event) {
     setTimeout(() => control.contains(document.activeElement) && document.activeElement.blur());
   }
 }
+
+/** For the buttons around a hand, which leave the focus on its card. */
+export const keepsFocus = { onmousedown: (event) => event.preventDefault() };
 
 /** Not every browser counts taps, and the second may hit a control that replaced the first. */
 function coverSpot({ clientX, clientY }) {

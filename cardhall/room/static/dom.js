@@ -2,6 +2,8 @@
 // drags and animations alive. Strings only ever become text nodes, so no name can be markup.
 
 const PROPERTIES = new Set(["value", "checked", "disabled"]);
+const SVG = "http://www.w3.org/2000/svg";
+const SVG_TAGS = new Set(["svg", "line", "polyline"]);
 const described = new WeakMap();
 
 /** An element, as in h("button.primary", { onclick }, "Deal"). Empty children are dropped. */
@@ -14,7 +16,16 @@ export function h(selector, ...rest) {
   return { tag: tag || "div", key, props, children: rest };
 }
 
-export function patch(parent, children) {
+/** Moving an element, as sorting a hand does, takes the focus from it. So that is given back. */
+export function render(root, children) {
+  const focused = document.activeElement;
+  patch(root, children);
+  if (focused?.isConnected && focused !== document.activeElement) {
+    focused.focus({ preventScroll: true });
+  }
+}
+
+function patch(parent, children) {
   const wanted = children.flat(Infinity).flatMap((child, place) => {
     if (child === null || child === undefined || child === false || child === "") return [];
     const node = child.tag ? child : { tag: "#text", text: String(child) };
@@ -27,10 +38,15 @@ export function patch(parent, children) {
     else node.remove();
   }
   wanted.forEach((each, place) => {
-    const node = kept.get(each.id) ?? (each.props ? document.createElement(each.tag) : new Text());
+    const node = kept.get(each.id) ?? create(each);
     refresh(node, each);
     if (parent.childNodes[place] !== node) parent.insertBefore(node, parent.childNodes[place]);
   });
+}
+
+function create({ tag, props }) {
+  if (!props) return new Text();
+  return SVG_TAGS.has(tag) ? document.createElementNS(SVG, tag) : document.createElement(tag);
 }
 
 function refresh(node, wanted) {

@@ -36,14 +36,8 @@ export function headline(deal) {
   return h("h2", winner === null ? "A draw" : [named(deal.names[winner]), " wins"]);
 }
 
-export function logPanel(game, deal, rules) {
+export function logPanel(game, deal) {
   const entries = deal && game.log(deal);
-  const help = h(
-    "details",
-    { key: "help" },
-    h("summary", "How to play"),
-    rules.map((text) => h("p", text)),
-  );
   const list = entries?.length > 0 && h("ol", entries.toReversed());
-  return h("aside.panel.log", h("h2", "Moves"), list || h("p.empty", "None yet."), help);
+  return h("section.panel.log", h("h2", "Moves"), list || h("p.empty", "None yet."));
 }

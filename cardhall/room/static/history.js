@@ -1,7 +1,7 @@
 // The lobby's list of finished games.
 
 import { h } from "./dom.js";
-import { button, named } from "./parts.js";
+import { button, named, presetTitle } from "./parts.js";
 import { notify, state, update } from "./state.js";
 
 const WHEN = { dateStyle: "medium", timeStyle: "short" };
@@ -16,18 +16,26 @@ export async function fetchJson(path, onFailure = notify) {
   try {
     const response = await fetch(path, { signal: AbortSignal.timeout(TIMEOUT_MS) });
     if (response.ok) return await response.json();
-    onFailure((await response.text()) || response.statusText || "The room does not answer");
+    onFailure(await reasonOf(response));
   } catch {
     onFailure("The room does not answer");
   }
   return null;
 }
 
+/** The room's own errors are one plain line. Anything else is a proxy's page. */
+async function reasonOf(response) {
+  const text = await response.text();
+  const isPlain = response.headers.get("Content-Type")?.startsWith("text/plain");
+  if (isPlain && /^[^<\n]{1,200}$/.test(text)) return text;
+  return `The room does not answer (error ${response.status})`;
+}
+
 export async function followHistory() {
   const played = state.lobby?.games_played ?? 0;
   if (fetching || played === gamesKnown) return;
   fetching = true;
-  const latest = await fetchJson("games", () => update({ historyFailed: true }));
+  const latest = await latestGames();
   if (!latest) await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
   fetching = false;
   if (!latest) return followHistory();
@@ -39,10 +47,24 @@ export async function followHistory() {
   update({ history: [...latest, ...older], historyFailed: false });
 }
 
+/** After a reload, as far back as the list went before. */
+async function latestGames() {
+  const onFailure = () => update({ historyFailed: true });
+  const oldest = state.history.length ? null : sessionStorage.getItem("oldest game");
+  let games = await fetchJson("games", onFailure);
+  while (oldest && games?.at(-1)?.number > Number(oldest)) {
+    const older = await fetchJson(`games?before=${games.at(-1).number}`, onFailure);
+    games = older && [...games, ...older];
+  }
+  return games;
+}
+
 async function showOlder() {
   const shown = state.history;
   const older = await fetchJson(`games?before=${shown.at(-1).number}`);
-  if (older) update({ history: [...shown, ...older] });
+  if (!older) return;
+  sessionStorage.setItem("oldest game", older.at(-1).number);
+  update({ history: [...shown, ...older] });
 }
 
 export function historyPanel() {
@@ -64,13 +86,14 @@ function gameRow(game) {
   const ended = new Date(game.ended).toLocaleString(undefined, WHEN);
   // The names say how many played, which may be fewer than the table had seats for.
   const mode = !game.mode.endsWith("seats") && game.mode;
+  const retry = game.retry && `game ${game.retry.game} again`;
   return h(
     "li",
     { key: game.number },
     h(
       ".what",
       h("b", `Game ${game.number} · ${state.games[game.game].title}`),
-      h("small", [mode, ended].filter(Boolean).join(" · ")),
+      h("small", [mode, game.preset && presetTitle(game.preset), retry, ended].filter(Boolean).join(" · ")),
     ),
     h(".who", game.names.map(player), game.winner === null && h("b.draw", "Draw")),
     h("a.button", { href: `#/game/${game.number}` }, "Review"),

@@ -1,8 +1,9 @@
 import { h } from "./dom.js";
 import { GAMES } from "./games.js";
 import { historyPanel } from "./history.js";
-import { button, capital, named, toggle } from "./parts.js";
-import { ask } from "./socket.js";
+import { button, capital, named, presetTitle, toggle } from "./parts.js";
+import { afterRules, rulesButton } from "./rules.js";
+import { openTable } from "./socket.js";
 import { state, update } from "./state.js";
 
 export function lobbyScreen() {
@@ -16,12 +17,13 @@ export function lobbyScreen() {
 }
 
 function offer(game) {
-  const { title, modes } = state.games[game];
-  const options = { mode: modes[0], hints: true, ...state.opening[game] };
+  const { title, modes, presets } = state.games[game];
+  const options = { game, mode: modes[0], preset: null, hints: true, ...state.opening[game] };
   const choose = (change) =>
     update({ opening: { ...state.opening, [game]: { ...options, ...change } } });
   const modeButton = (mode) =>
     button("", capital(mode), () => choose({ mode }), { "aria-pressed": mode === options.mode });
+  const play = () => afterRules(game, () => openTable("open", { ...options, champions: true }));
   return h(
     "section.offer",
     { "aria-label": title },
@@ -31,16 +33,25 @@ function offer(game) {
       h(".choices", modes.map(modeButton)),
       toggle("Hints", options.hints, (hints) => choose({ hints })),
     ),
+    h(".row", presetMenu(Object.keys(presets), options.preset, choose), rulesButton(options)),
     h(
       ".row",
-      button(".primary", "Play the champions", () => open({ game, ...options, champions: true })),
-      button("", "Open a table", () => open({ game, ...options })),
+      button(".primary", "Play the champions", play),
+      button("", "Open a table", () => openTable("open", options)),
     ),
   );
 }
 
-async function open(options) {
-  if (await ask("open", options)) location.hash = `#/table/${state.table.number}`;
+function presetMenu(presets, chosen, choose) {
+  if (presets.length === 0) return h("small", "Played for chips, not for money.");
+  const onchange = ({ target }) => choose({ preset: target.value || null });
+  const menu = h(
+    "select",
+    { "aria-label": "House rules", value: chosen ?? "", onchange },
+    h("option", { value: "" }, "Default rules"),
+    presets.map((value) => h("option", { value }, `${presetTitle(value)} rules`)),
+  );
+  return [menu, h("small", chosen ? "for points" : "for money")];
 }
 
 function tablesPanel(tables) {
@@ -56,7 +67,13 @@ function tableRow(table) {
   const yours = state.lobby.yours.includes(table.number);
   const seat = (occupant) =>
     h("span.tag", { is: { free: !occupant, agent: occupant?.agent } }, named(occupant?.name ?? "free"));
-  const details = [table.mode, table.running ? "playing" : "waiting", table.hints && "hints"];
+  const details = [
+    table.mode,
+    table.preset && presetTitle(table.preset),
+    table.practice && "practice",
+    table.running ? "playing" : "waiting",
+    table.hints && "hints",
+  ];
   return h(
     "li",
     { key: table.number, ondblclick: () => (location.hash = href) },

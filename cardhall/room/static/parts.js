@@ -3,15 +3,19 @@
 import { h } from "./dom.js";
 
 export const number = (value) => value.toLocaleString("en");
-const signed = (value) => (value > 0 ? "+" : value < 0 ? "−" : "") + number(Math.abs(value));
+export const signed = (value) => (value > 0 ? "+" : value < 0 ? "−" : "") + number(Math.abs(value));
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 export const duration = (seconds) =>
   seconds >= 60 && seconds % 60 === 0 ? counted(seconds / 60, "minute") : counted(seconds, "second");
 export const capital = (text) => text[0].toUpperCase() + text.slice(1);
+export const presetTitle = (preset) => preset.split("-").map(capital).join(" ");
 
 export function button(selector, label, onclick, props = {}) {
   return h(`button${selector}`, { type: "button", key: label, onclick, ...props }, label);
 }
+
+/** Typing then replaces a field's number, and does not join on to it. */
+export const selectsOnFocus = { onfocus: ({ target }) => target.select() };
 
 export function toggle(label, checked, onchange) {
   const props = { type: "checkbox", role: "switch", checked };

@@ -2,6 +2,11 @@
 
 import { capital } from "./parts.js";
 
+const MOST_NOTICES = 3;
+
+/** The move that is being put together: cards, or the stake field's text and a hinted side. */
+export const NOTHING_CHOSEN = { picked: [], stake: "", side: null };
+
 export const state = {
   online: false,
   naming: false,
@@ -13,14 +18,20 @@ export const state = {
   received: 0, // when `table` came, which its clock counts from
   history: [],
   historyFailed: false,
-  review: null,
-  step: 0,
+  review: null, // the finished game that is being stepped through
+  coach: null, // what the coach makes of it
+  coachFailure: null,
+  chartsLoss: true, // or else the standing
+  frame: 0, // the place in it
+  viewpoint: 0, // the seat that it is seen from
   opening: {}, // by game: the options for a new table
-  picked: [], // cards
-  stake: 0,
+  ...NOTHING_CHOSEN,
   typedBet: null, // the bet field's text, until the room has accepted it
-  lastResult: null, // the table's previous game, while it is shown
-  notice: null,
+  seenBet: 1, // the table's bet, once it has been on the screen long enough to be read
+  agentChoice: null, // { seat, agent } that keys have stepped to, and not yet seated
+  dialog: null, // { title, content, next } of the sheet that lies over the screen
+  notices: [],
+  warnedAt: null, // the turn at which the clock's warning was put away
   // Kept between visits.
   order: localStorage.getItem("order") ?? "rank",
   tracker: localStorage.getItem("tracker") ?? "on",
@@ -42,9 +53,11 @@ export function prefer(name, value) {
   update({ [name]: value });
 }
 
-/** It stays until the visitor's next click or key. */
-export function notify(text) {
-  update({ notice: capital(text) });
+/** It stays until the visitor's next click or key. `game` is a finished one that it is about. */
+export function notify(words, game) {
+  const text = capital(words);
+  const others = state.notices.filter((each) => each.text !== text);
+  update({ notices: [...others, { text, game }].slice(-MOST_NOTICES) });
 }
 
 /** What remains of a time span that the table's last message gave. */

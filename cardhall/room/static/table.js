@@ -1,22 +1,27 @@
 // A live table: its seats, the game on it, and what the visitor can do there.
 
-import { betweenGames, lastResultButton, lastResultSheet } from "./between-games.js";
+import { betweenGames, lastResultButton, scoreSheet } from "./between-games.js";
+import { keepsFocus } from "./clicks.js";
 import { h } from "./dom.js";
 import { felt, logPanel, plate } from "./felt.js";
 import { GAMES } from "./games.js";
-import { button, counted, duration, number } from "./parts.js";
+import { button, counted, number, presetTitle, signed } from "./parts.js";
+import { afterRules, rulesButton, rulesPanel } from "./rules.js";
 import { ask } from "./socket.js";
 import { secondsLeft, state, update } from "./state.js";
 
 const HURRY_SECONDS = 10;
 const LONG_HURRY_SECONDS = 30; // in a game whose clock runs only while others wait
 
+let choosingByKey = false; // in a menu of agents
+
 /** The game as the visitor has it. `me` counts among those dealt in. */
-function situation({ deal, seats, seat, running, pause }) {
+function situation({ deal, seats, seat, running, pause, hint }) {
   const me = deal?.private.findIndex(Boolean) ?? -1;
   const playing = running && me >= 0 && !seats[seat].gone;
   const myTurn = playing && deal.mover === me;
-  return { deal, me, playing, myTurn, revealing: secondsLeft(pause) > 0 };
+  // A hint is about the next round, so it cuts a reveal short.
+  return { deal, me, playing, myTurn, revealing: secondsLeft(pause) > 0 && hint === null };
 }
 
 export function tableScreen() {
@@ -28,27 +33,13 @@ export function tableScreen() {
     "main.table",
     { key: "table", "data-turn": table.turn },
     felt(table.game, seats, table.seat ?? 0, table.running ? game.centre(now) : betweenGames(table)),
-    logPanel(game, table.deal, [...game.help, ...timeRules(state.games[table.game].clock)]),
-    lastResultSheet(),
+    h("aside", scoreSheet(table), logPanel(game, table.deal), table.preset && rulesPanel(table)),
   );
-}
-
-function timeRules(clock) {
-  const { patience, grace } = state.waits;
-  return [
-    clock
-      ? `You have ${duration(clock)} for a move. When the clock runs out, the room moves for you.`
-      : `While another person is seated, a clock gives you ${duration(patience)} for a move. ` +
-        "When it runs out, an agent plays for you until you take your seat back.",
-    `If you stand up in a game, or are away for ${duration(grace)}, an agent plays for you. ` +
-      "The result is still yours.",
-  ];
 }
 
 export function tableKey(event) {
   const game = GAMES[state.table.game];
   const now = situation(state.table);
-  if (state.lastResult && event.key === "Escape") return () => update({ lastResult: null });
   const onOtherControl = event.target.matches("a, summary, button:not(.card)");
   if (!now.playing || (event.key === "Enter" && onOtherControl)) return null;
   const keys = {
@@ -68,11 +59,13 @@ function focusCard(step) {
 
 export function tableToolbar() {
   const { table } = state;
-  const { title, for_money } = state.games[table.game];
+  const { title } = state.games[table.game];
   const facts = [
     `Table ${table.number}`,
     table.mode,
-    for_money && `bet ${number(table.bet)} a card`,
+    table.preset && presetTitle(table.preset),
+    table.practice && "practice",
+    table.for_money && `bet ${number(table.bet)} a card`,
     table.observers > 0 && counted(table.observers, "observer"),
   ];
   return h(
@@ -80,34 +73,61 @@ export function tableToolbar() {
     h(".what", h("h1", title), h("small", facts.filter(Boolean).join(" · "))),
     GAMES[table.game].switches?.(),
     lastResultButton(table),
+    rulesButton(table),
     seatButton(table),
   );
 }
 
+/** Sitting down accepts the bet that the visitor has seen. */
+function sit(seat) {
+  const bet = state.seenBet;
+  afterRules(state.table.game, () => ask("sit", { seat, bet }));
+}
+
 function seatButton({ seat, seats }) {
   if (seat === null)
-    return button(".primary", "Sit", () => ask("sit"), { disabled: seats.every(Boolean) });
-  if (seats[seat].gone) return button(".primary", "Take my seat back", () => ask("sit"));
+    return button(".primary", "Sit", () => sit(), { disabled: seats.every(Boolean) });
+  if (seats[seat].gone) return button(".primary", "Take my seat back", () => sit());
   return button("", "Stand up", () => ask("stand"));
 }
 
 function emptySeat(seat) {
-  const { game, may_arrange } = state.table;
-  const option = ([value, agent]) => h("option", { value, title: agent.description }, agent.title);
-  const onchange = ({ target }) => {
-    ask("agent", { seat, agent: target.value });
-    target.value = "";
-  };
-  const agents = h(
-    "select",
-    { "aria-label": `Agent for seat ${seat + 1}`, onchange },
-    h("option", { value: "" }, "Add an agent"),
-    Object.entries(state.games[game].agents).map(option),
-  );
   return [
-    button(".vacant", `Sit in seat ${seat + 1}`, () => ask("sit", { seat })),
-    may_arrange && agents,
+    button(".vacant", `Sit in seat ${seat + 1}`, () => sit(seat)),
+    state.table.may_arrange && agentMenu(seat),
   ];
+}
+
+/** Keys change a menu's value at every step, so their choice waits for Enter or for Add. */
+function agentMenu(seat) {
+  const chosen = state.agentChoice?.seat === seat ? state.agentChoice.agent : "";
+  const add = (agent) => {
+    update({ agentChoice: null });
+    if (agent) ask("agent", { seat, agent });
+  };
+  const onchange = ({ target }) => {
+    const agent = target.value;
+    update({ agentChoice: { seat, agent } });
+    if (!choosingByKey) add(agent);
+  };
+  const onkeydown = (event) => {
+    choosingByKey = true;
+    if (event.key !== "Enter" || !chosen) return;
+    event.preventDefault();
+    add(chosen);
+  };
+  const onpointerdown = () => (choosingByKey = false);
+  const option = ([value, agent]) => h("option", { value, title: agent.description }, agent.title);
+  return h(
+    ".row.agents",
+    h(
+      "select",
+      { "aria-label": `Agent for seat ${seat + 1}`, value: chosen, onchange, onkeydown, onpointerdown },
+      h("option", { value: "" }, "Add an agent"),
+      Object.entries(state.games[state.table.game].agents).map(option),
+    ),
+    chosen && button(".primary", "Add", () => add(chosen)),
+  );
 }
 
 function takenSeat(seat, now) {
@@ -134,10 +154,11 @@ function takenSeat(seat, now) {
   ];
 }
 
-function notes(occupant, { game }) {
+function notes(occupant, { for_money, preset }) {
   const { missed_moves: missed, sits_out } = occupant;
   return [
-    occupant.agent ? "agent" : state.games[game].for_money && `$${number(occupant.money)}`,
+    occupant.agent ? !preset && "agent" : for_money && `$${number(occupant.money)}`,
+    preset && `score ${signed(occupant.points)}`,
     missed.length > 1 ? `${missed.at(-1)} (${missed.length} moves missed)` : missed[0],
     occupant.gone ? "played for" : occupant.away && !sits_out && "away",
     !occupant.dealt_in && (sits_out ? `sits out: ${sits_out}` : "next deal"),
@@ -159,20 +180,20 @@ function clock(table) {
 /** Its words stay the same while the clock counts, so that a screen reader says them once. */
 export function clockWarning() {
   const { table } = state;
-  if (table.clock === null || !situation(table).myTurn || !timeLeft(table).hurry) return null;
-  return "Your time is running out";
+  if (table.clock === null || state.warnedAt === table.turn) return null;
+  return situation(table).myTurn && timeLeft(table).hurry && "Your time is running out";
 }
 
 function hintButton({ myTurn }) {
   const thinking = state.table.hint?.length === 0;
-  const props = { disabled: !myTurn || thinking, title: "Ask the champion (H)" };
+  const props = { disabled: !myTurn || thinking, title: "Ask the champion (H)", ...keepsFocus };
   return state.table.hints && button("", thinking ? "Thinking…" : "Hint", () => ask("hint"), props);
 }
 
 function hints(game, advice) {
   const take = (move, control) => {
     control.blur(); // so that Enter plays it
-    game.prepare(move);
+    game.takeHint(move);
   };
   const hint = ({ move, probability }) =>
     h(

@@ -42,14 +42,16 @@ def visit(browser, room):
     """Opens the room under a name. No page may raise an error, or load anything from elsewhere."""
     errors, requests = [], []
 
-    def visit(name, device=DESKTOP, prepare=lambda page: None):
-        context = contexts.enter_context(browser.new_context(reduced_motion="reduce", **device))
+    def visit(name, device=DESKTOP, prepare=lambda page: None, newcomer=False):
+        context = contexts.enter_context(browser.new_context(**device))
         context.set_default_timeout(PATIENCE * 1000)
         page = context.new_page()
         page.on("pageerror", lambda error: errors.append(error))
         page.on("request", lambda request: requests.append(request.url))
         prepare(page)
         page.goto(room.url)
+        if not newcomer:
+            page.evaluate("localStorage.setItem('read big-small', 'yes')")
         page.get_by_label("Your name").fill(name)
         page.keyboard.press("Enter")
         expect(page.locator("main.lobby")).to_be_visible()

@@ -7,8 +7,19 @@ from playwright.sync_api import expect
 
 from cardhall.room.games import GAMES
 from tests.room import deals
-from tests.room.clients import play, refused, seated
-from tests.room.pages import at_turn, button, go, seat, settled, sit_first
+from tests.room.clients import come_back, play, raise_bet, refused, seated, sweep
+from tests.room.pages import (
+    DESKTOP,
+    at_turn,
+    button,
+    go,
+    own_client,
+    port_of,
+    seat,
+    settled,
+    sit_first,
+    stop_time,
+)
 
 
 @pytest.fixture
@@ -33,7 +44,8 @@ def test_the_clock_starts_when_a_second_person_sits_and_warns(visit, room, stack
     expect(page.get_by_role("alert")).to_have_text("")
     page.clock.fast_forward("59:31")
     expect(page.get_by_role("alert")).to_have_text("Your time is running out")
-    expect(page.locator(".log details")).to_contain_text("a clock gives you 60 minutes for a move")
+    button(page, "Rules").click()
+    expect(page.get_by_role("dialog")).to_contain_text("a clock gives you 60 minutes for a move")
 
 
 def test_a_timeout_is_shown_on_the_table_and_told_to_the_player(
@@ -47,9 +59,16 @@ def test_a_timeout_is_shown_on_the_table_and_told_to_the_player(
     button(page, "Deal").click()
     expect(seat(page, 1)).to_contain_text("timed out")
     expect(page.get_by_role("alert")).to_contain_text("the room moved for you")
+    page.set_viewport_size({"width": 320, "height": 568})
+    banner, header = (page.locator(each).bounding_box() for each in (".notices p", "header"))
+    assert banner["y"] >= header["y"] + header["height"]
+    page.mouse.click(banner["x"] + banner["width"] - 20, banner["y"] + 10)
+    expect(page.get_by_role("alert")).to_have_text("")
+    settled(page)
+    expect(button(page, "Stand up")).to_be_visible()
 
 
-def test_a_refused_bet_stops_the_deal_and_says_why(visit, room):
+def test_a_refused_bet_stops_the_deal_and_a_raise_waits_for_the_others(visit, room):
     page, south = visit("North"), room.visit("South")
     sit_first(page, south, "big2")
     south.ask("sit")
@@ -62,31 +81,95 @@ def test_a_refused_bet_stops_the_deal_and_says_why(visit, room):
         )
         assert not south.look()["running"]
     page.get_by_label("Bet").fill("12")
+    page.get_by_label("Agent for seat 3").select_option("lowest")
     button(page, "Deal").click()
-    assert south.until(lambda table: table["running"])["bet"] == 12
+    expect(page.locator(".dealing")).to_contain_text("Waiting for South to accept the bet")
+    expect(button(page, "Deal")).to_be_disabled()
+    assert not south.look()["running"]
+    button(page, "Deal without them").click()
+    deal = south.until(lambda table: table["running"])["deal"]
+    assert (deal["bet"], deal["places"]) == (12, [0, 2])
+
+
+def test_a_player_is_dealt_in_only_at_a_bet_that_they_saw_and_while_they_are_there(
+    visit, room, stack_deck
+):
+    north, page = room.visit("North"), visit("South", prepare=stop_time)
+    number = seated("big2", north)
+    go(page, f"#/table/{number}")
+    expect(page.locator(".toolbar")).to_contain_text("bet 1 a card")
+    north.ask("bet", bet=3)
+    expect(page.locator(".toolbar")).to_contain_text("bet 3 a card")
+    button(page, "Sit").click()  # too soon to have read it
+    expect(button(page, "Accept 3 a card")).to_be_disabled()
+    with refused("South sits out: has not accepted a bet of 3"):
+        north.ask("deal")
+    page.clock.run_for(1000)
+    button(page, "Accept 3 a card").click()
+    north.until(lambda table: table["seats"][1]["dealt_in"])
+    stack_deck(deals.SWEEP)
+    north.ask("deal")
+    *opening, last = deals.SWEEP["moves"]
+    for turn, move in enumerate(opening, 1):
+        at_turn(page, turn)
+        page.keyboard.press("p") if move == "pass" else north.move(move)
+    at_turn(page, 5)
+    page.get_by_role("link", name="Lobby").click()
+    north.until(lambda table: table["seats"][1]["away"])
+    north.move(last)
+    with refused("South sits out: away"):
+        north.ask("deal")
+    expect(page.get_by_role("alert")).to_contain_text("while you were away: you lost $78")
+    expect(page.locator(".money")).to_have_text("922")
+
+
+def test_a_player_without_money_is_told_where_it_is_and_starts_afresh_at_the_lowest_bet(
+    visit, room, stack_deck
+):
+    page = visit("North", DESKTOP | {"viewport": {"width": 320, "height": 568}})
+    north, elsewhere, south = own_client(room, page), own_client(room, page), room.visit("South")
+    go(page, f"#/table/{seated('big2', north)}")
+    north.ask("bet", bet=12)
+    seated("big2", south, elsewhere)
+    sweep(stack_deck, south, elsewhere, 12)
+    sweep(stack_deck, south, elsewhere, 16)
+    raise_bet([south, elsewhere], 10)
+    stack_deck(deals.SWEEP)
+    south.ask("deal")
+    north.ask("agent", seat=1, agent="lowest")
+    reason = page.locator(".dealing p")
+    expect(reason).to_contain_text(
+        "needs $26 to cover the worst loss, and has $260 at stake at table 2"
+    )
+    play([south, elsewhere], deals.SWEEP["moves"])
+    expect(reason).to_have_text("Your seat sits out: needs $26 to cover the worst loss.")
+    expect(reason).to_be_in_viewport(ratio=1)
+    elsewhere.ask("afresh")  # as in another tab
+    expect(page.locator(".money")).to_have_text("1,000")
+    expect(page.get_by_label("Bet")).to_have_value("1")
+    expect(reason).to_have_count(0)
 
 
 def test_who_sits_out_is_labelled_with_the_reason(visit, room, stack_deck):
     north, south, east, west = room.visitors(4)
     number = seated("big2", north, south)
-    north.ask("bet", bet=12)
-    stack_deck(deals.SWEEP)
-    north.ask("deal")
-    play([north, south], deals.SWEEP["moves"])
+    sweep(stack_deck, north, south, 12)
     for client in (east, west):
         client.ask("go", table=number)
         client.ask("sit")
     west.socket.close()
     north.until(lambda table: table["seats"][3]["away"])
-    north.ask("bet", bet=14)
+    raise_bet([north, south, east], 14)
     assert north.ask("deal")["deal"]["places"] == [0, 2]
     page = visit("Observer")
     go(page, f"#/table/{number}")
     expect(seat(page, 2)).to_contain_text("sits out: needs $728 to cover the worst loss")
-    expect(seat(page, 4)).to_contain_text("sits out: away at a raised bet")
+    expect(seat(page, 4)).to_contain_text("sits out: away")
     expect(page.locator(".felt")).not_to_contain_text("next deal")
     south.ask("stand")
-    room.visit(token=west.token).ask("go", table=number)
+    (west,) = come_back(room, [west], number)
+    expect(seat(page, 4)).to_contain_text("sits out: has not accepted a bet of 14")
+    west.ask("accept", bet=14)
     expect(seat(page, 4)).to_contain_text("next deal")
 
 
@@ -116,7 +199,7 @@ def test_an_agent_that_failed_to_load_is_shown_so_and_sits_out(
     visit, room, serve, stack_deck, tmp_path
 ):
     page = visit("Observer")
-    port = int(room.url.rpartition(":")[2])
+    port = port_of(room)
     room.stop()
     (tmp_path / "mine.py").write_text("def agent(turn): ...")
     first = serve(agents=[f"{tmp_path / 'mine.py'}:agent"], pace=3600)

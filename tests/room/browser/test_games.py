@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 
 from cardhall.envs.records import restore
 from tests.room import deals
-from tests.room.clients import play, seated
-from tests.room.pages import PHONE, at_turn, button, cards, fits
+from tests.room.clients import fetch, play, seated
+from tests.room.pages import PHONE, at_turn, button, cards, fits, go, own_client, pick
 
 MARKUP = "<img src=x onerror=f()>"
 
@@ -34,6 +34,7 @@ def test_two_players_and_an_observer_go_through_a_game_of_big2(visit, stack_deck
     north.keyboard.press("Enter")
     expect(observer.locator(".toolbar")).to_contain_text("bet 3 a card")
     stack_deck(deals.SWEEP)
+    button(south, "Accept 3 a card").tap()
     button(south, "Deal").tap()
 
     at_turn(north, 1)
@@ -42,7 +43,7 @@ def test_two_players_and_an_observer_go_through_a_game_of_big2(visit, stack_deck
     assert " ".join(cards(north, ".hand")) == "3D 5D 6D 7D 8D TD JD QD 4C 9C 2C 2H 2S"
     for key in ("ArrowRight", "Space", "ArrowRight", "Space", "Enter"):
         north.keyboard.press(key)
-    expect(north.get_by_role("alert")).to_contain_text("3D 5D")
+    expect(north.get_by_role("alert")).to_have_text("3♦\ufe0e5♦\ufe0e is no pair")
     for key in ("Space", "Enter"):
         north.keyboard.press(key)
     at_turn(observer, 2)
@@ -55,14 +56,13 @@ def test_two_players_and_an_observer_go_through_a_game_of_big2(visit, stack_deck
     for turn, move in enumerate([*moves, "TD", "pass", "JD", "pass", "QD"], 2):
         page = south if turn % 2 == 0 else north
         at_turn(page, turn)
-        for card in move.removeprefix("pass").split():
-            page.locator(f".hand [data-card='{card}']").click(position={"x": 10, "y": 30})
+        pick(page, move.removeprefix("pass"))
         button(page, "Pass" if move == "pass" else "Play").click()
 
     for page in (north, south, observer):
         expect(page.locator(".sheet h2")).to_have_text("North wins")
         expect(page.locator(".debts tr")).to_have_text(
-            [f"{MARKUP} → North12 cards \xd7 3 \xd7 2 for 10 or more72"]
+            [f"{MARKUP} → North12 cards \xd7 6 · owes 2 bets a card: holds 12 cards72"]
         )
         expect(page.locator(".assistant")).to_contain_text(f"{MARKUP} is the assistant")
         assert page.locator("main img").count() == 0
@@ -116,21 +116,51 @@ def test_one_click_starts_a_game_against_champions_and_a_hint_can_be_played(visi
     expect(page.locator(".log li").last).to_contain_text("North")
 
 
-def test_a_page_gets_its_seat_back_when_the_room_restarts(visit, room, serve, stack_deck):
-    page = visit("North")
-    button(page.get_by_role("region", name="Big2"), "Open a table").click()
+def test_a_game_under_house_rules_is_played_reviewed_and_tried_again(visit, room, stack_deck):
+    page, south = visit("North"), room.visit("South")
+    offer = page.get_by_role("region", name="Big2")
+    offer.get_by_label("House rules").select_option("taiwan")
+    button(offer, "Open a table").click()
     button(page, "Sit").click()
-    page.get_by_label("Agent for seat 3").select_option("lowest")
-    stack_deck(deals.SWEEP)
-    button(page, "Deal").click()
+    page.get_by_text("Taiwan rules").click()
+    expect(page.locator(".rules")).to_contain_text("suits ♣ ♦ ♥ ♠")
+    expect(page.get_by_label("Bet")).to_have_count(0)
+    north = own_client(room, page)
+    for client in (north, south):
+        client.ask("go", table=1)
+    south.ask("sit")
+    stack_deck(deals.TAIWAN)
+    south.ask("deal")
     at_turn(page, 1)
-    room.stop()
-    expect(page.get_by_role("alert")).to_contain_text("Connection lost")
-    serve(port=int(room.url.rpartition(":")[2]))
-    expect(page.get_by_role("alert")).to_have_text("")
-    page.locator(".hand [data-card='2S']").click()
+    assert cards(page, ".hand")[2:5] == ["5C", "5D", "5H"]
+    pick(page, "5C 5D 5H")
     button(page, "Play").click()
-    at_turn(page, 3)
+    expect(page.get_by_role("alert")).to_contain_text("this table's rules have no such triple")
+    expect(page.get_by_role("alert").locator(".chip")).to_have_count(3)
+    play([north, south], deals.TAIWAN["moves"])
+    expect(page.locator(".debts em")).to_contain_text("holds four of a rank")
+    expect(page.locator(".scores tr")).to_have_text(["North1 game+3,328", "South1 game\u22123,328"])
+    expect(page.locator(".money")).to_have_text("1,000")
+
+    go(page, page.get_by_role("link", name="Review with the coach").get_attribute("href"))
+    page.locator(".losses button", has_text="South").click()
+    decisions = json.loads(fetch(f"{room.url}/games/1/review"))["decisions"]
+    own = [each for each in decisions if each["seat"] == 1]
+    worst = max(own, key=lambda each: each["lost"])
+    expect(page.locator(".losses b").last).to_have_text(f"{sum(e['lost'] for e in own):.1f}")
+    expect(page.locator(".chart polyline:not(.dot)")).to_have_count(2)
+    page.locator(".mistakes button").first.click()
+    expect(page.locator(".toolbar")).to_contain_text(f"Move {worst['number'] - 1} of 7")
+    expect(page.locator(".advice")).to_contain_text("Played Pass")
+    assert set(
+        page.locator(".near .better").evaluate_all("all => all.map(c => c.dataset.card)")
+    ) == set(worst["better"].split())
+    button(page, "Try it again").click()
+    expect(page.locator(".toolbar")).to_contain_text("Taiwan · practice")
+    expect(page.locator(".plate.agent")).to_have_count(1)
+    pick(page, worst["better"])
+    button(page, "Play").click()
+    expect(page.locator(".log li").nth(-worst["number"])).to_contain_text("North")
 
 
 def test_a_finished_game_can_be_stepped_through_and_downloaded(visit, room, stack_deck):

@@ -6,7 +6,17 @@ from playwright.sync_api import expect
 from cardhall.room.settings import Settings
 from tests.room import deals
 from tests.room.clients import play, seated
-from tests.room.pages import at_turn, button, cards, go, settled, sit_first
+from tests.room.pages import (
+    at_turn,
+    button,
+    cards,
+    go,
+    own_client,
+    pick,
+    settled,
+    sit_first,
+    stop_time,
+)
 
 
 def click_twice(page, name):
@@ -19,11 +29,6 @@ def click_twice(page, name):
         settled(page)
     page.clock.run_for(600)
     expect(page.get_by_role("alert")).to_have_text("")
-
-
-def stop_time(page):
-    page.clock.install(time=0)
-    page.clock.pause_at(60_000)
 
 
 @pytest.fixture
@@ -46,7 +51,9 @@ def test_a_double_click_acts_once(visit, room, stack_deck):
     assert south.look()["turn"] == 3
 
 
-def test_enter_plays_after_a_click_on_sort_or_a_hint(visit, room, stack_deck, fixed_hints):
+def test_sorting_keeps_the_focus_and_enter_plays_after_a_click_on_sort_or_a_hint(
+    visit, room, stack_deck, fixed_hints
+):
     page, south = visit("North"), room.visit("South")
     sit_first(page, south, "big2")
     south.ask("sit")
@@ -65,6 +72,63 @@ def test_enter_plays_after_a_click_on_sort_or_a_hint(visit, room, stack_deck, fi
     page.keyboard.press("Enter")
     at_turn(page, 4)
     assert cards(page, ".pile") == ["2C", "2H"]
+
+    play([south], ["pass"])
+    pick(page, "4C")
+    for sort in (lambda: page.keyboard.press("s"), button(page, "Sort by suit").click):
+        before = cards(page, ".hand")
+        sort()
+        assert cards(page, ".hand") != before
+        expect(page.locator(".hand [data-card='4C']")).to_be_focused()
+    page.keyboard.press("Enter")
+    at_turn(page, 6)
+    south.move("AH")
+    fixed_hints("pass")
+    pick(page, "3D")
+    page.keyboard.press("h")
+    page.locator(".hints button").click()
+    at_turn(page, 8)
+    expect(page.locator(".hand [aria-pressed=true]")).to_have_count(0)
+
+
+def test_only_what_was_chosen_for_this_turn_is_played(visit, room, stack_deck, fixed_hints):
+    page, south = visit("North"), room.visit("South")
+    north = own_client(room, page)
+    north.ask("go", table=sit_first(page, south, "big-small"))
+    page.get_by_label("Agent for seat 2").focus()
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("ArrowDown")
+    settled(page)
+    assert south.look()["seats"][1] is None
+    page.keyboard.press("Enter")
+    south.until(lambda table: table["seats"][1])
+    north.ask("agent", seat=1, agent=None)
+    south.ask("sit")
+    stack_deck(deals.DUEL | {"first": 1})
+    south.ask("deal")
+    south.move("9")
+
+    stake = page.get_by_role("spinbutton", name="Stake")
+    stake.click()
+    page.keyboard.press("Home")
+    page.keyboard.press("3")
+    expect(stake).to_have_value("3")
+    page.keyboard.press("0")
+    button(page, "BIG").click()
+    expect(page.get_by_role("alert")).to_have_text("The stake must be a whole number from 0 to 10")
+    button(page, "All in").click()
+    north.move("small 0")  # as the clock would
+    page.locator(".hand [data-card='9']").click()
+    play([north, south], ["0", "small 0", "8"])
+    at_turn(page, 6)
+    expect(stake).to_have_value("")
+    fixed_hints("small 2")
+    button(page, "Hint").click()
+    page.locator(".hints button").click()
+    page.keyboard.press("Enter")
+    at_turn(page, 7)
+    expect(page.locator(".log li").first).to_contain_text("SMALL 2")
+    expect(button(page, "Put face down")).to_be_disabled()
 
 
 def test_an_idle_page_answers_the_heartbeat(visit):
@@ -104,7 +168,7 @@ class Line:
 
 
 def test_a_silent_connection_is_noticed_and_nothing_chosen_is_lost(visit, room, stack_deck):
-    line, said = Line(), []
+    line = Line()
     page, south = visit("North", prepare=line.prepare), room.visit("South")
     go(page, f"#/table/{seated('big-small', south)}")
     button(page, "Sit").click()
@@ -113,12 +177,7 @@ def test_a_silent_connection_is_noticed_and_nothing_chosen_is_lost(visit, room, 
     south.ask("deal")
     south.move("7")
     stake = page.get_by_role("spinbutton", name="Stake")
-    stake.focus()
-    page.keyboard.press("End")
-    for digit in "100":
-        page.keyboard.press(digit)
-        said.append(stake.input_value())
-    assert said == ["1", "10", "10"]
+    stake.fill("10")
     line.cut(page)
     expect(stake).to_have_value("10")
     button(page, "BIG").click()
