@@ -117,7 +117,7 @@ async def _watch(observers: list[Client], server: psutil.Process, seconds: int) 
         for observer in observers:
             if not observer.table["running"]:
                 await observer.ask("deal")
-        peak = max(peak, sum(each.memory_info().rss for each in [server, *server.children(recursive=True)]))
+        peak = max(peak, sum(each.memory_info().rss for each in [server, *server.children()]))
         await asyncio.sleep(1)
     return peak / 1e6
 

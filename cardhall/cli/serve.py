@@ -22,7 +22,7 @@ def add_parser(commands: arguments.Commands) -> None:
         text = f"{purpose} (default: %(default)s)"
         parser.add_argument(f"--{name}", type=kind, default=default, metavar=metavar, help=text)
     for name, metavar, purpose in (
-        ("agent", "AGENT", "offer your own: a run folder, module:attr, file.py:attr, 'run:COMMAND'"),
+        ("agent", "AGENT", "your own: a run folder, module:attr, file.py:attr or 'run:COMMAND'"),
         ("allow-host", "NAME", "also answer to this host name, or NAME:PORT"),
     ):
         text = f"{purpose}; may repeat"

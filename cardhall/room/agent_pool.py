@@ -191,10 +191,8 @@ def _own(game: str, sources: list[str]) -> dict[str, Offer]:
     for source, path in paths.items():
         if source.strip().lower() in names(game):
             raise InputError(f"{source!r} is a built-in agent; give a folder as ./{source}")
-        taken = {
-            *names(game),
-            *(end for other in {*paths.values()} - {path} for end in _ends(other)),
-        }
+        others = {*paths.values()} - {path}
+        taken = {*names(game), *(end for other in others for end in _ends(other))}
         end = next((end for end in _ends(path) if end not in taken), path.name)
         name = distinct_name(inert(end), [*offers, *names(game)])
         offers[name] = Offer(source, name, "The host's own agent.", own=True)

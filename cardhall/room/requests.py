@@ -158,13 +158,15 @@ def _retry(room: Room, client: Client, asked: messages.Retry) -> None:
     saved = room.store.game(asked.game)
     if saved is None:
         raise InputError(f"there is no finished game {asked.game}")
-    moves = whole_number("moves", asked.moves, 0, len(saved["record"]["moves"]) - 1)
+    with room.store.reading():
+        last = len(saved["record"]["moves"]) - 1
+    moves = whole_number("moves", asked.moves, 0, last)
     with room.store.reading():
         earlier = read_deal(saved, moves)
     game = earlier.game
     seats = (None,) * len(earlier.occupants)
-    table = CardTable(0, game, game.mode_of(earlier.engine), True, seats, earlier.preset, True)
-    table = _among_champions(room, table, client.player, asked.seat)
+    table = CardTable(0, game, game.mode_of(earlier.engine), True, seats, earlier.preset)
+    table = _among_champions(room, replace(table, practice=True), client.player, asked.seat)
     deal = Deal.of(game, earlier.engine, dict(enumerate(filter(None, table.seats))), bet=1)
     _add_table(room, client, table.moved(replace(deal, retry={"game": asked.game, "moves": moves})))
 

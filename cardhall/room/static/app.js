@@ -1,7 +1,7 @@
 // Chooses the screen from the address: #/table/3, #/game/7, #/game/7/12, or else the lobby.
 
 import { guardClick } from "./clicks.js";
-import { closeDialog, dialog } from "./dialog.js";
+import { closeDialog, dialog, focusDialog } from "./dialog.js";
 import { h, render } from "./dom.js";
 import { followHistory } from "./history.js";
 import { lobbyScreen } from "./lobby.js";
@@ -100,6 +100,7 @@ function draw() {
   const inside = state.you && !state.naming;
   render(document.getElementById("app"), [inside && header(), noticeArea(), screen(), dialog()]);
   scrollToNewPlace(screen);
+  focusDialog();
 }
 
 /** A new deal counts as one, since the button for it may be far down a long settlement. */

@@ -21,7 +21,7 @@ export function dialog() {
     { key: "dialog", onclick },
     h(
       ".sheet.over",
-      { role: "dialog", "aria-label": title },
+      { role: "dialog", "aria-label": title, tabindex: -1 },
       content,
       h(
         ".row",
@@ -30,4 +30,10 @@ export function dialog() {
       ),
     ),
   );
+}
+
+/** The keys then scroll it and reach its buttons, and not those beneath. */
+export function focusDialog() {
+  const sheet = document.querySelector("[role=dialog]");
+  if (sheet && !sheet.contains(document.activeElement)) sheet.focus();
 }
