@@ -9,11 +9,11 @@ from cardhall.agents.agent import CannotPlayError
 from cardhall.agents.foreign.functions import is_slow
 from cardhall.cli import arguments, output
 from cardhall.envs.core.registry import Game, Suite
-from cardhall.support.errors import InputError
+from cardhall.support.errors import InputError, whole_number
 from cardhall.support.tables import Table
 from cardhall.train import arena
 from cardhall.train.arena.matches import find_suite, scores_on
-from cardhall.train.arena.runner import MatchRunner
+from cardhall.train.arena.runner import MAX_GAMES, MatchRunner
 from cardhall.train.report.markdown import Section
 
 
@@ -32,7 +32,11 @@ def add_parser(commands: arguments.Commands) -> None:
         help="such as v1, a preset such as taiwan, or 'presets' for each of those (default: the "
         "newest of the default rules, and with --update also the presets that the page marks)",
     )
-    parser.add_argument(
+    exclusive = parser.add_mutually_exclusive_group()  # a leaderboard holds no partial result
+    exclusive.add_argument(
+        "--games", type=int, metavar="N", help="play only the first N, for a partial result"
+    )
+    exclusive.add_argument(
         "--update", type=Path, metavar="PAGE", help="rewrite the leaderboard in this Markdown file"
     )
     arguments.add_resume(parser)
@@ -43,6 +47,7 @@ def add_parser(commands: arguments.Commands) -> None:
 
 def run(args: argparse.Namespace) -> None:
     game = args.game
+    most = MAX_GAMES if args.games is None else whole_number("--games", args.games, 1, MAX_GAMES)
     suites = {f"{game.name}-{suite.version}": suite for suite in _suites(game, args)}
     sections = {title: Section.find(args.update, title) for title in suites if args.update}
     # One runner for all, so that --resume keeps the agents and the suites that were finished.
@@ -53,16 +58,19 @@ def run(args: argparse.Namespace) -> None:
         ]
         for agent in agents:
             load(game, agent)  # a typo in the last name fails before any match is played
-        boards = {title: _board(args, suite, agents, runner) for title, suite in suites.items()}
+        boards = {}
+        for title, suite in suites.items():
+            runner.games = min(most, suite.games)
+            boards[title] = _board(args, suite, agents, runner)
     data = [
-        {"benchmark": title, "track": track} | score.as_dict()
+        {"benchmark": title, "track": track, "partial": most < suites[title].games}
+        | score.as_dict()
         for title, board in boards.items()
         for scores in board
         for track, score in scores.items()
     ]
     if not output.print_as_data(args, data):
-        note = "Benchmark {}: payoff a game over {:,} games, with 95% intervals."
-        tables = (Table(_rows(b), note.format(t, suites[t].games)) for t, b in boards.items())
+        tables = (Table(_rows(b), _note(t, most, suites[t].games)) for t, b in boards.items())
         print(*tables, sep="\n\n")
     for title, section in sections.items():
         section.replace(Table(_rows(boards[title])).markdown())
@@ -86,7 +94,6 @@ def _board(
     args: argparse.Namespace, suite: Suite, agents: list[str], runner: MatchRunner
 ) -> list[arena.Scores]:
     """Best first. A built-in agent that was not asked for by name is left out if it cannot play."""
-    runner.games = suite.games
     board = []
     for agent in agents:
         try:
@@ -96,6 +103,14 @@ def _board(
                 raise
             output.say(f"left out of {suite.version}: {error}")
     return sorted(board, key=lambda scores: -next(iter(scores.values())).mean)
+
+
+def _note(title: str, most: int, games: int) -> str:
+    if most < games:
+        title, played = f"{title}, partial", f"the first {most:,} of its {games:,}"
+    else:
+        played = f"{games:,}"
+    return f"Benchmark {title}: payoff a game over {played} games, with 95% intervals."
 
 
 def _rows(board: list[arena.Scores]) -> list[dict[str, str]]:

@@ -107,6 +107,8 @@ def test_train_numbers_its_runs_and_resumes_the_latest(run):
         ("replay ~nobody-by-this-name/a.jsonl", "cannot read"),
         ("tournament big2 lowest", "2 to 32 agents"),
         ("benchmark big2 --suite v0", "unknown benchmark version"),
+        ("benchmark big2 --games 0", "--games must be a whole number"),
+        ("benchmark big2 --games 8 --update page.md", "not allowed with"),
         ("benchmark big2 --update nowhere.md", "nowhere.md"),
         ("train big2 --minutes nan", "minutes must be"),
         ("train big2 --resume", "no run to resume"),

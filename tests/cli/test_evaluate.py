@@ -124,6 +124,21 @@ def test_an_agent_that_cannot_play_says_so_before_any_game(run, tmp_path):
     assert not (tmp_path / "games.jsonl").exists()
 
 
+def test_a_partial_benchmark_plays_the_first_deals_and_says_so(run, monkeypatch):
+    def shorten(games):
+        suite = replace(big2.GAME.benchmarks[0], games=games)
+        monkeypatch.setitem(vars(big2.GAME), "benchmarks", [suite])
+
+    shorten(24)
+    whole = json.loads(run("benchmark big2 greedy --games 500 --json"))
+    assert {(row["partial"], row["games"]) for row in whole} == {(False, 24)}
+    assert "partial" not in run("benchmark big2 greedy --games 24")
+    shorten(48)
+    first = json.loads(run("benchmark big2 greedy --games 24 --json"))
+    assert first == [row | {"partial": True} for row in whole]
+    assert "partial: payoff a game over the first 24 of" in run("benchmark big2 greedy --games 24")
+
+
 def test_the_benchmark_fills_the_presets_that_a_page_marks(run, tmp_path, monkeypatch):
     monkeypatch.setitem(
         vars(big2.GAME), "benchmarks", [replace(s, games=8) for s in big2.GAME.benchmarks]

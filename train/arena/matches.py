@@ -238,4 +238,5 @@ def scores_on(suite: Suite, runner: MatchRunner, game: Game, agent: Any) -> Scor
         for name, track in suite.tracks.items()
     }
     name = next(iter(scores.values())).agent
-    return Scores(f"{name} on the benchmark {game.name}-{suite.version}", scores)
+    part = " (partial)" if runner.games and runner.games < suite.games else ""
+    return Scores(f"{name} on the benchmark {game.name}-{suite.version}{part}", scores)
