@@ -7,7 +7,8 @@ from pathlib import Path
 
 PARTS = {
     "speed": "performance.md",
-    "sb3": "performance.md",
+    "sb3": "sb3.md",
+    "ppo": "training.md",
     "self_play_env": "your-algorithm.md",
     "scale": "performance.md",
     "arena": "arena.md",

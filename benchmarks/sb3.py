@@ -1,6 +1,7 @@
-"""MaskablePPO with its default MLP, on the native VecEnv and on DummyVecEnv."""
+"""The speed of MaskablePPO, with its default MLP and with the policy that scores moves."""
 
 import time
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -8,67 +9,59 @@ import gymnasium
 import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
-from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecEnvWrapper
+from stable_baselines3.common.vec_env import DummyVecEnv
 
 import cardhall
-from benchmarks.timing import Tables, one_core, spread
+from benchmarks.timing import Tables, spread
 from cardhall.envs import big2, big_small
+from cardhall.train.callback import SelfPlayCallback
+from cardhall.train.ppo.policy import MoveScoringPolicy, tuned_settings
 
-ENVS, ROLLOUT, ROUNDS = 64, 64, 3
-UPDATES = {
-    "4 epochs, minibatch 1,024": {"n_epochs": 4, "batch_size": 1024},
-    "10 epochs, minibatch 64": {},  # SB3's defaults
-}
-
-
-class _Timed(VecEnvWrapper):
-    """Adds up the time spent on steps and masks."""
-
-    seconds = 0.0
-
-    def reset(self) -> Any:
-        return self.venv.reset()
-
-    def step_wait(self) -> Any:
-        return self._timed(self.venv.step_wait)
-
-    def env_method(self, *args: Any, **kwargs: Any) -> Any:
-        return self._timed(partial(self.venv.env_method, *args, **kwargs))
-
-    def _timed(self, call: Any) -> Any:
-        started = time.perf_counter()
-        result = call()
-        self.seconds += time.perf_counter() - started
-        return result
+ROUNDS = 3
+TUNED = "MoveScoringPolicy, tuned"
 
 
 def measure() -> Tables:
     torch.set_num_threads(1)
-    matches = ((big2.GAME, "lowest"), (big_small.GAME, "counter"))
-    with one_core():
-        return {"sb3": [_row(*match, update) for match in matches for update in UPDATES]}
+    return {"sb3": [*_rows(big2.GAME, "greedy"), *_rows(big_small.GAME, "counter")]}
 
 
-def _row(game: cardhall.Game, opponents: str, update: str) -> dict[str, str]:
+def _rows(game: cardhall.Game, opponents: str) -> list[dict[str, str]]:
+    def mlp(env: Any) -> MaskablePPO:
+        return MaskablePPO("MlpPolicy", env, n_steps=32, batch_size=512, seed=0, device="cpu")
+
+    def scoring(**changes: Any) -> MaskablePPO:
+        env = cardhall.sb3_env(game, 1024, opponents)
+        return MaskablePPO(MoveScoringPolicy, env, seed=0, **tuned_settings(env, **changes))
+
     single = partial(gymnasium.make, game.gymnasium_id, opponents=opponents)
-    envs = cardhall.sb3_env(game, ENVS, opponents), DummyVecEnv([single] * ENVS)
-    runs = np.array([[_train(env, UPDATES[update]) for env in envs] for _ in range(ROUNDS)])
-    native, dummy = (f"{rate:,.0f} ({share:.0%})" for rate, share in np.median(runs, axis=0))
-    ratio = spread(runs[:, 0, 0] / runs[:, 1, 0])
-    return {
-        "game": game.name,
-        "update": update,
-        "native": native,
-        "DummyVecEnv": dummy,
-        "ratio": ratio,
+    recipes = {
+        "MlpPolicy, DummyVecEnv": _timer(mlp(DummyVecEnv([single] * 64))),
+        "MlpPolicy": _timer(mlp(cardhall.sb3_env(game, 64, opponents))),
+        "MoveScoringPolicy, SB3's buffer": _timer(scoring(rollout_buffer_class=None)),
+        TUNED: _timer(scoring()),
+        "the same in self-play": _timer(scoring(), SelfPlayCallback()),
     }
+    # They take turns, and the first round warms them up.
+    _, *rounds = ([timer() for timer in recipes.values()] for _ in range(1 + ROUNDS))
+    rates = dict(zip(recipes, np.transpose(rounds), strict=True))
+    return [
+        {
+            "game": game.name,
+            "recipe": name,
+            "steps a second": f"{np.median(each):,.0f}",
+            "to MlpPolicy": spread(each / rates["MlpPolicy"]),
+            "to tuned": spread(each / rates[TUNED]),
+        }
+        for name, each in rates.items()
+    ]
 
 
-def _train(env: VecEnv, settings: dict[str, int]) -> tuple[float, float]:
-    """Steps a second, and the env's share of the time."""
-    timed = _Timed(env)
-    model = MaskablePPO("MlpPolicy", timed, n_steps=ROLLOUT, seed=0, device="cpu", **settings)
-    started = time.perf_counter()
-    model.learn(ENVS * ROLLOUT)
-    seconds = time.perf_counter() - started
-    return ENVS * ROLLOUT / seconds, timed.seconds / seconds
+def _timer(model: MaskablePPO, callback: Any = None) -> Callable[[], float]:
+    def steps_a_second() -> float:
+        """Of one rollout and its update, in CPU time."""
+        steps, started = model.n_envs * model.n_steps, time.process_time()
+        model.learn(steps, callback, reset_num_timesteps=False)
+        return steps / (time.process_time() - started)
+
+    return steps_a_second

@@ -51,7 +51,9 @@ def anchors(page):
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))  # so that a page's change is undone
-    exec(compile("\n".join(blocks(page, "python")), str(page), "exec"), {"__name__": "example"})
+    code = "\n".join(blocks(page, "python"))
+    code = re.sub(r"\.learn\([\d_]{6,}", ".learn(1", code)  # one update of a long training
+    exec(compile(code, str(page), "exec"), {"__name__": "example"})
 
 
 @each_page()

@@ -19,10 +19,18 @@ SIDES = ("left", "right")
 class Soap(torch.optim.Optimizer):
     """A vector, such as a bias, gets plain Adam. `decay` shrinks the matrices, as in AdamW."""
 
-    def __init__(self, weights: ParamsT, momentum: float = 0.95, decay: float = 0) -> None:
-        super().__init__(weights, {"lr": 0.0})
-        self._momentum = momentum
-        self._decay = decay
+    def __init__(
+        self, weights: ParamsT, momentum: float = 0.95, decay: float = 0, lr: float = 0
+    ) -> None:
+        super().__init__(weights, {"lr": lr, "momentum": momentum, "decay": decay})
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """It also takes Adam's state, which is its own before the bases have turned."""
+        super().load_state_dict(state_dict)
+        for weights, state in self.state.items():
+            if "exp_avg" in state:
+                adams = {"mean": state.pop("exp_avg"), "square": state.pop("exp_avg_sq")}
+                state.update(_first_state(weights) | adams | {"step": state["step"].long()})
 
     @property
     def steps(self) -> int:
@@ -35,11 +43,12 @@ class Soap(torch.optim.Optimizer):
                 self._update(learned, group["lr"])
 
     def _update(self, learned: list[Tensor], rate: float) -> None:
+        momentum, decay = self.defaults["momentum"], self.defaults["decay"]
         gradients = [self._rotated_gradient(each) for each in learned]
         states = [self.state[each] for each in learned]
         means, squares = ([state[name] for state in states] for name in ("mean", "square"))
         # One call for all the layers, as a GPU is quicker than Python can ask.
-        torch._foreach_lerp_(means, gradients, 1 - self._momentum)
+        torch._foreach_lerp_(means, gradients, 1 - momentum)
         torch._foreach_mul_(squares, _MEMORY)
         torch._foreach_addcmul_(squares, gradients, gradients, 1 - _MEMORY)
         torch._foreach_add_([state["step"] for state in states], 1)
@@ -48,11 +57,11 @@ class Soap(torch.optim.Optimizer):
         changes = torch._foreach_div(means, roots)
         for weights, state, change in zip(learned, states, changes, strict=True):
             steps = int(state["step"])
-            size = rate * (1 - _MEMORY**steps) ** 0.5 / (1 - self._momentum**steps)
+            size = rate * (1 - _MEMORY**steps) ** 0.5 / (1 - momentum**steps)
             if weights.ndim == 1:
                 weights.sub_(change, alpha=size)
             else:
-                kept = 1 - rate * self._decay
+                kept = 1 - rate * decay
                 weights.addmm_(state["left"] @ change, state["right"].T, beta=kept, alpha=-size)
 
     def _rotated_gradient(self, weights: Tensor) -> Tensor:

@@ -1,6 +1,5 @@
 """Agents that were trained on an env: they take observations and masks, and give action ids."""
 
-import contextlib
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -79,17 +78,17 @@ class ModelPolicy(ActionPolicy):
 
     @classmethod
     def of(cls, game: Game, model: Any, name: str) -> Self:
-        network = getattr(model, "policy", model)
+        with needs_extra("train", "an SB3 model"):
+            from cardhall.agents.foreign.sb3 import training_of
+
+        network, training = getattr(model, "policy", model), training_of(game, model, name)
         masked = "action_masks" in inspect.signature(network.predict).parameters
-        if not masked and not _trained_with_substitutes(model):
+        # A recurrent policy would need its state carried from turn to turn.
+        if not masked and (not training.substitutes or hasattr(network, "lstm_actor")):
             raise InputError(
                 f"{name} takes no action masks; train it with MaskablePPO, or attach an env with "
                 "illegal='substitute'"
             )
-        with needs_extra("train", "an SB3 model"):
-            from cardhall.agents.foreign.sb3 import training_of
-
-        training = training_of(game, model, name)
         act = partial(_predict if masked else _predict_nearest, network, training.inputs)
         width = int(getattr(model.action_space, "n", 0))
         return cls(act, training.encoding, width, training.guessed)
@@ -111,15 +110,6 @@ def _predict(network: Any, inputs: Act, observations: Floats, masks: Bools) -> A
 
 def _predict_nearest(network: Any, inputs: Act, observations: Floats, masks: Bools) -> Any:
     return nearest_legal(network.predict(inputs(observations, masks))[0], masks)
-
-
-def _trained_with_substitutes(model: Any) -> bool:
-    # A recurrent policy would need its state carried from turn to turn.
-    if not hasattr(getattr(model, "policy", None), "lstm_actor"):
-        with contextlib.suppress(AttributeError, EOFError, OSError):  # no env, or a closed one
-            env = model.get_env()
-            return bool(env.has_attr("illegal") and env.get_attr("illegal", [0])[0] == "substitute")
-    return False
 
 
 def _house_switches(rules: Any) -> dict[str, Any]:

@@ -6,10 +6,9 @@ The wrappers of its env are applied in play as well. If one cannot be, the model
 import dataclasses
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from copy import deepcopy
+from copy import copy, deepcopy
 from dataclasses import dataclass, replace
-from functools import partial
-from operator import itemgetter
+from io import BytesIO
 from types import SimpleNamespace
 from typing import Any
 
@@ -26,9 +25,8 @@ from cardhall.envs.adapters.single import SingleEnv
 from cardhall.envs.core.arrays import Bools, Floats
 from cardhall.envs.core.encoding import Encoding
 from cardhall.envs.core.registry import Game
-from cardhall.support.errors import InputError
+from cardhall.support.errors import InputError, brief
 
-Transform = Callable[[Any], Any]  # of a batch of observations, flat or in a dict
 _LEAVE_OBSERVATIONS = (
     Monitor,
     gymnasium.RewardWrapper,
@@ -44,6 +42,8 @@ _LEAVE_OBSERVATIONS = (
     wrappers.TimeLimit,
 )
 _TRIAL_STEPS = 12
+_SAVED_SETUP = "cardhall_setup"  # an attribute of a model, which SB3 saves and loads with it
+_SETUP_FORMAT = 1
 
 
 @dataclass(frozen=True)
@@ -51,17 +51,17 @@ class Preprocessor:
     """Makes a model's inputs from an env's observations and masks."""
 
     as_dict: bool
-    transforms: tuple[Transform, ...] = ()
+    transforms: tuple[tuple[Any, ...], ...] = ()  # a name in `_TRANSFORMS`, and its arguments
 
     def __call__(self, observations: Floats, masks: Bools) -> Any:
         batch: Any = observations
         if self.as_dict:
             batch = {"observation": observations, "action_mask": masks.view(np.int8)}
-        for transform in self.transforms:
-            batch = transform(batch)
+        for name, *arguments in self.transforms:
+            batch = _TRANSFORMS[name](*arguments, batch)
         return batch
 
-    def then(self, transform: Transform) -> "Preprocessor":
+    def then(self, *transform: Any) -> "Preprocessor":
         return replace(self, transforms=(*self.transforms, transform))
 
 
@@ -70,6 +70,7 @@ class TrainingSetup:
     encoding: Encoding[Any]
     guessed: bool  # there was no env to ask, so the rules and the action space are unknown
     inputs: Preprocessor
+    substitutes: bool  # whether the env had illegal="substitute"
 
 
 class PlainObservations:
@@ -89,7 +90,46 @@ class PlainObservations:
         return bool(in_range) and all((each == (each != 0)).all() for each in flags)
 
 
+def game_of(env: Any) -> tuple[Game, Encoding[Any]]:
+    """Of any SB3 `VecEnv` that has cardhall's envs inside."""
+    if not (isinstance(env, vec_env.VecEnv) and env.has_attr("encoding")):
+        raise InputError(f"expected a VecEnv of a cardhall game, as from sb3_env, not {brief(env)}")
+    return env.get_attr("game", [0])[0], env.get_attr("encoding", [0])[0]
+
+
+def zipped_with_setup(game: Game, model: Any, name: str) -> bytes:
+    """SB3's zip file of the model, which then needs no env to be shown what it saw in training.
+
+    The setup holds no class of cardhall's, so that later releases can read it.
+    """
+    setup, file = training_of(game, model, name), BytesIO()
+    saved = copy(model)
+    vars(saved)[_SAVED_SETUP] = {
+        "format": _SETUP_FORMAT,
+        "game": game.name,
+        "updates": model._n_updates,
+        "options": _options(setup.encoding) | {"rules": dataclasses.asdict(setup.encoding.rules)},
+        "substitutes": setup.substitutes,
+        "inputs": (setup.inputs.as_dict, setup.inputs.transforms),
+    }
+    saved.save(file)
+    return file.getvalue()
+
+
 def training_of(game: Game, model: Any, name: str) -> TrainingSetup:
+    saved = vars(model).get(_SAVED_SETUP)
+    if saved is None or saved["updates"] != model._n_updates:  # it has trained on, in another env
+        return _setup_of_env(game, model, name)
+    if saved["format"] > _SETUP_FORMAT:
+        raise InputError(f"{name} was saved by a later release; upgrade cardhall")
+    if saved["game"] != game.name:
+        raise InputError(f"{name} was not trained on the observations of {game.name}")
+    options = saved["options"] | {"rules": game.rules(**saved["options"]["rules"])}
+    inputs = Preprocessor(*saved["inputs"])
+    return TrainingSetup(game.configure(**options), False, inputs, saved["substitutes"])
+
+
+def _setup_of_env(game: Game, model: Any, name: str) -> TrainingSetup:
     env = model.get_env() if hasattr(model, "get_env") else None
     outer, base = _unwrapped(env, vec_env.VecEnvWrapper, "venv")
     single = base.envs[0] if isinstance(base, vec_env.DummyVecEnv) else base
@@ -120,7 +160,13 @@ def training_of(game: Game, model: Any, name: str) -> TrainingSetup:
             f"{name} was trained on observations that VecNormalize or another wrapper had changed; "
             "load it with that wrapper, as in MaskablePPO.load(file, VecNormalize.load(stats, env))"
         )
-    return TrainingSetup(encoding, guessed, inputs)
+    return TrainingSetup(encoding, guessed, inputs, _substitutes(env))
+
+
+def _substitutes(env: Any) -> bool:
+    with suppress(AttributeError, EOFError, OSError):  # there may be none, or it may be closed
+        return bool(env.has_attr("illegal") and env.get_attr("illegal", [0])[0] == "substitute")
+    return False
 
 
 def _unwrapped(env: Any, kind: type, link: str) -> tuple[list[Any], Any]:
@@ -186,14 +232,15 @@ def _through_gymnasium(chain: Sequence[Any], core: Any, name: str) -> Preprocess
     if not chain:
         return inputs
     form = "dict" if inputs.as_dict else "flat"
-    env = fresh = SingleEnv(core.game, [Agent(uniform)], form, **_options(core))
+    options = _options(core.encoding)
+    env = fresh = SingleEnv(core.game, [Agent(uniform)], form, illegal="raise", **options)
     for wrapper in chain:
         with _refusing(wrapper, name):
             if isinstance(wrapper, gymnasium.ObservationWrapper):
                 below = wrapper.env
                 spaces = {n: getattr(below, n) for n in ("observation_space", "action_space")}
                 alone = _rewrapped(wrapper, below, SimpleNamespace(**spaces))
-                inputs = inputs.then(partial(_row_by_row, alone.observation))
+                inputs = inputs.then("wrap", alone)
             env = _rewrapped(wrapper, wrapper.env, env)
             _try_out(vec_env.DummyVecEnv([lambda env=env: env]), fresh, inputs)  # type: ignore[misc]
     return inputs
@@ -203,22 +250,23 @@ def _through_vec_wrapper(
     wrapper: Any, core: Any, inputs: Preprocessor, model: Any, name: str
 ) -> Preprocessor:
     if isinstance(wrapper, vec_env.VecNormalize):
-        return inputs.then(_normaliser(wrapper, model, name)) if wrapper.norm_obs else inputs
+        return inputs.then(*_normaliser(wrapper, model, name)) if wrapper.norm_obs else inputs
     if isinstance(wrapper, vec_env.VecExtractDictObs):
-        return inputs.then(itemgetter(wrapper.key))
+        return inputs.then("extract", wrapper.key)
     if not isinstance(wrapper, _LEAVE_OBSERVATIONS):
         with _refusing(wrapper, name):
             if wrapper.observation_space != wrapper.venv.observation_space:
                 raise ValueError
             if core is not None:
-                fresh = SB3Env(core.game, wrapper.num_envs, [Agent(uniform)], **_options(core))
+                options = _options(core.encoding) | {"illegal": "raise"}
+                fresh = SB3Env(core.game, wrapper.num_envs, [Agent(uniform)], **options)
                 _try_out(
                     _rewrapped(wrapper, wrapper.venv, fresh), fresh, Preprocessor(as_dict=False)
                 )
     return inputs
 
 
-def _normaliser(wrapper: Any, model: Any, name: str) -> Transform:
+def _normaliser(wrapper: Any, model: Any, name: str) -> tuple[Any, ...]:
     """It shares the wrapper's statistics, as the agent shares the model's weights."""
     statistics = wrapper.obs_rms
     parts = statistics.values() if isinstance(statistics, dict) else [statistics]
@@ -227,7 +275,7 @@ def _normaliser(wrapper: Any, model: Any, name: str) -> Transform:
             f"the VecNormalize of {name} is a new one, without the statistics of its training; "
             "use VecNormalize.load"
         )
-    return partial(_normalised, statistics, wrapper.epsilon, wrapper.clip_obs)
+    return "normalise", statistics, wrapper.epsilon, wrapper.clip_obs
 
 
 def _normalised(statistics: Any, epsilon: float, clip: float, batch: Any) -> Any:
@@ -238,28 +286,36 @@ def _normalised(statistics: Any, epsilon: float, clip: float, batch: Any) -> Any
     return scaled.clip(-clip, clip).astype(np.float32)
 
 
-def _row_by_row(transform: Transform, batch: Any) -> Any:
+def _row_by_row(wrapper: Any, batch: Any) -> Any:
     if isinstance(batch, dict):
         batch = [dict(zip(batch, row, strict=True)) for row in zip(*batch.values(), strict=True)]
-    rows = [deepcopy(transform(row)) for row in batch]  # it may reuse a buffer
+    rows = [deepcopy(wrapper.observation(row)) for row in batch]  # it may reuse a buffer
     if isinstance(rows[0], dict):
         return {key: np.stack([row[key] for row in rows]) for key in rows[0]}
     return np.stack(rows)
 
 
-def _options(core: Any) -> dict[str, Any]:
-    names = (each.name for each in dataclasses.fields(core.encoding) if each.init)
-    return {"illegal": "raise"} | {name: getattr(core.encoding, name) for name in names}
+# Of a batch of observations, flat or in a dict. Saved models hold these names.
+_TRANSFORMS: dict[str, Callable[..., Any]] = {
+    "normalise": _normalised,
+    "extract": lambda key, batch: batch[key],
+    "wrap": _row_by_row,
+}
+
+
+def _options(encoding: Encoding[Any]) -> dict[str, Any]:
+    names = (each.name for each in dataclasses.fields(encoding) if each.init)
+    return {name: getattr(encoding, name) for name in names}
 
 
 def _rewrapped(wrapper: Any, old: Any, new: Any) -> Any:
     """A copy of a wrapper, around `new` in place of `old`, whose statistics stand still."""
     members = vars(wrapper).get("class_attributes")  # SB3's list of them cannot be copied
-    copy = object.__new__(type(wrapper))
-    vars(copy).update(deepcopy(vars(wrapper), {id(old): new, id(members): members}))
-    if isinstance(copy, wrappers.NormalizeObservation):
-        copy.update_running_mean = False
-    return copy
+    twin = object.__new__(type(wrapper))
+    vars(twin).update(deepcopy(vars(wrapper), {id(old): new, id(members): members}))
+    if isinstance(twin, wrappers.NormalizeObservation):
+        twin.update_running_mean = False
+    return twin
 
 
 def _try_out(env: Any, core: Any, inputs: Preprocessor) -> None:

@@ -26,7 +26,9 @@ INTERNAL = {
     "Games": "estimate findings gains payoffs_after payoffs_with sample shares turns "
     "unassisted_payoffs",
     "Mix": "by_move",
-    "MoveScoringPolicy": "evaluate_actions export forward get_distribution predict_values",
+    "MoveScoringPolicy": "evaluate_actions export exports_for forward get_distribution "
+    "predict_values",
+    "MoveScoringBuffer": "__init__ add compute_returns_and_advantage get reset",
     "Rules": "house_switches",
     "Sets": "bomb family lowest_single",
     "Settings": "completed for_new_run keeps_latest learner starting_policy",

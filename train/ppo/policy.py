@@ -5,7 +5,7 @@ the few legal moves instead of the size of the action space.
 """
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -13,24 +13,57 @@ import torch
 from gymnasium.spaces import Dict
 from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.utils import LinearSchedule
+from stable_baselines3.common.vec_env import VecEnv, unwrap_vec_normalize
 from torch import Tensor, nn
 
 from cardhall.agents import network
-from cardhall.agents.features import features_of, legal_actions
-from cardhall.agents.foreign.sb3 import PlainObservations
+from cardhall.agents.features import Inputs, features_of, legal_actions
+from cardhall.agents.foreign.sb3 import PlainObservations, game_of
 from cardhall.envs.core.arrays import Floats, Ints
+from cardhall.envs.core.encoding import Encoding
 from cardhall.envs.core.legal import LegalMoves
 from cardhall.envs.core.registry import Game, find_game
 from cardhall.support.errors import InputError
+from cardhall.train.ppo.buffer import MoveScoringBuffer
+from cardhall.train.runs.settings import PPOSettings
 from cardhall.train.runs.torch_network import Choice, Layers, migrate_on_loading
+from cardhall.train.soap import Soap
 
-__all__ = ["MoveScoringPolicy"]
+__all__ = ["MoveScoringPolicy", "tuned_settings"]
+
+
+def tuned_settings(env: VecEnv, **changes: Any) -> dict[str, Any]:
+    """MaskablePPO's arguments for `MoveScoringPolicy` in `env`, as `cardhall train` has them.
+
+    `changes` replace any of them, and `policy_kwargs` are merged.
+    """
+    game, encoding = game_of(env)
+    normaliser = unwrap_vec_normalize(env)
+    is_scaled = normaliser is not None and normaliser.norm_reward
+    scale = 1.0 if is_scaled else features_of(game).reward_scale(game, encoding.rules)
+    tuned = PPOSettings(game.name)
+    policy = {"game": game.name, "rules": asdict(encoding.rules), "width": tuned.width}
+    return {
+        "policy_kwargs": policy | {"value_scale": scale} | changes.pop("policy_kwargs", {}),
+        "rollout_buffer_class": MoveScoringBuffer,
+        "n_steps": max(tuned.envs * tuned.rollout // env.num_envs, tuned.rollout),
+        "batch_size": tuned.batch_size,
+        "n_epochs": tuned.epochs,
+        "learning_rate": LinearSchedule(tuned.learning_rate, tuned.learning_rate / 20, 1),
+        "ent_coef": tuned.entropy / 2,  # which a run anneals
+        "vf_coef": 0.5 / scale**2,
+        "gamma": 1.0,  # a payoff is worth the same however long the game takes
+        "gae_lambda": tuned.gae_lambda,
+        "device": "cpu",  # the features are NumPy's work, and the network is small
+    } | changes
 
 
 class MoveScoringPolicy(MaskableActorCriticPolicy):
-    """Use as `MaskablePPO(MoveScoringPolicy, env, policy_kwargs={"game": "big2"})`.
+    """Use as `MaskablePPO(MoveScoringPolicy, env, **tuned_settings(env))`.
 
     It reads the env's plain observations and default actions. Give it any house `rules` of the env.
+    `value_scale` multiplies the critic's output. The optimizer is SOAP, unless you name another.
     """
 
     def __init__(
@@ -39,46 +72,65 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
         game: str | Game,
         width: int = 192,
         rules: Mapping[str, Any] | None = None,
+        value_scale: float = 1.0,
         **kwargs: Any,
     ) -> None:
         self._game = find_game(game)
         self._width = width
         self._switches = dict(rules or {})
+        self._value_scale = value_scale
         self._encoding = self._game.encoding(self._game.rules(**self._switches))
         self._features = features_of(self._game).under(self._encoding.rules)
         self._plain = PlainObservations(self._game, self._encoding)
+        if not kwargs.keys() & {"optimizer_class", "optimizer_kwargs"}:
+            kwargs |= {"optimizer_class": Soap, "optimizer_kwargs": {"momentum": 0.9}}
         super().__init__(*args, **kwargs)
 
     def export(self) -> network.NetworkPolicy:
         """The same policy in NumPy, as it plays without torch."""
         return replace(self.actor.exported(), learned_rules=(self._encoding.rules,))
 
+    def exports_for(self, encoding: Encoding[Any]) -> bool:
+        """Whether the export sees what that encoding shows; with `tracker=False` it sees more."""
+        return bool(replace(encoding, rules=self._encoding.rules) == self._encoding)
+
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        legal, choice, values = self._weigh(obs, action_masks)
+        inputs = self._read(obs, action_masks)
+        choice, values = self._weigh(inputs)
         scores = choice.log_probs.detach().cpu().numpy() if deterministic else choice.noisy()
-        actions = legal.best(scores)
-        return self._tensor(actions), values, self._of_actions(legal, choice.log_probs, actions)
+        actions = inputs.options.best(scores)
+        log_probs = self._of_actions(inputs.options, choice.log_probs, actions)
+        # SB3 hands this tensor to the rollout buffer, and has no other way from here to there.
+        log_probs.inputs = inputs  # type: ignore[attr-defined]
+        return self._tensor(actions), values, log_probs
 
     def evaluate_actions(
-        self, obs: Tensor, actions: Tensor, action_masks: Any = None
+        self, obs: Tensor | Inputs, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        legal, choice, values = self._weigh(obs, action_masks)
-        log_probs = self._of_actions(legal, choice.log_probs, actions.cpu().numpy())
+        inputs = obs if isinstance(obs, Inputs) else self._read(obs, action_masks)
+        choice, values = self._weigh(inputs)
+        log_probs = self._of_actions(inputs.options, choice.log_probs, actions.cpu().numpy())
         return values, log_probs, choice.entropy()
 
     def predict_values(self, obs: Any) -> Tensor:
         nothing = np.zeros(0, np.int64)
         states, _ = self._describe(self._checked(obs), nothing, nothing)
-        values: Tensor = self.critic(self.actor.summarise(self._tensor(states)))
-        return values
+        return self._values(self.actor.summarise(self._tensor(states)))
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
-        legal, (log_probs, _, _), _ = self._weigh(obs, action_masks)
-        logits = log_probs.new_full((len(legal), self._action_count), -1e8)
-        logits[self._tensor(legal.rows), self._tensor(legal.moves)] = log_probs
+        inputs = self._read(obs, action_masks)
+        (log_probs, rows, games), _ = self._weigh(inputs)
+        logits = log_probs.new_full((games, self._action_count), -1e8)
+        logits[rows, self._tensor(inputs.options.moves)] = log_probs
         return self.action_dist.proba_distribution(logits)
+
+    def _predict(
+        self, observation: Any, deterministic: bool = False, action_masks: Any = None
+    ) -> Tensor:
+        """Without the dense distribution, which would take most of the time."""
+        return self.forward(observation, deterministic, action_masks)[0]
 
     def _build(self, lr_schedule: Any) -> None:
         self._check_spaces()
@@ -94,6 +146,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
             "game": self._game.name,
             "width": self._width,
             "rules": self._switches,
+            "value_scale": self._value_scale,
         }
 
     @property
@@ -119,6 +172,11 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
             )
 
     def _checked(self, obs: Any) -> Floats:
+        if torch.jit.is_tracing() or torch.compiler.is_exporting():
+            raise InputError(
+                "MoveScoringPolicy cannot be traced or exported to ONNX, as it makes its features "
+                "outside torch; its export() plays in NumPy, without torch"
+            )
         observations: Floats = (obs["observation"] if isinstance(obs, dict) else obs).cpu().numpy()
         if not self._plain.include(observations):
             raise InputError(
@@ -134,18 +192,26 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
             remedy = "give MoveScoringPolicy the env's house rules as `rules`"
             raise InputError(f"{error}; {remedy}") from None
 
-    def _weigh(self, obs: Tensor, masks: Any) -> tuple[LegalMoves, Choice, Tensor]:
-        """The legal actions, the choice among them, and each observation's value."""
+    def _read(self, obs: Tensor, masks: Any) -> Inputs:
+        """The options are action ids."""
+        observations = self._checked(obs)
         if masks is None:
             raise ValueError("this policy scores the legal moves, so it needs action_masks")
         masks = masks.cpu().numpy() if isinstance(masks, Tensor) else np.asarray(masks)
-        observations = self._checked(obs)
         games = len(observations)
         rows, actions = legal_actions(masks.reshape(games, self._action_count))
-        states, moves = self._describe(observations, rows, actions)
-        summary = self.actor.summarise(self._tensor(states))
-        choice = self.actor.choice(summary, self._tensor(moves), self._tensor(rows))
-        return LegalMoves.from_rows(rows, actions, games), choice, self.critic(summary)
+        options = LegalMoves.from_rows(rows, actions, games)
+        return Inputs(options, *self._describe(observations, rows, actions))
+
+    def _weigh(self, inputs: Inputs) -> tuple[Choice, Tensor]:
+        """The choice among the legal actions, and each position's value."""
+        summary = self.actor.summarise(self._tensor(inputs.states))
+        moves, rows = self._tensor(inputs.moves), self._tensor(inputs.options.rows)
+        return self.actor.choice(summary, moves, rows), self._values(summary)
+
+    def _values(self, summary: Tensor) -> Tensor:
+        values: Tensor = self.critic(summary) * self._value_scale
+        return values
 
     def _of_actions(self, legal: LegalMoves, log_probs: Tensor, actions: np.ndarray) -> Tensor:
         return log_probs[self._tensor(np.flatnonzero(legal.moves == actions[legal.rows]))]

@@ -43,7 +43,7 @@ class RunSettings:
     checks: int = setting(20, "number of evaluations, each with a checkpoint", 1, 10_000)
     check_games: int = setting(2000, "games against each opponent in an evaluation", 1, 10**7)
     threads: int | None = setting(
-        None, "torch threads; by default all, or half in self-play", 1, 1024
+        None, "torch threads; by default one in PPO, and half of them all in self-play", 1, 1024
     )
 
     def __post_init__(self) -> None:
@@ -86,9 +86,26 @@ class PPOSettings(RunSettings):
     algo = "ppo"
     learner = "cardhall.train.ppo.learner:Learner"
 
-    envs: int = setting(512, "number of parallel environments", 2, 2**20)
-    rollout: int = setting(32, "rollout length: steps in each environment per update", 1, 4096)
+    width: int = _like("width", 128)
+    batch_size: int = _like("batch_size", 512)
+    learning_rate: float = _like("learning_rate", 4e-3)
+    entropy: float = _like("entropy", 0.08)
+    gae_lambda: float = _like("gae_lambda", 0.55)
+    envs: int = setting(1024, "number of parallel environments", 2, 2**20)
+    rollout: int = setting(16, "rollout length: steps in each environment per update", 1, 4096)
     epochs: int = setting(2, "epochs over each update's data", 1, 100)
+    self_play: float | None = setting(
+        None, "fraction of the games against itself; by default 0.9, or 0 with --against", 0, 1
+    )
+
+    def completed(self) -> Self:
+        default = 0.0 if self.against else 0.9
+        share = default if self.self_play is None else self.self_play
+        return replace(super().completed(), self_play=share)
+
+    @property
+    def keeps_latest(self) -> bool:  # type: ignore[override]
+        return bool(self.self_play)
 
 
 class _Sizes(NamedTuple):

@@ -9,7 +9,7 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from sb3_contrib.common.maskable.utils import get_action_masks
-from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor
+from stable_baselines3.common.vec_env import DummyVecEnv
 
 import cardhall
 from cardhall import IllegalMoveError, InputError
@@ -86,7 +86,7 @@ def test_the_sb3_env_steps_as_dummy_vec_env_does(game, opponents):
 
 @matches
 def test_maskable_ppo_trains_and_evaluates_with_its_default_policy(game, opponents):
-    env = VecMonitor(cardhall.sb3_env(game, 8, opponents=opponents, illegal="raise"))
+    env = cardhall.sb3_env(game, 8, opponents=opponents, illegal="raise")
     model = MaskablePPO("MlpPolicy", env, n_steps=32, n_epochs=1, seed=0).learn(256)
     returns, _ = evaluate_policy(model, env, 8, return_episode_rewards=True)
     assert len(returns) == 8

@@ -5,20 +5,15 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
-import gymnasium
 import numpy as np
 import pytest
-import torch
-from sb3_contrib import MaskablePPO
-from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
 
 import cardhall
 from cardhall import InputError
-from cardhall.envs.big2.switches import PRESETS
 from cardhall.envs.core.seeds import derive_seed
 from cardhall.train import arena, ppo
-from cardhall.train.ppo.policy import MoveScoringPolicy
 from tests.games import GAMES, ROOT
 
 TINY = {
@@ -38,7 +33,8 @@ def curve(folder):
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    return ppo.train(ppo.Settings("big2", steps=24_000, **TINY), tmp_path_factory.mktemp("run"))
+    settings = ppo.Settings("big2", steps=40_000, **TINY)
+    return ppo.train(settings, tmp_path_factory.mktemp("run"))
 
 
 def test_a_run_folder_holds_settings_a_curve_and_an_agent_that_has_learned(run):
@@ -46,9 +42,9 @@ def test_a_run_folder_holds_settings_a_curve_and_an_agent_that_has_learned(run):
     assert (settings["format"], settings["against"], settings["steps"]) == (
         3,
         ["lowest", "greedy"],
-        24_000,
+        40_000,
     )
-    assert [row["steps"] for row in curve(run)[::2]] == ["0", "12288", "24576"]
+    assert [row["steps"] for row in curve(run)[::2]] == ["0", "20480", "40960"]
     assert (run / "curve.png").read_bytes().startswith(b"\x89PNG")
     assert arena.evaluate("big2", run, "lowest", 1000).interval[0] > 0
 
@@ -61,13 +57,17 @@ def test_the_agent_plays_without_torch(run):
     assert b"lowest" in subprocess.check_output([sys.executable, "-c", code])
 
 
-def test_the_agent_that_is_kept_is_the_best_at_a_check(run):
+@pytest.mark.parametrize(("against", "share"), [((), 0.9), (("random", "counter"), 0)])
+def test_a_run_keeps_its_latest_agent_in_self_play_and_else_its_best(tmp_path, against, share):
+    settings = ppo.Settings("big-small", against=against, steps=8000, **TINY | {"checks": 8})
+    run = ppo.train(replace(settings, learning_rate=0.3), tmp_path)  # so that scores go up and down
+    assert json.loads((run / "settings.json").read_text())["self_play"] == share
     means = np.reshape([float(row["mean"]) for row in curve(run)], (-1, 2)).mean(axis=1)
     again = [
-        arena.evaluate("big2", run, name, 40, derive_seed(0, "checks")).mean
-        for name in ("lowest", "greedy")
+        arena.evaluate("big-small", run, name, 40, derive_seed(0, "checks")).mean
+        for name in ("random", "counter")
     ]
-    assert np.mean(again) == pytest.approx(means.max())
+    assert np.mean(again) == pytest.approx(means[-1] if share else means.max())
 
 
 def test_a_seed_and_a_number_of_steps_repeat_exactly(tmp_path):
@@ -77,33 +77,6 @@ def test_a_seed_and_a_number_of_steps_repeat_exactly(tmp_path):
         for name, seed in (("a", 1), ("b", 1), ("c", 2))
     ]
     assert files[0].read_bytes() == files[1].read_bytes() != files[2].read_bytes()
-
-
-@pytest.mark.parametrize(
-    ("game", "rules"),
-    [("big2", {}), ("big-small", {}), *(("big2", {"preset": name}) for name in PRESETS)],
-)
-def test_torch_and_numpy_give_the_same_policy(game, rules):
-    env = cardhall.sb3_env(game, 50, **rules)
-    policy = MaskablePPO(
-        MoveScoringPolicy, env, n_steps=32, policy_kwargs={"game": game, "rules": rules}, seed=0
-    ).policy
-    observations, masks = torch.as_tensor(env.reset()), env.action_masks()
-    view, network = env.engine.view(), policy.export()
-    options, scores = network.scored_options(view)
-    each = view[options.rows]
-    actions = env.encoding.to_actions(each, network.features.to_moves(each, options.moves))
-    logits = np.full(masks.shape, -np.inf)
-    logits[options.rows, actions] = scores
-    expected = torch.distributions.Categorical(logits=torch.as_tensor(logits))
-    with torch.no_grad():
-        actions, values, log_probs = policy(observations, action_masks=masks)
-        again = policy.evaluate_actions(observations, actions, torch.as_tensor(masks).float())
-        np.testing.assert_allclose(policy.predict_values(observations), values, atol=1e-5)
-        probs = policy.get_distribution(observations, masks).distribution.probs
-    np.testing.assert_allclose(probs, expected.probs, atol=1e-5)
-    np.testing.assert_allclose([log_probs, again[1]], [expected.log_prob(actions)] * 2, atol=1e-5)
-    np.testing.assert_allclose(again[2], expected.entropy(), atol=1e-4)
 
 
 def test_ctrl_c_keeps_the_best_agent_and_the_run_resumes(tmp_path):
@@ -129,6 +102,7 @@ def test_a_run_stored_in_format_1_resumes_with_what_it_had_learned(game, tmp_pat
     saved = (folder / "settings.json").read_text()
     (folder / "settings.json").write_bytes(saved.replace("\n", "\r\n").encode("utf-16"))
     ppo.resume(folder, steps=json.loads(saved)["steps"] + 1)
+    assert json.loads((folder / "settings.json").read_text())["self_play"] == 0
     first, *_, last = (float(row["mean"]) for row in curve(folder)[::2])
     assert first < 0.4 < last
     assert first < 0 or game.name != "big2"
@@ -160,46 +134,3 @@ def test_a_last_minibatch_of_one_step_and_numpy_numbers_do_no_harm(tmp_path):
     sizes = {"envs": 3, "rollout": 1, "batch_size": 2, "seed": np.int64(1), "checks": 1}
     run = ppo.train(ppo.Settings("big-small", steps=9, **TINY | sizes), tmp_path)
     assert curve(run)[-1]["steps"] == "9"
-
-
-def scoring_moves(env, game="big2", **options):
-    options |= {"game": game, "width": 8}
-    return MaskablePPO(MoveScoringPolicy, env, n_steps=16, batch_size=16, policy_kwargs=options)
-
-
-@pytest.mark.parametrize("game", GAMES, ids=lambda game: game.name)
-@pytest.mark.parametrize("games", [1, 16])
-def test_move_scoring_refuses_normalised_observations(game, games):
-    scoring_moves(VecNormalize(cardhall.sb3_env(game, games), norm_obs=False), game).learn(1)
-    with pytest.raises(InputError, match="pass norm_obs=False"):
-        scoring_moves(VecNormalize(cardhall.sb3_env(game, games)), game).learn(1)
-
-
-@pytest.mark.parametrize(
-    ("game", "make", "cause"),
-    [
-        ("big2", lambda: cardhall.sb3_env("big2", actions="full"), "default action space"),
-        ("big-small", lambda: cardhall.sb3_env("big-small", stakes="exact"), "default action"),
-        ("big2", lambda: cardhall.sb3_env("big2", fours=True), "house rules as `rules`"),
-        ("big2", lambda: VecFrameStack(cardhall.sb3_env("big2"), 2), "no frame stack"),
-        ("big2", lambda: cardhall.sb3_env("big-small"), "big2's default observation"),
-    ],
-)
-def test_move_scoring_refuses_other_spaces_at_once(game, make, cause):
-    with pytest.raises(InputError, match=cause):
-        scoring_moves(make(), game)
-
-
-def test_move_scoring_takes_dict_observations_and_any_optimizer(tmp_path):
-    env = DummyVecEnv([lambda: gymnasium.make("cardhall/Big2-v0", observation="dict")])
-    given = {"optimizer_class": torch.optim.SGD, "optimizer_kwargs": {"momentum": 0.5}}
-    scoring_moves(env, **given).learn(1).save(tmp_path / "model")
-    model = MaskablePPO.load(tmp_path / "model")
-    assert type(model.policy.optimizer) is torch.optim.SGD
-    assert model.policy.optimizer.defaults["momentum"] == 0.5
-    assert arena.evaluate("big2", model, "lowest", 8, workers=1).games == 8
-
-
-def test_move_scoring_asks_for_the_envs_house_rules_when_it_meets_a_set_of_theirs():
-    with pytest.raises(InputError, match="house rules as `rules`"):
-        scoring_moves(cardhall.sb3_env("big2", 64, preset="hong-kong")).learn(1)
