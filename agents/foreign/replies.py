@@ -28,7 +28,7 @@ _THOUGHT_TAG = re.compile(
     re.IGNORECASE,
 )
 _JSON_START = re.compile(r"""\{\s*["'][^"'\n]{1,40}["']\s*:""")
-_JSON_KEYS = ("move", "final_answer", "answer", "action", "choice")
+_JSON_KEYS = ("move", "final_answer", "answer", "action", "choice", "cards")
 _SUITS = {"diamond": "♦", "club": "♣", "heart": "♥", "spade": "♠"}
 # Each wrapping, with what it becomes. A box, or an answer's tag, is a label.
 _WRAPPINGS: list[tuple[re.Pattern[str], Any]] = [
@@ -38,31 +38,42 @@ _WRAPPINGS: list[tuple[re.Pattern[str], Any]] = [
         (r"[\xad\u200b-\u200f\u2060\ufeff]|```(?:\w+(?=\n))?|~~[^~\n]{1,200}~~", ""),
         (r"\\(diamond|club|heart|spade)suit", lambda found: _SUITS[found[1].lower()]),
         (r"\\(?:boxed|fbox) ?\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\}){1,200})\}", r". Move: \1; "),
-        (r"<(?:final_)?(?:move|answer|action)>|\[(?:move|answer)\]|<\|begin_of_box\|>", ". Move: "),
-        (r"</(?:final_)?(?:move|answer|action)>|\[/(?:move|answer)\]|<\|end_of_box\|>", "; "),
+        (
+            r"<(?:final|(?:final_)?(?:move|answer|action))>|\[(?:move|answer)\]|<\|begin_of_box\|>",
+            ". Move: ",
+        ),
+        (
+            r"</(?:final|(?:final_)?(?:move|answer|action))>|\[/(?:move|answer)\]|<\|end_of_box\|>",
+            "; ",
+        ),
         (r"<\|[\w▁]{1,40}\|>|</?(?:b|i|p|s|em|strong|code|eos|end_of_turn|output|response)>", " "),
         (
-            r"\\(?:text|math)(?:bf|rm|tt|it|sf)?\b|\\(?:q?quad|displaystyle)\b|\\[ ,;:!()\[\]{}\\]",
+            r"\\(?:text|math)(?:bf|rm|tt|it|sf)?\b"
+            r"|\\(?:q?quad|displaystyle|rm|bf|operatorname)\b|\\[ ,;:!()\[\]{}\\]",
             " ",
         ),
-        (r"[*_`$~{}\"\u201c\u201d]|[^\S\n]", " "),
+        (r"[*_`$~{}\"\u201c\u201d「」✅✔]|[^\S\n]", " "),
         (r" +", " "),
         (r"(?m:^) ?(?:(?:[-•>]|#{1,6}) )?| (?=[\n.,:;!])", ""),
         ("\u2019", "'"),
+        ("。", ". "),
     ]
 ]
 _SENTENCE_START = r"(?:^|(?<=\n)|(?<=[.!?;] ))"
 _LABEL = re.compile(
-    rf"(?:(?:{_SENTENCE_START}|(?<=, )|(?<=\bso ))(?:the )?|\b(?:my|(?=final )))"
+    rf"(?:(?:{_SENTENCE_START}|(?<=, )|(?<=\bso ))(?:the |your )?|\b(?:my|(?=final )))"
     r" ?(?:(?:final|best|chosen|selected) )?(?:move|answer|action|choice|decision|play)"
-    r"(?: ?[:=]| (?:is|will be)\b:?)|(?<![a-z] )\b(?-i:Move):|(?:答案|出牌):",
+    r"(?: ?[:=→]| - | (?:is|will be)\b:?)|(?<![a-z] )\b(?-i:Move):|(?:答案|出牌):",
     re.IGNORECASE,
 )
 _DECISION = re.compile(
-    rf"(?:{_SENTENCE_START}(?:(?:ok|okay|i think),? )?|\b(?:so|therefore|thus),? )"
-    r"(?:I(?:'ll| will|(?:'m| am) going to| choose to)?|let's) "
+    rf"(?:{_SENTENCE_START}(?:(?:ok|okay|i think) )?|(?<=, )|\b(?:so|therefore|thus),? )"
+    r"(?:I(?:'ll|'d| will| would|(?:'m| am) going to| choose to)?|let's) "
     r"(?=(?:play|pass|choose|pick|select|lead|call|bet|stake|go)\b)",
     re.IGNORECASE,
+)
+_CONDITION = re.compile(
+    r"\b(?:if|when|unless|once|after|later|next|otherwise|normally)\b[^.!?\n]*, \Z", re.IGNORECASE
 )
 # In "my 3s" there is a plural, and no spade.
 _LEAD_IN = re.compile(
@@ -72,18 +83,21 @@ _LEAD_IN = re.compile(
 )
 _PLURAL = re.compile(r"\b(?:[Tt]he|[Mm]y) (?:10|\w)s\b")
 _REMARK_START = re.compile(
-    r"\n|[.,;!](?= )|[(\u2013\u2014]| (?:-|because|since|as|to|which) ", re.IGNORECASE
+    r"\n|[.,;!](?= )|[(\u2013\u2014]| (?:-|because|since|as|to|which) | (?:here|now)\b",
+    re.IGNORECASE,
 )
 _REMARK_WORD = re.compile(
     r"(?!(?i:and|or|with|plus|if|unless|no|not sure)\b)(?:I\b|[Aa] |[^\W\d]{2})"
 )
 _SECOND_THOUGHTS = re.compile(
-    r"\b(?:wait|actually|however|but|maybe|perhaps|hmm+|second thought|correction|illegal)\b|\?",
+    r"\b(?:wait|actually|however|but|maybe|perhaps|hmm+|second thought|correction)\b|\?"
+    r"|\b(?:illegal|bad|wrong|mistake)\b",
     re.IGNORECASE,
 )
 _SET_ASIDE = re.compile(
     r"\b(?:keep\w*|sav\w+|beat\w*|rather than|instead of)(?: the| my)? $", re.IGNORECASE
 )
+_OTHER_STAKE = re.compile(r"\b(?:to|it|stak\w+|bet\w*) (\d+)|\b(all.in)\b", re.IGNORECASE)
 _REASON = re.compile(r"\b(?:reason|reasoning|explanation|rationale|why):", re.IGNORECASE)
 
 
@@ -119,6 +133,8 @@ def final_answer(turn: Any, reply: str, spell: Spell | None = None) -> str:
     marks = list(_LABEL.finditer(text)) or list(_DECISION.finditer(text))
     if not marks:
         return _last_line(text, spell)
+    if _CONDITION.search(text, max(marks[-1].start() - _LONGEST_ANSWER, 0), marks[-1].start()):
+        raise InputError("its move depends on a condition")
     move = _opening_move(text[marks[-1].end() :].lstrip(), turn, spell)
     if len(marks) > 1:  # as in "\boxed{8D} \boxed{8H}"
         between = text[marks[-2].end() : marks[-1].start()].strip(" .,;").removesuffix(" or")
@@ -181,6 +197,8 @@ def _among_legal(turn: Any, spell: Spell | None) -> Spell:
 
 def _whole_move(text: str, spell: Spell) -> str:
     text = text.lstrip(" \n'[").rstrip(" \n.,;!']")
+    if text[:1] + text[-1:] in ("()", "<>"):
+        text = text[1:-1]
     if _PLURAL.search(text[:_LONGEST_ANSWER]):
         raise InputError(f"{brief(text)} may be a plural")
     with suppress(InputError):
@@ -198,9 +216,10 @@ def _last_line(text: str, spell: Spell) -> str:
     """All of a text, or its last line if that does not go on from the one before."""
     before, _, line = text.rpartition("\n")
     before = before.rstrip()
-    stands_alone = before.endswith((*".!?)",)) or (
-        before[-1:].isalnum() and not _move_or_none(before[-20:].split()[-1], spell)
-    )
+    if before.endswith((*".!?)",)):
+        stands_alone = not _move_or_none(before.rpartition("\n")[2], spell)
+    else:
+        stands_alone = before[-1:].isalnum() and not _move_or_none(before[-20:].split()[-1], spell)
     if move := _move_or_none(text, spell) or (stands_alone and _move_or_none(line, spell)):
         return move
     raise InputError('it does not end with "Move: " and a move')
@@ -226,6 +245,9 @@ def _casts_doubt(remark: str, move: str, turn: Any, spell: Spell) -> bool:
         return not remark.lstrip(" .;!").startswith("\n") or bool(_SECOND_THOUGHTS.search(words))
     words = _REASON.split(words, maxsplit=1)[0]
     named = turn.moves_in(words)
+    if " " in move and move[-1].isdigit():  # a call, whose stake may be changed on its own
+        stakes = _OTHER_STAKE.finditer(words)
+        named |= {each.start(): f"{move.split()[0]} {each[1] or each[2]}" for each in stakes}
     if _SECOND_THOUGHTS.search(words) or (words and not _REMARK_WORD.match(words) and not named):
         return True
     return len(named) > _MOST_MOVES_IN_A_REMARK or any(

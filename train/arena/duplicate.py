@@ -132,7 +132,7 @@ def _play_with_log(
     engine: Engine[Any, Any], players: list[Agent], seating: Ints, log: AnswerLog
 ) -> None:
     """As `play_on`, in which each pass makes one move in every game that is not over."""
-    games = np.arange(len(engine))
+    games: Ints = np.arange(len(engine))
     for number in count():
         games, movers = engine.players_to_move(seating, games)
         if not len(games):

@@ -4,6 +4,7 @@ A label does not: all the networks of a sweep may share one. Nor does all of an 
 may count its calls, or have had a fault mended. So weights are compared, and then play.
 """
 
+import dis
 import re
 import shutil
 import zlib
@@ -31,7 +32,7 @@ Traits = dict[str, int]  # checksums by name, so that no text of the user's is s
 _CODE = "code"  # the one trait that may change, if the agent still plays the same
 _DEEPEST, _MOST_VALUES, _SAMPLED = 8, 20_000, 2**14
 # After an outage, the same model may be reached in another way.
-_HOW_TO_CONNECT = re.compile(r"key|token|secret|auth|url|host|header|time|second|delay|^_", re.I)
+_HOW_TO_CONNECT = re.compile(r"key|token|secret|auth|url|host|header|time|second|delay", re.I)
 
 
 def traits_of(each: ArenaAgent) -> Traits:
@@ -141,7 +142,8 @@ def _parts(value: Any) -> Mapping[Any, Any]:
             (value.__defaults__ or ())[::-1],
             strict=False,
         )
-        used = {name: value.__globals__.get(name) for name in code.co_names}
+        names = (each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL")
+        used = {name: value.__globals__.get(name) for name in names}
         return used | dict(defaults) | {name: cell.cell_contents for name, cell in cells}
     if isinstance(value, MethodType):
         return {"self": value.__self__, "method": value.__func__}
@@ -152,9 +154,10 @@ def _parts(value: Any) -> Mapping[Any, Any]:
     if isinstance(value, list | tuple):
         return dict(enumerate(value[:_MOST_VALUES]))
     for network in (value, getattr(value, "policy", None)):  # without a model's training state
-        if hasattr(network, "state_dict"):
+        if network is not None and hasattr(network, "state_dict"):
             return {name.replace(".", "/"): each for name, each in network.state_dict().items()}
-    return dict(vars(value))
+    # Private attributes hold caches, which change in play.
+    return {name: each for name, each in vars(value).items() if not name.startswith("_")}
 
 
 def _weights_checksum(value: Any) -> int | None:

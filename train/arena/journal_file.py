@@ -37,8 +37,11 @@ class Lock:
             return not isinstance(error, Timeout)
         return True
 
-    def release(self) -> None:
+    def release(self, for_good: bool = False) -> None:
         self._lock.release()
+        if for_good:
+            with suppress(OSError):
+                Path(self._lock.lock_file).unlink()
 
 
 class JournalFile:
@@ -53,7 +56,7 @@ class JournalFile:
     def release(self) -> None:
         lock, self._lock = self._lock, None
         if lock is not None:
-            lock.release()
+            lock.release(for_good=not self.path.exists())
 
     @property
     def format(self) -> int:

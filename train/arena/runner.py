@@ -168,10 +168,11 @@ class MatchRunner:
         places.pop(-1, None)
         if not places or len(names) - len(tally.withdrawn) <= 2:
             return False
-        withdrawal = Withdrawal(places[min(places)], str(error))
+        agent = places[min(places)]
+        withdrawal = Withdrawal(agent, str(error).replace(f"agent {names[agent]!r}", "it", 1))
         tally.withdraw(*withdrawal)
         self._journal.add_withdrawal(withdrawal)
-        self._say_once(f"{names[withdrawal.agent]} is withdrawn: {error}")
+        self._say_once(f"{names[agent]} is withdrawn: {withdrawal.reason}")
         return True
 
     def _tell_of_fallbacks(self, tally: Tally) -> None:

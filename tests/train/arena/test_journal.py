@@ -243,8 +243,9 @@ def test_each_game_has_a_row_that_leads_to_its_record(tmp_path):
 @pytest.mark.parametrize(
     ("game", "rules"), [("big2", {"preset": "taiwan", "players": 3}), ("big-small", {"rounds": 10})]
 )
+@pytest.mark.parametrize("version", [1, 2])
 def test_a_match_that_an_earlier_release_left_unfinished_resumes(
-    game, rules, journals, monkeypatch
+    version, game, rules, journals, monkeypatch
 ):
     class First:
         name, games_at_once, tasks = "first", 4, 0
@@ -257,7 +258,7 @@ def test_a_match_that_an_earlier_release_left_unfinished_resumes(
 
     monkeypatch.chdir("/")  # the working folder is part of a journal's name
     whole = arena.evaluate(game, fresh := First(), "random", 24, workers=1, **rules)
-    shutil.copytree(ROOT / "tests/formats/journals-1", journals, dirs_exist_ok=True)
+    shutil.copytree(ROOT / f"tests/formats/journals-{version}", journals, dirs_exist_ok=True)
     resumed = arena.evaluate(game, last := First(), "random", 24, workers=1, resume=True, **rules)
     assert resumed == whole
-    assert last.tasks == fresh.tasks - 4
+    assert last.tasks == fresh.tasks - 4 + (version > 1)  # one is played again, to know the agent
