@@ -256,6 +256,18 @@ def test_the_last_database_of_schema_1_is_migrated_whole(serve, tmp_path):
     assert north.ask("retry", game=2, moves=1, seat=1)["mode"] == "quick"
 
 
+def test_a_database_of_schema_2_still_opens(serve, tmp_path):
+    write_sample(tmp_path, sample=SAMPLE.with_name("schema-2.sql"))
+    room = serve(data=tmp_path, pace=3600)
+    north, south = (room.visit(token=token) for token in ("north", "south"))
+    assert "you lost 3,328 in points" in south.heard[-2]["text"]
+    assert [each["points"] for each in north.ask("go", table=1)["scores"]] == [3328, -3328]
+    assert json.loads(fetch(f"{room.url}/games/1/review"))["decisions"][0]["number"] == 1
+    assert north.ask("go", table=2)["deal"]["retry"] == {"game": 1, "moves": 2}
+    table = south.ask("go", table=3)
+    assert (table["bet"], table["seats"][1]["accepted"]) == (5, 3)
+
+
 @pytest.mark.parametrize(
     ("sql", "reason"),
     [("PRAGMA user_version = 3", "schema 3, newer than 2"), ("CREATE TABLE t (a)", "some other")],

@@ -79,11 +79,19 @@ export function holding({ deal, better }, seat) {
   return fan(".hidden", backs);
 }
 
+/** Under house rules, a straight may begin with A-2 or with 2. */
+function inPlayOrder({ table, kind, suits }) {
+  const cards = sorted(table, { suits });
+  const wraps = kind.startsWith("straight") && cards[0][0] === "3";
+  const low = cards.filter((card) => wraps && "A2".includes(card[0]));
+  return [...low, ...cards.filter((card) => !low.includes(card))];
+}
+
 export function centre({ deal, myTurn }) {
   const { table, kind, owner } = deal.public;
   const leader = myTurn ? "Your lead" : [named(deal.names[owner]), " leads"];
   return [
-    table.length ? fan(".pile", faces(sorted(table, deal.public))) : fan(".pile", h("span.card.slot")),
+    table.length ? fan(".pile", faces(inPlayOrder(deal.public))) : fan(".pile", h("span.card.slot")),
     h("p.caption", table.length ? [capital(kind), " from ", named(deal.names[owner])] : leader),
   ];
 }

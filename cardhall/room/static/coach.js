@@ -24,9 +24,10 @@ export function mistakeAt(step) {
   return state.coach?.decisions.find((each) => each.mistake && each.number === step + 1);
 }
 
+/** Below 0 where a player's moves were worth more than the champion's. */
 function points(value) {
-  const shown = Math.max(value, 0); // an estimate may fall a little below
-  return shown.toFixed(GAMES[state.review.game].loss.decimals);
+  const { decimals } = GAMES[state.review.game].loss;
+  return Number(value.toFixed(decimals)).toFixed(decimals).replace("-", "−");
 }
 
 /** By step. */
@@ -86,7 +87,8 @@ function chart(step, goToStep) {
     chartsLoss ? lostSoFar(seat) : review.steps.map((deal) => standing.of(deal)[seat]),
   );
   const top = Math.max(...series.flat(), GAMES[review.game].loss.small);
-  const y = (value) => 1 - Math.max(value, 0) / top;
+  const bottom = Math.min(...series.flat(), 0);
+  const y = (value) => (top - value) / (top - bottom);
   const line = (values, seat) =>
     h(`polyline.line-${seat}`, {
       points: values.map((value, x) => `${x},${y(value)}`).join(" "),
