@@ -72,6 +72,8 @@ _DECISION = re.compile(
     r"(?=(?:play|pass|choose|pick|select|lead|call|bet|stake|go)\b)",
     re.IGNORECASE,
 )
+# Only where there is no other, as it may be a plan for the turn after this one.
+_LOOSE_LABEL = re.compile(rf"{_SENTENCE_START}(?:my )?next move(?::| is\b)", re.IGNORECASE)
 _CONDITION = re.compile(
     r"\b(?:if|when|unless|once|after|later|next|otherwise|normally)\b[^.!?\n]*, \Z", re.IGNORECASE
 )
@@ -81,6 +83,8 @@ _LEAD_IN = re.compile(
     r"(?: with)?:?\s)?(?:(?:the|my) )?(?:card )?",
     re.IGNORECASE,
 )
+_SIZES = {"single": 1, "pair": 2, "triple": 3, "straight": 5, "flush": 5, "full house": 5}
+_KIND = re.compile(rf"(?:a )?({'|'.join(_SIZES)}):? ", re.IGNORECASE | re.ASCII)
 _PLURAL = re.compile(r"\b(?:[Tt]he|[Mm]y) (?:10|\w)s\b")
 _REMARK_START = re.compile(
     r"\n|[.,;!](?= )|[(\u2013\u2014]| (?:-|because|since|as|to|which) | (?:here|now)\b",
@@ -130,9 +134,9 @@ def final_answer(turn: Any, reply: str, spell: Spell | None = None) -> str:
     """The move that a reply ends on, legal or not; or an `InputError` with the reason why not."""
     spell = getattr(turn, "spell", None) or _among_legal(turn, spell)
     text = _unwrapped(_json_as_label(_without_thoughts(reply)))
-    marks = list(_LABEL.finditer(text)) or list(_DECISION.finditer(text))
-    if not marks:
-        return _last_line(text, spell)
+    found = (list(each.finditer(text)) for each in (_LABEL, _DECISION, _LOOSE_LABEL))
+    if not (marks := next(filter(None, found), None)):
+        return _last_line(text, turn, spell)
     if _CONDITION.search(text, max(marks[-1].start() - _LONGEST_ANSWER, 0), marks[-1].start()):
         raise InputError("its move depends on a condition")
     move = _opening_move(text[marks[-1].end() :].lstrip(), turn, spell)
@@ -203,7 +207,12 @@ def _whole_move(text: str, spell: Spell) -> str:
         raise InputError(f"{brief(text)} may be a plural")
     with suppress(InputError):
         return spell(text)
-    return spell(_LEAD_IN.sub("", text, count=1))
+    text = _LEAD_IN.sub("", text, count=1)
+    if not (kind := _KIND.match(text)):
+        return spell(text)
+    if len((move := spell(text[kind.end() :])).split()) != _SIZES[kind[1].casefold()]:
+        raise InputError(f"{move} is no {kind[1]}")
+    return move
 
 
 def _move_or_none(text: str, spell: Spell) -> str | None:
@@ -212,16 +221,20 @@ def _move_or_none(text: str, spell: Spell) -> str | None:
     return None
 
 
-def _last_line(text: str, spell: Spell) -> str:
+def _last_line(text: str, turn: Any, spell: Spell) -> str:
     """All of a text, or its last line if that does not go on from the one before."""
-    before, _, line = text.rpartition("\n")
-    before = before.rstrip()
-    if before.endswith((*".!?)",)):
-        stands_alone = not _move_or_none(before.rpartition("\n")[2], spell)
-    else:
-        stands_alone = before[-1:].isalnum() and not _move_or_none(before[-20:].split()[-1], spell)
-    if move := _move_or_none(text, spell) or (stands_alone and _move_or_none(line, spell)):
+    if move := _move_or_none(text, spell):
         return move
+    before, _, line = text.rpartition("\n")
+    previous = before.rstrip().rpartition("\n")[2]
+    if previous.endswith((*".!?)",)):
+        goes_on: object = _move_or_none(previous.partition("(")[0], spell)
+    else:
+        last_word = previous[-20:].rpartition(" ")[2]
+        goes_on = previous and (not previous[-1].isalnum() or _move_or_none(last_word, spell))
+    is_list_item = re.fullmatch(r"\d+\.", line) and re.search(r"(?m)^\d+\. ", before)
+    if not (goes_on or is_list_item) and _move_or_none(line.partition("(")[0], spell):
+        return _opening_move(line, turn, spell)
     raise InputError('it does not end with "Move: " and a move')
 
 

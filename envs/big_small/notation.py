@@ -12,7 +12,8 @@ _WORDS = {word: meaning for word, meaning in _WORDS.items() if not word.isdecima
 _WORD = re.compile(rf"(?<![a-z])(?:{any_of(_WORDS)})(?![a-z])")
 _STAKE = r"(?P<stake>\d{1,9}|all(?:[\s_-]*in)?)(?:\s*chips?)?"
 _SIDE = r"(?P<side>b|big|s|small)"
-_CALLS = [re.compile(rf"{_SIDE}[\s,:]*{_STAKE}"), re.compile(rf"{_STAKE}[\s,:]*(?:on\s+)?{_SIDE}")]
+_GAP = r"(?:[\s,:]|and|with|for|stak(?:e|ing))*"
+_CALLS = [re.compile(rf"{_SIDE}{_GAP}{_STAKE}"), re.compile(rf"{_STAKE}[\s,:]*(?:on\s+)?{_SIDE}")]
 
 
 @lru_cache(maxsize=2**12)
