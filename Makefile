@@ -44,6 +44,7 @@ examples: .venv-examples/installed
 	for name in rllib torchrl tianshou; do \
 		OMP_NUM_THREADS=1 .venv-examples/bin/python examples/check.py with_$$name || exit; \
 	done
+	OMP_NUM_THREADS=1 .venv-examples/bin/python examples/with_trl.py
 
 leaderboard: .venv/installed
 	$(BIN)/cardhall benchmark big2 --update docs/leaderboard.md

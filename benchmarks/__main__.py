@@ -14,6 +14,7 @@ PARTS = {
     "arena": "arena.md",
     "cluster": "cluster.md",
     "records": "records.md",
+    "puzzles": "language-models.md",
     "champion": "big2-champion.md",
     "review": "review.md",
 }

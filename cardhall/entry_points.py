@@ -96,7 +96,8 @@ def text_env(
     if lost and _can_be_priced(game, env.engine.view()):
         env.price = partial(_lost, game)
     given = {"game": game, "opponents": opponents, "pool": pool, "lost": lost, **options}
-    env.spec = EnvSpec(game.gymnasium_id.replace("-v", "Text-v"), text_env, kwargs=given)
+    name = game.gymnasium_id.replace("-v", "Text-v")
+    env.spec = EnvSpec(name, f"{__name__}:text_env", kwargs=given)
     return env
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count as counting
@@ -27,6 +27,8 @@ from cardhall.support.errors import InputError, brief, whole_number
 from cardhall.support.options import values_of
 from cardhall.train.workers import Workers
 from cardhall.train.workers.pool import using
+
+__all__ = ["generate", "puzzle_reward"]
 
 FORMAT = 1
 MOST_PUZZLES = 1_000_000
@@ -67,7 +69,9 @@ def generate(
     return _first_different(maker, count, using(workers, ray))
 
 
-def _first_different(maker: "_Maker", count: int, workers: Any) -> Iterator[dict[str, Any]]:
+def _first_different(
+    maker: "_Maker", count: int, workers: AbstractContextManager[Workers]
+) -> Iterator[dict[str, Any]]:
     seen: set[int] = set()
     barren = 0
     with workers as pool, closing(pool.map(maker.batch, counting())) as batches:
@@ -116,7 +120,6 @@ class _Maker:
         # The arena hashes its seed with another word, so no seed there leads to these deals.
         first = derive_seed(self.seed, "puzzle deals", number)
         engine = self.game.engine(_GAMES_IN_A_BATCH, self.rules, seed=first)
-        recorder = _Recorder(player)
         moves: list[list[str]] = [[] for _ in range(len(engine))]
         views, positions = [], []
         while len(playing := where_true(~engine.done)):
@@ -125,8 +128,7 @@ class _Maker:
             views.append(view[taken])
             for game in playing[taken]:
                 positions.append({"seed": str(engine.seeds[game]), "moves": list(moves[game])})
-            take_turns(engine, recorder, playing)
-            for game, move in zip(playing, recorder.moves, strict=True):
+            for game, move in zip(playing, take_turns(engine, player, playing), strict=True):
                 moves[game].append(view.move_text(int(move)))
         return join_rows(views), positions
 
@@ -163,22 +165,6 @@ class _Maker:
             # One string, which no table library can take apart or round.
             "position": json.dumps({"rules": values_of(self.rules), **position}),
         }
-
-
-@dataclass
-class _Recorder:
-    """Keeps a player's last moves."""
-
-    player: Agent
-    moves: Any = ()
-
-    @property
-    def name(self) -> str:
-        return self.player.name
-
-    def choose(self, view: View) -> Any:
-        self.moves = self.player.choose(view)
-        return self.moves
 
 
 def puzzle_reward(
@@ -219,8 +205,8 @@ def _reward(completion: Any, values: Any, game: str, position: str) -> float:
 
 def _reply_in(completion: Any) -> str:
     """Of a conversation, the assistant's last message."""
-    if isinstance(completion, str):
-        return completion
+    if not isinstance(completion, list):
+        return text_of(completion)
     own = [each for each in completion if each.get("role", "assistant") == "assistant"]
     return text_of(own[-1].get("content")) if own else ""
 

@@ -80,8 +80,8 @@ def play_on(
                     after_turns(engine, player, own)
 
 
-def take_turns(engine: Engine[Any, Any], player: Player, games: Ints) -> None:
-    """One move by `player` in each of `games`."""
+def take_turns(engine: Engine[Any, Any], player: Player, games: Ints) -> Ints:
+    """Plays and returns one move by `player` in each of `games`."""
     chosen = None if len(engine) == 1 else games  # which spares their check
     try:
         moves = player.choose(engine.view(chosen))
@@ -105,6 +105,7 @@ def take_turns(engine: Engine[Any, Any], player: Player, games: Ints) -> None:
         ) from None
     except InputError as error:
         raise _failure(engine, player, int(games[0]), f"gave a bad answer: {error}") from None
+    return moves
 
 
 def _compiled_policy(player: Player, engine: Engine[Any, Any]) -> CompiledPolicy | None:

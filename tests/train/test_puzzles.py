@@ -10,6 +10,7 @@ from cardhall.envs import big2
 from cardhall.train import arena, puzzles
 from cardhall.train.puzzles import puzzle_reward
 from examples import nim
+from tests.games import ROOT
 
 VARIANTS = {
     "big2": ("big2", {"guesses": 4}),
@@ -139,3 +140,11 @@ def test_the_reward_takes_conversations_and_values_as_arrow_keeps_them():
 def test_the_reward_refuses_a_row_that_it_cannot_trust(change, message):
     with pytest.raises(cardhall.InputError, match=message):
         rewards([rows_of("big2")[0] | change], ["pass"])
+
+
+@pytest.mark.parametrize("game", ["big2", "big-small"])
+def test_stored_puzzles_still_reward_every_move(game):
+    for line in (ROOT / f"tests/formats/{game}-puzzles-1.jsonl").read_text().splitlines():
+        values = (row := json.loads(line))["values"]
+        wanted = np.array(list(values.values())) - max(values.values())
+        assert rewards([row] * len(values), list(values)) == pytest.approx(wanted)
