@@ -34,7 +34,7 @@ class Verdict:
 
     @property
     def lost(self) -> float:
-        return round(self.better.value - self.played.value, 9)
+        return _loss(self.played, self.better)
 
     @property
     def is_mistake(self) -> bool:
@@ -77,20 +77,23 @@ class Mistake:
     seat: int
     played: Advice
     better: Advice
-    lost: float
-    margin: float  # how far the 95% interval of `lost` reaches either way
-    kind: str
-    hand: str
-    table: str  # with what else is public and matters most
-    record: int  # its number in the file, from 1
-    _source: Record = field(repr=False, compare=False)
+    margin: float = 0.0  # how far the 95% interval of `lost` reaches either way
+    kind: str = ""
+    hand: str = ""
+    table: str = ""  # with what else is public and matters most
+    record: int = 1  # its number in the file, from 1
+    _source: Record | None = field(default=None, repr=False, compare=False)
 
     @classmethod
     def of(cls, verdict: Verdict, source: Record, number: int, record: int = 1) -> Self:
         view = restore(source, number - 1).view()
-        loss = verdict.played, verdict.better, verdict.lost, verdict.margin, verdict.kind
+        loss = verdict.played, verdict.better, verdict.margin, verdict.kind
         hand, table = advisor_of(source.game).position(view)
         return cls(number, int(view.seat[0]), *loss, hand, table, record, source)
+
+    @property
+    def lost(self) -> float:
+        return _loss(self.played, self.better)
 
     def __str__(self) -> str:
         moves = f"{self.played.text}? Better was {self.better.text}"
@@ -98,6 +101,8 @@ class Mistake:
 
     def scene(self) -> Scene:
         """The table as the player saw it."""
+        if self._source is None:
+            raise InputError("only a mistake from a review has a position")
         game, rules = self._source.game, self._source.rules
         engine = restore(self._source, self.number - 1)
         scene = scene_of(game)(engine, game.encoding(rules), self.seat, False)
@@ -105,6 +110,10 @@ class Mistake:
 
     def _repr_mimebundle_(self, **_: object) -> tuple[dict[str, Any], dict[str, Any]]:
         return self.scene()._repr_mimebundle_()
+
+
+def _loss(played: Advice, better: Advice) -> float:
+    return round(better.value - played.value, 9)
 
 
 def judge(game: Game, view: View, played: Ints, closely: bool = False) -> list[Verdict | None]:
@@ -148,7 +157,7 @@ def points_lost(game: str | Game, view: View, moves: Sequence[int] | Ints) -> li
 
 def decisions_in(playback: Playback, seats: Sequence[Collection[int]]) -> list[list[Decision]]:
     """For each record, the decisions of its `seats`, at a first look."""
-    advisor_of(playback.game)
+    advisor_of(playback.game)  # a game with no champion is refused even if nothing is judged
     found: list[list[Decision]] = [[] for _ in playback.records]
     played_for = [set(record.played_for) for record in playback.records]
     places, views, played = [], [], []

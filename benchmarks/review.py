@@ -27,7 +27,7 @@ _SEED = 28_001
 _BIG2_GAMES = {  # reviewed, and in the plain match
     "champion": (200, 0),
     "champion-v1": (2400, 24_000),
-    "expert": (2000, 12_000),
+    "expert": (6000, 12_000),  # most of its loss is in rare blunders, which a small sample misses
     "greedy": (1000, 6000),
     "lowest": (1000, 4000),
     "random": (1000, 2000),

@@ -13,6 +13,7 @@ SMALL_BUDGETS = {
     "3-your-own-strategy": {"GAMES": 20, "BENCHMARK_GAMES": 20},
     "4-big2-champion": {"GAMES": 200},
     "5-big-small-equilibrium": {"GAMES": 40, "CHIPS": [1, 2]},
+    "6-review-and-mend": {"REVIEWED_GAMES": 20, "GAMES": 20},
 }
 MACHINE_PATH = re.compile(r"(?<![\w<.])/\w+/|[A-Z]:\\\w|site-packages| at 0x")
 LARGEST_FILE = 300_000
