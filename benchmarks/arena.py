@@ -1,5 +1,6 @@
 """Whether the arena's intervals are right, what its estimators gain, and what a match costs."""
 
+import os
 import subprocess
 import tempfile
 import time
@@ -159,12 +160,12 @@ def _programs() -> list[dict[str, str]]:
         for game in ("big2", "big-small"):
             match = partial(arena.evaluate, game, f"run:{folder}/bot", "random", workers=1)
             match(1)  # compiles
-            started = time.perf_counter()
+            started = sum(os.times()[:4])  # CPU time, with that of the program
             score = match(PROGRAM_GAMES)
-            seconds = time.perf_counter() - started
+            seconds = sum(os.times()[:4]) - started
             rate = score.details["asked"].mean * score.games / seconds
             title = f"{PROGRAM_GAMES:,} games of the C example against random"
-            rows.append({title: game, "its decisions a second": f"{round(rate, -2):,.0f}"})
+            rows.append({title: game, "its decisions a CPU second": f"{round(rate, -2):,.0f}"})
     return rows
 
 

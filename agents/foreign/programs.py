@@ -1,7 +1,6 @@
 """Programs in any language as agents. Each reads a turn as a line of JSON, and writes a move."""
 
 import hashlib
-import json
 import logging
 import math
 import os
@@ -10,12 +9,14 @@ import shlex
 import shutil
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, is_dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
+from operator import methodcaller
 from pathlib import Path
 from typing import Any, Self
 
 from platformdirs import user_log_path
+from pydantic_core import to_json
 
 from cardhall.agents.agent import Agent
 from cardhall.agents.foreign.asking import (
@@ -227,34 +228,12 @@ def _words(command: Any) -> list[str]:
 
 
 def _line(turn: Any, rules: Any) -> bytes:
-    fields, head = dict(vars(turn)), _head(rules)
-    fields.pop("rules", None)
-    # A history is most of a line, and its few kinds of entry come again and again.
-    if isinstance(history := fields.get("history"), list):
-        with suppress(TypeError):  # in a game of the user's own, an entry may be a list
-            head += f',"history":[{",".join(map(_ENTRIES.__getitem__, history))}]'
-            del fields["history"]
-    return f"{head},{_encode(fields)[1:]}\n".encode()
+    fields = vars(turn) | _head(rules)
+    # Several times as quick as `json`, which would take a third of a quick program's match.
+    return to_json(fields, fallback=methodcaller("tolist")) + b"\n"
 
 
 @lru_cache
-def _head(rules: Any) -> str:
+def _head(rules: Any) -> dict[str, Any]:
     name = next(game.name for game in all_games() if isinstance(rules, game.engine.rules_type))
-    return _encode({"protocol": PROTOCOL, "game": name, "rules": rules})[:-1]
-
-
-class _Encoded(dict[Any, str]):
-    """Twice as quick as `lru_cache`."""
-
-    def __missing__(self, value: Any) -> str:
-        if len(self) > 2**16:
-            self.clear()
-        return self.setdefault(value, _encode(value))
-
-
-def _plain(value: Any) -> Any:
-    return values_of(value) if is_dataclass(value) else value.tolist()
-
-
-_encode = json.JSONEncoder(separators=(",", ":"), default=_plain, check_circular=False).encode
-_ENTRIES = _Encoded()
+    return {"protocol": PROTOCOL, "game": name, "rules": values_of(rules)}
