@@ -75,7 +75,8 @@ class MoveFeatures:
         self.game = find_game(game)
         self._encoding = self.game.configure(**options)
         self._features = features = features_of(self.game)
-        self.version = whole_number("version", version or features.version, 1, features.version)
+        version = features.version if version is None else version
+        self.version = whole_number("version", version, 1, features.version)
         self.history = bool(history)
         sizes = features.state_size, features.history_size, features.move_size, features.hidden_size
         columns = features.older_versions.get(self.version, Columns(*map(np.arange, sizes)))

@@ -7,10 +7,10 @@ from collections import Counter
 from copy import deepcopy
 from dataclasses import asdict, replace
 from fractions import Fraction
-from numbers import Real
 from statistics import fmean
 from typing import Any, cast
 
+import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback
 
 from cardhall.agents.agent import Agent, Policy
@@ -61,10 +61,10 @@ class SelfPlayCallback(_Periodic):
 
     def __init__(self, *, every: int = 1000, keep: int = 1, share: float = 0.9) -> None:
         super().__init__(every)
-        if not isinstance(share, Real) or not 0.01 <= share <= 1:
+        if not isinstance(share, int | float | np.number) or not 0.01 <= share <= 1:
             raise InputError(f"share must be a number from 0.01 to 1, not {brief(share)}")
-        self._keep = whole_number("keep", keep, 1, 1000)
-        self._share = Fraction(float(share)).limit_denominator(100)
+        self._keep: int = whole_number("keep", keep, 1, 1000)
+        self._share: Fraction = Fraction(float(share)).limit_denominator(100)
 
     def _act(self) -> None:
         env = self.training_env
@@ -92,7 +92,8 @@ class SelfPlayCallback(_Periodic):
         by_identity = {tuple(map(id, lineup)): lineup for lineup in pool}
         counts = Counter(tuple(map(id, each)) for each in pool if type(each[0]) is not _Snapshot)
         snapshots = [each for key, each in by_identity.items() if key not in counts]
-        snapshots = [*snapshots, [latest]][-self._keep :]
+        snapshots.append([latest])
+        del snapshots[: -self._keep]
         repeats = math.gcd(*counts.values())
         own = [by_identity[key] for key, count in counts.items() for _ in range(count // repeats)]
         if not own or self._share == 1:

@@ -85,7 +85,8 @@ def _defaults(by_algo: dict[str, Field[Any]]) -> str:
     defaults: set[Any] = {setting.default for setting in by_algo.values()}
     only = "" if len(by_algo) == len(ALGORITHMS) else f"{' and '.join(by_algo)} only"
     if len(defaults) > 1:
-        default = ", ".join(f"{setting.default} in {algo}" for algo, setting in by_algo.items())
+        fixed = {algo: each.default for algo, each in by_algo.items() if each.default is not None}
+        default = ", ".join(f"{value} in {algo}" for algo, value in fixed.items())
     else:
         default = defaults.pop()
     notes = [note for note in (only, default is not None and f"default: {default}") if note]

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 import torch
 from sb3_contrib import MaskablePPO
+from stable_baselines3.common.save_util import load_from_zip_file
 
 import cardhall
 from cardhall.agents.big2.features.columns import FIRST_VERSION
@@ -51,6 +52,10 @@ def test_an_sb3_model_plays_as_it_did_and_trains_on(sample, tmp_path):
     model = MaskablePPO.load(HERE / sample / "model.zip", cardhall.sb3_env("big2", 16, "lowest"))
     assert_plays_as_released(model.policy.export(), sample)
     assert not reads_later_columns(model.policy.export())
+    adams = load_from_zip_file(HERE / sample / "model.zip")[1]["policy.optimizer"]["state"][0]
+    soaps = model.policy.optimizer.state_dict()["state"][0]
+    assert soaps["step"] == adams["step"] > 0
+    assert soaps["mean"].norm() == pytest.approx(adams["exp_avg"].norm())
     model.learn(1024).save(tmp_path / "again.zip")
     again = MaskablePPO.load(tmp_path / "again.zip")
     assert reads_later_columns(again.policy.export())

@@ -19,6 +19,7 @@ from cardhall.envs.core.seeds import derive_seed
 from cardhall.train import arena
 from cardhall.train.callback import ArenaCallback, SelfPlayCallback
 from cardhall.train.ppo.policy import MoveScoringPolicy, tuned_settings
+from tests.games import ROOT
 
 SMALL = {"n_steps": 8, "batch_size": 16, "n_epochs": 1, "learning_rate": 0.05, "seed": 0}
 
@@ -183,3 +184,12 @@ def test_the_best_model_trains_on_and_then_answers_to_its_new_env(tmp_path):
         cardhall.agents.load("big-small", MaskablePPO.load(tmp_path / "later.zip"))
     with pytest.raises(cardhall.InputError, match="not trained on the observations of big2"):
         cardhall.agents.load("big2", MaskablePPO.load(tmp_path / "best.zip"))
+
+
+def test_a_stored_best_model_still_reads_its_observations_through_its_statistics():
+    sample = ROOT / "tests/formats/big-small-sb3-best-1"
+    expected = json.loads((sample / "expect.json").read_text())
+    policy = cardhall.agents.load("big-small", MaskablePPO.load(sample / "best.zip")).policy
+    assert (policy.encoding.tracker, policy.encoding.rules.rounds) == (False, 10)
+    inputs = policy.act.args[1](np.float32([expected["observation"]]), None)
+    np.testing.assert_allclose(inputs[0], expected["input"], atol=1e-5)

@@ -33,11 +33,12 @@ class MoveScoringBuffer(MaskableRolloutBuffer):
         self._steps: list[Inputs] = []
 
     def add(self, *args: Any, **masks: Any) -> None:
-        _, *rest, log_probs = args
+        _, actions, rewards, episode_starts, values, log_probs = args
         if not hasattr(log_probs, "inputs"):
             raise InputError("MoveScoringBuffer needs a MoveScoringPolicy")
         self._steps.append(log_probs.inputs)
-        RolloutBuffer.add(self, self.observations[self.pos], *rest, log_probs)
+        empty = self.observations[self.pos]
+        RolloutBuffer.add(self, empty, actions, rewards, episode_starts, values, log_probs)
 
     def compute_returns_and_advantage(self, last_values: Tensor, dones: np.ndarray) -> None:
         """GAE over the turns that had a choice: a return passes straight through a forced one."""
@@ -63,8 +64,9 @@ class MoveScoringBuffer(MaskableRolloutBuffer):
         order = np.random.permutation(np.flatnonzero(self._is_kept))
         arrays = self.actions, self.values, self.log_probs, self.advantages, self.returns
         for rows in np.array_split(order, max(len(order) // (batch_size or len(order)), 1)):
-            samples: list[Any] = [self.to_torch(each.ravel()[rows], copy=False) for each in arrays]
-            yield MaskableRolloutBufferSamples(*[_rows_of(self._rollout, rows), *samples, None])
+            tensors = (self.to_torch(each.ravel()[rows], copy=False) for each in arrays)
+            samples: list[Any] = [_rows_of(self._rollout, rows), *tensors, None]
+            yield MaskableRolloutBufferSamples(*samples)
 
 
 def _offsets(counts: Ints) -> Ints:

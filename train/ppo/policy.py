@@ -172,7 +172,8 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
             )
 
     def _checked(self, obs: Any) -> Floats:
-        if torch.jit.is_tracing() or torch.compiler.is_exporting():
+        is_traced = torch.jit.is_tracing()  # type: ignore[attr-defined, no-untyped-call]
+        if is_traced or torch.compiler.is_exporting():
             raise InputError(
                 "MoveScoringPolicy cannot be traced or exported to ONNX, as it makes its features "
                 "outside torch; its export() plays in NumPy, without torch"

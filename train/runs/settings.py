@@ -35,11 +35,11 @@ class RunSettings:
         None, "train for this many steps instead, which is reproducible on the CPU", 1, 10**13
     )
     seed: int = setting(0, "seed of the deals, the opponents and the initial weights", 0, MAX_SEED)
-    width: int = setting(192, "hidden units in the network's widest layer", 6, 4096)
-    batch_size: int = setting(2048, "minibatch size, in steps", 2, 2**24)
-    learning_rate: float = setting(2e-3, "initial learning rate, annealed to a twentieth", 1e-9, 1)
-    entropy: float = setting(0.02, "initial entropy coefficient, annealed to a quarter", 0, 10)
-    gae_lambda: float = setting(0.9, "lambda of generalized advantage estimation", 0, 1)
+    width: int = setting(128, "hidden units in the network's widest layer", 6, 4096)
+    batch_size: int = setting(512, "minibatch size, in steps", 2, 2**24)
+    learning_rate: float = setting(4e-3, "initial learning rate, annealed to a twentieth", 1e-9, 1)
+    entropy: float = setting(0.08, "initial entropy coefficient, annealed to a quarter", 0, 10)
+    gae_lambda: float = setting(0.55, "lambda of generalized advantage estimation", 0, 1)
     checks: int = setting(20, "number of evaluations, each with a checkpoint", 1, 10_000)
     check_games: int = setting(2000, "games against each opponent in an evaluation", 1, 10**7)
     threads: int | None = setting(
@@ -86,11 +86,6 @@ class PPOSettings(RunSettings):
     algo = "ppo"
     learner = "cardhall.train.ppo.learner:Learner"
 
-    width: int = _like("width", 128)
-    batch_size: int = _like("batch_size", 512)
-    learning_rate: float = _like("learning_rate", 4e-3)
-    entropy: float = _like("entropy", 0.08)
-    gae_lambda: float = _like("gae_lambda", 0.55)
     envs: int = setting(1024, "number of parallel environments", 2, 2**20)
     rollout: int = setting(16, "rollout length: steps in each environment per update", 1, 4096)
     epochs: int = setting(2, "epochs over each update's data", 1, 100)
