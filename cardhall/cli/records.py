@@ -20,6 +20,8 @@ from cardhall.envs.render.tableau import print_scene
 from cardhall.support.errors import InputError, whole_number
 from cardhall.support.terminal import inert, printable
 
+_ROOM_SEATS = "Seats count from 0 here, among those dealt in. The room's screen counts from 1."
+
 
 def add_replay(commands: arguments.Commands) -> None:
     parser = commands.add_parser("replay", help="check recorded games, or look through one")
@@ -45,7 +47,11 @@ def add_replay(commands: arguments.Commands) -> None:
 
 def _replay(args: argparse.Namespace) -> None:
     number = 1 if args.number is None and (args.step or args.gif) else args.number
+    seats_explained = args.json
     for record, outcome in replay(chosen_records(args.file, number)):
+        if record.from_room and not seats_explained:
+            seats_explained = True
+            print(_ROOM_SEATS, file=sys.stderr)
         if args.seat is not None:
             whole_number("--seat", args.seat, 0, record.rules.players - 1)
         mistakes = list(review(record, args.seat)) if args.review else []

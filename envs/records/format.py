@@ -36,6 +36,7 @@ class Record:
     deal: Any = None  # an id that the games of one duplicate deal share
     played_for: Sequence[int] = ()  # the moves, from 0, that a fallback or the room made for a seat
     replies: Mapping[int, Sequence[str]] = field(default_factory=dict)  # a text agent's, by move
+    from_room: bool = False  # whose screen numbers the seats otherwise
 
     @classmethod
     def of(cls, fields: Mapping[str, Any], source: str = "the record") -> Self:
@@ -79,6 +80,7 @@ class Record:
             given.get("deal"),
             _played_for(given.get("played_for", [])),
             _replies(given.get("replies", {})),
+            from_room="people" in given,
         )
 
 

@@ -198,6 +198,9 @@ def test_finished_games_download_as_records_that_replay_reads(room, tmp_path, ca
     (tmp_path / "games.jsonl").write_text(records)
     assert main(["replay", str(tmp_path / "games.jsonl"), "--json"]) == 0
     assert [json.loads(line)["winner"] for line in capsys.readouterr().out.splitlines()] == winners
+    assert json.loads(records.splitlines()[0])["table_seats"] == [1, 2]
+    assert main(["replay", str(tmp_path / "games.jsonl")]) == 0
+    assert capsys.readouterr().err.count("The room's screen counts from 1") == 1
 
 
 def test_the_archive_pages_backwards_and_refuses_what_is_no_number(room, stack_deck):
