@@ -136,7 +136,7 @@ def _is_champion(game: Game, agent: Any) -> bool:
 def _ranking(
     view: View, assessed: Assessment, agent: str = _CHAMPION, plays_on: str = _CHAMPION
 ) -> Ranking:
-    values, best = assessed.values, assessed.values.argmax(keepdims=True)
+    values, best = assessed.values, assessed.values.argmax(axis=0, keepdims=True)
     among_best = values[best] - values <= assessed.margins(best) + _SAME_VALUE
     columns = view.legal[0], assessed.probabilities, values, assessed.margins(), among_best
     rows = zip(*(each.tolist() for each in columns), strict=True)

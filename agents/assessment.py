@@ -57,7 +57,7 @@ class Assessment:
             self.probabilities.reshape(rows, -1).mean(axis=0),
             values.mean(axis=0).round(9),
             errors,
-            self.exact.all(keepdims=True),
+            np.array([self.exact.all()]),
         )
 
 

@@ -28,7 +28,7 @@ def guess_deals(network: NetworkPolicy, view: View, count: int, seeds: Seeds) ->
     """
     draws = count * _DRAWS_PER_GUESS
     rows = np.arange(len(view)).repeat(draws)
-    seeds = next_seeds((seeds[:, None] + np.arange(draws, dtype=np.uint64)).ravel())
+    seeds = next_seeds(seeds[rows] + np.tile(np.arange(draws, dtype=np.uint64), len(view)))
     coefficients = network.guesses(network.read(view).states)
     by_rank = rank_preferences(coefficients, view.rules)
     limits = card_limits(view)

@@ -48,8 +48,8 @@ def compare(view: View, played: Ints, guesses: int, seeds: Ints) -> Assessment:
     places = np.column_stack([where_true(legal.moves == each[rows]) for each in (played, own)])
     pairs = places[~in_mix[places[:, 0]]].ravel()
     moves = LegalMoves.from_rows(rows[pairs], legal.moves[pairs], len(view))
-    columns = (each[pairs] for each in (whole.probabilities, whole.values, whole.errors))
-    return Assessment(moves, *columns, exact=whole.exact)
+    probabilities, values = whole.probabilities[pairs], whole.values[pairs]
+    return Assessment(moves, probabilities, values, whole.errors[pairs], whole.exact)
 
 
 def kinds(view: View, played: Ints, better: Ints) -> list[str]:

@@ -177,7 +177,7 @@ class _Account:
         self._rows: list[dict[str, Any]] = []
         self._deals = array("Q")  # by game
         # By kind: each move's game, loss and margin.
-        self._losses: dict[str, array[float]] = defaultdict(partial(array, "d"))
+        self._losses: dict[str, array[float]] = defaultdict(lambda: array("d"))
         self._candidates: list[tuple[float, int, int, Decision, Record]] = []  # a heap
         self._choices = self._skipped = self._unfinished = 0
 
