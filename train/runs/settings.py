@@ -73,6 +73,8 @@ class RunSettings:
 
     def for_new_run(self) -> Self:
         """With what a run settles once, as it begins."""
+        if (self.steps or self.core_minutes) and self.minutes != RunSettings.minutes:
+            raise InputError("give only one of minutes, core_minutes and steps")
         return self
 
 
@@ -119,6 +121,7 @@ _SIZES = {
     50_000_000: _Sizes(288, 3, 2048, 2048, 2, 2e-3),
 }
 _STEPS_A_CORE_MINUTE = 900_000
+_OF_THE_START = ("width", "depth", "history", "layer_norm")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -153,17 +156,22 @@ class SelfPlaySettings(RunSettings):
     bfloat16: bool | None = setting(None, "compute in bfloat16; by default, if the device has it")
 
     def for_new_run(self) -> Self:
+        settings = super().for_new_run()
         if start := self.starting_policy():
-            names = "width", "depth", "history", "layer_norm"
-            shape = {name: getattr(start.shape, name) for name in names}
-            return cast(Self, replace(self, **shape).sized())
-        return cast(Self, self.sized())
+            shape = {name: getattr(start.shape, name) for name in _OF_THE_START}
+            for name, value in shape.items():
+                if getattr(self, name) not in (value, getattr(SelfPlaySettings, name)):
+                    raise InputError(f"{self.start} has {name} {value}, so leave {name} out")
+            settings = replace(settings, **shape)
+        return cast(Self, settings.sized())
 
     def sized(self) -> Any:
         """With a number for each size that was left to the run's length."""
         core_minutes = self.core_minutes or self.minutes * Workers(self.workers).size
         steps = self.steps or core_minutes * _STEPS_A_CORE_MINUTE
-        sizes = _SIZES[max(least for least in _SIZES if least <= steps)]._asdict()
+        # A trained start needs the calm updates of the longest runs.
+        reached = [least for least in _SIZES if least <= steps or self.start]
+        sizes = _SIZES[max(reached)]._asdict()
         return replace(self, **{name: getattr(self, name) or sizes[name] for name in sizes})
 
     def shape(self, features: Features) -> Shape:

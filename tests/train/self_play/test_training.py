@@ -75,7 +75,7 @@ def test_a_run_can_last_for_an_amount_of_cpu_time(tmp_path):
 
 
 def test_a_run_starts_from_a_network_and_takes_its_shape(run, tmp_path):
-    sizes = TINY | {"width": 99, "history": False, "check_games": 8}
+    sizes = TINY | {"width": None}
     again = self_play.train(self_play.Settings("big2", steps=1, start=run, **sizes), tmp_path)
     assert agents.load("big2", again).policy.shape == Shape(
         24, True, True, True, 1, layer_norm=True
@@ -84,7 +84,8 @@ def test_a_run_starts_from_a_network_and_takes_its_shape(run, tmp_path):
 
 
 def test_a_start_from_a_network_without_layer_norm_plays_as_before():
-    settings = self_play.Settings("big2", start="champion-v1", **TINY).completed().for_new_run()
+    chosen = TINY | {"start": "champion-v1", "width": None}
+    settings = self_play.Settings("big2", **chosen).completed().for_new_run()
     learner = Learner(big2.GAME, settings, ExitStack())
     learner.begin()
     engine = play_randomly(big2.Engine(50, seed=0), 6)
@@ -174,6 +175,9 @@ def test_a_run_stored_in_format_1_resumes_with_what_it_had_learned(tmp_path):
         ({"history": "no"}, "history must be"),
         ({"keep": 0}, "keep must be a number from"),
         ({"steps": 5, "core_minutes": 5}, "not both"),
+        ({"steps": 5, "minutes": 5}, "only one of"),
+        ({"start": "champion-v2", "width": 99}, "champion-v2 has width 320, so leave"),
+        ({"start": "champion-v2", "history": False}, "has history True"),
     ],
 )
 def test_bad_settings_leave_no_folder_behind(tmp_path, settings, cause):
