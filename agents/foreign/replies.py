@@ -19,16 +19,20 @@ Spell: TypeAlias = Callable[[str], str]
 _LONGEST_ANSWER = 200  # characters
 _MOST_MOVES_IN_A_REMARK = 20
 _THOUGHT_TAG = re.compile(
-    r"[<\[◁] ?\|?(?P<closes>/|end_(?:of_)?)?(?:begin_of_|start_|\w{1,12}:|inner_|chain_of_)?"
-    r"(?P<name>think|thought|reason|reflect|scratch|analysis|monologue)\w{0,9}(?: [^<>\n]{0,80})?"
-    r"\|?[>\]▷]"
+    r"[<\[◁] ?\|?(?P<closes>/|end_(?:of_)?)?(?:\w{1,12}[:_-])?"
+    r"(?P<name>think|thought|reason|reflect|scratch|analysis|monologue|plan|cot\b|rationale)"
+    r"\w{0,12}(?:\s[^<>\n]{0,80})?\|?[>\]▷]"
     # The channels of gpt-oss, with and without their special tokens, and those of Gemma.
     r"|<\|channel\|?>(?:analysis|thought)|\Aanalysis(?=(?-i:[A-Z]))"
     r"|(?P<final><\|channel\|>final|assistantfinal|<channel\|>)",
     re.IGNORECASE,
 )
+_THOUGHT_FENCE = re.compile(r"(?si)```(?:think|thought|reason)\w{0,3}\n.*?(?:```|\Z)")
 _JSON_START = re.compile(r"""\{\s*["'][^"'\n]{1,40}["']\s*:""")
-_JSON_KEYS = ("move", "final_answer", "answer", "action", "choice", "cards")
+_JSON_KEYS = (  # the first that an object has counts
+    *("finalmove", "finalanswer", "move", "bestmove", "chosenmove"),
+    *("answer", "action", "choice", "cards"),
+)
 _SUITS = {"diamond": "♦", "club": "♣", "heart": "♥", "spade": "♠"}
 # Each wrapping, with what it becomes. A box, or an answer's tag, is a label.
 _WRAPPINGS: list[tuple[re.Pattern[str], Any]] = [
@@ -46,63 +50,85 @@ _WRAPPINGS: list[tuple[re.Pattern[str], Any]] = [
             r"</(?:final|(?:final_)?(?:move|answer|action))>|\[/(?:move|answer)\]|<\|end_of_box\|>",
             "; ",
         ),
-        (r"<\|[\w▁]{1,40}\|>|</?(?:b|i|p|s|em|strong|code|eos|end_of_turn|output|response)>", " "),
+        (r"<\|[\w▁]{1,40}\|>|</?(?:b|i|p|s|em|strong|code|eos|end_of_turn)>", " "),
+        (r"</?(?:u|output|response|result|solution)>", " "),
+        (r"\\n\b", "\n"),
         (
             r"\\(?:text|math)(?:bf|rm|tt|it|sf)?\b"
-            r"|\\(?:q?quad|displaystyle|rm|bf|operatorname)\b|\\[ ,;:!()\[\]{}\\]",
+            r"|\\(?:q?quad|displaystyle|rm|bf|emph|operatorname)\b|\\[ ,;:!()\[\]{}\\]",
             " ",
         ),
-        (r"[*_`$~{}\"\u201c\u201d「」✅✔]|[^\S\n]", " "),
+        (r"[*_`$~{}\"\u201c\u201d「」«»【】✅✔🃏🎴🎯🎲👍]|[^\S\n]", " "),
         (r" +", " "),
         (r"(?m:^) ?(?:(?:[-•>]|#{1,6}) )?| (?=[\n.,:;!])", ""),
-        ("\u2019", "'"),
+        ("[\u2018\u2019]", "'"),
         ("。", ". "),
     ]
 ]
 _SENTENCE_START = r"(?:^|(?<=\n)|(?<=[.!?;] ))"
 _LABEL = re.compile(
     rf"(?:(?:{_SENTENCE_START}|(?<=, )|(?<=\bso ))(?:the |your )?|\b(?:my|(?=final )))"
-    r" ?(?:(?:final|best|chosen|selected) )?(?:move|answer|action|choice|decision|play)"
-    r"(?: ?[:=→]| - | (?:is|will be)\b:?)|(?<![a-z] )\b(?-i:Move):|(?:答案|出牌):",
+    r" ?(?:(?:final|best|chosen|selected|optimal|correct|recommended) )?"
+    r"(?:move|answer|action|choice|decision|play)"
+    r"(?: ?(?:[:=→\u2014]|->)| - | (?:I choose )?(?:is|will be|would be)\b:?)"
+    r"|(?<![a-z\d] )\b(?-i:Move):|(?:答案|出牌):",
     re.IGNORECASE,
 )
 _DECISION = re.compile(
-    rf"(?:{_SENTENCE_START}(?:(?:ok|okay|i think) )?|(?<=, )|\b(?:so|therefore|thus),? )"
-    r"(?:I(?:'ll|'d| will| would|(?:'m| am) going to| choose to)?|let's) "
-    r"(?=(?:play|pass|choose|pick|select|lead|call|bet|stake|go)\b)",
+    rf"(?:{_SENTENCE_START}(?:(?:ok|okay|i think) )?|(?<=, )|\b(?:so|therefore|thus|hence),? )"
+    r"(?:I(?:'ll|'d| will| would|(?:'m| am)(?: going to)?| (?:choose|(?:have )?decided?) to)?"
+    r"|let's)(?: go ahead and)? "
+    r"(?=(?:play(?:ing)?|pass|choose|pick|select|lead|call|bet|stake|go)\b)",
     re.IGNORECASE,
 )
 # Only where there is no other, as it may be a plan for the turn after this one.
-_LOOSE_LABEL = re.compile(rf"{_SENTENCE_START}(?:my )?next move(?::| is\b)", re.IGNORECASE)
+_LOOSE_LABEL = re.compile(
+    rf"{_SENTENCE_START}(?:(?:my )?next move(?::| is\b)|(?:conclusion|output|response):)",
+    re.IGNORECASE,
+)
 _CONDITION = re.compile(
-    r"\b(?:if|when|unless|once|after|later|next|otherwise|normally)\b[^.!?\n]*, \Z", re.IGNORECASE
+    r"\b(?:if|when|unless|once|later|next|otherwise|normally|example"
+    r"|after(?! (?:careful|consider|analy|review|evaluat|weigh|think|look)))\b[^.!?\n]*[,:] \Z",
+    re.IGNORECASE,
 )
 # In "my 3s" there is a plural, and no spade.
 _LEAD_IN = re.compile(
-    r"(?:I(?:'ll| will)? )?(?:(?:to )?(?:play|choose|pick|select|lead|call|bet|stake|go)"
-    r"(?: with)?:?\s)?(?:(?:the|my) )?(?:card )?",
+    r"(?:I(?:'ll| will)? )?(?:(?:to )?(?:play(?:ing)?|choose|pick|select|lead|call|bet|stake|go)"
+    r"(?: with| for)?:?\s)?(?:(?:the|my) )?(?:card )?",
     re.IGNORECASE,
 )
 _SIZES = {"single": 1, "pair": 2, "triple": 3, "straight": 5, "flush": 5, "full house": 5}
 _KIND = re.compile(rf"(?:a )?({'|'.join(_SIZES)}):? ", re.IGNORECASE | re.ASCII)
-_PLURAL = re.compile(r"\b(?:[Tt]he|[Mm]y) (?:10|\w)s\b")
+_KIND_REMARK = re.compile(
+    rf"(?:as )?(?:a )?({'|'.join(_SIZES)})(?:[.)]|\Z)", re.IGNORECASE | re.ASCII
+)
+_PLURAL = re.compile(r"\b(?:[Tt]he|[Mm]y) (?:10|\w)s\b|\d's\b")
+_LIST_ITEM = re.compile(r"\s*\n\d+\. \w")
+_UNFINISHED = re.compile(
+    r"\b(?:is|are|be|not|never|to|of|than|or|and|with|the|my|play|avoid|keep|save)\Z", re.IGNORECASE
+)
 _REMARK_START = re.compile(
     r"\n|[.,;!](?= )|[(\u2013\u2014]| (?:-|because|since|as|to|which) | (?:here|now)\b",
     re.IGNORECASE,
 )
+_PLAN_STEP_END = re.compile(rf"{_REMARK_START.pattern}| first\b", re.IGNORECASE)
 _REMARK_WORD = re.compile(
-    r"(?!(?i:and|or|with|plus|if|unless|no|not sure)\b)(?:I\b|[Aa] |[^\W\d]{2})"
+    r"(?!(?i:and|or|(?:along |together )?with|plus|if|unless|no|not sure)\b)(?:I\b|[Aa] |[^\W\d]{2})"
 )
 _SECOND_THOUGHTS = re.compile(
     r"\b(?:wait|actually|however|but|maybe|perhaps|hmm+|second thought|correction)\b|\?"
-    r"|\b(?:illegal|bad|wrong|mistake)\b",
+    r"|\b(?:illegal|bad|wrong|mistake|oops|sorry|I meant?|alternatively|instead(?! of))\b"
+    r"|\b(?:scratch|make) that\b",
     re.IGNORECASE,
 )
 _SET_ASIDE = re.compile(
     r"\b(?:keep\w*|sav\w+|beat\w*|rather than|instead of)(?: the| my)? $", re.IGNORECASE
 )
-_OTHER_STAKE = re.compile(r"\b(?:to|it|stak\w+|bet\w*) (\d+)|\b(all.in)\b", re.IGNORECASE)
-_REASON = re.compile(r"\b(?:reason|reasoning|explanation|rationale|why):", re.IGNORECASE)
+_OTHER_STAKE = re.compile(r"\b(?:to|it|stak\w+|bet\w*):? (\d+)|\b(all.in)\b", re.IGNORECASE)
+_REASON = re.compile(
+    r"(?im)\b(?:reason|reasoning|explanation|rationale|why):"
+    r"|^(?:reasoning|explanation)$"
+)
 
 
 def read_move(turn: Any, reply: str | None) -> str | None:
@@ -139,18 +165,37 @@ def final_answer(turn: Any, reply: str, spell: Spell | None = None) -> str:
         return _last_line(text, turn, spell)
     if _CONDITION.search(text, max(marks[-1].start() - _LONGEST_ANSWER, 0), marks[-1].start()):
         raise InputError("its move depends on a condition")
-    move = _opening_move(text[marks[-1].end() :].lstrip(), turn, spell)
-    if len(marks) > 1:  # as in "\boxed{8D} \boxed{8H}"
-        between = text[marks[-2].end() : marks[-1].start()].strip(" .,;").removesuffix(" or")
-        if "\n" not in between and _move_or_none(between, spell) not in (None, move):
+    answer, is_labelled = text[marks[-1].end() :], marks[-1].re is not _DECISION
+    # A thought whose tag was in the prompt, and which the token limit cut off, has no full stop.
+    if _LIST_ITEM.match(answer) or (
+        not is_labelled
+        and ". " in answer
+        and answer[-1].isalnum()
+        and not _move_or_none(answer, spell)
+    ):
+        raise InputError('it does not end with "Move: " and a move')
+    move = _opening_move(answer.lstrip(), turn, spell)
+    if len(marks) > 1:
+        earlier = text[marks[-2].end() : marks[-1].start()]
+        if _rival(earlier, is_labelled, spell) not in (None, move):
             raise InputError("it gives several answers")
     return move
+
+
+def _rival(earlier: str, is_labelled: bool, spell: Spell) -> str | None:
+    """The move of the answer before the last, if the last does not clearly replace it."""
+    if not is_labelled:  # "I'll play 3D. Then, I'll play 2H" is a plan
+        return _move_or_none(_PLAN_STEP_END.split(earlier, maxsplit=1)[0], spell)
+    if "\n" in earlier and ";" not in earlier:  # a box has ended in a semicolon
+        return None
+    return _move_or_none(earlier.strip(" .,;\n").removesuffix("or"), spell)
 
 
 def _without_thoughts(reply: str) -> str:
     """A thought's end may lack its start, which was in the prompt; or the thought may never end."""
     kept: list[str] = []
     start, inside = 0, None
+    reply = _THOUGHT_FENCE.sub("", reply)
     for tag in _THOUGHT_TAG.finditer(reply):
         name = (tag["name"] or "channel").lower()
         if not (tag["closes"] or tag["final"]):
@@ -169,11 +214,20 @@ def _json_as_label(text: str) -> str:
     end = text.rfind("}", opening.start()) + 1 or len(text)
     written, answer = text[opening.start() : end], "?"  # which reads as no move
     with suppress(ValueError, RecursionError, StopIteration):
-        parsed = json.loads(written if '"' in written else written.replace("'", '"'), strict=False)
-        fields = {key.lower(): value for key, value in parsed.items()}
+        written = re.sub(r",\s?}\Z", "}", written if '"' in written else written.replace("'", '"'))
+        fields = json.loads(written, strict=False, object_pairs_hook=_json_fields)
+        if isinstance(fields.get("arguments"), dict):  # the call of a tool
+            fields = fields["arguments"]
         value = next(fields[key] for key in _JSON_KEYS if key in fields)
         answer = " ".join(map(str, value)) if isinstance(value, list) else str(value)
     return f"{text[: opening.start()]}\nMove: {answer}\n{text[end:]}"
+
+
+def _json_fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = {re.sub(r"[ _-]", "", key.lower()): value for key, value in pairs}
+    if len(fields) < len(pairs):
+        raise ValueError("a key is given twice")
+    return fields
 
 
 def _unwrapped(text: str) -> str:
@@ -231,7 +285,11 @@ def _last_line(text: str, turn: Any, spell: Spell) -> str:
         goes_on: object = _move_or_none(previous.partition("(")[0], spell)
     else:
         last_word = previous[-20:].rpartition(" ")[2]
-        goes_on = previous and (not previous[-1].isalnum() or _move_or_none(last_word, spell))
+        goes_on = previous and (
+            not previous[-1].isalnum()
+            or _UNFINISHED.match(last_word)
+            or _move_or_none(last_word, spell)
+        )
     is_list_item = re.fullmatch(r"\d+\.", line) and re.search(r"(?m)^\d+\. ", before)
     if not (goes_on or is_list_item) and _move_or_none(line.partition("(")[0], spell):
         return _opening_move(line, turn, spell)
@@ -257,6 +315,8 @@ def _casts_doubt(remark: str, move: str, turn: Any, spell: Spell) -> bool:
     if not hasattr(turn, "moves_in"):
         return not remark.lstrip(" .;!").startswith("\n") or bool(_SECOND_THOUGHTS.search(words))
     words = _REASON.split(words, maxsplit=1)[0]
+    if (kind := _KIND_REMARK.match(words)) and _SIZES[kind[1].lower()] != len(move.split()):
+        return True
     named = turn.moves_in(words)
     if " " in move and move[-1].isdigit():  # a call, whose stake may be changed on its own
         stakes = _OTHER_STAKE.finditer(words)
