@@ -14,6 +14,8 @@ from cardhall.envs.records import restore
 from cardhall.support.errors import InputError, whole_number
 from cardhall.train.arena.agents import ArenaAgent
 
+_TOP = 12
+
 
 def add_parser(commands: arguments.Commands) -> None:
     parser = commands.add_parser("advise", help="rank the moves of a position")
@@ -28,7 +30,7 @@ def add_parser(commands: arguments.Commands) -> None:
         help=f"ask this one: {arguments.AGENT_FORMS} (default: champion)",
     )
     parser.add_argument(
-        "--top", type=int, default=12, metavar="N", help="moves in the table (default: 12)"
+        "--top", type=int, metavar="N", help=f"moves to show (default: {_TOP} in a table, else all)"
     )
     arguments.add_formats(parser)
     arguments.add_words(
@@ -45,7 +47,8 @@ def add_parser(commands: arguments.Commands) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    game, top = args.game, whole_number("--top", args.top, 1, 10**9)
+    game = args.game
+    top = None if args.top is None else whole_number("--top", args.top, 1, 10**9)
     view, assumed = _typed(args) if args.record is None else (_recorded(args), [])
     with output.prints_to_stderr():
         advice = advise(game, view, args.agent)
@@ -54,7 +57,7 @@ def run(args: argparse.Namespace) -> None:
     moves = [
         {"move": each.text, "probability": each.probability, "value": each.value}
         | {"low": each.interval[0], "high": each.interval[1], "among_best": each.among_best}
-        for each in advice
+        for each in advice[:top]
     ]
     whole = {
         "moves": moves,
@@ -64,7 +67,7 @@ def run(args: argparse.Namespace) -> None:
         "plays_on": advice.plays_on,
     }
     if not output.print_as_data(args, moves, whole):
-        print(advice.table(top), *(f"Assumed: {each}." for each in assumed), sep="\n")
+        print(advice.table(top or _TOP), *(f"Assumed: {each}." for each in assumed), sep="\n")
 
 
 def _typed(args: argparse.Namespace) -> tuple[View, list[str]]:

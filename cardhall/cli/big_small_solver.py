@@ -131,6 +131,12 @@ def _refit(args: argparse.Namespace) -> None:
 def print_exact(args: argparse.Namespace, rules: dict[str, Any]) -> None:
     if args.reduce_variance:
         raise InputError("an exact response has no variance to reduce; add --search or --minutes")
+    unused = ["games", "ray"] + ["workers"] * (args.workers != 1)
+    if flag := arguments.first_given(args, unused):
+        raise InputError(
+            f"an exact response is computed in one process and plays no games, so {flag} has no "
+            "effect; add --search or --minutes"
+        )
     with output.prints_to_stderr():
         results = list(_exact(args, args.game.rules(**rules)))
     if not output.print_as_data(args, results):

@@ -54,6 +54,8 @@ def _replay(args: argparse.Namespace) -> None:
             print(_ROOM_SEATS, file=sys.stderr)
         if args.seat is not None:
             whole_number("--seat", args.seat, 0, record.rules.players - 1)
+            if not (args.step or args.gif or args.review):
+                raise InputError("--seat goes with --step, --gif or --review")
         mistakes = list(review(record, args.seat)) if args.review else []
         if args.gif:
             from cardhall.envs.render.picture import save_gif

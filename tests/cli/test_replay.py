@@ -86,6 +86,7 @@ def test_a_review_finds_mistakes_in_random_play(run, number):
         ("", "", "there are no records"),
         (LINES, "--number 5", "there is no record 5"),
         (LINES, "--seat 7", "--seat must be"),
+        (LINES, "--seat 0", "--seat goes with"),
         ('{"moves": "' + "x" * 2**21 + '"}', "", "longer than the limit"),
         ('{"moves": ' + "[" * 100_000, "", "nested deeper"),
     ],

@@ -69,8 +69,8 @@ def test_solve_refuses_a_file_with_no_positions(saved, capsys):
 
 def test_advice_stakes_everything_on_a_sure_bet(capsys):
     line = "big-small --role bettor --dealer-card 5 --hand 0 3 6 10 --opponent-hand 6 7 9 10"
-    assert main(["advise", *line.split(), "--chips", "21", "30", "--json"]) == 0
-    best = json.loads(capsys.readouterr().out)["moves"][0]
+    assert main(["advise", *line.split(), "--chips", "21", "30", "--json", "--top=1"]) == 0
+    (best,) = json.loads(capsys.readouterr().out)["moves"]
     assert (best["move"], best["probability"]) == ("big 21", 1)
 
 
@@ -101,6 +101,9 @@ def test_exploit_scores_a_searching_response_with_less_variance(capsys):
         (["big2", "lowest", "--search"], "--search has no meaning in big2"),
         (["big2", "lowest", "--reduce-variance"], "--reduce-variance has no meaning in big2"),
         (["big-small", "counter", "--reduce-variance"], "no variance to reduce"),
+        (["big-small", "counter", "--games=20000"], "--games has no effect"),
+        (["big-small", "counter", "--ray=local"], "--ray has no effect"),
+        (["big-small", "counter", "--workers=2"], "--workers has no effect"),
     ],
 )
 def test_exploit_refuses_flags_that_do_not_apply(given, cause, capsys):
