@@ -57,7 +57,7 @@ class AskedPolicy(ABC):
             require_seconds("timeout", self.timeout)
 
     def __call__(self, view: View, rng: np.random.Generator) -> Ints:
-        answers = enumerate(self._answers(view))
+        answers = enumerate(self._answers(view, rng))
         self.latest = [self.settled(answer, view, row, rng) for row, answer in answers]
         if not self.is_counted and any(each.fallbacks for each in self.latest):
             self.is_counted = True
@@ -80,7 +80,7 @@ class AskedPolicy(ABC):
             raise TurnError(row) from error
 
     @abstractmethod
-    def _answers(self, view: View) -> list[Answer]:
+    def _answers(self, view: View, rng: np.random.Generator) -> list[Answer]:
         """For each row. A failure is raised as the cause of a `TurnError`."""
 
     def _count_silent_turn(self, cause: str, most: int = MOST_SILENT_TURNS) -> None:

@@ -15,6 +15,7 @@ from operator import methodcaller
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 from platformdirs import user_log_path
 from pydantic_core import to_json
 
@@ -115,7 +116,7 @@ class ProgramPolicy(AskedPolicy):
         while self._processes:
             self._processes.popitem()[1].close()
 
-    def _answers(self, view: View) -> list[Answer]:
+    def _answers(self, view: View, rng: np.random.Generator) -> list[Answer]:
         legal, seats = view.legal, view.seat.tolist()
         answers = list(map(Answer, legal.moves[legal.offsets[:-1]].tolist()))  # if they are forced
         free = where_true(legal.counts > 1).tolist()

@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -12,11 +13,14 @@ from functools import cache
 from typing import Any, TypeAlias
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from cardhall.agents.agent import Agent
 from cardhall.agents.foreign.asking import Answer, AskedPolicy, legal_move
 from cardhall.agents.foreign.replies import final_answer, text_of
 from cardhall.envs.core.legal import NO_MOVE
 from cardhall.envs.core.players import NoAnswerError, TurnError, name_of
+from cardhall.envs.core.seeds import derive_seed
 from cardhall.envs.core.view import View
 from cardhall.support.errors import InputError, brief, whole_number
 
@@ -74,8 +78,8 @@ class TextPolicy(AskedPolicy):
     at_once: int
     version: int
 
-    def start(self, view: View) -> Pending:
-        """Starts to ask about a view of one game."""
+    def start(self, view: View, seed: int) -> Pending:
+        """Starts to ask about a view of one game. `seed` is for what the function draws."""
         if len(view.legal.moves) == 1:
             forced: Pending = Future()
             forced.set_result(Answer(int(view.legal.moves[0])))
@@ -86,10 +90,12 @@ class TextPolicy(AskedPolicy):
         prompt = turn.prompt(self.version)
         loop, by_policy = _event_loop(os.getpid())
         calls = by_policy.setdefault(self, _Calls(self.ask, self.at_once, self.timeout))
-        return asyncio.run_coroutine_threadsafe(self._in_turn(calls, view, turn, prompt), loop)
+        asking = self._in_turn(calls, view, turn, prompt, seed)
+        return asyncio.run_coroutine_threadsafe(asking, loop)
 
-    def _answers(self, view: View) -> list[Answer]:
-        futures = [self.start(view[row]) for row in range(len(view))]
+    def _answers(self, view: View, rng: np.random.Generator) -> list[Answer]:
+        seeds = rng.integers(2**63, size=len(view)).tolist()
+        futures = [self.start(view[row], seed) for row, seed in enumerate(seeds)]
         try:
             return [answer_from(future, row) for row, future in enumerate(futures)]
         finally:
@@ -97,19 +103,21 @@ class TextPolicy(AskedPolicy):
                 future.cancel()
 
     async def _in_turn(
-        self, calls: "_Calls", view: View, turn: Any, prompt: str
+        self, calls: "_Calls", view: View, turn: Any, prompt: str, seed: int
     ) -> Answer | BaseException:
         async with calls.turns:
             try:
-                return await self._converse(calls, view, turn, prompt)
+                return await self._converse(calls, view, turn, prompt, seed)
             except (Exception, SystemExit, KeyboardInterrupt) as error:
                 return error  # raised, the last two would end the loop that all agents share
 
-    async def _converse(self, calls: "_Calls", view: View, turn: Any, prompt: str) -> Answer:
+    async def _converse(
+        self, calls: "_Calls", view: View, turn: Any, prompt: str, seed: int
+    ) -> Answer:
         replies: list[str] = []
         replies_before = calls.replies
         for retries in range(self.tries):
-            if (reply := await calls.reply_to(prompt)) is None:
+            if (reply := await calls.reply_to(prompt, derive_seed(seed, "torch", retries))) is None:
                 continue
             self._silent_turns = 0
             replies.append(reply)
@@ -154,12 +162,12 @@ class _Calls:
         self._clocks: dict[asyncio.Timeout, float] = {}  # with the time at which each call began
         self._last_call = 0.0
 
-    async def reply_to(self, prompt: str) -> str | None:
+    async def reply_to(self, prompt: str, seed: int) -> str | None:
         """None if it is late. A busy server is asked again, which uses up no try."""
         pauses, replies = iter(_PAUSES), self.replies
         while True:
             try:
-                return await self._timed_call(prompt)
+                return await self._timed_call(prompt, seed)
             except Exception as error:
                 if any(words in str(each) for each in _causes(error) for words in _OTHER_LOOP):
                     raise NoAnswerError(f"cannot use its client: {_NEW_CLIENT}") from error
@@ -173,14 +181,14 @@ class _Calls:
                     raise
                 await asyncio.sleep(_retry_after(error, pause))
 
-    async def _timed_call(self, prompt: str) -> str:
+    async def _timed_call(self, prompt: str, seed: int) -> str:
         await self._take_place()
         loop = asyncio.get_running_loop()
         began = self._last_call = loop.time()
         async with asyncio.timeout(self._timeout) as clock:
             self._clocks[clock] = began
             try:
-                reply = await self._call(prompt)
+                reply = await self._call(prompt, seed)
             finally:
                 del self._clocks[clock]
         self.replies += 1
@@ -203,13 +211,14 @@ class _Calls:
                 break
         raise NoAnswerError("has as many calls as at_once allows that never returned")
 
-    async def _call(self, prompt: str) -> Any:
+    async def _call(self, prompt: str, seed: int) -> Any:
         """Gives its place back once the function has returned."""
         thread = None
         try:
+            _seed_torch(seed)
             if inspect.iscoroutinefunction(self._ask):
                 return await self._ask(prompt)
-            thread = asyncio.wrap_future(_in_own_thread(self._ask, prompt))
+            thread = asyncio.wrap_future(_in_own_thread(self._ask, prompt, seed))
             reply, error = await asyncio.shield(thread)
             if error is not None:
                 raise error
@@ -263,13 +272,21 @@ def _event_loop(
     return loop, WeakKeyDictionary()
 
 
-def _in_own_thread(ask: Ask, prompt: str) -> Future[tuple[Any, BaseException | None]]:
+def _seed_torch(seed: int) -> None:
+    if sys.modules.get("torch") is not None:
+        from cardhall.agents.foreign.torch_draws import seed_draws
+
+        seed_draws(seed)
+
+
+def _in_own_thread(ask: Ask, prompt: str, seed: int) -> Future[tuple[Any, BaseException | None]]:
     """Not in a pool, where a call that never returns would hold up the exit."""
     future: Future[tuple[Any, BaseException | None]] = Future()
     future.set_running_or_notify_cancel()
 
     def call() -> None:
         try:
+            _seed_torch(seed)
             future.set_result((ask(prompt), None))
         except BaseException as error:
             future.set_result((None, error))

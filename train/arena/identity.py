@@ -1,7 +1,8 @@
 """Tells whether the agents of a resumed match are those that began it.
 
 A label does not: all the networks of a sweep may share one. Nor does all of an agent's state, as it
-may count its calls, or have had a fault mended. So weights are compared, and then play.
+may count its calls, or have had a fault mended. So weights are compared, and then play. Asking a
+text agent has a price, so its play is compared only if its code or a whole number has changed.
 """
 
 import dis
@@ -10,29 +11,37 @@ import shutil
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
-from types import FunctionType, MethodType, ModuleType
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from cardhall.agents import Agent
+from cardhall.agents.foreign.asking import Answer
 from cardhall.agents.foreign.programs import ProgramPolicy
 from cardhall.agents.foreign.text import TextPolicy
 from cardhall.support.errors import InputError
 from cardhall.support.files import user_path
 from cardhall.train.arena.agents import ArenaAgent
 from cardhall.train.arena.duplicate import Match, MatchTask, TaskResult, TaskStoppedError, play_task
+from cardhall.train.arena.text_games import play_text_games
 
 Traits = dict[str, int]  # checksums by name, so that no text of the user's is stored
 
-_CODE = "code"  # the one trait that may change, if the agent still plays the same
+Answers = dict[tuple[int, ...], Answer]  # as in `KeptAnswers`
+
+# Traits whose names begin so may change, if the agent still plays the same.
+_CODE, _SETTING = "code", "setting "
+_ANSWERS_COMPARED = 24
 _DEEPEST, _MOST_VALUES, _SAMPLED = 8, 20_000, 2**14
 # After an outage, the same model may be reached in another way.
-_HOW_TO_CONNECT = re.compile(r"key|token|secret|auth|url|host|header|time|second|delay", re.I)
+_HOW_TO_CONNECT = re.compile(
+    r"key|token(?!s|iz)|secret|auth|url|host|port$|header|time|second|delay|retr", re.IGNORECASE
+)
 
 
 def traits_of(each: ArenaAgent) -> Traits:
@@ -41,7 +50,11 @@ def traits_of(each: ArenaAgent) -> Traits:
         return {}
     if isinstance(policy, ProgramPolicy):
         files = [shutil.which(policy.command[0]) or "", *policy.command[1:]]
-        settings = {"command": policy.command, "timeout": (policy.timeout, policy.startup)}
+        settings = {
+            "command": policy.command,
+            "timeout": (policy.timeout, policy.startup),
+            "fallback": _code_checksum([policy.fallback]),
+        }
         return _checksums(settings) | {_CODE: _files_checksum(policy.folder / f for f in files)}
     root = policy.ask if isinstance(policy, TextPolicy) else policy
     found = dict(islice(_values(root, "", set()), _MOST_VALUES))
@@ -50,20 +63,37 @@ def traits_of(each: ArenaAgent) -> Traits:
         for name, value in found.items()
         if (checksum := _weights_checksum(value)) is not None
     }
-    if isinstance(policy, TextPolicy):  # it is never asked twice, so its settings must tell
-        return traits | _checksums(
-            {"tries": policy.tries, "prompt version": policy.version}
-            | {
-                name: value
-                for name, value in found.items()
-                if isinstance(value, str | float)
-                and not any(map(_HOW_TO_CONNECT.search, name.split(".")))
-            }
-        )
+    if isinstance(policy, TextPolicy):
+        return traits | _text_traits(policy, found)
     if each.saved is not None:
         weights = each.saved / "agent.safetensors" if each.saved.is_dir() else each.saved
         return {"weights": _files_checksum([weights])}
     return traits | {_CODE: _files_checksum([user_path(each.label.rpartition(":")[0])])}
+
+
+def _text_traits(policy: TextPolicy, found: dict[str, Any]) -> Traits:
+    members = vars(type(getattr(policy.ask, "__self__", policy.ask)))
+    own = {name: each for name, each in members.items() if not name.startswith("__")}
+    own["__call__"] = members.get("__call__")
+    found = dict(islice(_values(own, "", set()), _MOST_VALUES)) | found
+    settings: dict[str, object] = {
+        # A whole number may be no setting, as when it says after how many calls to stop.
+        _SETTING * isinstance(value, int) + name: value
+        for name, value in found.items()
+        if isinstance(value, str | float | int)
+        and not any(map(_HOW_TO_CONNECT.search, name.split(".")))
+    }
+    settings |= {"tries": policy.tries, "prompt version": policy.version}
+    settings["fallback"] = _code_checksum([policy.fallback])
+    return _checksums(settings) | {_CODE: _code_checksum(found.values())}
+
+
+def steady_traits(agents: Sequence[ArenaAgent], before: Sequence[Traits]) -> list[Traits]:
+    """Without those of text agents that change in play, such as a count of their calls."""
+    return [
+        dict(old.items() & traits_of(each).items()) if each.reads_text else old
+        for each, old in zip(agents, before, strict=True)
+    ]
 
 
 def what_changed(
@@ -72,15 +102,19 @@ def what_changed(
     now: Sequence[Traits],
     before: Sequence[Traits],
     finished: Iterable[TaskResult],
+    answers: Answers,
 ) -> str | None:
-    """`before` and `finished` are from the journal."""
-    mended = set()
+    """The last three are from the journal."""
+    mended = {}
     for index, (old, new) in enumerate(zip(before, now, strict=True)):
-        changed = [name for name in old.keys() & new.keys() if old[name] != new[name]]
-        if others := sorted(set(changed) - {_CODE}):
+        changed = sorted(name for name in old.keys() & new.keys() if old[name] != new[name])
+        if others := [each for each in changed if each != _CODE and not each.startswith(_SETTING)]:
             return f"{match.names[index]} has changed: its {others[0]}"
         if changed:
-            mended.add(index)
+            mended[index] = changed[0]
+    for index, trait in mended.items():
+        if not _answers_the_same(match, agents, index, answers):
+            return f"{match.names[index]} has changed its {trait}, and no longer plays as it did"
     # A program that seeds itself from the clock would seem changed, so only a mended one is tried.
     untried = {
         index
@@ -93,7 +127,7 @@ def what_changed(
         if (tried := seated & untried) and not any(agents[i].reads_text for i in seated):
             untried -= tried
             is_same = _plays_the_same(match, agents, result)
-            if is_same is False or (is_same is None and tried & mended):
+            if is_same is False or (is_same is None and tried & mended.keys()):
                 names = " or ".join(match.names[index] for index in sorted(tried))
                 return f"{names} no longer plays the finished games as it did"
     return None
@@ -119,6 +153,34 @@ def _plays_the_same(match: Match, agents: Sequence[ArenaAgent], kept: TaskResult
         raise stopped.error from None
 
 
+@dataclass
+class _Replay:
+    """Stands in for the journal, and collects the answers that were not kept."""
+
+    answers: Answers
+    new: Answers = field(default_factory=dict)
+
+    def add_answer(self, place: tuple[int, ...], answer: Answer) -> None:
+        self.new[place] = answer
+
+
+def _answers_the_same(
+    match: Match, agents: Sequence[ArenaAgent], mended: int, kept: Answers
+) -> bool:
+    """Plays again the first few games that have both the mended agent and a text agent."""
+    places = (place for place in kept if mended in match.pairings[place[1]])
+    games = sorted({place[:3] for place in sorted(places)[:_ANSWERS_COMPARED]})
+    tasks = (MatchTask(range(deal, deal + 1), pairing, seat) for deal, pairing, seat in games)
+    replay = _Replay({} if agents[mended].reads_text else kept)
+    for _ in play_text_games(replace(match, recorded=False, luck=None), agents, tasks, replay):
+        pass
+    before = {place[:4]: (place, answer.move) for place, answer in kept.items()}
+    return all(
+        before.get(place[:4]) in (None, (place, answer.move))
+        for place, answer in replay.new.items()
+    )
+
+
 def _values(value: Any, name: str, seen: set[int]) -> Iterator[tuple[str, Any]]:
     """All that an agent can reach through its attributes and its variables, by name."""
     yield name, value
@@ -142,8 +204,10 @@ def _parts(value: Any) -> Mapping[Any, Any]:
             (value.__defaults__ or ())[::-1],
             strict=False,
         )
-        names = (each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL")
+        steps = chain.from_iterable(map(dis.get_instructions, _nested(code)))
+        names = (each.argval for each in steps if each.opname == "LOAD_GLOBAL")
         used = {name: value.__globals__.get(name) for name in names}
+        used |= value.__kwdefaults__ or {}
         return used | dict(defaults) | {name: cell.cell_contents for name, cell in cells}
     if isinstance(value, MethodType):
         return {"self": value.__self__, "method": value.__func__}
@@ -158,6 +222,26 @@ def _parts(value: Any) -> Mapping[Any, Any]:
             return {name.replace(".", "/"): each for name, each in network.state_dict().items()}
     # Private attributes hold caches, which change in play.
     return {name: each for name, each in vars(value).items() if not name.startswith("_")}
+
+
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _nested(constant)
+
+
+def _code_checksum(values: Iterable[object]) -> int:
+    """Of the functions among these, wherever they stand in their files."""
+    functions = (each for each in values if isinstance(each, FunctionType))
+    steps = (
+        (step.opname, sorted(map(ascii, value)) if isinstance(value, frozenset) else value)
+        for function in functions
+        for code in _nested(function.__code__)
+        for step in dis.get_instructions(code)
+        if not isinstance(value := step.argval, CodeType)
+    )
+    return zlib.crc32(ascii(list(steps)).encode())
 
 
 def _weights_checksum(value: Any) -> int | None:

@@ -40,8 +40,9 @@ class Description:
     options: dict[str, str]  # all must be the same, and each is named if it is not
     format_1_options: object  # what journals of format 1 were named for
     traits: list[Any]  # of each agent
-    # From the traits and the tasks in a journal: how the agents differ now, if they do.
-    what_changed: Callable[[list[Any], Iterable[TaskResult]], str | None]
+    steady_traits: Callable[[], list[Any]]  # those that play has not changed so far
+    # From the traits, tasks and answers in a journal: how the agents differ now, if they do.
+    what_changed: Callable[[list[Any], Iterable[TaskResult], Any], str | None]
 
 
 class Journal:
@@ -57,7 +58,8 @@ class Journal:
         self._file: JournalFile | None = None
         self._keys_by_format: dict[int, list[str]] = {1: [], 2: []}  # of the matches so far
         self._keys = self._keys_by_format[2]
-        self._traits: dict[str, list[Any]] = {}  # by key
+        self._matches: dict[str, Description] = {}  # by key
+        self._has_new_answers = False  # in the current match
         self._payoffs: dict[str, dict[tuple[int, ...], list[int]]] = {}  # of each one's first tasks
         self._unwritten: list[Entry] = []
         self._began = time.monotonic()
@@ -79,7 +81,7 @@ class Journal:
             self._open(match, options)
         elif self._resume and (change := self._change(self._file, self._keys, match, options)):
             raise _refusal(change, self._file)
-        self._traits[self._keys[-1]] = match.traits
+        self._matches[self._keys[-1]], self._has_new_answers = match, False
         head = {"options": options, "traits": match.traits, "record": str(self._record)}
         self._append(head | ({} if self._resume else self._record_size()))
         return self._earlier_play() if self._resume else iter(())
@@ -100,6 +102,9 @@ class Journal:
     def add_answer(self, place: tuple[int, ...], answer: Answer) -> None:
         kept = answer if self._record else answer._replace(replies=[""])
         self.answers[place] = kept
+        if not self._has_new_answers:  # now as well as at a stop, as a kill gives no warning
+            self._has_new_answers = True
+            self._note_steady_traits()
         self._append({"place": place, "answer": kept})
 
     def add_withdrawal(self, withdrawal: Withdrawal) -> None:
@@ -112,6 +117,7 @@ class Journal:
 
     def keep(self) -> bool:
         """For a match that stopped. Returns whether it can be resumed."""
+        self._note_steady_traits()
         self._write()
         return not self._is_broken
 
@@ -190,9 +196,14 @@ class Journal:
             return _differences(head.get("options", {}), options) or "an opponent has changed"
         if "traits" not in head or not _has_play(attempt, keys[-1]):
             return None
-        traits = [each["traits"] for each in attempt.entries(keys[-1]) if "traits" in each][-1]
+        traits, answers = head["traits"], {}
+        for entry in attempt.entries(keys[-1]):
+            if "traits" in entry:
+                traits = _steady(traits, entry["traits"])
+            elif "answer" in entry:
+                answers[tuple(entry["place"])] = Answer(*entry["answer"])
         tasks = (_task(each) for each in attempt.entries(keys[-1]) if "deals" in each)
-        return match.what_changed(traits, tasks)
+        return match.what_changed(traits, tasks, answers)
 
     def _other_options(self, options: dict[str, str]) -> str:
         for attempt in self._attempts("*"):
@@ -225,6 +236,11 @@ class Journal:
                 self._note_payoffs(result := _task(entry))
                 yield result
 
+    def _note_steady_traits(self) -> None:
+        for key, match in self._matches.items():
+            if (traits := match.steady_traits()) != match.traits:
+                self._append({"contest": key, "traits": traits})
+
     def _note_payoffs(self, result: TaskResult) -> None:
         if result.deals[0] == 0:
             first_tasks = self._payoffs.setdefault(self._keys[-1], {})
@@ -236,7 +252,7 @@ class Journal:
         if "deals" in entry and entry["deals"][0] == 0:
             ours = self._payoffs.get(key, {}).get((entry["pairing"], entry["seat"]))
             return bool(ours == entry["statistics"]["payoff"])
-        return bool(entry.get("traits", self._traits[key]) == self._traits[key])
+        return "options" not in entry or entry.get("traits") in (None, self._matches[key].traits)
 
     def _record_size(self) -> Entry:
         return {} if self._record is None else {"record_size": self._record.stat().st_size}
@@ -268,6 +284,12 @@ def _task(entry: Entry) -> TaskResult:
     evidence = entry["evidence"] and np.array(entry["evidence"])
     deals = np.arange(first, first + count)
     return TaskResult(deals, entry["pairing"], entry["seat"], statistics, evidence, [])
+
+
+def _steady(earlier: list[Any], later: list[Any]) -> list[Any]:
+    """The later traits, but for those that an earlier attempt saw change in play."""
+    pairs = zip(earlier, later, strict=True)
+    return [{name: new[name] for name in new if name in old} for old, new in pairs]
 
 
 def _has_play(attempt: JournalFile, key: str | None = None) -> bool:

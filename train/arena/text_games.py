@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache
 from itertools import count
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -27,7 +27,6 @@ from cardhall.envs.core.view import View
 from cardhall.train.arena.agents import ArenaAgent
 from cardhall.train.arena.answers import AnswerLog
 from cardhall.train.arena.duplicate import Match, MatchTask, TaskResult, reseed, result_of
-from cardhall.train.arena.journal import Journal
 
 _GameInPlay = Generator[tuple[TextPolicy, Pending], None, TaskResult]  # yields what it waits for
 _ONLY_GAME = np.arange(1)
@@ -35,8 +34,16 @@ _ONLY_GAME = np.arange(1)
 _GAMES_FOR_A_REPLY = 3
 
 
+class KeptAnswers(Protocol):
+    """By deal, pairing, seat, the move's number, and a checksum of the position."""
+
+    answers: dict[tuple[int, ...], Answer]
+
+    def add_answer(self, place: tuple[int, ...], answer: Answer) -> None: ...
+
+
 def play_text_games(
-    match: Match, agents: Sequence[ArenaAgent], tasks: Iterator[MatchTask], journal: Journal
+    match: Match, agents: Sequence[ArenaAgent], tasks: Iterator[MatchTask], journal: KeptAnswers
 ) -> Generator[TaskResult, None, None]:
     """For tasks of one deal each, in the order in which they end.
 
@@ -90,7 +97,7 @@ def _silent(pending: Pending) -> bool:
     return isinstance(answer := pending.result(), Answer) and answer.is_silent
 
 
-def _game(match: Match, task: MatchTask, lineup: list[Agent], journal: Journal) -> _GameInPlay:
+def _game(match: Match, task: MatchTask, lineup: list[Agent], journal: KeptAnswers) -> _GameInPlay:
     engine, log = match.dealt(task.deals), AnswerLog(1, task.seat)
     for number in count():
         if engine.done[0]:
@@ -101,11 +108,11 @@ def _game(match: Match, task: MatchTask, lineup: list[Agent], journal: Journal) 
         if not isinstance(policy := agent.policy, AskedPolicy):
             reseed([agent], match.seed, *purpose)
         else:
-            pending = None
+            pending, seed = None, derive_seed(match.seed, *purpose)
             if isinstance(policy, TextPolicy):
                 place = task.deals.start, task.pairing, task.seat, number
-                pending = yield from _asked(engine, policy, place, journal)
-            player = _Answering(agent.name, policy, pending, derive_seed(match.seed, *purpose))
+                pending = yield from _asked(engine, policy, place, seed, journal)
+            player = _Answering(agent.name, policy, pending, seed)
         with refusals_named([agent]):
             take_turns(engine, player, _ONLY_GAME)
         if isinstance(policy, AskedPolicy):
@@ -114,7 +121,11 @@ def _game(match: Match, task: MatchTask, lineup: list[Agent], journal: Journal) 
 
 
 def _asked(
-    engine: Engine[Any, Any], policy: TextPolicy, place: tuple[int, ...], journal: Journal
+    engine: Engine[Any, Any],
+    policy: TextPolicy,
+    place: tuple[int, ...],
+    seed: int,
+    journal: KeptAnswers,
 ) -> Generator[tuple[TextPolicy, Pending], None, Pending]:
     """An answer from before a stop counts only if the game has come to the same position."""
     view = engine.view()
@@ -124,7 +135,7 @@ def _asked(
         pending = Pending()
         pending.set_result(kept)
         return pending
-    pending = policy.start(view)
+    pending = policy.start(view, seed)
     if len(view.legal.moves) > 1:
         try:
             yield policy, pending

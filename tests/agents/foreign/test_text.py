@@ -178,6 +178,29 @@ def test_no_move_of_an_outage_is_left_in_the_resumed_match(tmp_path, at_once):
     assert [each.played_for for each in records.read(tmp_path / "g.jsonl")] == [[]] * 24
 
 
+@pytest.mark.parametrize("is_async", [False, True])
+def test_a_seed_fixes_what_calls_that_run_side_by_side_draw_with_torch(is_async):
+    torch = pytest.importorskip("torch")
+
+    def ask(prompt):
+        logits = torch.randn_like(torch.zeros(len(legal := legal_in(prompt))))
+        time.sleep(np.random.default_rng().random() / 1000)
+        return legal[torch.distributions.Categorical(logits=logits).sample()]
+
+    async def ask_later(prompt):
+        first = torch.randint(2, ())
+        await asyncio.sleep(np.random.default_rng().random() / 1000)
+        return ask(prompt) if first else legal_in(prompt)[0]
+
+    def payoffs(at_once):
+        agent = agents.from_text(ask_later if is_async else ask, at_once=at_once)
+        return arena.evaluate("big2", agent, "lowest", 8).deals.payoffs.tolist()
+
+    state = torch.get_rng_state()
+    assert payoffs(1) == payoffs(8)
+    assert torch.equal(state, torch.get_rng_state())
+
+
 def test_turns_that_hang_among_answered_ones_are_no_outage():
     async def ask(prompt):
         calls.append(prompt)

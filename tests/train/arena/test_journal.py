@@ -1,4 +1,5 @@
 import csv
+import itertools
 import json
 import shutil
 from contextlib import nullcontext
@@ -192,6 +193,74 @@ def test_another_model_behind_one_function_is_refused(capsys):
         play(agent("large", "old"), resume=True, **match)
     play(agent("small", "new"), resume=True, **match)
     assert "nothing to resume" not in capsys.readouterr().err
+
+
+def picking(max_tokens):
+    return lambda moves: moves[max_tokens]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "change"),
+    [
+        (picking(0), picking(-1), "its setting pick.max_tokens"),
+        (lambda moves: moves[0], lambda moves: moves[-1], "its code"),
+        (lambda moves: moves[0], lambda moves: next(iter(moves)), None),
+    ],
+)
+def test_a_text_agent_may_be_mended_only_if_it_still_answers_the_same(first, second, change):
+    def agent(pick, calls):
+        def ask(prompt):
+            next(calls)
+            return pick(prompt.split("\n\n")[-2].splitlines()[1:])
+
+        return agents.from_text(ask, at_once=1)
+
+    match = {"game": "big-small", "rounds": 2}
+    with pytest.raises(AgentError):
+        play(agent(first, iter(range(40))), **match)
+    with pytest.raises(InputError, match=f"ask has changed {change}") if change else nullcontext():
+        resumed = play(agent(second, itertools.count()), resume=True, **match)
+        assert resumed == play(agent(second, itertools.count()), **match)
+
+
+def test_what_a_text_agent_changes_in_play_is_no_part_of_its_identity():
+    class Model:
+        calls, cost, errors = 0, 0.0, 0
+
+        def __call__(self, prompt):
+            if self.calls == 40 and not self.errors:
+                self.errors += 1
+                raise ConnectionError
+            self.calls, self.cost = self.calls + 1, self.cost + 0.1
+            return prompt.split("\n\n")[-2].splitlines()[1]
+
+    match = {"game": "big-small", "rounds": 2}
+    agent = agents.from_text(model := Model(), at_once=1)
+    with pytest.raises(AgentError):
+        play(agent, **match)
+    resumed, calls = play(agent, resume=True, **match), model.calls
+    assert resumed == play(agent, **match)
+    assert calls - (model.calls - calls) <= 1  # only the call that the stop cut off is repeated
+
+
+def test_a_text_agents_opponent_that_was_rewritten_is_refused(tmp_path):
+    def ask(prompt):
+        next(calls)
+        return prompt.split("\n\n")[-2].splitlines()[1]
+
+    def match(place, **options):
+        (file := tmp_path / "other.py").write_text(f"play = lambda turn: turn.legal[{place}]")
+        return arena.evaluate(
+            "big2", agents.from_text(ask, at_once=1), f"{file}:play", 8, **options
+        )
+
+    calls = iter(range(20))
+    with pytest.raises(AgentError):
+        match("-1")
+    calls = itertools.count()
+    with pytest.raises(InputError, match="play has changed its code"):
+        match("0", resume=True)
+    assert match("0 - 1", resume=True) == match("-1")
 
 
 @pytest.mark.parametrize("record", [None, "games.jsonl"])
