@@ -32,7 +32,7 @@ def as_policy(game: Game, agent: Any, name: str) -> Policy:
     if hasattr(agent, "predict") and hasattr(agent, "action_space"):
         return ModelPolicy.of(game, agent, name)
     if _required_arguments(agent) == 1:
-        return _TurnPolicy(agent)
+        return TurnPolicy(agent)
     if _required_arguments(agent) == 2:
         policy: Policy = agent
         return policy
@@ -54,16 +54,20 @@ class _PlayerPolicy:
 
 
 @dataclass(frozen=True)
-class _TurnPolicy:
+class TurnPolicy:
     """Asks a plain function about one game at a time."""
 
     function: Callable[[Any], Any]
+    before_turn: Callable[[], None] | None = None  # to start a clock
 
     def __call__(self, view: View, rng: np.random.Generator) -> Ints:
         moves = np.zeros(len(view), np.int64)
         for row in range(len(view)):
             try:
-                moves[row] = move_of(self.function(view.readable(row)), view, row)
+                turn = view.readable(row)
+                if self.before_turn is not None:
+                    self.before_turn()
+                moves[row] = move_of(self.function(turn), view, row)
             except (Exception, SystemExit) as error:
                 raise TurnError(row) from error
         return moves
@@ -82,7 +86,7 @@ def attribute_of(policy: Policy, name: str) -> Any:
     """Of a policy, or of the user's own object or function that it wraps; or else None."""
     if isinstance(policy, _PlayerPolicy):
         return getattr(policy.player, name, None)
-    return getattr(policy.function if isinstance(policy, _TurnPolicy) else policy, name, None)
+    return getattr(policy.function if isinstance(policy, TurnPolicy) else policy, name, None)
 
 
 def is_slow(agent: Agent) -> bool:

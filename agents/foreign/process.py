@@ -14,6 +14,7 @@ _READ = 2**16  # bytes at a time; also the longest line
 _MOST_UNASKED = 2**20  # bytes of standard output that answer no turn
 _ERRORS_KEPT = 2**15  # bytes of standard error, at its start and again at its end
 _SECONDS_TO_EXIT = 0.25
+_SECONDS_AFTER_AN_EMPTY_LINE = 0.25
 # Leads the program's process group, and kills it when this process dies, in whatever way. It waits
 # for the end of a pipe, and never sees the program's command.
 _WATCHDOG = ("/bin/sh", "-c", "read _; kill -s KILL 0")
@@ -34,6 +35,7 @@ class Process:
         self.lines = 0  # that it has answered with
         self._log = log
         self._logged = self._unasked = 0
+        self._skips_empty_lines = True
         self._errors = b""  # the end of its standard error
         pipe, nothing = subprocess.PIPE, subprocess.DEVNULL
         running = [subprocess.Popen(_WATCHDOG, stdin=pipe, stdout=nothing, process_group=0)]
@@ -62,15 +64,27 @@ class Process:
             self._poll.register(self._stdin, select.POLLOUT)
             self._count_unasked(self._receive(deadline))
             self._poll.unregister(self._stdin)
-        output = b""
+        answer, output = self._next_line(b"", deadline)
+        # An empty line is the answer only if no other follows. Once one was, none is waited for.
+        while not answer.strip() and self._skips_empty_lines:
+            self._count_unasked(answer + b"\n")
+            try:
+                soon = min(deadline, time.monotonic() + _SECONDS_AFTER_AN_EMPTY_LINE)
+                answer, output = self._next_line(output, soon)
+            except LateError:
+                self._skips_empty_lines = False
+        self._count_unasked(output)
+        self.lines += 1
+        return answer
+
+    def _next_line(self, output: bytes, deadline: float) -> tuple[bytes, bytes]:
+        """With what has come after it."""
         while b"\n" not in output:
             output += self._receive(deadline)
             if len(output) > _READ and b"\n" not in output:
                 raise NoLineError(f"wrote a line of more than {_READ:,} bytes")
-        answer, _, unasked = output.partition(b"\n")
-        self._count_unasked(unasked)
-        self.lines += 1
-        return answer
+        line, _, rest = output.partition(b"\n")
+        return line, rest
 
     def drop_output(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds

@@ -113,7 +113,8 @@ _REMARK_START = re.compile(
 )
 _PLAN_STEP_END = re.compile(rf"{_REMARK_START.pattern}| first\b", re.IGNORECASE)
 _REMARK_WORD = re.compile(
-    r"(?!(?i:and|or|(?:along |together )?with|plus|if|unless|no|not sure)\b)(?:I\b|[Aa] |[^\W\d]{2})"
+    r"(?!(?i:and|or|(?:along |together )?with|plus|if|unless|no|not sure)\b)"
+    r"(?:I\b|[Aa] |[^\W\d]{2})"
 )
 _SECOND_THOUGHTS = re.compile(
     r"\b(?:wait|actually|however|but|maybe|perhaps|hmm+|second thought|correction)\b|\?"

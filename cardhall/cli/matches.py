@@ -12,10 +12,12 @@ from cardhall.agents import from_program, load
 from cardhall.agents.foreign.programs import PREFIX, is_program
 from cardhall.cli import arguments, output
 from cardhall.cli.review import records_to_review, review_matches
+from cardhall.envs.core.registry import Game
 from cardhall.support.errors import InputError, WriteError
 from cardhall.support.tables import Table
 from cardhall.support.terminal import inert
 from cardhall.train import arena
+from cardhall.train.arena.agents import ArenaAgent
 from cardhall.train.arena.matches import play_against, play_tournament
 from cardhall.train.arena.results import table_note
 from cardhall.train.arena.runner import MatchRunner
@@ -62,11 +64,11 @@ def add_evaluate(commands: arguments.Commands) -> None:
     parser.add_argument(
         "--review", action="store_true", help="also show where the scored agent's points went"
     )
-    _add_match(parser, "the payoffs")
+    _add_match(parser, "the payoffs", "a program (default: 10)")
     parser.set_defaults(run=_evaluate)
 
 
-def _add_match(parser: argparse.ArgumentParser, plotted: str) -> None:
+def _add_match(parser: argparse.ArgumentParser, plotted: str, timed: str) -> None:
     """The flags that both commands have."""
     parser.add_argument(
         "--games", type=int, metavar="N", help="for each pairing, in whole deals (default: 10000)"
@@ -78,7 +80,7 @@ def _add_match(parser: argparse.ArgumentParser, plotted: str) -> None:
         help="play until the 95%% interval is within ±X, or until --games",
     )
     parser.add_argument(
-        "--timeout", type=float, metavar="SECONDS", help="for each move of a program (default: 10)"
+        "--timeout", type=float, metavar="SECONDS", help=f"for each move of {timed}"
     )
     arguments.add_seed(parser)
     arguments.add_workers(parser)
@@ -102,7 +104,7 @@ def _runner(
     args: argparse.Namespace, record: Path | None, unwritten: list[WriteError]
 ) -> Iterator[MatchRunner]:
     """A file that cannot be written after the last game goes to `unwritten`: scores come first."""
-    names = "games precision deals resume reduce_variance workers ray"
+    names = "games precision deals resume reduce_variance timeout workers ray"
     options = {name: getattr(args, name) for name in names.split()}
     is_finished = False
     try:
@@ -127,9 +129,7 @@ def _with_clocks(args: argparse.Namespace, *groups: list[Any]) -> list[list[Any]
         for each in chain(*groups)
         if is_program(each)
     }
-    if not programs:
-        raise InputError("--timeout is for programs, and no agent is given as 'run:COMMAND'")
-    return [[programs.get(each, each) for each in group] for group in groups]
+    return [[programs[each] if is_program(each) else each for each in group] for group in groups]
 
 
 def _evaluate(args: argparse.Namespace) -> None:
@@ -137,6 +137,8 @@ def _evaluate(args: argparse.Namespace) -> None:
     sides = _sides(args)
     bands = _bands(sides) if args.curves else []
     lineups = [arguments.lineup(text) for text in args.against or game.baselines]
+    if args.timeout is not None and not any(map(is_program, chain(sides, *lineups))):
+        raise InputError("--timeout is for programs, and no agent is given as 'run:COMMAND'")
     sides, *lineups = _with_clocks(args, sides, *lineups)
     unwritten: list[WriteError] = []
     with records_to_review(args) as record:
@@ -204,11 +206,21 @@ def add_tournament(commands: arguments.Commands) -> None:
     parser = commands.add_parser("tournament", help="play every agent against every other")
     arguments.add_game(parser)
     parser.add_argument("agents", nargs="+", metavar="AGENT", help=arguments.AGENT_FORMS)
-    _add_match(parser, "the cross table as a heat map")
+    _add_match(
+        parser,
+        "the cross table as a heat map",
+        "a program (default: 10) or an entrant in Python (default: none)",
+    )
     parser.set_defaults(run=_tournament)
 
 
+def _takes_a_clock(game: Game, agent: str) -> bool:
+    return is_program(agent) or ArenaAgent.of(game, agent).is_own_python
+
+
 def _tournament(args: argparse.Namespace) -> None:
+    if args.timeout is not None and not any(map(partial(_takes_a_clock, args.game), args.agents)):
+        raise InputError("--timeout is for programs and for entrants in Python, and there is none")
     rules, (agents,) = arguments.rules_from(args), _with_clocks(args, args.agents)
     unwritten: list[WriteError] = []
     with _runner(args, args.record, unwritten) as runner:

@@ -194,6 +194,39 @@ def test_a_contest_goes_on_without_the_program_that_fails(run):
     assert "exited with code 1" in rows
 
 
+ENTRANTS = """
+import itertools, os
+calls = itertools.count()
+
+def exits(turn):
+    return os._exit(3) if next(calls) else turn.legal[0]
+
+def hangs(turn):
+    return sum(itertools.count()) if next(calls) else turn.legal[0]  # which holds the GIL
+
+def last(turn):
+    return turn.legal[-1]
+"""
+
+
+@pytest.mark.parametrize(("name", "reason"), [("exits", "killed its"), ("hangs", "clock of 1 s")])
+def test_an_entrant_that_kills_or_hangs_its_process_is_withdrawn(run, tmp_path, name, reason):
+    (tmp_path / "all.py").write_text(ENTRANTS)
+    line = "--games 8 --rule rounds=2 --workers 1 --json"
+    result = json.loads(
+        run(f"tournament big-small all.py:last all.py:{name} random {line} --timeout 1")
+    )
+    (withdrawn,) = result["withdrawn"]
+    assert (withdrawn["agent"], reason in withdrawn["reason"]) == (f"all.py:{name}", True)
+    alone = arena.evaluate("big-small", "all.py:last", "random", 8, rounds=2)
+    assert result["scores"][0] == alone.as_dict()
+
+
+def test_a_clock_that_nobody_would_have_is_refused(run):
+    assert "there is none" in run("tournament big2 greedy lowest --timeout 1", status=2)
+    assert "is for programs" in run("evaluate big2 greedy --timeout 1", status=2)
+
+
 def test_a_fallback_in_any_match_of_a_command_is_told(run, monkeypatch):
     table = run("evaluate big2 greedy --against lowest --against run:cat --games 4 --workers 1")
     assert "a fallback made 100.0% of the choices of run:cat" in table

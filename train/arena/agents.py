@@ -53,6 +53,11 @@ class ArenaAgent:
     def reads_text(self) -> bool:
         return isinstance(self.agent.policy, TextPolicy)
 
+    @property
+    def is_own_python(self) -> bool:
+        """Whether the user's code makes its moves, in the process that plays the game."""
+        return not (self.is_built_in or self.saved or isinstance(self.agent.policy, AskedPolicy))
+
     def fetch(self) -> Agent:
         return fetch(self.fresh_copy or self.agent)
 
@@ -97,10 +102,14 @@ def fetch(source: Agent | bytes) -> Agent:
 
 
 def packed(agents: Sequence[ArenaAgent], workers: Workers) -> bytes | None:
-    """A list of what `fetch` takes. They travel together, so an object in two roles stays one."""
+    """A list of what `fetch` takes. They travel together, so an object in two roles stays one.
+
+    Text agents stay behind, as they play only in this process.
+    """
     dumps = workers.pickler()
     with suppress(Exception):  # as above
-        return dumps([dumps(each.fetch()) if each.fresh_copy else each.agent for each in agents])
+        sources = [dumps(each.fetch()) if each.fresh_copy else each.agent for each in agents]
+        return dumps([None if a.reads_text else s for a, s in zip(agents, sources, strict=True)])
     return None
 
 

@@ -25,6 +25,7 @@ from cardhall.support.errors import InputError, is_interrupt
 from cardhall.train.arena.agents import ArenaAgent, fetch, packed
 from cardhall.train.arena.answers import AnswerLog
 from cardhall.train.arena.results import deal_id
+from cardhall.train.arena.watch import Watch
 from cardhall.train.workers import Workers
 from cardhall.train.workers.tasks import loads
 
@@ -204,15 +205,17 @@ def play_tasks(
     tasks: Iterator[MatchTask],
     games: int,
     workers: Workers,
+    watch: Watch | None = None,
 ) -> Generator[TaskResult, None, None]:
-    """`games` is how many the tasks hold in all."""
+    """`games` is how many the tasks hold in all. With a `watch`, none is played in this process."""
     play_here = partial(Workers(1).map, partial(play_task, match, [e.fetch for e in agents]))
-    if workers.optional:
+    if workers.optional and not watch:
         yield from play_here(_while_quick(tasks, games))
-    if not workers.in_this_process and (first := next(tasks, None)):
+    if (watch or not workers.in_this_process) and (first := next(tasks, None)):
         tasks = chain([first], tasks)
         if (pickled := packed(agents, workers)) is not None:
-            yield from workers.map(partial(_play_elsewhere, match, pickled), tasks)
+            play = partial(_play_elsewhere, match, pickled, watch)
+            yield from workers.map(play, tasks, apart=watch is not None)
             return
         warnings.warn("an agent cannot be copied to a worker, so one core plays", stacklevel=2)
     yield from play_here(tasks)
@@ -230,7 +233,13 @@ def _while_quick(tasks: Iterator[MatchTask], games: int) -> Iterator[MatchTask]:
             return
 
 
-def _play_elsewhere(match: Match, pickled: bytes, task: MatchTask) -> TaskResult:
+def _play_elsewhere(
+    match: Match, pickled: bytes, watch: Watch | None, task: MatchTask
+) -> TaskResult:
     with suppress(InputError):  # the worker has another copy of it
         add_game(match.game)  # for an agent that looks up a user's game by its name
-    return play_task(match, [partial(fetch, each) for each in loads(pickled)], task)
+    fetchers = [partial(fetch, each) for each in loads(pickled)]
+    if watch is None:
+        return play_task(match, fetchers, task)
+    with watch.over(f"{task.deals.start}-{task.pairing}-{task.seat}", fetchers) as watched:
+        return play_task(match, watched, task)

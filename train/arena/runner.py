@@ -5,19 +5,20 @@ import math
 import os
 import sys
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, redirect_stdout
+from contextlib import ExitStack, closing, contextmanager, redirect_stdout
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
 from numbers import Real
 from pathlib import Path
 from pkgutil import resolve_name
+from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import numpy as np
 
 from cardhall.agents.agent import CannotPlayError
-from cardhall.agents.foreign.asking import AskedPolicy
+from cardhall.agents.foreign.asking import AskedPolicy, require_seconds
 from cardhall.envs.core.players import AgentError
 from cardhall.envs.core.registry import Game
 from cardhall.envs.core.seeds import checked_seed
@@ -43,6 +44,7 @@ from cardhall.train.arena.journal import Description, Journal, Withdrawal
 from cardhall.train.arena.results import fallback_note
 from cardhall.train.arena.tally import Tally
 from cardhall.train.arena.text_games import play_text_games
+from cardhall.train.arena.watch import Watch
 from cardhall.train.report.csv_text import write_csv
 from cardhall.train.report.estimate import Estimate
 from cardhall.train.workers.pool import Workers, using
@@ -72,8 +74,11 @@ class MatchRunner:
     deals: str | os.PathLike[str] | None = None  # a CSV file for a row on every game
     resume: bool = False
     reduce_variance: object = False
+    timeout: float | None = None  # for each move of a tournament's entrants in Python
 
     def __post_init__(self) -> None:
+        if self.timeout is not None:
+            require_seconds("timeout", self.timeout)
         if self.games is not None:
             whole_number("games", self.games, 1, MAX_GAMES)
         precision = self.precision
@@ -135,6 +140,7 @@ class MatchRunner:
         )
         if match.recorded:
             recording_of(match.game)  # fails before any game is played
+        watched = self._watched(match, agents) if is_tournament else {}
         self._workers.start()  # before the file of records is made
         deals, largest = self._deals(match.rules.players), largest_batch(agents)
         if match.luck is not None and deals < _FEWEST_DEALS_WITHOUT_LUCK:
@@ -150,9 +156,12 @@ class MatchRunner:
             print(f"{inert(title)}: resuming after {tally.games_finished:,} games", file=sys.stderr)
         while True:
             try:
-                with closing(self._play_remaining(tally, agents, deals, largest)) as tasks:
-                    watched = _until_one_keeps_failing(tally, tasks) if is_tournament else tasks
-                    self._add_up(title, tally, watched, deals, margin)
+                with (
+                    self._watch(tally, watched) as watch,
+                    closing(self._play_remaining(tally, agents, deals, largest, watch)) as tasks,
+                ):
+                    counted = _until_one_keeps_failing(tally, tasks) if is_tournament else tasks
+                    self._add_up(title, tally, counted, deals, margin)
                 self._tell_of_fallbacks(tally)
                 return tally
             except CannotPlayError:
@@ -160,6 +169,26 @@ class MatchRunner:
             except AgentError as error:
                 if not (is_tournament and self._withdraw(tally, error)):
                     raise AgentError(f"{error}. Seed {match.seed} repeats this match.") from error
+
+    def _watched(self, match: Match, agents: list[ArenaAgent]) -> dict[int, str]:
+        """The entrants that could kill this process or hang it, if they can all play in another."""
+        own = {index: each for index, each in enumerate(agents) if each.is_own_python}
+        if self._workers.are_local and all(each.fresh_copy for each in own.values()):
+            return {index: match.names[index] for index in own}
+        if own and self.timeout is not None:
+            raise InputError(
+                "an entrant in Python can have a clock only without Ray, and if it can be pickled"
+            )
+        return {}
+
+    @contextmanager
+    def _watch(self, tally: Tally, names: dict[int, str]) -> Iterator[Watch | None]:
+        """Once its folder is gone, tasks that were under way are not tried again."""
+        if not names.keys() - tally.withdrawn.keys():
+            yield None
+            return
+        with TemporaryDirectory(prefix="cardhall-", ignore_cleanup_errors=True) as folder:
+            yield Watch(Path(folder), names, self.timeout)
 
     def _withdraw(self, tally: Tally, error: AgentError) -> bool:
         """Takes out the agent that `error` names first, if two others are left to play."""
@@ -238,7 +267,7 @@ class MatchRunner:
         )
 
     def _play_remaining(
-        self, tally: Tally, agents: list[ArenaAgent], deals: int, largest: int
+        self, tally: Tally, agents: list[ArenaAgent], deals: int, largest: int, watch: Watch | None
     ) -> Generator[TaskResult, None, None]:
         """Plays the tasks that the tally lacks."""
         match = tally.match
@@ -253,11 +282,13 @@ class MatchRunner:
         if not any(each.reads_text for each in agents):
             games = deals * len(tasks_of(match, range(0))) - tally.games_finished
             tasks = lacking(batches(deals, largest))
-            yield from play_tasks(match, agents, tasks, games, self._workers)
+            yield from play_tasks(match, agents, tasks, games, self._workers, watch)
             return
         for batch in batches(deals, largest):
             tasks = (task for task in lacking([batch]) if not has_text(task.pairing))
-            yield from play_tasks(match, agents, tasks, 0, Workers(1))
+            yield from play_tasks(
+                match, agents, tasks, 0, self._workers if watch else Workers(1), watch
+            )
             tasks = lacking(range(deal, deal + 1) for deal in batch)
             yield from play_text_games(match, agents, tasks, self._journal)
 

@@ -73,6 +73,10 @@ class Workers:
         return self._ray is None and self.size == 1
 
     @property
+    def are_local(self) -> bool:
+        return self._ray is None
+
+    @property
     def optional(self) -> bool:
         """Whether a short job may skip the workers: none were asked for, and none are running."""
         return self._count is None and self._ray is None and self._processes is None
@@ -93,14 +97,15 @@ class Workers:
         return partial(dumps_with, [] if self._ray is None else own_modules())
 
     def map(
-        self, function: Callable[[Task], Result], tasks: Iterable[Task]
+        self, function: Callable[[Task], Result], tasks: Iterable[Task], apart: bool = False
     ) -> Generator[Result, None, None]:
         """`function(task)` for each task, in order, with a few tasks under way ahead of the reader.
 
         The result must depend on the task alone, as a task whose worker dies is run again. The
         function is sent only once, so bind what the tasks share to it with `functools.partial`.
+        With `apart`, even a single worker is another process.
         """
-        if self.in_this_process:
+        if self.in_this_process and not apart:
             yield from (on_one_thread(function, task) for task in tasks)
             return
         dumps = self.pickler()

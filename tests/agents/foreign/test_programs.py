@@ -183,3 +183,18 @@ def test_a_program_whose_file_changed_does_not_resume(folder):
     with pytest.raises(InputError, match="no longer plays"):
         match("move = turn['legal'][0]", resume=True)
     assert match("pass", resume=True) == match("pass")
+
+
+@pytest.mark.parametrize(
+    ("lines", "rate"), [("(move, '')", 0), ("('', ' ', move)", 0), ("('',)", 1)]
+)
+def test_an_empty_line_is_an_answer_only_if_no_move_comes_with_it(folder, lines, rate):
+    (folder / "bot.py").write_text(
+        "import json, sys\n"
+        "for turn in sys.stdin:\n"
+        "    move = json.loads(turn)['legal'][-1]\n"
+        f"    for line in {lines}: print(line, flush=True)\n"
+    )
+    score = arena.evaluate("big2", f"run:{sys.executable} -S bot.py", "lowest", 8, players=2)
+    assert score.details["fallback_rate"].mean == rate
+    assert score.details["timeouts"].mean == 0
