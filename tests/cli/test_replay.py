@@ -90,7 +90,7 @@ def test_a_review_finds_mistakes_in_random_play(run, number):
         ('{"moves": "' + "x" * 2**21 + '"}', "", "longer than the limit"),
         ('{"moves": ' + "[" * 100_000, "", "nested deeper"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_bad_file_gets_one_line(run, file, content, flags, cause):
     file.write_text(content)
