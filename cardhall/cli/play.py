@@ -151,7 +151,8 @@ class _TerminalGame:
 
     def explain_rules(self) -> None:
         if sentences := self._game.rules_summary:
-            print(textwrap.fill(" ".join(sentences(self.engine.rules)), 80))
+            for sentence in sentences(self.engine.rules):
+                print(textwrap.fill(sentence, 80, initial_indent="- ", subsequent_indent="  "))
 
     def score_text(self) -> str:
         scores = zip(self._names, self._scores, strict=True)

@@ -25,6 +25,7 @@ def test_a_bad_move_is_explained_and_asked_for_again(run):
 def test_the_champion_fills_the_seats_under_house_rules_too(run):
     screen = run("play big2 --rule preset=taiwan --rule players=2 --seed 0", typed="quit\n")
     assert screen.endswith("Final score: you +0, champion +0\n")
+    assert "\n- There are no four-card sets.\n" in screen  # the rules are a list
 
 
 def test_whole_games_keep_a_score_and_are_recorded(run, tmp_path):
