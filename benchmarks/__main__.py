@@ -7,13 +7,13 @@ from pathlib import Path
 
 PARTS = {
     "speed": "performance.md",
-    "sb3": "sb3.md",
+    "sb3": "training.md",
     "ppo": "training.md",
-    "self_play_env": "your-algorithm.md",
+    "self_play_env": "performance.md",
     "scale": "performance.md",
     "arena": "arena.md",
     "cluster": "cluster.md",
-    "records": "records.md",
+    "records": "performance.md",
     "puzzles": "language-models.md",
     "champion": "big2-champion.md",
     "review": "review.md",

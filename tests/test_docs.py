@@ -23,8 +23,12 @@ GAME_PAGES = [(ROOT / "docs/big2.md", big2), (ROOT / "docs/big-small.md", big_sm
 OTHER_PROGRAMS_FLAGS = {"--help", "--num-cpus", "--only"}
 
 
+def page_name(page):
+    return str(page.relative_to(ROOT))
+
+
 def each_page(chosen=lambda page: True):
-    return pytest.mark.parametrize("page", list(filter(chosen, PAGES)), ids=lambda page: page.name)
+    return pytest.mark.parametrize("page", list(filter(chosen, PAGES)), ids=page_name)
 
 
 def spans(page):
@@ -50,7 +54,6 @@ def anchors(page):
 @each_page(lambda page: blocks(page, "python"))
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))  # so that a page's change is undone
     code = "\n".join(blocks(page, "python"))
     code = re.sub(r"\.learn\([\d_]{6,}", ".learn(1", code)  # one update of a long training
     exec(compile(code, str(page), "exec"), {"__name__": "example"})
@@ -85,6 +88,11 @@ def test_the_flags_targets_extras_and_modules_that_it_names_exist(page):
 def test_links_lead_to_files_and_headings(page):
     assert [path for path, _ in links(page) if not path.exists()] == []
     assert [(path, to) for path, to in links(page) if to and to not in anchors(path)] == []
+
+
+@each_page(lambda page: page.parent.name == "tutorials")
+def test_a_tutorial_has_code_that_is_run(page):
+    assert blocks(page, "python")
 
 
 def test_the_readme_leads_to_every_page_and_notebook():

@@ -72,7 +72,7 @@ SHOWN = [*PAGES, *sorted(ROOT.glob("notebooks/*.ipynb")), *sorted(ROOT.glob("exa
 
 
 def test_the_manual_the_notebooks_and_the_examples_use_only_public_names():
-    found = {path.name: internals_in(code_in(path)) for path in SHOWN}
+    found = {path: internals_in(code_in(path)) for path in SHOWN}
     assert {name: internals for name, internals in found.items() if internals} == {}
 
 
