@@ -66,12 +66,12 @@ class Advisor(NamedTuple):
 
     # (view, guesses, a seed for each row): every legal move.
     assess: Callable[[Any, int, Ints], Assessment]
-    # (view, played, guesses, seeds): each row's played move and then the champion's, or neither if
-    # the champion might play the same.
-    compare: Callable[[Any, Ints, int, Ints], Assessment]
+    # (view, played, closely): each row's played move and then the champion's, or neither if the
+    # champion might play the same. A close look shares none of the first look's errors.
+    compare: Callable[[Any, Ints, bool], Assessment]
     kinds: Callable[[Any, Ints, Ints], list[str]]  # how each played move differs from a better one
     position: Callable[[Any], tuple[str, str]]  # one game's hand and table, in words
-    is_sampled: bool  # whether more guesses give better values
+    is_sampled: bool  # whether a close look gives better values
 
 
 def advisor_of(game: Game) -> Advisor:

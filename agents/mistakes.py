@@ -18,7 +18,6 @@ from cardhall.envs.records.replaying import Playback
 from cardhall.envs.render.scene import Scene
 from cardhall.support.errors import InputError, whole_number
 
-_FIRST_GUESSES, _SECOND_GUESSES = 16, 128
 _LEAST_MISTAKE = 0.05  # of the game's reward scale: one point of Big2
 
 
@@ -117,12 +116,11 @@ def _loss(played: Advice, better: Advice) -> float:
 
 
 def judge(game: Game, view: View, played: Ints, closely: bool = False) -> list[Verdict | None]:
-    """A close look takes more guesses, and new ones: the first look's luck does not carry over."""
+    """For each row of the view; None where the champion might have made the same move."""
     advisor, verdicts = advisor_of(game), list[Verdict | None]([None] * len(view))
     if not len(view):
         return verdicts
-    guesses, seeds = _SECOND_GUESSES if closely else _FIRST_GUESSES, np.full(len(view), closely + 1)
-    pairs = advisor.compare(view, played, guesses, seeds)
+    pairs = advisor.compare(view, played, closely)
     rows, moves = where_true(pairs.moves.counts > 0), pairs.moves.moves
     columns = (moves, pairs.probabilities, pairs.values, pairs.margins())
     listed = zip(*(each.tolist() for each in columns), strict=True)

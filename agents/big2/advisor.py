@@ -21,6 +21,7 @@ from cardhall.envs.core.seeds import Seeds, next_seeds
 # second round would add more noise and cost than it takes off that bias.
 _ROUNDS_BEFORE_CRITIC = 1
 _ENDGAME_CARDS = 2
+_FIRST_GUESSES, _CLOSE_GUESSES = 16, 128
 _GUESSES_AT_ONCE = 4096
 
 
@@ -29,21 +30,33 @@ def assess(view: View, guesses: int, seeds: Ints) -> Assessment:
     return _priced(view, view.legal, probabilities, guesses, seeds)
 
 
-def compare(view: View, played: Ints, guesses: int, seeds: Ints) -> Assessment:
+def compare(view: View, played: Ints, closely: bool) -> Assessment:
+    """A close look asks no critic: its errors cancel in a sum, but not in one move."""
     legal, log_probs = _champion().scored_options(view)
     own = legal.best(log_probs)
     differs = own != played
     places = [where_true(legal.moves == each[legal.rows])[differs] for each in (played, own)]
     pairs = np.column_stack(places).ravel()
     moves = LegalMoves.from_rows(legal.rows[pairs], legal.moves[pairs], len(view))
-    return _priced(view, moves, np.exp(log_probs[pairs], dtype=np.float64), guesses, seeds)
+    probabilities, seeds = (
+        np.exp(log_probs[pairs], dtype=np.float64),
+        np.full(len(view), 1 + closely),
+    )
+    guesses = _CLOSE_GUESSES if closely else _FIRST_GUESSES
+    return _priced(view, moves, probabilities, guesses, seeds, to_the_end=closely)
 
 
 def _priced(
-    view: View, moves: LegalMoves, probabilities: Floats, guesses: int, seeds: Ints
+    view: View,
+    moves: LegalMoves,
+    probabilities: Floats,
+    guesses: int,
+    seeds: Ints,
+    to_the_end: bool = False,
 ) -> Assessment:
     network = _champion()
-    player, critic = Agent(network, seed=0), critic_of(network, view.rules, _ROUNDS_BEFORE_CRITIC)
+    player = Agent(network, seed=0)
+    critic = None if to_the_end else critic_of(network, view.rules, _ROUNDS_BEFORE_CRITIC)
     values, errors = np.zeros(len(moves.moves)), np.zeros((len(moves.moves), guesses))
     wanted, step = where_true(moves.counts > 0), max(_GUESSES_AT_ONCE // guesses, 1)
     for start in range(0, len(wanted), step):

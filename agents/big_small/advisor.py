@@ -18,7 +18,7 @@ _LEAST_PROBABILITY = 1e-6  # a smaller one comes of breaking ties
 _ERRORS_IN_A_MARGIN = 2
 
 
-def assess(view: View, guesses: int, seeds: Ints) -> Assessment:
+def assess(view: View, guesses: int = 0, seeds: Ints | None = None) -> Assessment:
     champion, legal = _champion(), view.legal
     probabilities, values, errors = np.zeros((3, len(legal.moves)))
     is_exact = np.zeros(len(view), np.bool_)
@@ -39,9 +39,9 @@ def assess(view: View, guesses: int, seeds: Ints) -> Assessment:
     return Assessment(legal, probabilities, values, errors, is_exact)
 
 
-def compare(view: View, played: Ints, guesses: int, seeds: Ints) -> Assessment:
+def compare(view: View, played: Ints, closely: bool) -> Assessment:
     """The champion's move is its likeliest, or its likeliest on the side that was called."""
-    whole, legal, rows = assess(view, guesses, seeds), view.legal, view.legal.rows
+    whole, legal, rows = assess(view), view.legal, view.legal.rows
     in_mix = whole.probabilities >= _LEAST_PROBABILITY
     same_side = ~view.contesting[rows] & (side_of(legal.moves) == side_of(played)[rows])
     own = legal.best(whole.probabilities + (in_mix & same_side))
