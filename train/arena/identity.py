@@ -40,7 +40,8 @@ _ANSWERS_COMPARED = 24
 _DEEPEST, _MOST_VALUES, _SAMPLED = 8, 20_000, 2**14
 # After an outage, the same model may be reached in another way.
 _HOW_TO_CONNECT = re.compile(
-    r"key|token(?!s|iz)|secret|auth|url|host|port$|header|time|second|delay|retr", re.IGNORECASE
+    r"key|token(?!s|iz)|secret|auth|url|host|(?:^|_)port$|header|time|second|delay|retr(?:y|ies)",
+    re.IGNORECASE,
 )
 
 
