@@ -60,7 +60,7 @@ def _row(lost: arena.Review, score: arena.Score | None, tolerance: float) -> dic
         "points lost": str(lost.lost),
         "games": f"{lost.games:,}",
     }
-    row["true deficit"] = "0"
+    row |= {"true deficit": "0", "its games": "", "games for one interval": ""}
     if score:
         row["true deficit"] = str(arena.Estimate(deficit, score.stderr, score.payoff.deals))
         row["its games"] = f"{score.games:,}"
