@@ -63,7 +63,6 @@ class AgentPool:
         # Reviews give way to every live table, so they have a process apart, of lower priority.
         self._coach = Processes(1, settings.thinking, 2 * settings.niceness)
         self._hint_turn = Semaphore()
-        self._review_turn = Semaphore()
 
     def close(self) -> None:
         own = [version.process for offer in self._own for version in offer.versions.values()]
@@ -124,8 +123,7 @@ class AgentPool:
             return await self._shared.run(thinking.advise, deal.game.name, deal.view)
 
     async def review(self, record: Json) -> Json:
-        async with self._review_turn:
-            return await self._coach.run(thinking.review, record)
+        return await self._coach.run(thinking.review, record)
 
     def retire(self, running: Iterable[Deal | None]) -> None:
         """Ends the processes of outdated versions, once no game needs them."""

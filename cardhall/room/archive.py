@@ -14,10 +14,11 @@ from starlette.routing import Route
 from cardhall.envs.records.writer import as_line
 from cardhall.room.games.room_game import Json
 from cardhall.room.room import Room
-from cardhall.room.store import StoreError, read_deal
+from cardhall.room.saved import read_deal
+from cardhall.room.store import StoreError
 
 _PAGE = 12
-_REVIEW_WAIT_SECONDS = 10  # after which the client is told to ask again
+_REVIEW_WAIT_SECONDS = 5  # after which the client is told to ask again
 _RECORDS = "application/x-ndjson"
 _log = logging.getLogger(__name__)
 
@@ -27,7 +28,7 @@ class Archive:
         self._room = room
         self._store = room.store
         self._replaying = anyio.CapacityLimiter(1)
-        self._reviewing: dict[int, asyncio.Task[None]] = {}  # by game
+        self._reviewing: tuple[int, asyncio.Task[None]] | None = None  # a game, and the work
 
     def routes(self) -> list[Route]:
         return [
@@ -52,15 +53,23 @@ class Archive:
         """It is worked out when somebody first asks for it, and kept."""
         game = self._game(request)
         number = _number(request.path_params["number"])
-        if self._store.review(number) is None:
-            if number not in self._reviewing:
-                self._reviewing[number] = self._room.start(self._work_out_review(number, game))
-            done, _ = await asyncio.wait([self._reviewing[number]], timeout=_REVIEW_WAIT_SECONDS)
-            if not done:
-                return JSONResponse({}, 202)
+        try:
+            async with asyncio.timeout(_REVIEW_WAIT_SECONDS):
+                await self._wait_for_review(number, game)
+        except TimeoutError:
+            return JSONResponse({}, 202)
         if review := self._store.review(number):
             return JSONResponse(review)
         raise HTTPException(503, "the coach could not review that game")
+
+    async def _wait_for_review(self, number: int, game: Json) -> None:
+        """One game is reviewed at a time. Only requests queue, so no work piles up for nobody."""
+        reviewed = None
+        while reviewed != number and self._store.review(number) is None:
+            if self._reviewing is None:
+                self._reviewing = number, self._room.start(self._work_out_review(number, game))
+            reviewed, work = self._reviewing
+            await asyncio.wait([work])
 
     async def _work_out_review(self, number: int, game: Json) -> None:
         try:
@@ -68,7 +77,7 @@ class Archive:
         except Exception as error:
             _log.error("game %d has no review: %r", number, error)
         finally:
-            del self._reviewing[number]
+            self._reviewing = None
 
     async def _record(self, request: Request) -> Response:
         game = self._game(request)

@@ -17,6 +17,7 @@ class Client:
     def __init__(self, settings: Settings) -> None:
         self.player = NO_PLAYER  # until it says hello
         self.table: int | None = None
+        self.away = False  # from its table, by its own word
         self.wants_heartbeat = False
         self.outbox: asyncio.Queue[str] = asyncio.Queue(settings.backlog)
         self.close_reason: asyncio.Future[str] = asyncio.get_running_loop().create_future()

@@ -48,6 +48,10 @@ class LiveTable:
     def is_here(self, player: int) -> bool:
         return any(client.player == player for client in self.clients)
 
+    def is_away(self, player: int) -> bool:
+        """Also someone who is here only in a tab that they have left for another."""
+        return all(client.away for client in self.clients if client.player == player)
+
     def absences(self) -> dict[int, float]:
         """When each seated person who is not here went away."""
         away = (player for player in self.table.people if not self.is_here(player))

@@ -44,6 +44,7 @@ class Afresh(_Message):
 class Go(_Message):
     type: Literal["go"]
     table: int | None  # None is the lobby
+    away: bool = False  # keeps the seat but sits out deals, as while a review is read
 
 
 class Open(_Message):

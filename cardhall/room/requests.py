@@ -11,7 +11,7 @@ from cardhall.room.games import find_game
 from cardhall.room.live import LiveTable
 from cardhall.room.room import Room
 from cardhall.room.runner import TableRunner
-from cardhall.room.store import read_deal
+from cardhall.room.saved import read_deal
 from cardhall.room.table import CardTable
 from cardhall.support.errors import InputError, one_of, whole_number
 
@@ -30,8 +30,8 @@ def carry_out(room: Room, client: Client, message: messages.Message) -> None:
             _rename(room, client, messages.read_name(name))
         case messages.Afresh():
             _start_afresh(room, client)
-        case messages.Go(table=number):
-            _go(room, client, number)
+        case messages.Go(table=number, away=away):
+            _go(room, client, number, away)
         case messages.Open():
             _open(room, client, message)
         case messages.Retry():
@@ -80,7 +80,7 @@ def _deal(room: Room, live: LiveTable, player: int, shown: int | None) -> None:
     table = live.table.accepting(player, shown)
     if player in table.people and table.accepted_by(player) < (bet := table.bet(room.purse)):
         raise InputError(f"the bet has been raised to {bet:,}")
-    room.update(live, table.dealt(room.purse, room.sitting_out(table, live.absences())))
+    room.update(live, table.dealt(room.purse, room.sitting_out(table, live.is_away)))
     room.show_money(table.people, but_at=live)
 
 
@@ -112,13 +112,14 @@ def _start_afresh(room: Room, client: Client) -> None:
     room.show_money([client.player])
 
 
-def _go(room: Room, client: Client, number: int | None) -> None:
+def _go(room: Room, client: Client, number: int | None, away: bool = False) -> None:
     if number is not None and number not in room.tables:
         raise InputError(f"table {number} is not open")
     target = None if number is None else room.tables[number]
     player = client.player
     if client.table is not None and client.table != number:
         _leave_table(room, client, room.tables[client.table])
+    client.away = away
     room.enter(client, target)
     if target and player in target.table.timed_away:
         room.update(target, target.table.with_returned(player))
@@ -148,7 +149,7 @@ def _open(room: Room, client: Client, asked: messages.Open) -> None:
     table = CardTable(0, game, mode, asked.hints, (None,) * game.modes[mode].seats, asked.preset)
     if asked.champions:
         table = _among_champions(room, table, client.player, 0)
-        if sitting_out := room.sitting_out(table, away=()):
+        if sitting_out := room.sitting_out(table, is_away=lambda _: False):
             raise InputError(f"your money does not cover that table: your seat {sitting_out[0]}")
         table = table.dealt(room.purse, sitting_out)
     _add_table(room, client, table)

@@ -4,7 +4,7 @@ All of it runs on one event loop and nothing here awaits, so no two changes ever
 """
 
 import asyncio
-from collections.abc import Collection, Coroutine
+from collections.abc import Callable, Collection, Coroutine
 from contextlib import suppress
 from typing import Any
 
@@ -56,10 +56,10 @@ class Room:
         at_stake = {table.number: stake for table in tables if (stake := table.at_stake(player))}
         return Purse(self.store.account(player).money, at_stake)
 
-    def sitting_out(self, table: CardTable, away: Collection[int]) -> dict[int, str]:
+    def sitting_out(self, table: CardTable, is_away: Callable[[int], bool]) -> dict[int, str]:
         seated = (each.agent for each in table.seats if each and each.agent)
         failed = [agent for agent in seated if not self.agent_pool.loads(table.game, agent)]
-        return table.sitting_out(self.purse, away, failed)
+        return table.sitting_out(self.purse, is_away, failed)
 
     async def check_agent(self, game: RoomGame, agent: str) -> None:
         """Try loading it where it will think, so that a failure shows before it is dealt in."""
@@ -106,7 +106,9 @@ class Room:
 
     def show_money(self, players: Collection[int], but_at: LiveTable | None = None) -> None:
         """After a change in what `players` have, or have at stake, which may lower a bet."""
-        for live in {live for player in players for live in self.tables_of(player)}:
+        # While its game ran, the bet of `but_at` could not follow seat 1's losses elsewhere.
+        tables = [but_at] if but_at else []
+        for live in {*tables, *(live for player in players for live in self.tables_of(player))}:
             if (lowered := live.table.within_limit(self.purse)) is not live.table:
                 with suppress(StoreError):  # the next change saves it, and this one has been made
                     self.store.save_table(lowered)
@@ -151,7 +153,7 @@ class Room:
 
     def announce(self, live: LiveTable) -> None:
         live.changed.set()
-        sitting_out = self.sitting_out(live.table, live.absences())
+        sitting_out = self.sitting_out(live.table, live.is_away)
         for client, message in screens.for_table(live, self.store, self.purse, sitting_out):
             client.send(message)
 

@@ -66,10 +66,11 @@ class TableRunner:
         grace = self._room.settings.grace
         for player, since in live.absences().items():
             yield _Timer(since + grace, partial(self._unseat_absent, player))
-        if live.table.running:
-            yield from self._turn_timers(live.table.running)
-        elif not live.clients:
+        # Practice is not played out for nobody, which would keep the champion from other tables.
+        if not live.clients and (live.table.practice or not live.table.running):
             yield _Timer(live.last_departure + grace, partial(self._room.close_table, live))
+        elif live.table.running:
+            yield from self._turn_timers(live.table.running)
 
     def _turn_timers(self, deal: Deal) -> Iterator[_Timer]:
         live = self._live

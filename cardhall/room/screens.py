@@ -116,7 +116,7 @@ def _seat(live: LiveTable, seat: int, sits_out: str | None, store: Store) -> Jso
         "money": None if player is None else store.account(player).money,
         "points": sum(each.points for each in live.table.scores if each.is_of(occupant)),
         "accepted": None if player is None else live.table.accepted_by(player),
-        "away": player is not None and not live.is_here(player),
+        "away": player is not None and live.is_away(player),
         "gone": player in live.table.gone,
         "dealt_in": dealt_in,
         "sits_out": None if dealt_in else sits_out,

@@ -7,17 +7,15 @@ import sqlite3
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from cardhall.envs.records import restore
-from cardhall.room.deal import Deal, Occupant
-from cardhall.room.games import find_game
+from cardhall.room.deal import Deal
 from cardhall.room.games.room_game import Json
+from cardhall.room.saved import read_table, write_deal, write_summary, write_table
 from cardhall.room.settings import STARTING_MONEY
-from cardhall.room.table import CardTable, Score
-from cardhall.support.errors import InputError, brief, one_of
+from cardhall.room.table import CardTable
+from cardhall.support.errors import InputError, brief
 from cardhall.support.files import user_path
 
 FILE = "room.sqlite"
@@ -126,7 +124,7 @@ class Store:
     def add_table(self, table: CardTable) -> CardTable:
         """Saves a new table, under a number that no table has had."""
         with self._writing():
-            state = json.dumps(_write_table(table))
+            state = json.dumps(write_table(table))
             row = self._db.execute("INSERT INTO tables (state) VALUES (?)", (state,))
         return replace(table, number=row.lastrowid or 0)
 
@@ -145,7 +143,7 @@ class Store:
         """
         deal = replace(deal, number=self._next_id("games"))
         table = table.moved(deal)
-        row = deal.number, json.dumps(_summary(table, deal)), json.dumps(_write_deal(deal))
+        row = deal.number, json.dumps(write_summary(table, deal)), json.dumps(write_deal(deal))
         with self._writing():
             for seat, occupant in enumerate(deal.occupants):
                 if table.for_money and occupant.player is not None:
@@ -201,7 +199,7 @@ class Store:
         if (verdict := self._rows("PRAGMA quick_check(1)")[0][0]) != "ok":
             raise StoreError(f"{self._path} is damaged: {brief(verdict, 200)}")
         rows = self._rows("SELECT id, state FROM tables")
-        tables = [_read_table(number, json.loads(state)) for number, state in rows]
+        tables = [read_table(number, json.loads(state)) for number, state in rows]
         # Each of these raises if what a table needs is missing.
         self.games_played()
         for player in [BANK, *(player for table in tables for player in table.people)]:
@@ -233,25 +231,12 @@ class Store:
         self._db.executemany("UPDATE players SET money = money + ? WHERE id = ?", changes)
 
     def _write(self, table: CardTable) -> None:
-        state = json.dumps(_write_table(table))
+        state = json.dumps(write_table(table))
         self._db.execute("UPDATE tables SET state = ? WHERE id = ?", (state, table.number))
 
 
 def _hash(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()
-
-
-def _summary(table: CardTable, deal: Deal) -> Json:
-    return {
-        "number": deal.number,
-        "game": deal.game.name,
-        "mode": table.mode,
-        "preset": table.preset,
-        "retry": deal.retry,
-        "ended": datetime.now(UTC).isoformat(timespec="seconds"),
-        "names": [each.name for each in deal.occupants],
-        "winner": deal.result["winner"],
-    }
 
 
 def _missed_game(table: CardTable, deal: Deal, seat: int) -> str:
@@ -260,82 +245,3 @@ def _missed_game(table: CardTable, deal: Deal, seat: int) -> str:
     if payoff and table.game.money_per_bet:
         outcome += f" ${abs(payoff):,}" if table.for_money else f" {abs(payoff):,} in points"
     return f"your game at table {table.number} was played out while you were away: {outcome}"
-
-
-# Tables and games as the database holds them. A change below is a new schema version.
-# Keys that are read with `get` came with version 2.
-
-
-def _write_table(table: CardTable) -> Json:
-    return {
-        "game": table.game.name,
-        "mode": table.mode,
-        "hints": table.hints,
-        "seats": [each and vars(each) for each in table.seats],
-        "preset": table.preset,
-        "practice": table.practice,
-        "gone": sorted(table.gone),
-        "timed_away": sorted(table.timed_away),
-        "bet": table.chosen_bet,
-        "accepted": list(table.accepted.items()),
-        "scores": [vars(each) for each in table.scores],
-        "last_game": table.last_game,
-        "deal": table.deal and _write_deal(table.deal),
-        "turn": table.turn,
-    }
-
-
-def _read_table(number: int, data: Json) -> CardTable:
-    game = find_game(data["game"])
-    one_of("a table's mode", data["mode"], game.modes)
-    one_of("a table's preset", data.get("preset"), (None, *game.presets))
-    return CardTable(
-        number=number,
-        game=game,
-        mode=data["mode"],
-        hints=data["hints"],
-        seats=tuple(each and Occupant(**each) for each in data["seats"]),
-        preset=data.get("preset"),
-        practice=data.get("practice", False),
-        gone=frozenset(data["gone"]),
-        timed_away=frozenset(data.get("timed_away", ())),
-        chosen_bet=data["bet"],
-        accepted=dict(data.get("accepted", ())),
-        scores=tuple(Score(**each) for each in data.get("scores", ())),
-        last_game=data.get("last_game", data["deal"] and data["deal"]["number"]),
-        deal=data["deal"] and read_deal(data["deal"]),
-        turn=data["turn"],
-    )
-
-
-def _write_deal(deal: Deal) -> Json:
-    return {
-        "record": deal.record,
-        "sitters": [vars(each) for each in deal.occupants],
-        "places": deal.places,
-        "bet": deal.bet,
-        "played_for": deal.played_for,
-        "hinted": deal.hinted,
-        "number": deal.number,
-        "versions": deal.versions,
-        "retry": deal.retry,
-    }
-
-
-def read_deal(data: Json, moves: int | None = None) -> Deal:
-    """The game after its first `moves` moves; by default, all of them."""
-    record = data["record"]
-    return Deal(
-        game=find_game(record["game"]),
-        engine=restore(record, moves),
-        occupants=tuple(Occupant(**each) for each in data["sitters"]),
-        places=tuple(data["places"]),
-        bet=data["bet"],
-        played_for=tuple(data["played_for"]),
-        hinted=tuple(data["hinted"]),
-        opening=record | {"moves": []},
-        moves=tuple(record["moves"][:moves]),
-        number=data["number"],
-        versions=data.get("versions", {}),
-        retry=data.get("retry"),
-    )

@@ -161,11 +161,11 @@ class CardTable:
         return replace(self, accepted={**self.accepted, player: accepted})
 
     def sitting_out(
-        self, purses: Purses, away: Collection[int], failed: Collection[str]
+        self, purses: Purses, is_away: Callable[[int], bool], failed: Collection[str]
     ) -> dict[int, str]:
         """The seats that the next deal leaves out, each with the reason.
 
-        `away` has the players who are not at the table, and `failed` the agents that cannot load.
+        `failed` has the agents that cannot load.
         """
         bet = self.bet(purses)
         staying = {i: o for i, o in enumerate(self.seats) if o and o.player not in self.gone}
@@ -175,7 +175,7 @@ class CardTable:
                 reasons[seat] = "failed to load"
             elif (player := occupant.player) is None:
                 continue
-            elif player in away:
+            elif is_away(player):
                 reasons[seat] = "away"
             elif self.accepted_by(player) < bet:
                 reasons[seat] = f"has not accepted a bet of {bet:,}"

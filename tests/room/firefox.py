@@ -4,6 +4,7 @@ Playwright wants its own build, or a newer one than Debian has.
 """
 
 import json
+import os
 import subprocess
 from contextlib import contextmanager
 from itertools import count
@@ -22,6 +23,8 @@ OFF_THE_NETWORK = {
     "network.captive-portal-service.enabled": False,
     "network.connectivity-service.enabled": False,
 }
+# Should it try another machine all the same, it aborts before it connects, and reports to nobody.
+LOCAL_ONLY = {"MOZ_DISABLE_NONLOCAL_CONNECTIONS": "1", "MOZ_CRASHREPORTER_DISABLE": "1"}
 # Where an element with this text is, once it is in sight, enabled and under nothing else.
 SPOT = """(selector, text) => {
   const found = [...document.querySelectorAll(selector)].find((e) => e.innerText.includes(text));
@@ -37,13 +40,15 @@ def open_firefox(program, profile):
     preferences = (f"user_pref({json.dumps(each)[1:-1]});" for each in OFF_THE_NETWORK.items())
     (profile / "user.js").write_text("\n".join(preferences))
     command = [program, "--headless", "--profile", profile, "--remote-debugging-port", "0"]
+    environment = os.environ | LOCAL_ONLY | {"HOME": str(profile)}
     log = profile / "log"
     with (
         log.open("w") as output,
-        subprocess.Popen(command, stdout=output, stderr=output) as process,
+        subprocess.Popen(command, stdout=output, stderr=output, env=environment) as process,
     ):
         try:
-            eventually(lambda: "BiDi listening on" in log.read_text())
+            eventually(lambda: "BiDi listening on" in log.read_text() or process.poll() is not None)
+            assert process.poll() is None, log.read_text()
             address = log.read_text().partition("BiDi listening on")[2].split()[0]
             with connect(f"{address}/session", proxy=None, open_timeout=PATIENCE) as socket:
                 yield Tab(socket)

@@ -177,8 +177,9 @@ def test_silence_ends_only_a_connection_that_asked_for_a_heartbeat(serve, monkey
     with monkeypatch.context() as patch:
         patch.setattr(script.socket, "send_data", lambda: None)  # it thinks, and answers no ping
         for name in ("North", "East"):
-            page = Client(room.connect(), name, heartbeat=True)
-            assert closing(page.socket) == (1008, "the connection went silent")
+            page = room.connect()
+            page.send(json.dumps({"type": "hello", "name": name, "heartbeat": True}))
+            assert closing(page) == (1008, "the connection went silent")
     assert not script.look()["seats"][0]["away"]
     assert {"type": "heartbeat"} not in script.heard
 

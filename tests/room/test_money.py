@@ -5,7 +5,7 @@ import pytest
 from cardhall.envs.records import restore
 from cardhall.room.games import GAMES
 from tests.room import deals
-from tests.room.clients import come_back, play, raise_bet, refused, seated, sweep
+from tests.room.clients import come_back, is_over, play, raise_bet, refused, seated, sweep
 
 
 def test_a_settlement_pays_the_payoffs_times_the_bet(room, stack_deck):
@@ -143,6 +143,24 @@ def test_a_bet_that_a_stake_elsewhere_lowered_stays_down(room, stack_deck):
     seated("big2", north, south)
     sweep(stack_deck, north, south, 12)
     assert (other_tab.money, other_tab.screen["bet"]) == (1312, 8)
+
+
+def test_a_bet_falls_after_a_game_during_which_seat_1_lost_elsewhere(serve, stack_deck):
+    room = serve()
+    north, south, east, west = room.visitors(4)
+    number = seated("big2", north, south, east)
+    raise_bet([north, south, east], 12)
+    north.ask("go", table=number, away=True)
+    stack_deck(deals.SWEEP)
+    south.ask("deal")
+    other_tab = room.visit(token=north.token)
+    seated("big2", west, other_tab)
+    sweep(stack_deck, west, other_tab, 12)
+    play([south, east], deals.SWEEP["moves"][:-1])
+    east.ask("stand")
+    south.ask("stand")
+    north.until(is_over)
+    assert north.ask("go", table=number)["seats"][0]["accepted"] == 8
 
 
 def test_money_at_stake_at_one_table_cannot_be_bet_at_another(room):

@@ -9,7 +9,7 @@ import pytest
 from cardhall import agents
 from cardhall.room import archive
 from tests.room import deals
-from tests.room.clients import fetch, play, play_alone, refused, seated, sweep
+from tests.room.clients import eventually, fetch, play, play_alone, refused, seated, sweep
 
 
 def test_a_review_is_the_librarys_and_is_kept(serve, stack_deck, monkeypatch):
@@ -28,8 +28,8 @@ def test_a_review_is_the_librarys_and_is_kept(serve, stack_deck, monkeypatch):
     assert json.loads(fetch(f"{room.url}/games/1/review")) == review
 
 
-def test_a_slow_review_is_started_once_and_a_failed_one_is_tried_again(
-    room, stack_deck, monkeypatch
+def test_reviews_do_not_pile_up_behind_a_slow_one_and_a_failed_one_is_tried_again(
+    room, stack_deck, monkeypatch, caplog
 ):
     started, fate = [], []
 
@@ -46,9 +46,13 @@ def test_a_slow_review_is_started_once_and_a_failed_one_is_tried_again(
     sweep(stack_deck, *players, 1)
     assert [fetch(f"{room.url}/games/1/review") for _ in range(2)] == ["{}", "{}"]
     sweep(stack_deck, *players, 1)
+    assert fetch(f"{room.url}/games/2/review") == "{}"
     assert started == [[0, 1]]
     monkeypatch.setattr(archive, "_REVIEW_WAIT_SECONDS", 60)
     fate.append(0)
+    eventually(lambda: "game 1 has no review" in caplog.text)
+    players[0].look()
+    assert len(started) == 1  # nobody waits for game 2 any more
     with pytest.raises(HTTPError, match="503"):
         fetch(f"{room.url}/games/2/review")
     fate[:] = [1]
@@ -80,3 +84,15 @@ def test_a_game_is_tried_again_from_any_position_against_champions_for_no_money(
     assert visitor.money == 1000
     again = json.loads(fetch(f"{room.url}/games/2.jsonl"))
     assert (again["moves"][:3], again["played_for"]) == (record["moves"][:3], [0, 1, 2])
+
+
+def test_a_game_that_was_tried_again_and_left_is_dropped(serve, stack_deck):
+    room = serve(grace=0)
+    north, south = room.visitors(2)
+    seated("big2", north, south)
+    sweep(stack_deck, north, south, 1)
+    number = south.ask("retry", game=1, moves=0, seat=0)["number"]
+    south.ask("go", table=None)
+    eventually(lambda: number not in room.room.tables)
+    assert south.ask("go", table=None)["games_played"] == 1
+    assert [each for each in south.heard if each["type"] == "notice"] == []

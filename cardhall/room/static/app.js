@@ -27,10 +27,19 @@ async function follow() {
   const address = location.hash;
   const [, place, id, frame = 0] = address.match(ADDRESS) ?? [];
   if (!state.online) return;
-  const arrived = await ask("go", { table: place === "table" ? Number(id) : null });
+  const table = place === "table" ? Number(id) : null;
+  const arrived = await ask("go", { table, away: state.away });
   const found =
     arrived && (place !== "game" || state.review || (await loadReview(id, Number(frame))));
   if (!found && state.online && place && location.hash === address) location.replace("#/");
+}
+
+/** Nobody is dealt in, and played for, while they read a review in another tab. */
+function followAttention({ target }) {
+  const away = Boolean(target.closest?.("a[target=_blank]"));
+  if (away === state.away || target.matches?.(".click-cover")) return;
+  state.away = away;
+  follow();
 }
 
 async function chooseName(event) {
@@ -138,6 +147,9 @@ onChange(followHistory);
 addEventListener("hashchange", changePlace);
 addEventListener("click", guardClick, { capture: true });
 addEventListener("click", putNoticesAway, { capture: true });
+addEventListener("click", followAttention, { capture: true });
+addEventListener("auxclick", followAttention);
+addEventListener("focus", followAttention);
 addEventListener("keydown", putNoticesAway, { capture: true });
 addEventListener("scroll", keepLobbyScroll);
 addEventListener("keydown", onKey);

@@ -9,11 +9,11 @@ export function noticeArea() {
   const { you, online, table, notices } = state;
   const warning = you && !online ? "Connection lost. Trying again…" : table && clockWarning();
   const onclick = () => update({ warnedAt: table?.turn });
-  const notice = ({ text, game }) =>
+  const notice = ({ text, game, cards }) =>
     h(
       "p",
       { key: text, onclick: () => update({ notices: [] }) },
-      withCards(text),
+      cards ? withCards(text) : text,
       game && [". ", h("a", { href: `#/game/${game}`, target: table ? "_blank" : null }, "Review")],
     );
   return h(

@@ -116,7 +116,7 @@ function hear(message) {
     case "heartbeat":
       return unanswered.length === 0 && ask("ping");
     case "notice":
-      return notify(message.text, message.game);
+      return notify(message.text, { game: message.game });
     case "refused":
       unanswered[0].onRefusal(message.reason);
       return unanswered.shift().resolve(false);
@@ -152,7 +152,7 @@ function followBet({ number, bet }) {
 }
 
 export function move(text) {
-  return ask("move", { move: text, turn: state.table.turn });
+  return ask("move", { move: text, turn: state.table.turn }, (why) => notify(why, { cards: true }));
 }
 
 /** For a message that opens a table. */

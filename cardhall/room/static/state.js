@@ -15,6 +15,7 @@ export const state = {
   you: null,
   lobby: null,
   table: null,
+  away: false, // gone from this tab to a review in another
   received: 0, // when `table` came, which its clock counts from
   history: [],
   historyFailed: false,
@@ -53,11 +54,14 @@ export function prefer(name, value) {
   update({ [name]: value });
 }
 
-/** It stays until the visitor's next click or key. `game` is a finished one that it is about. */
-export function notify(words, game) {
+/**
+ * It stays until the visitor's next click or key. `about` may give the number of a finished `game`,
+ * or say that it names `cards`: in any other notice, "JD" is somebody's name.
+ */
+export function notify(words, about = {}) {
   const text = capital(words);
   const others = state.notices.filter((each) => each.text !== text);
-  update({ notices: [...others, { text, game }].slice(-MOST_NOTICES) });
+  update({ notices: [...others, { text, ...about }].slice(-MOST_NOTICES) });
 }
 
 /** What remains of a time span that the table's last message gave. */

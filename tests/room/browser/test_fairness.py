@@ -123,6 +123,35 @@ def test_a_player_is_dealt_in_only_at_a_bet_that_they_saw_and_while_they_are_the
     expect(page.locator(".money")).to_have_text("922")
 
 
+def test_who_reads_a_review_in_another_tab_keeps_the_seat_and_is_not_dealt_in(
+    visit, room, stack_deck
+):
+    north, page = room.visit("North"), visit("South")
+    south = own_client(room, page)
+    number = seated("big2", north, south)
+    sweep(stack_deck, north, south, 1)
+    go(page, f"#/table/{number}")
+    review = page.get_by_role("link", name="Review with the coach")
+    expect(review).to_have_attribute("target", "_blank")
+    south.ask("go", table=None)
+    page.context.route("**/review", lambda route: route.abort())
+    review.click()
+    north.until(lambda table: table["seats"][1]["away"])
+    with refused("South sits out: away"):
+        north.ask("deal")
+    page.evaluate("dispatchEvent(new Event('focus'))")  # no tab of a headless browser loses it
+    north.until(lambda table: table["seats"][1]["dealt_in"])
+
+
+def test_a_name_that_reads_like_a_card_stays_text_in_a_notice(visit, room):
+    page, south = visit("North"), room.visit("JD")
+    number = sit_first(page, south, "big2")
+    south.ask("sit")
+    south.ask("go", table=number, away=True)
+    button(page, "Deal").click()
+    expect(page.get_by_role("alert")).to_contain_text("JD sits out: away")
+
+
 def test_a_player_without_money_is_told_where_it_is_and_starts_afresh_at_the_lowest_bet(
     visit, room, stack_deck
 ):

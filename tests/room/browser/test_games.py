@@ -122,6 +122,7 @@ def test_a_game_under_house_rules_is_played_reviewed_and_tried_again(visit, room
     offer.get_by_label("House rules").select_option("taiwan")
     button(offer, "Open a table").click()
     button(page, "Sit").click()
+    expect(button(page, "Stand up")).to_be_visible()
     page.get_by_text("Taiwan rules").click()
     expect(page.locator(".rules")).to_contain_text("suits ♣ ♦ ♥ ♠")
     expect(page.get_by_label("Bet")).to_have_count(0)

@@ -1,9 +1,7 @@
-"""Clicks, keys and fields, and the connection that they go over."""
+"""Clicks, keys and fields."""
 
-import pytest
 from playwright.sync_api import expect
 
-from cardhall.room.settings import Settings
 from tests.room import deals
 from tests.room.clients import play, seated
 from tests.room.pages import (
@@ -29,12 +27,6 @@ def click_twice(page, name):
         settled(page)
     page.clock.run_for(600)
     expect(page.get_by_role("alert")).to_have_text("")
-
-
-@pytest.fixture
-def room(serve):
-    assert Settings.silence < 15
-    return serve(silence=Settings.silence)
 
 
 def test_a_double_click_acts_once(visit, room, stack_deck):
@@ -74,6 +66,7 @@ def test_sorting_keeps_the_focus_and_enter_plays_after_a_click_on_sort_or_a_hint
     assert cards(page, ".pile") == ["2C", "2H"]
 
     play([south], ["pass"])
+    at_turn(page, 5)
     pick(page, "4C")
     for sort in (lambda: page.keyboard.press("s"), button(page, "Sort by suit").click):
         before = cards(page, ".hand")
@@ -83,6 +76,7 @@ def test_sorting_keeps_the_focus_and_enter_plays_after_a_click_on_sort_or_a_hint
     page.keyboard.press("Enter")
     at_turn(page, 6)
     south.move("AH")
+    at_turn(page, 7)
     fixed_hints("pass")
     pick(page, "3D")
     page.keyboard.press("h")
@@ -118,6 +112,7 @@ def test_only_what_was_chosen_for_this_turn_is_played(visit, room, stack_deck, f
     expect(page.get_by_role("alert")).to_have_text("The stake must be a whole number from 0 to 10")
     button(page, "All in").click()
     north.move("small 0")  # as the clock would
+    at_turn(page, 3)
     page.locator(".hand [data-card='9']").click()
     play([north, south], ["0", "small 0", "8"])
     at_turn(page, 6)
@@ -129,67 +124,3 @@ def test_only_what_was_chosen_for_this_turn_is_played(visit, room, stack_deck, f
     at_turn(page, 7)
     expect(page.locator(".log li").first).to_contain_text("SMALL 2")
     expect(button(page, "Put face down")).to_be_disabled()
-
-
-def test_an_idle_page_answers_the_heartbeat(visit):
-    sockets = []
-
-    def listen(page):
-        stop_time(page)  # as in a hidden tab, whose timers a browser may hold back
-        page.on("websocket", lambda socket: sockets.append(socket))
-
-    visit("North", prepare=listen)
-    sockets[0].wait_for_event("framesent", lambda text: text == '{"type":"ping"}')
-
-
-class Line:
-    """A page's sockets, of which the latest can go silent."""
-
-    def __init__(self):
-        self.sockets = []
-
-    def prepare(self, page):
-        stop_time(page)
-        page.route_web_socket("**/socket", self._connect)
-
-    def _connect(self, socket):
-        self.sockets.append((socket, socket.connect_to_server()))
-
-    def cut(self, page):
-        for end in self.sockets[-1]:
-            end.on_message(lambda message: None)
-        opened = len(self.sockets)
-        page.clock.run_for(1000 * Settings.silence)
-        expect(page.get_by_role("alert")).to_contain_text("Connection lost")
-        page.clock.run_for(1000)
-        expect(page.get_by_role("alert")).to_have_text("")
-        assert len(self.sockets) > opened
-        settled(page)
-
-
-def test_a_silent_connection_is_noticed_and_nothing_chosen_is_lost(visit, room, stack_deck):
-    line = Line()
-    page, south = visit("North", prepare=line.prepare), room.visit("South")
-    go(page, f"#/table/{seated('big-small', south)}")
-    button(page, "Sit").click()
-    south.until(lambda table: table["seats"][1])
-    stack_deck(deals.DUEL)
-    south.ask("deal")
-    south.move("7")
-    stake = page.get_by_role("spinbutton", name="Stake")
-    stake.fill("10")
-    line.cut(page)
-    expect(stake).to_have_value("10")
-    button(page, "BIG").click()
-    assert south.until(lambda table: table["turn"] == 3)["deal"]["public"]["chips"] == [11, 20]
-
-    east, west = room.visitors(2)
-    seated("big2", east, west)
-    stack_deck(deals.SWEEP)
-    east.ask("deal")
-    play([east, west], deals.SWEEP["moves"])
-    page.clock.run_for(600)
-    go(page, "#/game/1")
-    button(page, "Next move").dblclick()
-    line.cut(page)
-    expect(page.locator(".toolbar")).to_contain_text("Move 2 of 5")
