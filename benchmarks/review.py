@@ -37,6 +37,7 @@ _PRESETS = (None, "hong-kong", "taiwan")
 _BIG_SMALL_GAMES = {"champion": 20, "champion-v1": 200, "expert": 400, "kelly": 200, "random": 200}
 _CHECKED_MISTAKES, _CHECKED_OVER, _FULL_PLAY_OUTS = 30, 2, 2000
 _TIMED_GAMES = 1000
+_SLOWEST_TO_REVIEW = {"big2": "random", "big-small": "kelly"}  # the most mistakes; large stacks
 
 
 @contextmanager
@@ -129,12 +130,12 @@ def _peak_megabytes(path: Path, games: int) -> str:
 
 
 def _seconds_for_one_game(game: str) -> str:
-    """The slowest of ten, as `cardhall play` reviews them, for a player as poor as `random`."""
-    seconds = []
-    with _recorded(game, "random", 10) as (path, _):
+    """The slowest of ten, as `cardhall play` reviews them."""
+    agent, seconds = _SLOWEST_TO_REVIEW[game], []
+    with _recorded(game, agent, 10) as (path, _):
         for record in islice(records.read(path), 10):
             started = time.process_time()
-            str(arena.review(record, "random", workers=1))
+            str(arena.review(record, agent, workers=1))
             seconds.append(time.process_time() - started)
     return f"{max(seconds):.2f}"
 
@@ -157,7 +158,9 @@ def other_rows() -> Iterator[dict[str, str]]:
     for agent in ("champion-v1", "expert"):
         yield row(f"{agent}'s mistakes over 2 points that hold up", _holding_up(agent))
     for game in ("big2", "big-small"):
-        yield row(f"CPU seconds to review one game of {game}", _seconds_for_one_game(game))
+        yield row(
+            f"CPU seconds for the slowest of ten games of {game}", _seconds_for_one_game(game)
+        )
     yield row("CPU ms for move_values of a Big2 position with a choice", _milliseconds_a_position())
     with _recorded("big2", "expert", _TIMED_GAMES) as (path, _):
         peaks = (_peak_megabytes(path, games) for games in (_TIMED_GAMES // 4, _TIMED_GAMES))
