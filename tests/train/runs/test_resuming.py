@@ -89,7 +89,7 @@ def last_of(arrays, prefix):
 
 DAMAGE = {
     "weights": lambda arrays, _: last_of(arrays, "module").fill(np.nan),
-    "optimizer": lambda arrays, _: last_of(arrays, "optimizer").fill(np.inf),
+    "optimizer": lambda arrays, _: arrays["optimizer/0/square"].fill(np.inf),
     "steps": lambda _, header: header["standing"].update(steps="many"),
     "seconds": lambda _, header: header["standing"].update(seconds=np.nan),
     "best": lambda _, header: header["standing"].update(best=None),
@@ -167,7 +167,7 @@ def test_a_checkpoint_that_could_not_be_read_replaces_none(run, monkeypatch):
 
     def overflow(learner, *arguments, **named):
         update = learn(learner, *arguments, **named)
-        next(iter(learner.optimizer.state.values()))["exp_avg_sq"].fill_(np.inf)
+        next(iter(learner.optimizer.state.values()))["square"].fill_(np.inf)
         return update
 
     monkeypatch.setattr(Learner, "learn", overflow)
