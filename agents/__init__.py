@@ -9,7 +9,7 @@ from cardhall.agents.foreign.programs import from_program
 from cardhall.agents.foreign.replies import read_move
 from cardhall.agents.foreign.text import from_text
 from cardhall.agents.loading import descriptions, load, register
-from cardhall.agents.mistakes import Mistake, points_lost, review, review_game
+from cardhall.agents.mistakes import Mistake, review, review_game
 from cardhall.agents.move_features import Choices, MoveFeatures
 
 __all__ = [
@@ -28,7 +28,6 @@ __all__ = [
     "from_text",
     "load",
     "move_values",
-    "points_lost",
     "read_move",
     "register",
     "review",

@@ -2,15 +2,16 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
 
 from cardhall.agents.advice import Advice
-from cardhall.agents.assessment import advisor_of, require_view_of
+from cardhall.agents.assessment import advisor_of
 from cardhall.envs.adapters.rendering import scene_of
-from cardhall.envs.core.arrays import Ints, join_rows, where_true, whole_numbers
-from cardhall.envs.core.registry import Game, find_game
+from cardhall.envs.core.arrays import Ints, join_rows, where_true
+from cardhall.envs.core.registry import Game
 from cardhall.envs.core.view import View
 from cardhall.envs.records import Record, read, restore
 from cardhall.envs.records.format import OneRecord
@@ -143,16 +144,6 @@ def looked_at_closely(record: Record, decision: Decision) -> Decision:
     return replace(decision, verdict=second)
 
 
-def points_lost(game: str | Game, view: View, moves: Sequence[int] | Ints) -> list[float]:
-    """For a move in each game of a view: the value of the champion's move, less its own."""
-    game = find_game(game)
-    require_view_of(game, view)
-    played, legal = whole_numbers("moves", moves, len(view)), view.legal
-    if np.count_nonzero(legal.moves == played[legal.rows]) < len(view):
-        raise InputError("each game needs a legal move of the seat that is to move")
-    return [each.lost if each else 0.0 for each in judge(game, view, played)]
-
-
 def decisions_in(playback: Playback, seats: Sequence[Collection[int]]) -> list[list[Decision]]:
     """For each record, the decisions of its `seats`, at a first look."""
     advisor_of(playback.game)  # a game with no champion is refused even if nothing is judged
@@ -182,17 +173,23 @@ def review_game(record: OneRecord, seat: int | None = None) -> list[dict[str, An
     """A plain row for each move that was chosen from several, by one seat or by any.
 
     The keys are `number`, `seat`, `played`, `better`, `lost`, `margin`, `kind` and `mistake`.
+    Each move that may be a mistake has had the close look.
     """
-    (source,) = read(record)
-    return [each.row() for each in _decisions_of(source, seat)]
+    return [each.row() for each in _decisions_of(_only(record), seat)]
 
 
 def review(record: OneRecord, seat: int | None = None) -> Iterator[Mistake]:
     """The moves where the champion's was clearly better, on what that seat knew."""
-    (source,) = read(record)
+    source = _only(record)
     for each in _decisions_of(source, seat):
         if each.verdict and each.verdict.is_mistake:
             yield Mistake.of(each.verdict, source, each.number)
+
+
+def _only(record: OneRecord) -> Record:
+    if len(found := list(islice(read(record), 2))) != 1:
+        raise InputError("expected one record; `arena.review` takes any number")
+    return found[0]
 
 
 def _decisions_of(record: Record, seat: int | None) -> list[Decision]:

@@ -68,7 +68,8 @@ def position(view: View) -> tuple[str, str]:
     turn = view.readable()
     hand, other = (" ".join(map(str, cards)) for cards in (turn.hand, turn.opponent_hand))
     chips = "chips {:,} to {:,}".format(*turn.chips)
-    return hand, f"dealer's {turn.dealer_card}; {chips}; opponent holds {other}"
+    round_ = f"round {turn.rules.rounds - turn.rounds_left + 1} of {turn.rules.rounds}"
+    return hand, f"{round_}; dealer's {turn.dealer_card}; {chips}; opponent holds {other}"
 
 
 @cache

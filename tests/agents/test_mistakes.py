@@ -7,8 +7,9 @@ from cardhall import InputError, agents, records
 from cardhall.agents.advice import Advice
 from cardhall.agents.big2.words import kinds as big2_kinds
 from cardhall.agents.big_small.advisor import kinds as big_small_kinds
+from cardhall.agents.big_small.advisor import position as big_small_position
 from cardhall.agents.mistakes import Verdict
-from cardhall.envs import big2, big_small
+from cardhall.envs import big_small
 from cardhall.train import arena
 from tests.agents.test_advice import big2_view
 
@@ -56,11 +57,21 @@ def test_the_champion_loses_nothing(game, rules, tmp_path):
     assert {(row["lost"], row["kind"], row["mistake"]) for row in rows} == {(0, None, False)}
 
 
-def test_points_lost_are_against_the_champions_move():
-    view = big2_view(["2S 3D", "4D", "5D", "6D"])[np.zeros(2, int)]
-    assert agents.points_lost("big2", view, view.legal[0]) == [6, 0]
-    with pytest.raises(InputError, match="legal move"):
-        agents.points_lost("big2", view, [big2.PASS, 1])
+@pytest.mark.parametrize("games", [[], [BLUNDER, BLUNDER]])
+@pytest.mark.parametrize("review", [agents.review, agents.review_game])
+def test_the_review_of_a_game_takes_one_record(review, games):
+    with pytest.raises(InputError, match="one record"):
+        list(review(games))
+
+
+def test_a_big_small_mistake_names_its_round_and_not_the_card_face_down():
+    tables = []
+    for card in (0, 10):
+        engine = big_small.Engine(seed=0)
+        engine.reset(0, {"moves": [card]})
+        tables.append(big_small_position(engine.view())[1])
+    assert tables[0] == tables[1]
+    assert tables[0].startswith("round 1 of 18; ")
 
 
 @pytest.mark.parametrize(
