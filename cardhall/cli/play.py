@@ -25,7 +25,6 @@ from cardhall.support.options import option_names
 from cardhall.support.terminal import inert, printable
 from cardhall.train import arena
 
-_HELP = "Type a move, or: hint, moves, table, review, help, quit."
 _REVIEW = ("review", "r")
 _HINTS = 3
 _MOVES_LISTED = 60
@@ -57,7 +56,7 @@ def run(args: argparse.Namespace) -> None:
         import readline  # noqa: F401 (importing it gives `input` line editing)
     if getattr(table.engine.rules, "has_house_rules", False):
         table.explain_rules()
-    print(_HELP)
+    print(table.commands)
     with contextlib.suppress(EOFError):
         for number in count(1):
             table.play_game()
@@ -115,6 +114,8 @@ class _TerminalGame:
         self._logged = 0
         self._last_game: Fields | None = None
         self.can_review = self._game.advisor is not None
+        review = "review, " * self.can_review
+        self.commands = f"Type a move, or: hint, moves, table, {review}help, quit."
 
     def play_game(self) -> None:
         seating = np.array([[EMPTY_SEAT, *range(len(self._agents))]])
@@ -186,7 +187,7 @@ class _TerminalGame:
             self._show("Your turn.")
         elif command in ("help", "?"):
             self.explain_rules()
-            print(f"{_HELP} A move now could be: {legal[-1]}")
+            print(f"{self.commands} A move now could be: {legal[-1]}")
         else:
             return False
         return True
