@@ -123,4 +123,4 @@ def _lost(game: Game, view: View, move: int) -> float:
     found = assess(game, view)
     forfeit = min(game.encoding(view.rules).worst_reward, found.values.min())
     value = forfeit if move == NO_MOVE else found.values[view.legal.moves.searchsorted(move)]
-    return float(found.values[found.probabilities.argmax()] - value)
+    return round(float(found.values[found.probabilities.argmax()] - value), 9) + 0.0  # no -0.0

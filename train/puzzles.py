@@ -38,6 +38,7 @@ _GAMES_IN_A_BATCH = 16
 _SHARE_OF_CHOICES = 0.25  # a game's positions are much alike, so most are passed over
 _LEAST_GAP = 0.05  # of the game's reward scale: one point of Big2
 _MOST_BARREN_BATCHES = 20
+_MESSAGE_KEYS = {"role", "content"}
 
 
 def generate(
@@ -190,12 +191,10 @@ def puzzle_reward(
 
 
 def _reward(completion: Any, values: Any, game: str, position: str) -> float:
-    # Arrow gives every row the moves of all rows, with None for those that are not its own.
-    given = json.loads(values) if isinstance(values, str) else values
-    known = {move: float(value) for move, value in given.items() if value is not None}
-    best, view = max(known.values()), _view_of(game, position)
+    known, view = _values_in(values), _view_of(game, str(position))
     if known.keys() != set(view.legal_texts()):
         raise InputError("a puzzle's values are not those of the legal moves of its position")
+    best = max(known.values())
     try:
         move = find_move(_reply_in(completion), view, view.readable())
     except InputError:
@@ -203,11 +202,21 @@ def _reward(completion: Any, values: Any, game: str, position: str) -> float:
     return known[view.move_text(move)] - best
 
 
+def _values_in(values: Any) -> dict[str, float]:
+    """Arrow gives every row the moves of all rows, with None for those that are not its own."""
+    try:
+        given = dict(json.loads(values) if isinstance(values, str) else values)
+        return {move: float(value) for move, value in given.items() if value is not None}
+    except (ValueError, TypeError):
+        raise InputError(f"{brief(values)} are no puzzle's values") from None
+
+
 def _reply_in(completion: Any) -> str:
-    """Of a conversation, the assistant's last message."""
-    if not isinstance(completion, list):
+    """Of a conversation, the assistant's last message. Anything else is read as an agent's is."""
+    messages = completion if isinstance(completion, list) else [completion]
+    if not all(isinstance(each, Mapping) and each.keys() & _MESSAGE_KEYS for each in messages):
         return text_of(completion)
-    own = [each for each in completion if each.get("role", "assistant") == "assistant"]
+    own = [each for each in messages if each.get("role", "assistant") == "assistant"]
     return text_of(own[-1].get("content")) if own else ""
 
 

@@ -130,11 +130,28 @@ def test_the_reward_takes_conversations_and_values_as_arrow_keeps_them():
 
 
 @pytest.mark.parametrize(
+    "form",
+    [
+        lambda reply: [reply],
+        lambda reply: [{"type": "text", "text": reply}],
+        lambda reply: {"role": "assistant", "content": reply},
+    ],
+)
+def test_a_reply_in_parts_or_in_one_message_is_read_too(form):
+    row = rows_of("big2")[0]
+    assert rewards([row], [form(max(row["values"], key=row["values"].get))]) == [0]
+
+
+@pytest.mark.parametrize(
     ("change", "message"),
     [
         ({"format": 2}, "format version 2"),
         ({"position": "{"}, "is no puzzle's position"),
         ({"values": {"pass": 0.0}}, "not those of the legal moves"),
+        ({"values": {}}, "not those of the legal moves"),
+        ({"values": "{"}, "no puzzle's values"),
+        ({"values": None}, "no puzzle's values"),
+        ({"position": {}}, "is no puzzle's position"),
     ],
 )
 def test_the_reward_refuses_a_row_that_it_cannot_trust(change, message):

@@ -86,7 +86,7 @@ def test_an_unreadable_reply_loses_at_least_as_much_as_any_legal_move(game, rule
         if len(legal) <= 12 and checked < 3:
             lost = np.array([copy.deepcopy(env).step(move)[4]["lost"] for move in legal])
             values = cardhall.agents.move_values(game, env.view())
-            assert lost - lost.min() == pytest.approx(values.max() - values)
+            assert lost - lost.min() == pytest.approx(values.max() - values, abs=1e-8)
             assert copy.deepcopy(env).step(None)[4]["lost"] >= lost.max()
             checked += len(legal) > 1
         *_, info = env.step(legal[0])
