@@ -80,10 +80,13 @@ class Table:
 
 
 class Tabular(ABC):
-    """A result that a notebook shows as its table."""
+    """A result that `print` and a notebook show as its table."""
 
     @abstractmethod
     def table(self) -> Table: ...
+
+    def __str__(self) -> str:
+        return str(self.table())
 
     def _repr_mimebundle_(self, **_: object) -> Bundle:
         return self.table()._repr_mimebundle_()

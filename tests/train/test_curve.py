@@ -22,6 +22,7 @@ def test_a_runs_curve_is_read_and_drawn_by_opponent(tmp_path):
         {"steps": "0", "against lowest": "-4.00 ± 0.50", "against 7": "-7.00 ± 1.00"},
         {"steps": "2,048", "against lowest": "+3.00 ± 1.00"},
     ]
+    assert str(curve).split()[:5] == ["steps", "against", "lowest", "against", "7"]
     figure = curve.plot()
     assert figure.axes[0].lines[0].get_xydata().tolist() == [[0, -4], [2048, 3]]
     assert "200 games" in figure.get_supxlabel()

@@ -157,9 +157,6 @@ class Scores(Tabular, dict[str, Score]):
         super().__init__(scores)
         self.title = title
 
-    def __str__(self) -> str:
-        return str(self.table())
-
     def table(self) -> Table:
         rows = [{"": name, **each.table().rows[0]} for name, each in self.items()]
         return Table(rows, f"{self.title}. {table_note(*self.values())}", text_columns=3)
