@@ -59,6 +59,8 @@ def _changed(folder: RunFolder, changes: dict[str, Any]) -> RunSettings:
                 f"the run in {folder.path} has {name} {getattr(saved, name, None)!r}; resuming can "
                 f"change only {', '.join(LENGTHS + HARDWARE)}"
             )
+    if sum(given.get(name) is not None for name in LENGTHS) > 1:
+        raise InputError("give only one of minutes, core_minutes and steps")
     if given.keys() & LENGTHS:
         given = {"steps": None, "core_minutes": None} | given
     if hasattr(saved, "ray"):  # a folder that someone sent must not choose where to connect

@@ -167,7 +167,9 @@ class SelfPlaySettings(RunSettings):
 
     def sized(self) -> Any:
         """With a number for each size that was left to the run's length."""
-        core_minutes = self.core_minutes or self.minutes * Workers(self.workers).size
+        # A core plays each batch and one learns, so any further cores add no steps.
+        cores = min(Workers(self.workers).size, (self.batches or 1) + 1)
+        core_minutes = self.core_minutes or self.minutes * cores
         steps = self.steps or core_minutes * _STEPS_A_CORE_MINUTE
         # A trained start needs the calm updates of the longest runs.
         reached = [least for least in _SIZES if least <= steps or self.start]

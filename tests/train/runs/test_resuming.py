@@ -77,6 +77,12 @@ def test_resuming_without_a_checkpoint_changes_nothing(run):
     assert contents(run) == before
 
 
+@pytest.mark.parametrize("length", [{"steps": 1}, {"core_minutes": 0.001}])
+def test_a_run_resumes_for_one_length_only(run, length):
+    with pytest.raises(InputError, match="only one of minutes"):
+        ppo.resume(run, minutes=10, **length)
+
+
 def test_a_run_that_was_killed_before_its_first_check_starts_afresh(run, tmp_path):
     (tmp_path / "early").mkdir()
     shutil.copy(run / "settings.json", tmp_path / "early")

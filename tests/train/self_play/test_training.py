@@ -104,6 +104,13 @@ def test_the_sizes_follow_the_length_of_a_run_unless_they_are_given():
     assert (given.width, given.depth) == (20, long.depth)
 
 
+def test_cores_that_have_no_batch_to_play_do_not_enlarge_the_network():
+    def width(**settings):
+        return self_play.Settings("big2", minutes=4, **settings).for_new_run().width
+
+    assert width(workers=2) == width(workers=32) < width(workers=32, batches=31)
+
+
 def test_updates_that_are_too_large_lower_the_actors_learning_rate(tmp_path):
     settings = self_play.Settings("big2", steps=20_000, checks=1, learning_rate=0.1, **TINY)
     rates = logged(self_play.train(settings, tmp_path), "update/actor_rate")
@@ -118,7 +125,8 @@ def test_a_run_resumes_and_its_agent_says_what_rules_it_learned(tmp_path, settin
     chosen = self_play.Settings("big2", steps=1, checks=1, **TINY | settings)
     run = self_play.resume(self_play.train(chosen, tmp_path), steps=1500)
     policy = agents.load("big2", run).policy
-    assert big2.Rules(**chosen.rules) in policy.learned_rules
+    assert big2.Rules(preset="taiwan") in policy.learned_rules
+    assert (big2.Rules() in policy.learned_rules) == chosen.all_rules
 
 
 @pytest.mark.parametrize("damage", [False, True])
