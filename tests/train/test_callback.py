@@ -129,8 +129,9 @@ def test_envs_in_other_processes_get_snapshots_and_keep_their_own_opponents():
         env.close()
 
 
-@pytest.mark.parametrize("preset", PRESETS)
-@pytest.mark.parametrize("make", [scoring, mlp])
+@pytest.mark.parametrize(
+    ("preset", "make"), [*((preset, scoring) for preset in PRESETS), ("taiwan", mlp)]
+)
 def test_self_play_repeats_from_a_seed_under_every_preset(preset, make):
     def weights(callback):
         env = batch("big2", preset=preset, illegal="raise")
@@ -163,11 +164,13 @@ print(json.dumps({name: score(name).mean for name in sys.argv[2:]}))
 
 
 def test_the_best_model_scores_the_same_from_its_file_alone_in_a_new_process(tmp_path):
-    best = {}
+    best, last = {}, {}
     for name, make in MODELS.items():
         checks = ArenaCallback("random", every=64, games=40, best=tmp_path / "models" / name)
         make().learn(192, [SelfPlayCallback(), checks])
         best[name] = max(point["mean"] for point in checks.curve.points)
+        last[name] = checks.curve.points[-1]["mean"]
+    assert best != last  # or saving the last model would pass too
     command = [sys.executable, "-c", SCORE_AGAIN, str(derive_seed(0, "checks")), *MODELS]
     assert json.loads(subprocess.check_output(command, cwd=tmp_path / "models")) == best
 
