@@ -82,7 +82,7 @@ def _require_loopback(ray: Any) -> None:
 
 
 def _for_local(cores: int, stack: ExitStack) -> tuple[dict[str, str], dict[str, Any]]:
-    """The environment and the options of a cluster that leaves no files and calls no other host."""
+    """The environment and the options of a cluster that leaves no logs and calls no other host."""
     # A socket's path has about 100 characters at most, too few for some systems' own folder.
     parent = os.environ.get("RAY_TMPDIR", "/tmp" if os.name == "posix" else None)
     folder = stack.enter_context(TemporaryDirectory("", "", parent, ignore_cleanup_errors=True))
