@@ -9,7 +9,7 @@ CPU_TORCH ?= $(shell [ "$$(uname)" = Linux ] && ! nvidia-smi -L >/dev/null 2>&1 
 .PHONY: train test lint format benchmark examples leaderboard notebooks surface pins
 
 train: .venv/installed-for-training
-	$(BIN)/cardhall train big2 --minutes 3 --checks 10 --out $(RUN)-big2
+	$(BIN)/cardhall train big2 --minutes 3 --checks 5 --out $(RUN)-big2
 	$(BIN)/cardhall train big-small --minutes 1 --checks 5 --out $(RUN)-big-small
 	$(BIN)/cardhall evaluate big2 $(RUN)-big2 --games 20000 \
 		--against random --against lowest --against greedy --against expert
