@@ -17,6 +17,7 @@ from pettingzoo.test import api_test, parallel_api_test
 import cardhall
 from cardhall.cli import main
 from cardhall.envs.adapters import openspiel
+from cardhall.envs.core.registry import find_game
 from cardhall.train import arena, ppo, self_play
 from examples import nim
 
@@ -67,7 +68,7 @@ def test_it_gets_the_parts_for_a_new_algorithm():
 
 
 def test_it_gets_advice_and_text_agents():
-    engine = nim.Nim(1)
+    engine = find_game("nim").engine(1)  # of whichever copy of the file was registered first
     engine.reset(options={"pile": 6})
     advice = cardhall.agents.advise("nim", engine.view(), "perfect")
     assert {each.text: each.value for each in advice} == {"take 1": -1, "take 2": 1, "take 3": -1}

@@ -20,7 +20,7 @@ from cardhall.train.runs.settings import SelfPlaySettings
         ({"games": True}, "games must be a whole number"),
         ({"games": "8"}, "games must be a whole number"),
         ({"games": 8.5}, "games must be a whole number"),
-        ({"games": None}, "games must be a whole number"),
+        ({"epochs": None}, "epochs must be a whole number"),
         ({"steps": 10**400}, "steps must be a whole number"),
         ({"keep": float("nan")}, "keep must be a number from 0.01 to 1, not nan"),
         ({"core_minutes": float("inf")}, "core_minutes must be a number"),

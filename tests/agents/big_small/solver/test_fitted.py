@@ -7,6 +7,7 @@ from cardhall.agents.big_small.champion import Champion
 from cardhall.agents.big_small.solver import FittedValues, fitted
 from cardhall.agents.big_small.solver.network import ValueNetwork
 from cardhall.agents.big_small.solver.search import exact_values
+from cardhall.agents.tensor_file import read_tensors, write_tensors
 from cardhall.envs.big_small import Rules
 from cardhall.support.errors import InputError
 from cardhall.train.big_small.sampling import careless, visited
@@ -56,10 +57,13 @@ def test_layers_of_the_wrong_shape_are_refused(tmp_path):
         FittedValues.load(tmp_path / "cut.safetensors")
 
 
-def test_layers_that_are_not_finite_are_refused(tmp_path):
-    *layers, last = fitted.shipped_values(Rules()).networks[1].layers
-    FittedValues(Rules(), {1: ValueNetwork((*layers, last * np.nan))}).save(
-        tmp_path / "nan.safetensors"
-    )
+def test_layers_that_are_not_finite_are_neither_saved_nor_loaded(tmp_path):
+    layers, path = fitted.shipped_values(Rules()).networks[1].layers, tmp_path / "fit.safetensors"
+    FittedValues(Rules(), {1: ValueNetwork(layers)}).save(path)
+    with pytest.raises(InputError, match="the fit has diverged"):
+        FittedValues(Rules(), {1: ValueNetwork((*layers[:-1], layers[-1] * np.nan))}).save(path)
+    FittedValues.load(path)
+    arrays, header = read_tensors(path, "value function", 1)
+    write_tensors(path, arrays | {"1.0": arrays["1.0"] * np.float16("nan")}, header)
     with pytest.raises(InputError, match="not all finite"):
-        FittedValues.load(tmp_path / "nan.safetensors")
+        FittedValues.load(path)
