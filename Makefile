@@ -10,7 +10,8 @@ CPU_TORCH ?= $(shell [ "$$(uname)" = Linux ] && ! nvidia-smi -L >/dev/null 2>&1 
 
 train: .venv/installed-for-training
 	$(BIN)/cardhall train big2 --minutes 3 --checks 5 --out $(RUN)-big2
-	$(BIN)/cardhall train big-small --minutes 1 --checks 5 --out $(RUN)-big-small
+	$(BIN)/cardhall train big-small --minutes 1 --checks 5 --out $(RUN)-big-small \
+		--epochs 1 --width 96 --gae-lambda 0.5 --entropy 0.12
 	$(BIN)/cardhall evaluate big2 $(RUN)-big2 --games 20000 \
 		--against random --against lowest --against greedy --against expert
 	$(BIN)/cardhall evaluate big-small $(RUN)-big-small --games 20000 \

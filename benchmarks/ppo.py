@@ -11,24 +11,27 @@ from cardhall.train import arena, ppo
 from cardhall.train.curve import read_curve
 from cardhall.train.workers import Workers
 
-CORE_MINUTES = {"big2": 3, "big-small": 1}
-SEEDS = (1, 2, 3)
+SETTINGS: dict[str, dict[str, Any]] = {  # as in `make train`
+    "big2": {"core_minutes": 3},
+    "big-small": {"core_minutes": 1, "epochs": 1, "width": 96, "gae_lambda": 0.5, "entropy": 0.12},
+}
+SEEDS = {"big2": (1, 2, 3), "big-small": (4, 5, 6)}  # which the settings were not tuned on
 GAMES, MATCH_SEED = 24_000, 2029
 README = Path(__file__).parent.parent / "README.md"
 
 
 def measure() -> Tables:
-    runs = [(game, seed) for game in CORE_MINUTES for seed in SEEDS]
+    runs = [(game, seed) for game in SETTINGS for seed in SEEDS[game]]
     with Workers() as workers:
         return {"ppo": [*workers.map(trained, runs), readme_example()]}
 
 
 def trained(run: tuple[str, int]) -> dict[str, str]:
     game, seed = run
-    settings = ppo.Settings(game, core_minutes=CORE_MINUTES[game], seed=seed, checks=1)
+    settings = ppo.Settings(game, seed=seed, checks=1, **SETTINGS[game])
     with TemporaryDirectory() as folder:
         last = read_curve(ppo.train(settings, folder)).points[-1]
-        name = f"cardhall train {game} --seed {seed}"
+        name = f"{game}, seed {seed}"
         return _row(name, last["core_seconds"], last["steps"], game, folder)
 
 

@@ -36,6 +36,7 @@ def room(serve):
 
 
 def check_each_size(page, check=OUT_OF_SIGHT):
+    expect(page.locator(".click-cover")).to_have_count(0)  # it guards against a double click
     faults = {}
     for width, height in SIZES:
         page.set_viewport_size({"width": width, "height": height})
