@@ -68,9 +68,14 @@ def _self_play(address: str) -> dict[str, str]:
         seconds.append(time.process_time() - started)
         return update
 
+    def awaited(learner: Learner) -> Callable:
+        """With no overlap, the driver's time on the games can be told from its learning."""
+        played = start_games(learner)()
+        return lambda: played
+
     train(steps=1, games=16)
-    learn, seconds = Learner.learn, []
-    with patch.object(Learner, "learn", timed):
+    learn, start_games, seconds = Learner.learn, Learner._start_games, []
+    with patch.multiple(Learner, learn=timed, _start_games=awaited):
         meter = train(steps=SELF_PLAY_STEPS)
     return {
         "run": "big2, default settings",
@@ -98,16 +103,16 @@ def _metered() -> Iterator[Meter]:
     """The driver's time is all that its process spends from a map's start to its end."""
     meter, plain_map = Meter(), Workers.map
 
-    def metered_map(workers: Workers, function: Callable, tasks: Iterator) -> Iterator:
+    def metered_map(workers: Workers, function: Callable, tasks: Iterator, **how: bool) -> Iterator:
         if workers.in_this_process:
-            yield from plain_map(workers, function, tasks)
+            yield from plain_map(workers, function, tasks, **how)
             return
         meter.maps += 1
         meter.shared += len(workers.pickler()(function))
         started = time.process_time()
         try:
             for result, seconds, sent, returned in plain_map(
-                workers, partial(_weighed, function), tasks
+                workers, partial(_weighed, function), tasks, **how
             ):
                 meter.tasks += 1
                 meter.in_workers += seconds

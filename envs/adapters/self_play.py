@@ -78,6 +78,7 @@ class SelfPlayEnv(OwnsArrays):
         self._all = np.arange(games)
         self._head_start = 0  # how many games the calling thread takes beyond its even share
         self._lists = np.full((games, 0), NO_MOVE, np.int32)  # they widen as needed
+        self._shared_columns = 0  # of those, how many the caller was last given without a copy
         self._buffers: tuple[Floats | None, Bools | None] = None, None
         self.turns: Turns | None = None  # what `reset` or `step` last returned
         self._writer = None if record is None else Writer(record)
@@ -157,7 +158,7 @@ class SelfPlayEnv(OwnsArrays):
         return Turns(
             observation=observations,
             action_mask=masks,
-            legal_actions=self._lists[:, :0],
+            legal_actions=self._lists[:, : self._shared_columns],
             seat=np.empty(games, np.int64),
             running=np.empty(games, np.bool_),
             rewards=np.zeros((games, self.encoding.rules.players), np.float32),
@@ -181,8 +182,10 @@ class SelfPlayEnv(OwnsArrays):
                 width = BLOCK * (most // BLOCK + 2)
                 turns._lists = self._lists = np.full((self.num_envs, width), NO_MOVE, np.int32)
                 self._show(turns)
-            # Always a copy, as the next step clears each row only up to its padding.
-            turns.legal_actions = turns._lists = self._lists[:, :most].copy()
+            turns.legal_actions = self._lists[:, :most]
+            self._shared_columns = 0 if self.copy else most
+            if self.copy:
+                turns.legal_actions = turns._lists = turns.legal_actions.copy()
         turns.running[:] = self.auto_reset or ~self.engine.done
         self.turns = turns
         return turns

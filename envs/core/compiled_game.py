@@ -294,6 +294,7 @@ class CompiledStepper(Stepper):
             turns.action_mask,
             turns._lists,
             turns._counts,
+            turns.legal_actions.shape[1],
         )
 
 

@@ -222,6 +222,7 @@ class Loops:
             masks: Bools,
             lists: Ints,
             counts: Ints,
+            shared: int,
         ) -> int:
             rules, chosen = books[0], options[0]
             moves = choices[start:stop].copy()
@@ -265,7 +266,7 @@ class Loops:
                     kernel.write_observation(sight, rules, chosen, observations[row])
                     if masks.shape[1]:
                         _fill_mask(actions, count, masks[row])
-                    _fill_list(actions, count, masks.shape[1] == 0, lists[row])
+                    _fill_list(actions, count, masks.shape[1] == 0, shared, lists[row])
                     counts[row] = count
                     most = max(most, count)
             return most
@@ -324,15 +325,18 @@ def _fill_mask(actions: Ints, count: int, mask: Any) -> None:
 
 
 @inlined
-def _fill_list(actions: Ints, count: int, padded: bool, out: Ints) -> None:
-    """As many of `actions[:count]` as fit. A padded row that was ids and then -1 stays so."""
+def _fill_list(actions: Ints, count: int, padded: bool, shared: int, out: Ints) -> None:
+    """As many of `actions[:count]` as fit. A padded row that was ids and then -1 stays so.
+
+    The user may have written anything into the first `shared` columns.
+    """
     start = 0
     while start < min(count, len(out)):
         for step in range(BLOCK):
             past_the_end = count - 1 - start - step >> 63  # -1, which is NO_MOVE, or else 0
             out[np.uint64(start + step)] = actions[np.uint64(start + step)] | past_the_end
         start += BLOCK
-    while padded and start < len(out) and out[start] != NO_MOVE:
+    while padded and start < len(out) and (start < shared or out[start] != NO_MOVE):
         for step in range(BLOCK):
             out[np.uint64(start + step)] = NO_MOVE
         start += BLOCK
