@@ -3,6 +3,7 @@
 import math
 import os
 import pickle
+from abc import abstractmethod
 from collections import Counter
 from copy import deepcopy
 from dataclasses import asdict, replace
@@ -49,8 +50,8 @@ class _Periodic(BaseCallback):
     def _on_step(self) -> bool:
         return True
 
-    def _act(self) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def _act(self) -> None: ...
 
 
 class SelfPlayCallback(_Periodic):

@@ -10,6 +10,7 @@ from urllib.error import HTTPError, URLError
 import gymnasium
 import numpy as np
 import pytest
+import torch
 from scipy import stats
 
 from cardhall import AgentError, InputError, agents, records
@@ -180,8 +181,6 @@ def test_no_move_of_an_outage_is_left_in_the_resumed_match(tmp_path, at_once):
 
 @pytest.mark.parametrize("is_async", [False, True])
 def test_a_seed_fixes_what_calls_that_run_side_by_side_draw_with_torch(is_async):
-    torch = pytest.importorskip("torch")
-
     def ask(prompt):
         logits = torch.randn_like(torch.zeros(len(legal := legal_in(prompt))))
         time.sleep(np.random.default_rng().random() / 1000)
