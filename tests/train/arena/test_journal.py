@@ -240,7 +240,8 @@ def test_what_a_text_agent_changes_in_play_is_no_part_of_its_identity():
         play(agent, **match)
     resumed, calls = play(agent, resume=True, **match), model.calls
     assert resumed == play(agent, **match)
-    assert calls - (model.calls - calls) <= 1  # only the call that the stop cut off is repeated
+    # Three games wait for each reply that is under way, and only their calls can be cut off.
+    assert calls - (model.calls - calls) <= 3
 
 
 def test_a_text_agents_opponent_that_was_rewritten_is_refused(tmp_path):
