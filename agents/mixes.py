@@ -18,7 +18,7 @@ _ROUNDING = 1e-3
 
 
 def stated_chances(agent: Agent, view: View) -> Floats | None:
-    """A chance for each of `view.legal.moves`, if the agent has `mix(view)` or is `random`."""
+    """A chance for each of `view.legal.moves`, if the agent states its mix or is `random`."""
     legal = view.legal
     if agent.policy is uniform:
         return 1 / legal.counts.repeat(legal.counts)

@@ -129,6 +129,21 @@ class NetworkPolicy:
             moves[rows] = self.features.to_moves(part, np.atleast_1d(best))
         return moves
 
+    @property
+    def mix(self) -> Callable[[View], tuple[Ints, Floats]] | None:
+        """A network that samples its moves states their probabilities."""
+        return self._mix if self.features.stochastic else None
+
+    def _mix(self, view: View) -> tuple[Ints, Floats]:
+        options, log_probs = self.scored_options(view)
+        rows = options.rows
+        places = rows, np.arange(len(rows)) - options.offsets[rows]
+        shape = len(view), options.counts.max()
+        moves, probabilities = np.zeros(shape, np.int64), np.zeros(shape)
+        moves[places] = self.features.to_moves(view[rows], options.moves)
+        probabilities[places] = np.exp(log_probs, dtype=np.float64)
+        return moves, probabilities
+
     @cached_property
     def shape(self) -> Shape:
         return Shape.of(self.weights, self.features, self.layer_norm)

@@ -1,4 +1,4 @@
-"""The commands of Big Small's solver: `solve`, `fit`, and its responses for `exploit`."""
+"""The commands of Big Small's solver: `solve`, `fit`, and its exact response for `exploit`."""
 
 import argparse
 import json
@@ -7,7 +7,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cardhall.agents import Agent
 from cardhall.cli import arguments, output
 from cardhall.envs.big_small import Rules
 from cardhall.envs.big_small.position import position_from
@@ -128,6 +127,13 @@ def _refit(args: argparse.Namespace) -> None:
     print(path)
 
 
+def is_exact(args: argparse.Namespace, rules: dict[str, Any]) -> bool:
+    from cardhall.train.big_small.best_response import is_small
+
+    is_chosen = args.search or args.minutes is not None
+    return args.positions is not None or (not is_chosen and is_small(args.game.rules(**rules)))
+
+
 def print_exact(args: argparse.Namespace, rules: dict[str, Any]) -> None:
     if args.reduce_variance:
         raise InputError("an exact response has no variance to reduce; add --search or --minutes")
@@ -139,38 +145,18 @@ def print_exact(args: argparse.Namespace, rules: dict[str, Any]) -> None:
         )
     with output.prints_to_stderr():
         results = list(_exact(args, args.game.rules(**rules)))
-    if not output.print_as_data(args, results):
+    if not output.print_as_data(args, [each | {"method": "exact"} for each in results]):
         print(Table([_row(each) for each in results], _NOTE, text_columns=2))
-
-
-def prices(args: argparse.Namespace) -> Any:
-    """The arena's `reduce_variance`. Beside a search, the best prices cost little."""
-    from cardhall.agents.big_small.champion import ChampionV2
-
-    return ChampionV2() if args.search and args.reduce_variance else args.reduce_variance
-
-
-def response(args: argparse.Namespace, rules: dict[str, Any]) -> Agent:
-    if args.search:
-        from cardhall.train.big_small.search_response import SearchResponse
-
-        searching = SearchResponse(args.agent, args.game.rules(**rules), _samples(args), args.seed)
-        return Agent(searching, "response")
-    with needs_extra("train", "training"):
-        from cardhall.train.big_small.response import train_response
-    with progress_bar("training a response") as report:
-        response = train_response(
-            args.agent, args.game.rules(**rules), args.minutes, _samples(args), args.seed, report
-        )
-    return Agent(response, "response")
 
 
 def _exact(args: argparse.Namespace, rules: Rules) -> Iterator[dict[str, Any]]:
     from cardhall.train.big_small.best_response import exploitability
 
+    samples = _SAMPLES if args.samples is None else args.samples
+
     def result(start: str, fields: dict[str, Any] | None) -> dict[str, Any]:
         position = None if fields is None else position_from(fields)
-        found = exploitability(args.agent, rules, position, _samples(args), args.seed)
+        found = exploitability(args.agent, rules, position, samples, args.seed)
         return {"agent": args.agent, "from": start, "exploitability": found.mean, **asdict(found)}
 
     if args.positions is None:
@@ -179,10 +165,6 @@ def _exact(args: argparse.Namespace, rules: Rules) -> Iterator[dict[str, Any]]:
     for entry in _position_entries(args.positions):
         with entry.blamed() as fields:
             yield result(f"line {entry.line}", fields)
-
-
-def _samples(args: argparse.Namespace) -> int:
-    return _SAMPLES if args.samples is None else int(args.samples)
 
 
 def _row(result: dict[str, Any]) -> dict[str, str]:

@@ -90,6 +90,7 @@ GAME = Game(
     luck="cardhall.train.big_small.luck:Luck.under",
     position_reader="cardhall.cli.advise_big_small",
     solver="cardhall.cli.big_small_solver",
+    lower_bound="cardhall.train.big_small.lower_bound:lower_bound",
 )
 
 

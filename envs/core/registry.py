@@ -76,7 +76,8 @@ class Game:
     advisor: str | None = None  # the champion's values of moves
     luck: str | None = None  # makes the arena's control variate
     position_reader: str | None = None  # the module with the flags of `cardhall advise`
-    solver: str | None = None  # the module with the responses of `cardhall exploit`
+    solver: str | None = None  # the module with the exact response of `cardhall exploit`
+    lower_bound: str | None = None  # scores a response that knows an agent's strategy
 
     def __hash__(self) -> int:
         return hash(self.name)

@@ -4,6 +4,7 @@ import pytest
 
 from cardhall.agents.big_small.solver import FittedValues
 from cardhall.cli import main
+from cardhall.train.big_small import lower_bound
 
 GUESS = {
     "hands": [[0, 8, 10], [0, 6]],
@@ -17,6 +18,7 @@ OPENING = GUESS | {
     "dealer_left": [list(range(1, 10))] * 2,
     "rounds_left": 18,
 }
+SMALL = ["big-small", "counter", "--rule=dealer_cards=2"]
 
 
 @pytest.fixture
@@ -86,6 +88,15 @@ def test_exploit_scores_a_response_in_the_full_game(capsys):
     assert main(["exploit", "big-small", "counter", *given]) == 0
     (score,) = json.loads(capsys.readouterr().out)
     assert (score["agent"], score["against"], score["games"]) == ("response", "counter", 20)
+    assert (score["exploitability"], score["exact"], score["method"]) == (1, False, "trained")
+
+
+def test_exploit_needs_no_flag_where_the_game_is_too_large_to_solve(monkeypatch, capsys):
+    monkeypatch.setattr(lower_bound, "_BATCHED", lower_bound._Sizes(rows=10, games=40, samples=2))
+    assert main(["exploit", "big-small", "counter", "--rule=rounds=10"]) == 0
+    last_line = capsys.readouterr().out.splitlines()[-1]
+    assert last_line.startswith("The exploitability of counter is at least +")
+    assert "the trained response wins a game over 40 games" in last_line
 
 
 def test_exploit_scores_a_searching_response_with_less_variance(capsys):
@@ -100,10 +111,12 @@ def test_exploit_scores_a_searching_response_with_less_variance(capsys):
     [
         (["big2", "lowest", "--search"], "--search has no meaning in big2"),
         (["big2", "lowest", "--reduce-variance"], "--reduce-variance has no meaning in big2"),
-        (["big-small", "counter", "--reduce-variance"], "no variance to reduce"),
-        (["big-small", "counter", "--games=20000"], "--games has no effect"),
-        (["big-small", "counter", "--ray=local"], "--ray has no effect"),
-        (["big-small", "counter", "--workers=2"], "--workers has no effect"),
+        ([*SMALL, "--reduce-variance"], "no variance to reduce"),
+        ([*SMALL, "--games=20000"], "--games has no effect"),
+        ([*SMALL, "--ray=local"], "--ray has no effect"),
+        ([*SMALL, "--workers=2"], "--workers has no effect"),
+        (["big-small", "counter", "--minutes=-1"], "minutes must be from 0"),
+        (["big-small", "counter", "--samples=1"], "samples must be"),
     ],
 )
 def test_exploit_refuses_flags_that_do_not_apply(given, cause, capsys):

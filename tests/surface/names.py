@@ -22,7 +22,7 @@ INTERNAL = {
     "Engine": "loops players_to_move records view_type",
     "FittedValues": "__init__ networks sweep",
     "cardhall.Game": "advisor benchmarks chance features luck position_reader rule_values "
-    "rules_summary solver variants",
+    "lower_bound rules_summary solver variants",
     "Games": "estimate findings gains payoffs_after payoffs_with sample shares turns "
     "unassisted_payoffs",
     "Mix": "by_move",

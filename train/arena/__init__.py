@@ -1,7 +1,7 @@
 """Scores agents on duplicate deals, with intervals."""
 
 from cardhall.train.arena.matches import benchmark, compare, evaluate, tournament
-from cardhall.train.arena.results import Comparison, Deals, Score, Scores, Tournament
+from cardhall.train.arena.results import Comparison, Deals, LowerBound, Score, Scores, Tournament
 from cardhall.train.arena.reviewing import review
 from cardhall.train.arena.reviews import KindLoss, Review, Reviews
 from cardhall.train.arena.runs import Runs
@@ -12,6 +12,7 @@ __all__ = [
     "Deals",
     "Estimate",
     "KindLoss",
+    "LowerBound",
     "Review",
     "Reviews",
     "Runs",

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -148,6 +148,28 @@ class Score(Tabular):
             row[name.replace("_", " ")] = each.as_percent() if name.endswith("_rate") else plain
         own_rows = [each for run in self.runs for each in run.table().rows]
         return Table([row, *own_rows], table_note(self), text_columns=2)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LowerBound(Score):
+    """A response's score against an agent, whose exploitability is at least as high."""
+
+    method: str  # of the response: "trained", "searching" or "champion"
+
+    def __str__(self) -> str:
+        who = "the champion" if self.method == "champion" else f"the {self.method} response"
+        return (
+            f"The exploitability of {self.against} is at least {self.payoff}, which {who} wins "
+            f"a game over {self.games:,} games."
+        )
+
+    def as_dict(self) -> Row:
+        bound = {"exploitability": self.mean, "exact": False, "method": self.method}
+        return super().as_dict() | bound
+
+    def table(self) -> Table:
+        table = super().table()
+        return replace(table, note=f"{table.note}\n{self}")
 
 
 class Scores(Tabular, dict[str, Score]):

@@ -225,6 +225,8 @@ class MatchRunner:
     def _luck(self, match: Match) -> Any:
         if not self.reduce_variance:
             return None
+        if own := getattr(self.reduce_variance, "luck", None):  # a response prices its own games
+            return own
         if match.game.luck is None:
             raise InputError(
                 f"variance cannot be reduced in {match.game.name}; duplicate deals are all it has"

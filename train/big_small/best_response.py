@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from scipy.special import comb
 
-from cardhall.agents.big_small.solver.fitted import shipped_values
 from cardhall.agents.big_small.solver.positions import (
     BETTOR,
     CONTESTER,
@@ -58,10 +57,10 @@ def exploitability(
     given = None if position is None else read_position(position, rules)
     start = Positions.opening(rules) if given is None else Positions.of(given)
     if (size := _size(start)[0]) > MAX_SIZE:
-        instead = "play a response instead, with --search --games 500 or with --minutes 30"
+        instead = "lower_bound takes any rules" if given is None else "start from a later position"
         raise InputError(
             f"too large for an exact best response: its size is {size:.1e}, and the limit is "
-            f"{MAX_SIZE:.1e}; {instead if shipped_values(rules) else 'start from a later position'}"
+            f"{MAX_SIZE:.1e}; {instead}"
         )
     opponent = Opponent(agent, rules, samples, seed)
     stages = start.stages()[0] if given is None else Stages.of(given)
@@ -69,6 +68,11 @@ def exploitability(
         float(_stage_values(role, opponent, stages).mean()) for role in (CONTESTER, BETTOR)
     )
     return Exploitability(first, -second, not opponent.estimated)
+
+
+def is_small(rules: Rules) -> bool:
+    """Whether `exploitability` takes the whole game."""
+    return bool(_size(Positions.opening(rules))[0] <= MAX_SIZE)
 
 
 def _size(positions: Positions) -> Floats:

@@ -11,7 +11,9 @@ from cardhall.agents import load
 from cardhall.agents.big_small.solver.positions import Mix, Stages, stages_by_role
 from cardhall.agents.foreign.functions import attribute_of
 from cardhall.agents.mixes import stated_chances
+from cardhall.agents.network import NetworkPolicy
 from cardhall.envs.big_small import NO_CARD, Rules, View, bet
+from cardhall.envs.big_small.actions import ACTION_COUNT
 from cardhall.envs.big_small.rules import MAX_CARDS, is_legal
 from cardhall.envs.big_small.view import BET, CARD, DEALER_CARD
 from cardhall.envs.core import bits
@@ -26,21 +28,23 @@ _VIEWS_AT_ONCE = 20_000
 class Opponent:
     """An agent, as the probabilities of its moves.
 
-    A policy with a method `mix(view)` states them, and must go by the position alone. Any other
-    is asked `samples` times for its move, which is exact as long as the answer never varies.
+    A policy with a method `mix(view)` states them. Any other is asked `samples` times for its
+    move, which is exact as long as the answer never varies.
     """
 
     def __init__(self, agent: Any, rules: Rules, samples: int, seed: int) -> None:
         self.agent, self.rules = load("big-small", agent, checked_seed(seed)), rules
         self.samples = whole_number("samples", samples, 2, _VIEWS_AT_ONCE)
-        self.estimated = False  # whether any probabilities so far came from answers that varied
+        self.estimated = False  # whether any probabilities so far rest on chance
         self.reseed(seed)
-        self._states_mix = attribute_of(self.agent.policy, "mix") is not None
+        self.states_mix = attribute_of(self.agent.policy, "mix") is not None
 
     @property
     def width(self) -> int:
         """About how many moves a mix lists."""
-        return MAX_CARDS if self._states_mix else self.samples
+        if isinstance(self.agent.policy, NetworkPolicy):
+            return ACTION_COUNT
+        return MAX_CARDS if self.states_mix else self.samples
 
     def reseed(self, seed: int) -> None:
         self.agent.reseed(derive_seed(seed, "opponent"))
@@ -61,10 +65,14 @@ class Opponent:
 
     def mix_in(self, stages: Stages, role: int) -> Mix:
         """In positions with no history. Each sample gets a made-up one that fits the cards."""
-        return self._mix(stages.view(self.rules, role), self._with_history)
+        view = stages.view(self.rules, role)
+        if isinstance(self.agent.policy, NetworkPolicy):
+            view = self._with_history(view)  # it reads the last card that was shown
+            self.estimated |= bool(view.round.any())
+        return self._mix(view, self._with_history)
 
     def _mix(self, view: View, shown: Callable[[View], View]) -> Mix:
-        if self._states_mix and (stated := stated_chances(self.agent, view)) is not None:
+        if self.states_mix and (stated := stated_chances(self.agent, view)) is not None:
             rows = view.legal.rows[stated > 0]
             columns = np.arange(len(rows)) - rows.searchsorted(rows)
             shape = len(view), columns.max() + 1
@@ -74,12 +82,13 @@ class Opponent:
             return mix
         rows = np.arange(len(view)).repeat(self.samples)
         parts = np.array_split(rows, 1 + len(rows) // _VIEWS_AT_ONCE)
-        answers = np.concatenate([self._answers(shown(view[part])) for part in parts])
+        answers = np.concatenate([self.answers(shown(view[part])) for part in parts])
         moves = answers.reshape(len(view), self.samples)
         self.estimated |= bool((moves != moves[:, :1]).any())
         return Mix(moves, np.full(moves.shape, 1 / self.samples))
 
-    def _answers(self, view: View) -> Ints:
+    def answers(self, view: View) -> Ints:
+        """Its move in each game, checked."""
         try:
             moves = np.asarray(self.agent.choose(view))
         except Exception as error:

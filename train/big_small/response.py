@@ -1,111 +1,165 @@
 """A trained response to an agent, for games too large for the exact one.
 
 In each round it replies best to the agent's strategy, which it may ask for. What it learns is the
-value of the positions that follow against this agent. Those values start as the champion's and are
-fitted backwards like them, so even untrained it plays well.
+value of the positions that follow against this agent, backwards from the last round. So it waits
+for the agent's mistakes, where best play would gamble.
 """
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import product
-from typing import Any
+from itertools import count
 
 import numpy as np
 
-from cardhall.agents.big_small.solver.fitted import FittedValues, shipped_values
-from cardhall.agents.big_small.solver.positions import Mix, Positions, Stages
-from cardhall.agents.big_small.solver.stage_games import before_turning, stage_games
+from cardhall.agents import Agent
+from cardhall.agents.big_small.solver.fitted import shipped_values
+from cardhall.agents.big_small.solver.positions import (
+    BETTOR,
+    CONTESTER,
+    Mix,
+    Positions,
+    Stages,
+    starts,
+    values_of,
+)
+from cardhall.agents.big_small.solver.search import exact_values
+from cardhall.agents.big_small.solver.stage_games import StageGames, index_after, stage_games
 from cardhall.agents.big_small.solver.strategies import best_replies
-from cardhall.envs.big_small import Rules
+from cardhall.agents.mixes import Draws
+from cardhall.envs.big_small import Engine
+from cardhall.envs.big_small.rules import MAX_CARDS
+from cardhall.envs.big_small.view import BET, CARD
+from cardhall.envs.core import bits
 from cardhall.envs.core.arrays import Floats, Ints
-from cardhall.support.errors import InputError, brief
 from cardhall.support.progress import Report
-from cardhall.train.big_small.fit import affordable_exact_rounds, fit_round, games_for
+from cardhall.train.big_small.correction import Correction
 from cardhall.train.big_small.opponent import Opponent, Response
-from cardhall.train.big_small.regression import Descent
-from cardhall.train.big_small.sampling import visited
+from cardhall.train.big_small.sampling import PAIRS, neighbours, visited
 
-_PASS_SHARES = (0.2, 0.8)  # of the time; the second pass sees where the first one's play leads
-_FIRST_EFFORT, _MOST_EFFORT = 0.003, 4
-_DESCENT = Descent(learning_rate=3e-3)
-_HELD_OUT = 10  # one example in this many
-_SAMPLES_IN_TRAINING = 16
-_MOST_MINUTES = 7 * 24 * 60
+_VALUES_VERSION = 2  # fixed, so that a new champion changes no agent's figure
+_FIRST_ROWS, _MOST_ROWS = 30, 5000
+_MOST_NOISE = 0.3
 
 
 class TrainedResponse(Response):
     def __init__(self, opponent: Opponent) -> None:
-        start = shipped_values(opponent.rules)
-        if start is None:
-            raise InputError("a response can be trained only in the full game and in quick mode")
         super().__init__(opponent)
-        self._exact_rounds = affordable_exact_rounds(opponent.rules)
-        # One for each seat: where it contests with an even number of rounds left, and an odd one.
-        self.values = [FittedValues(start.rules, dict(start.networks)) for _ in range(2)]
-        self._effort_per_second: float | None = None
+        rules = opponent.rules
+        self._values = shipped_values(rules, _VALUES_VERSION)
+        # Solving two rounds is too slow where dealer cards are left over.
+        self._exact_rounds = 2 if rules.rounds == 2 * rules.dealer_cards else 1
+        self._corrections: dict[tuple[int, int], Correction] = {}  # by rounds left and its role
 
     def replies(self, stages: Stages, role: int, mix: Mix) -> Ints:
-        return np.concatenate([self._reply(stages[r], role, mix[r])[1] for r in stages.runs()])
+        runs = self._games(stages, role)
+        return np.concatenate([best_replies(games, role, mix[run])[1] for run, games in runs])
 
-    def targets(self, positions: Positions, role: int, opponent: Opponent) -> Floats:
+    def train(
+        self,
+        rows: int,
+        minutes: float | None,
+        rng: np.random.Generator,
+        report: Report = lambda done, note: None,
+    ) -> None:
+        """One pass on `rows` sets of cards a round, or ever larger ones for that much CPU time."""
+        began = time.process_time()
+        passes: Iterable[int] = [rows] if minutes is None else []
+        if minutes:
+            passes = (min(_FIRST_ROWS << doublings, _MOST_ROWS) for doublings in count())
+        for number, size in enumerate(passes, 1):
+            for left in self._pass(size, rng):
+                done = left / self.opponent.rules.rounds
+                if minutes and (done := (time.process_time() - began) / (60 * minutes)) >= 1:
+                    return
+                report(done, f"pass {number}")
+
+    def expected_payoff(self) -> float:
+        """By its own values, as the mean of both seats."""
+        stages, _ = Positions.opening(self.opponent.rules).stages()
+        first, second = (self._backed_up(stages, r).mean() for r in (CONTESTER, BETTOR))
+        return float(first - second) / 2
+
+    def luck(self, finished: Engine, lineup: list[Agent]) -> tuple[Floats, Floats]:
+        """As `Luck` gives it, of the agent's draws alone, at this response's prices.
+
+        The dealer's cards add little variance, and pricing them would take five times as long.
+        """
+        seat = next(i for i, each in enumerate(lineup) if isinstance(each.policy, TrainedResponse))
+        engine = Engine(len(finished), finished.rules, seed=finished.seeds)
+        gained, evidence = np.zeros(len(engine)), np.zeros((2, 2, 2, 2))  # by seat, role and trait
+        for moves in finished.view(seats=0).history[..., [CARD, BET]].swapaxes(0, 1):
+            for role in CONTESTER, BETTOR:
+                running = np.flatnonzero(~engine.done)
+                if len(own := running[engine.seat[running] != seat]):
+                    view = engine.view(own)
+                    draws = Draws.of(view, moves[own, role], lineup)
+                    prices = self._prices(Stages.seen_in(view), 1 - role, draws, moves[own])
+                    gained[own] += draws.surprise(prices)
+                    evidence[1 - seat, role] += draws.evidence().sum(axis=0)
+                engine.advance(moves[running, role], running)
+        return np.outer(gained, np.where(np.arange(2) == seat, 1, -1)), evidence
+
+    def _prices(self, stages: Stages, role: int, draws: Draws, moves: Ints) -> Floats:
+        """To the response, of each move that the agent might have made against its own."""
+        prices = np.zeros(len(draws.rows))
+        for run, games in self._games(stages, role):
+            chosen = np.isin(draws.rows, run)
+            rows = draws.rows[chosen]
+            both = moves[rows, role], draws.moves[chosen]
+            indices = index_after(games, run.searchsorted(rows), both[role], both[1 - role])
+            prices[chosen] = games.following[indices]
+        return prices if role == BETTOR else -prices
+
+    def _pass(self, rows: int, rng: np.random.Generator) -> Iterator[int]:
+        """Fits every correction, near its own games so far. Yields the rounds left as it goes."""
+        rules = self.opponent.rules
+        players = self, lambda view, rng: self.opponent.answers(view)
+        seen = [visited(rules, each, rows, rng, _MOST_NOISE) for each in (players, players[::-1])]
+        yield 0
+        for left in range(1, rules.rounds):
+            for role in CONTESTER, BETTOR:
+                positions = neighbours(seen[(rules.rounds - left + role) % 2][left], rows, rng)
+                # One dealer card for each position tells more than all of them for a few.
+                decks = bits.unpack(positions.decks[:, CONTESTER], MAX_CARDS)
+                stages = Stages(positions, (decks * (1 + rng.random(decks.shape))).argmax(axis=1))
+                targets = self._backed_up(stages, role)
+                known = self._corrections
+                start = known.get((left, role)) or known.get((left - 2, role))
+                known[left, role] = (start or Correction.none(role, rng)).fitted(
+                    positions,
+                    PAIRS,
+                    values_of(positions, self._under_best_play),
+                    targets,
+                    iterations=round(1.6 * rows**0.5),
+                )
+            yield left
+
+    def _backed_up(self, stages: Stages, role: int) -> Floats:
         """The Contester's values after one round of best replies in `role`."""
+        return np.concatenate(
+            [
+                best_replies(games, role, self.opponent.mix_in(stages[run], 1 - role))[0]
+                for run, games in self._games(stages, role)
+            ]
+        )
 
-        def stage_values(stages: Stages) -> Floats:
-            return self._reply(stages, role, opponent.mix_in(stages, 1 - role))[0]
+    def _games(self, stages: Stages, role: int) -> Iterator[tuple[Ints, StageGames]]:
+        for run in stages.runs():
+            yield run, stage_games(stages[run], partial(self._sweep, 1 - role))
 
-        return before_turning(positions, stage_values)
+    def _sweep(self, role: int, positions: Positions) -> Floats:
+        values = self._under_best_play(positions)
+        correction = self._corrections.get((positions.rounds_left, role))
+        return correction.sweep(positions, values) if correction else values
 
-    def fit_seat(
-        self, seat: int, opponent: Opponent, deadline: float, rng: np.random.Generator
-    ) -> Iterator[str]:
-        """Fit one seat's networks backwards in the time that is left, and yield a note on each."""
-        rules, networks = opponent.rules, self.values[seat].networks
-        rounds = range(self._exact_rounds + 1, rules.rounds)
-        if time.process_time() >= deadline:
-            return
-        policy, games = opponent.agent.policy, games_for(self._effort(deadline, len(rounds)) / 2)
-        players = (policy, self) if (rules.rounds + seat) % 2 else (self, policy)
-        seen = visited(rules, players, games, rng)
-        for left in rounds:
-            if (began := time.process_time()) >= deadline:
-                return
-            effort = self._effort(deadline, rules.rounds - left)
-            targets_of = partial(self.targets, role=(left + seat) % 2, opponent=opponent)
-            networks[left], error = fit_round(
-                networks[left], seen[left], targets_of, effort, _DESCENT, rng, _HELD_OUT
-            )
-            self._effort_per_second = effort / (time.process_time() - began)
-            yield f"round {rules.rounds - left + 1}, error {error:.4f}"
-
-    def _reply(self, stages: Stages, role: int, mix: Mix) -> tuple[Floats, Ints]:
-        values = self.values[(stages.positions.rounds_left + role) % 2]
-        games = stage_games(stages, partial(values.sweep, exact_rounds=self._exact_rounds))
-        return best_replies(games, role, mix)
-
-    def _effort(self, deadline: float, networks: int) -> float:
-        if self._effort_per_second is None:
-            return _FIRST_EFFORT
-        seconds = (deadline - time.process_time()) / networks
-        return min(self._effort_per_second * seconds, _MOST_EFFORT)
-
-
-def train_response(
-    agent: Any,
-    rules: Rules,
-    minutes: float,
-    samples: int = 100,
-    seed: int = 0,
-    report: Report = lambda done, note: None,
-) -> TrainedResponse:
-    """Train for about `minutes` of CPU time. `samples` is for agents that do not state a mix."""
-    if not 0 <= minutes <= _MOST_MINUTES:
-        raise InputError(f"minutes must be from 0 to {_MOST_MINUTES:,}, not {brief(minutes)}")
-    response = TrainedResponse(Opponent(agent, rules, samples, seed))
-    opponent, rng = Opponent(agent, rules, _SAMPLES_IN_TRAINING, seed), np.random.default_rng(seed)
-    start, share_done = time.process_time(), 0.0
-    for share, seat in product(_PASS_SHARES, range(2)):
-        share_done += share / 2
-        for note in response.fit_seat(seat, opponent, start + 60 * minutes * share_done, rng):
-            report(share_done, note)
-    return response
+    def _under_best_play(self, positions: Positions) -> Floats:
+        """Under rules that have no values, the corrections must learn it all."""
+        if positions.rounds_left <= self._exact_rounds:
+            return exact_values(positions)
+        if self._values is not None:
+            return self._values.sweep(positions)
+        lengths = positions.chips[:, CONTESTER] + 1
+        values = np.zeros(lengths.sum())
+        values[starts(lengths)] = -1  # with no chips
+        return values

@@ -38,11 +38,11 @@ class SearchResponse(Response):
         champion: ChampionV2 | None = None,
     ) -> None:
         super().__init__(Opponent(agent, rules, samples, seed))
-        self._champion = champion or ChampionV2()
+        self.champion = champion or ChampionV2()
 
     def replies(self, stages: Stages, role: int, mix: Mix) -> Ints:
         moves = np.zeros(len(stages), np.int64)
-        for run, games, exact in self._champion.stage_games(stages, self.opponent.rules):
+        for run, games, exact in self.champion.stage_games(stages, self.opponent.rules):
             if exact:
                 _, moves[run] = best_replies(games, role, mix[run])
                 continue
@@ -78,7 +78,7 @@ class SearchResponse(Response):
         if len(best) > 1 and len(cells):
             searched, firsts = np.unique(indices.flat[cells], return_index=True)
             after = stage[0 * firsts].played(cards.flat[cells[firsts]], bets.flat[cells[firsts]])
-            stage_values = partial(self._champion.stage_values, rules=self.opponent.rules)
+            stage_values = partial(self.champion.stage_values, rules=self.opponent.rules)
             better, found = sign * before_turning(after, stage_values), np.isin(indices, searched)
             payoffs[found] = better[searched.searchsorted(indices[found])]
         return int(own[best[(payoffs[best] @ probabilities).argmax()]])

@@ -35,10 +35,19 @@ def test_the_command_scores_the_response_and_keeps_its_curve(tmp_path, monkeypat
     assert {point["against"] for point in read_curve(tmp_path).points} == {"greedy"}
 
 
+def test_with_no_time_to_train_the_champion_responds(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main(["exploit", "big2", "lowest", "--games=200", "--workers=1", "--json"]) == 0
+    (score,) = json.loads(capsys.readouterr().out)
+    assert (score["method"], score["exact"]) == ("champion", False)
+    assert score["exploitability"] > 5
+    assert not list(tmp_path.iterdir())
+
+
 @pytest.mark.parametrize(
     ("given", "cause"),
     [
-        ("big2 lowest", "no exact response: train one"),
+        ("big2 lowest --out x", "--out is for a trained response"),
         ("big2 lowest --minutes 1 --samples 3", "--samples has no meaning in big2"),
         ("big-small counter --out x", "--out has no meaning in big-small"),
         ("big2 nobody --minutes 1", "unknown big2 agent"),
