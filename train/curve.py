@@ -16,7 +16,13 @@ from cardhall.support.terminal import inert
 from cardhall.train.report import plots
 from cardhall.train.report.csv_text import read_csv
 from cardhall.train.report.estimate import Estimate, with_margin
-from cardhall.train.training_state import CHECKPOINT_FILE, CURVE_FILE, check_point, read_checkpoint
+from cardhall.train.training_state import (
+    CHECKPOINT_FILE,
+    CURVE_FILE,
+    EXPLOITABILITY,
+    check_point,
+    read_checkpoint,
+)
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -25,6 +31,7 @@ __all__ = ["Curve", "read_curve"]
 
 # The `steps` so far, and at least `against`, `games`, `mean`, `low` and `high` of a score.
 Point = Mapping[str, Any]
+_SCORE = ("mean", "low", "high")
 
 
 @dataclass(frozen=True)
@@ -56,11 +63,11 @@ class Curve(Tabular):
 
     def table(self) -> Table:
         rows: dict[int, dict[str, str]] = {}
-        for point in self.points:
-            row = rows.setdefault(point["steps"], {"steps": f"{point['steps']:,}"})
-            margin = (point["high"] - point["low"]) / 2
-            row[f"against {point['against']}"] = with_margin(point["mean"], margin)
-        return Table(list(rows.values()), self._note, text_columns=0)
+        for name, series in _series(self.points).items():
+            for steps, (mean, low, high) in series.items():
+                row = rows.setdefault(steps, {"steps": f"{steps:,}"})
+                row[name] = with_margin(mean, (high - low) / 2)
+        return Table([rows[steps] for steps in sorted(rows)], self._note, text_columns=0)
 
     def plot(self, *others: "Curve") -> "Figure":
         """With `others`, all on the same axes under their titles."""
@@ -68,11 +75,9 @@ class Curve(Tabular):
         note = " ".join(dict.fromkeys(each._note for each in curves))
         figure, axes = plots.new_plot("Training" if others else self.title, note=note)
         for curve in curves:
-            for opponent, own in _by_opponent(curve.points).items():
-                steps, mean, low, high = (
-                    [point[key] for point in own] for key in ("steps", "mean", "low", "high")
-                )
-                label = f"{curve.title}, " * bool(others) + f"against {opponent}"
+            for name, series in _series(curve.points).items():
+                steps, (mean, low, high) = list(series), zip(*series.values(), strict=True)
+                label = f"{curve.title}, " * bool(others) + name
                 axes.plot(steps, mean, marker=".", label=plots.escaped(label))
                 axes.fill_between(steps, low, high, alpha=0.2)
         axes.axhline(0, color="black", linewidth=0.8)
@@ -89,12 +94,26 @@ class Curve(Tabular):
         if not self.points:
             return "There has been no check yet."
         games = min(point["games"] for point in self.points)
+        note = f"Each score is a payoff a game over {games:,} games, with its 95% interval."
         if runs := self.points[0].get("runs"):
-            return (
+            note = (
                 f"Each score is the mean of {runs} runs' payoffs a game over {games:,} games, with "
                 "its 95% interval over the runs."
             )
-        return f"Each score is a payoff a game over {games:,} games, with its 95% interval."
+        if EXPLOITABILITY[0] in self.points[0]:
+            note += " Exploitability is a lower bound: what a trained response wins."
+        return note
+
+
+def _series(points: Sequence[Point]) -> dict[str, dict[int, list[float]]]:
+    """A mean and its interval, by the name of a line and then by steps."""
+    lines = {f"against {name}": (own, _SCORE) for name, own in _by_opponent(points).items()}
+    if bounded := [point for point in points if EXPLOITABILITY[0] in point]:
+        lines[EXPLOITABILITY[0]] = bounded, EXPLOITABILITY
+    return {
+        name: {point["steps"]: [point[key] for key in keys] for point in own}
+        for name, (own, keys) in lines.items()
+    }
 
 
 def _by_opponent(points: Sequence[Point]) -> dict[str, list[Point]]:
@@ -109,13 +128,21 @@ def _mean_points(runs: list[list[Point]]) -> list[Point]:
     last = min(run[-1]["steps"] for run in runs)
     steps = sorted({first, last, *(point["steps"] for point in runs[0])})
     steps = [step for step in steps if first <= step <= last]
-    means = [np.interp(steps, [p["steps"] for p in run], [p["mean"] for p in run]) for run in runs]
     games = min(point["games"] for run in runs for point in run)
     head = {"against": runs[0][0]["against"], "games": games, "runs": len(runs)}
-    return [
-        head | {"steps": step} | Estimate.of(scores, np.arange(len(runs))).as_dict()
-        for step, scores in zip(steps, np.transpose(means), strict=True)
+
+    def over_runs(column: str) -> list[Estimate]:
+        means = [np.interp(steps, [p["steps"] for p in r], [p[column] for p in r]) for r in runs]
+        return [Estimate.of(scores, np.arange(len(runs))) for scores in np.transpose(means)]
+
+    points = [
+        head | {"steps": step} | score.as_dict()
+        for step, score in zip(steps, over_runs("mean"), strict=True)
     ]
+    if all(EXPLOITABILITY[0] in point for run in runs for point in run):
+        for point, bound in zip(points, over_runs(EXPLOITABILITY[0]), strict=True):
+            point.update(zip(EXPLOITABILITY, (bound.mean, *bound.interval), strict=True))
+    return list(points)
 
 
 def read_curve(run: str | os.PathLike[str]) -> Curve:

@@ -14,6 +14,8 @@ from cardhall.train.settings_file import NEWEST_FORMAT
 CHECKPOINT_FILE = "checkpoint.safetensors"
 CURVE_FILE = "curve.csv"
 CurvePoint = dict[str, Any]  # how far the run was, and a `Score.as_dict()` less the agent's name
+# The columns of a lower bound and its interval, which every point of a check may have.
+EXPLOITABILITY = ("exploitability", "exploitability_low", "exploitability_high")
 
 
 @dataclass
@@ -50,6 +52,9 @@ class _PointColumns:
 def check_point(point: CurvePoint) -> None:
     columns = {name: point[name] for name in option_names(_PointColumns) if name in point}
     build(_PointColumns, columns, what="column")
+    bound = [point.get(name) for name in EXPLOITABILITY]
+    if bound != [None] * 3 and not all(isinstance(each, int | float) for each in bound):
+        raise InputError(f"{', '.join(EXPLOITABILITY)} must all be numbers, or all be left out")
 
 
 def write_checkpoint(path: Path, arrays: dict[str, np.ndarray], state: TrainingState) -> None:

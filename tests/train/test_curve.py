@@ -55,6 +55,7 @@ def test_a_curve_is_the_same_however_untidy_its_csv(tmp_path, saved):
         (f"{HEAD}20.480,0.0,lowest,200,1,0,2".encode(), "steps must be a whole number"),
         (f"{HEAD}0,0.0,lowest,200,1,5,0,2".encode(), "a row has more cells"),
         (f"{HEAD}0,0.0,lowest,200,1,0,2".replace(",", ";").encode(), "commas between cells"),
+        (f"{HEAD[:-1]},exploitability\n0,0.0,lowest,200,1,0,2,1".encode(), "must all be numbers"),
         (b"\xff\xfe\x00", "is no curve"),
     ],
 )
@@ -88,3 +89,15 @@ def test_the_mean_of_runs_has_a_band_over_them_as_far_as_all_got():
     assert "over the runs" in band.plot().get_supxlabel().replace("\n", " ")
     with pytest.raises(InputError, match="at least 2"):
         Curve.mean_of([band])
+
+
+def test_exploitability_is_one_more_line_and_has_a_mean_over_runs():
+    def curve(bound):
+        point = {"steps": 5, "games": 200, "mean": 0, "low": 0, "high": 0, "exploitability": bound}
+        point |= {"exploitability_low": bound - 0.1, "exploitability_high": bound + 0.1}
+        return Curve("run", [point | {"against": name} for name in ("random", "expert")])
+
+    (row,) = curve(0.5).table().rows
+    assert list(row.items())[3:] == [("exploitability", "+0.50 ± 0.10")]
+    line = Curve.mean_of([curve(0.5), curve(1)]).plot().axes[0].lines[2]
+    assert (line.get_label(), line.get_xydata().tolist()) == ("exploitability", [[5, 0.75]])

@@ -13,8 +13,14 @@ from cardhall.train.settings_file import LOCK_FILE, NEWEST_FORMAT, saved_setting
 # by that. These values stay as they are, whatever becomes of the defaults.
 _MIGRATIONS: dict[int, dict[str, dict[str, Any]]] = {
     3: {
-        "ppo": {"self_play": 0.0},
-        "self-play": {"all_rules": False, "bfloat16": None, "depth": 1, "layer_norm": False},
+        "ppo": {"exploitability": False, "self_play": 0.0},
+        "self-play": {
+            "all_rules": False,
+            "bfloat16": None,
+            "depth": 1,
+            "exploitability": False,
+            "layer_norm": False,
+        },
     },
 }
 # By format: the settings that it no longer has. A run that named them goes on without.

@@ -42,6 +42,7 @@ class RunSettings:
     gae_lambda: float = setting(0.55, "lambda of generalized advantage estimation", 0, 1)
     checks: int = setting(20, "number of evaluations, each with a checkpoint", 1, 10_000)
     check_games: int = setting(2000, "games against each opponent in an evaluation", 1, 10**7)
+    exploitability: bool = setting(False, "big-small: also train a response at each evaluation")
     threads: int | None = setting(
         None, "torch threads; by default one in PPO, and half of them all in self-play", 1, 1024
     )
@@ -54,6 +55,8 @@ class RunSettings:
     def completed(self) -> Self:
         """Checked, and with nothing left to a default that a later release might change."""
         game = find_game(self.game)
+        if self.exploitability and game.lower_bound is None:
+            raise InputError(f"{game.name} has no response that is quick enough for every check")
         in_force = game.rules(**self.rules)
         default = game.rules()
         against = (

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from pkgutil import resolve_name
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -21,7 +22,7 @@ from cardhall.train.arena import Score, evaluate
 from cardhall.train.runs.charts import Charts
 from cardhall.train.runs.checkpoint import load_checkpoint, save_checkpoint, set_aside
 from cardhall.train.runs.folder import RunFolder
-from cardhall.train.training_state import TrainingState
+from cardhall.train.training_state import EXPLOITABILITY, TrainingState
 
 
 class Update(NamedTuple):
@@ -129,14 +130,18 @@ class Trainer:
         scores = self._scores(policy)
         point = {"steps": state.steps, "seconds": round(state.seconds, 1)}
         point["core_seconds"] = round(state.core_seconds, 1)
+        bound = self._exploitability(policy) if self._settings.exploitability else {}
         for score in scores:
-            state.curve.append(point | {k: v for k, v in score.as_dict().items() if k != "agent"})
+            own = {key: value for key, value in score.as_dict().items() if key != "agent"}
+            state.curve.append(point | own | bound)
         mean = _mean(scores)
         if state.best is None or mean >= state.best or self._settings.keeps_latest:
             self._save_agent(policy)
         state.best = mean if state.best is None else max(state.best, mean)
         save_checkpoint(self._folder.path, learner.module, learner.optimizer, state)
         self._charts.log("against", {each.against: each.mean for each in scores}, state.steps)
+        if bound:
+            self._charts.log("response", {EXPLOITABILITY[0]: bound[EXPLOITABILITY[0]]}, state.steps)
         self._charts.write_curve(state.curve)
 
     def _recover_agent(self) -> None:
@@ -163,6 +168,14 @@ class Trainer:
             evaluate(self._game, agent, name, *match, workers=1, **settings.rules)
             for name in settings.against
         ]
+
+    def _exploitability(self, policy: NetworkPolicy) -> dict[str, float]:
+        settings = self._settings
+        match = settings.check_games, derive_seed(settings.seed, "response")
+        bound = resolve_name(str(self._game.lower_bound))(
+            policy, self._game.rules(**settings.rules), *match, method="trained", workers=1
+        )
+        return dict(zip(EXPLOITABILITY, (bound.mean, *bound.interval), strict=True))
 
 
 def _mean(scores: list[Score]) -> float:

@@ -14,6 +14,7 @@ import cardhall
 from cardhall import InputError
 from cardhall.envs.core.seeds import derive_seed
 from cardhall.train import arena, ppo
+from cardhall.train.curve import read_curve
 from tests.games import GAMES, ROOT
 
 TINY = {
@@ -134,3 +135,17 @@ def test_a_last_minibatch_of_one_step_and_numpy_numbers_do_no_harm(tmp_path):
     sizes = {"envs": 3, "rollout": 1, "batch_size": 2, "seed": np.int64(1), "checks": 1}
     run = ppo.train(ppo.Settings("big-small", steps=9, **TINY | sizes), tmp_path)
     assert curve(run)[-1]["steps"] == "9"
+
+
+def test_a_run_can_measure_its_exploitability_and_goes_on_doing_so_when_resumed(tmp_path):
+    chosen = TINY | {"checks": 1, "exploitability": True, "rules": {"dealer_cards": 2}}
+    run = ppo.train(ppo.Settings("big-small", steps=1, **chosen), tmp_path)
+    ppo.resume(run, steps=1500)
+    bounds = {row["steps"]: float(row["exploitability"]) for row in curve(run)}
+    assert len(bounds) == 3
+    assert bounds["0"] > 0.3
+    assert "exploitability" in read_curve(run).table().columns
+    logs = (each.read_bytes() for each in (run / "tensorboard").iterdir())
+    assert sum(log.count(b"response/exploitability") for log in logs) == 3
+    with pytest.raises(InputError, match="big2 has no response"):
+        ppo.train(ppo.Settings("big2", exploitability=True), tmp_path / "other")
