@@ -3,18 +3,23 @@
 import argparse
 from contextlib import suppress
 from pathlib import Path
+from pkgutil import resolve_name
 
-from cardhall.agents import descriptions, load
+from cardhall.agents import Agent, descriptions, load
 from cardhall.agents.agent import CannotPlayError
-from cardhall.agents.foreign.functions import is_slow
+from cardhall.agents.foreign.functions import attribute_of, is_slow
 from cardhall.cli import arguments, output
 from cardhall.envs.core.registry import Game, Suite
-from cardhall.support.errors import InputError, whole_number
+from cardhall.support.errors import InputError, brief, whole_number
 from cardhall.support.tables import Table
 from cardhall.train import arena
 from cardhall.train.arena.matches import find_suite, scores_on
 from cardhall.train.arena.runner import MAX_GAMES, MatchRunner
 from cardhall.train.report.markdown import Section
+from cardhall.train.workers import Workers
+
+Row = dict[str, str]
+_SLOW_GAMES = 100  # of each track, that a slow agent plays for a leaderboard
 
 
 def add_parser(commands: arguments.Commands) -> None:
@@ -24,7 +29,7 @@ def add_parser(commands: arguments.Commands) -> None:
         "agents",
         nargs="*",
         metavar="AGENT",
-        help=f"{arguments.AGENT_FORMS} (default: all built in but the slow ones)",
+        help=f"{arguments.AGENT_FORMS} (default: all built in; the slow ones only with --update)",
     )
     parser.add_argument(
         "--suite",
@@ -32,12 +37,15 @@ def add_parser(commands: arguments.Commands) -> None:
         help="such as v1, a preset such as taiwan, or 'presets' for each of those (default: the "
         "newest of the default rules, and with --update also the presets that the page marks)",
     )
-    exclusive = parser.add_mutually_exclusive_group()  # a leaderboard holds no partial result
+    exclusive = parser.add_mutually_exclusive_group()  # a leaderboard's number of games is fixed
     exclusive.add_argument(
         "--games", type=int, metavar="N", help="play only the first N, for a partial result"
     )
     exclusive.add_argument(
-        "--update", type=Path, metavar="PAGE", help="rewrite the leaderboard in this Markdown file"
+        "--update",
+        type=Path,
+        metavar="PAGE",
+        help="rewrite the leaderboard in this Markdown file, or only the rows of the named agents",
     )
     arguments.add_resume(parser)
     arguments.add_workers(parser)
@@ -50,30 +58,39 @@ def run(args: argparse.Namespace) -> None:
     most = MAX_GAMES if args.games is None else whole_number("--games", args.games, 1, MAX_GAMES)
     suites = {f"{game.name}-{suite.version}": suite for suite in _suites(game, args)}
     sections = {title: Section.find(args.update, title) for title in suites if args.update}
+    kept = {title: _rows_in(sections[title], suites[title]) for title in sections if args.agents}
+    data, tables = [], dict[str, list[Row]]()
     # One runner for all, so that --resume keeps the agents and the suites that were finished.
-    runner = MatchRunner(workers=args.workers, ray=args.ray, progress=True, resume=args.resume)
-    with output.prints_to_stderr(), runner:
-        agents = args.agents or [
-            name for name in descriptions(game) if not is_slow(load(game, name))
-        ]
-        for agent in agents:
-            load(game, agent)  # a typo in the last name fails before any match is played
-        boards = {}
+    with (
+        output.prints_to_stderr(),
+        Workers(args.workers, args.ray) as workers,
+        MatchRunner(workers=workers, progress=True, resume=args.resume) as runner,
+    ):
+        # A typo in the last name fails before any match is played.
+        loaded = {name: load(game, name) for name in args.agents or descriptions(game)}
         for title, suite in suites.items():
-            runner.games = min(most, suite.games)
-            boards[title] = _board(args, suite, agents, runner)
-    data = [
-        {"benchmark": title, "track": track, "partial": most < suites[title].games}
-        | score.as_dict()
-        for title, board in boards.items()
-        for scores in board
-        for track, score in scores.items()
-    ]
+            rows = tables[title] = []
+            for name, scores in _scores(args, suite, loaded, runner, most):
+                rows.append(_row(scores))
+                if args.update and game.lower_bound and _is_affordable(loaded[name]):
+                    options = {"seed": suite.seed, "workers": workers, "progress": True}
+                    bound = resolve_name(game.lower_bound)(name, **options)
+                    rows[-1]["exploitability"] = str(bound.payoff)
+                data += [
+                    {"benchmark": title, "track": track, "partial": score.games < suite.games}
+                    | score.as_dict()
+                    for track, score in scores.items()
+                ]
     if not output.print_as_data(args, data):
-        tables = (Table(_rows(b), _note(t, most, suites[t].games)) for t, b in boards.items())
-        print(*tables, sep="\n\n")
+        shown = (
+            Table(_ranked(rows, suites[title], most), _note(title, most, suites[title].games))
+            for title, rows in tables.items()
+            if rows
+        )
+        print(*shown, sep="\n\n")
     for title, section in sections.items():
-        section.replace(Table(_rows(boards[title])).markdown())
+        by_agent = {row["agent"]: row for row in kept.get(title, []) + tables[title]}
+        section.replace(Table(_ranked(list(by_agent.values()), suites[title], most)).markdown())
 
 
 def _suites(game: Game, args: argparse.Namespace) -> list[Suite]:
@@ -90,19 +107,31 @@ def _suites(game: Game, args: argparse.Namespace) -> list[Suite]:
     return suites
 
 
-def _board(
-    args: argparse.Namespace, suite: Suite, agents: list[str], runner: MatchRunner
-) -> list[arena.Scores]:
+def _scores(
+    args: argparse.Namespace, suite: Suite, agents: dict[str, Agent], runner: MatchRunner, most: int
+) -> list[tuple[str, arena.Scores]]:
     """Best first. A built-in agent that was not asked for by name is left out if it cannot play."""
     board = []
-    for agent in agents:
+    for name, agent in agents.items():
+        runner.games = min(most, suite.games)
+        if is_slow(agent) and args.update:
+            runner.games = min(_SLOW_GAMES, suite.games)
+            if suite.preset and args.suite is None:
+                continue
+        elif is_slow(agent) and not args.agents:
+            continue
         try:
-            board.append(scores_on(suite, runner, args.game, agent))
+            board.append((name, scores_on(suite, runner, args.game, name)))
         except CannotPlayError as error:
             if args.agents:
                 raise
             output.say(f"left out of {suite.version}: {error}")
-    return sorted(board, key=lambda scores: -next(iter(scores.values())).mean)
+    return sorted(board, key=lambda entry: -next(iter(entry[1].values())).mean)
+
+
+def _is_affordable(agent: Agent) -> bool:
+    """Whether a response may ask it for its strategy, as it must not a language model."""
+    return not is_slow(agent) or attribute_of(agent.policy, "mix") is not None
 
 
 def _note(title: str, most: int, games: int) -> str:
@@ -113,13 +142,36 @@ def _note(title: str, most: int, games: int) -> str:
     return f"Benchmark {title}: payoff a game over {played} games, with 95% intervals."
 
 
-def _rows(board: list[arena.Scores]) -> list[dict[str, str]]:
-    return [
-        {"agent": next(iter(scores.values())).agent}
+def _row(scores: arena.Scores) -> Row:
+    first = next(iter(scores.values()))
+    return (
+        {"agent": first.agent, "games": f"{first.games:,}"}
         | {track: str(score.payoff) for track, score in scores.items()}
         | _fallback_share(list(scores.values()))
-        for scores in board
-    ]
+    )
+
+
+def _rows_in(section: Section, suite: Suite) -> list[Row]:
+    """Those that a page has already."""
+    rows = [row for row in section.rows() if row.keys() >= {"agent", *suite.tracks}]
+    for row in rows:
+        try:
+            _ranking_score(row, suite)
+        except ValueError:
+            raise InputError(f"{section.page} has no score for {brief(row['agent'])}") from None
+    return [{"agent": "", "games": f"{suite.games:,}"} | row for row in rows]
+
+
+def _ranked(rows: list[Row], suite: Suite, most: int) -> list[Row]:
+    """Best first, with the number of games only if some agent played fewer than the rest would."""
+    rows = sorted(rows, key=lambda row: -_ranking_score(row, suite))
+    if most < MAX_GAMES or all(row["games"] == f"{suite.games:,}" for row in rows):
+        return [{name: cell for name, cell in row.items() if name != "games"} for row in rows]
+    return rows
+
+
+def _ranking_score(row: Row, suite: Suite) -> float:
+    return float(row[next(iter(suite.tracks))].partition(" ")[0])
 
 
 def _fallback_share(scores: list[arena.Score]) -> dict[str, str]:

@@ -7,9 +7,13 @@ from dataclasses import replace
 
 import pytest
 
-from cardhall.envs import big_small
+from cardhall.cli import benchmark
+from cardhall.envs import big2, big_small
+from cardhall.support.tables import Table
 from cardhall.train import arena
 from cardhall.train.arena.matches import find_suite
+from cardhall.train.big_small import lower_bound
+from cardhall.train.report.markdown import Section
 
 
 def test_evaluate_prints_the_arenas_numbers_as_json(run):
@@ -61,10 +65,15 @@ def test_a_tournament_in_every_format(run, tmp_path):
     assert (tmp_path / "map.png").stat().st_size > 10_000
 
 
-def test_the_benchmark_rewrites_its_part_of_a_page_only(run, tmp_path, monkeypatch):
-    monkeypatch.setitem(
-        vars(big_small.GAME), "benchmarks", [replace(find_suite("big-small"), games=20)]
-    )
+@pytest.fixture
+def short_benchmark(monkeypatch):
+    suite = replace(find_suite("big-small"), games=20)
+    monkeypatch.setitem(vars(big_small.GAME), "benchmarks", [suite])
+    monkeypatch.setattr(lower_bound, "_BATCHED", lower_bound._Sizes(rows=10, games=20, samples=2))
+    monkeypatch.setattr(lower_bound, "_NEAR_EQUILIBRIUM", -1)
+
+
+def test_the_benchmark_rewrites_its_part_of_a_page_only(run, tmp_path, short_benchmark):
     page = tmp_path / "page.md"
     page.write_bytes(
         "\ufeffbefore\r\n<!-- big-small-v1 -->\r\nold\r\n<!-- end -->\r\nafter".encode()
@@ -78,6 +87,41 @@ def test_the_benchmark_rewrites_its_part_of_a_page_only(run, tmp_path, monkeypat
         "expert",
         "random",
     ]
+
+
+def test_a_named_agents_row_joins_those_of_the_page(run, tmp_path, short_benchmark):
+    (page := tmp_path / "page.md").write_text("<!-- big-small-v1 -->\n<!-- end -->")
+    section = Section.find(page, "big-small-v1")
+    run("benchmark big-small counter --update page.md")
+    (counter,) = section.rows()
+    assert float(counter["exploitability"].split()[0]) > 0.8
+    other = counter | {"agent": "my_*bot*|2", "expert": "+0.9 ± 0.1"}
+    section.replace(Table([counter | {"shield": "stale"}, other]).markdown())
+    run("benchmark big-small counter --update page.md")
+    assert section.rows() == [other, counter]
+    section.replace(Table([counter | {"expert": "soon"}]).markdown())
+    assert "no score for 'counter'" in run("benchmark big-small kelly --update page.md", status=2)
+
+
+def test_a_slow_agent_plays_the_first_deals_for_the_main_table_alone(run, tmp_path, monkeypatch):
+    def slow(view, rng):
+        return view.legal.sample(rng)
+
+    slow.games_at_once = 64
+    suites = [replace(each, games=24) for each in big2.GAME.benchmarks]
+    monkeypatch.setitem(vars(big2.GAME), "benchmarks", suites)
+    own = {name: big2.GAME.agents[name] for name in ("lowest", "greedy", "expert-v1")}
+    monkeypatch.setitem(vars(big2.GAME), "agents", own | {"slow": (slow, "")})
+    monkeypatch.setattr(benchmark, "_SLOW_GAMES", 12)
+    page = tmp_path / "page.md"
+    page.write_text("<!-- big2-v1 -->\n<!-- end -->\n<!-- big2-taiwan-v1 -->\n<!-- end -->\n")
+    run("benchmark big2 --update page.md --workers 1")
+    main, preset = (Section.find(page, name).rows() for name in ("big2-v1", "big2-taiwan-v1"))
+    (row,) = (each for each in main if each["games"] != "24")
+    assert (row["agent"], row["games"], len(main), len(preset)) == ("slow", "12", 5, 4)
+    assert row["expert"] in run("benchmark big2 slow --games 12")
+    assert "games" not in preset[0]
+    assert "slow" not in run("benchmark big2 --workers 1")
 
 
 def test_agents_lists_both_games(run):

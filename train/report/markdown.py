@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Self
 
@@ -24,6 +25,19 @@ class Section:
         section = cls(page, name)
         section._locate()
         return section
+
+    def rows(self) -> list[dict[str, str]]:
+        """Of the table that it holds, if any."""
+        from markdown_it import MarkdownIt
+
+        text, _, (start, stop) = self._locate()
+        lines: list[list[str]] = []
+        for before, token in pairwise(MarkdownIt().enable("table").parse(text[start:stop])):
+            if token.type == "tr_open":
+                lines.append([])
+            elif before.type in ("th_open", "td_open"):
+                lines[-1].append("".join(part.content for part in token.children or ()))
+        return [dict(zip(lines[0], cells, strict=False)) for cells in lines[1:]]
 
     def replace(self, content: str) -> None:
         text, encoding, (start, stop) = self._locate()
