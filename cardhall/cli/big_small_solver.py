@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _SAMPLES = 100
 _NOTE = "Scores are the best response's wins minus losses a game. Equilibrium play has 0."
-_SHIPPED_EFFORT = {"full": 1.0, "quick": 0.5}
+_SHIPPED_EFFORT = {"full": 1.0, "quick": 0.25}
 
 
 def add_solve(commands: arguments.Commands) -> None:
@@ -70,7 +70,7 @@ def add_fit(commands: arguments.Commands) -> None:
     parser = commands.add_parser(
         "fit",
         help="fit the values of Big Small's champion",
-        description="With no --rule, rebuilds champion-v1's two files. Run it again to carry on.",
+        description="With no --rule, rebuilds champion-v3's two files. Run it again to carry on.",
     )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the fit's folder")
     parser.add_argument(
@@ -81,12 +81,6 @@ def add_fit(commands: arguments.Commands) -> None:
         type=int,
         metavar="N",
         help="how many last rounds to solve, from 0 to 4 (default: as many as are quick)",
-    )
-    parser.add_argument(
-        "--refit",
-        type=Path,
-        metavar="FILE",
-        help="improve these values, on more exact rounds and on positions nearer to best play",
     )
     arguments.add_seed(parser)
     arguments.add_rules(parser)
@@ -99,9 +93,6 @@ def _fit(args: argparse.Namespace) -> None:
     with needs_extra("train", "fitting"):
         from cardhall.train.big_small.fit import FitSettings, affordable_exact_rounds, fit
 
-    if args.refit:
-        _refit(args)
-        return
     games = {"variant": Rules(**arguments.rules_from(args))} if args.rule else SHIPPED
     for name, rules in games.items():
         exact = affordable_exact_rounds(rules) if args.exact_rounds is None else args.exact_rounds
@@ -110,21 +101,6 @@ def _fit(args: argparse.Namespace) -> None:
             values = fit(settings, args.out / name, report)
         values.save(path := args.out / f"{name}.safetensors")
         print(path)
-
-
-def _refit(args: argparse.Namespace) -> None:
-    from cardhall.agents.big_small.solver.fitted import FittedValues
-    from cardhall.train.big_small.fit import FitSettings, deeper_exact_rounds, refit
-
-    if args.rule:
-        raise InputError("--refit keeps the rules of its file, so leave out --rule")
-    start = FittedValues.load(args.refit)
-    exact = deeper_exact_rounds(start.rules) if args.exact_rounds is None else args.exact_rounds
-    settings = FitSettings(start.rules, exact, args.effort, args.seed)
-    with progress_bar("refitting") as report:
-        values = refit(start, settings, args.out / "refit", report)
-    values.save(path := args.out / "refit.safetensors")
-    print(path)
 
 
 def is_exact(args: argparse.Namespace, rules: dict[str, Any]) -> bool:

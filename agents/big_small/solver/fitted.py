@@ -8,7 +8,8 @@ from typing import Self
 
 import numpy as np
 
-from cardhall.agents.big_small.solver.network import FEATURES, OUTPUTS, ValueNetwork
+from cardhall.agents.big_small.solver import network as model
+from cardhall.agents.big_small.solver.network import ValueNetwork
 from cardhall.agents.big_small.solver.positions import Positions
 from cardhall.agents.big_small.solver.search import exact_values
 from cardhall.agents.tensor_file import read_tensors, write_tensors
@@ -21,7 +22,7 @@ from cardhall.support.options import build
 SHIPPED = {"full": Rules(), "quick": Rules(rounds=QUICK_ROUNDS)}
 # The files of each version of the weights, for the games in `SHIPPED`.
 SHIPPED_FILES = {1: {"full": "full", "quick": "quick"}, 2: {"full": "full-v2", "quick": "quick"}}
-_KIND, _FORMAT = "value function", 1
+_KIND, _FORMAT = "value function", 2  # format 1 has no patterns
 
 
 @dataclass
@@ -52,6 +53,8 @@ class FittedValues:
             for rounds_left, network in self.networks.items()
             for depth, layer in enumerate(network.layers)
         }
+        for rounds_left, network in self.networks.items():
+            layers[f"patterns.{rounds_left}"] = network.patterns.astype(np.float16)
         if not _are_finite_float16(layers):
             raise InputError(f"the fit has diverged, so {path} stays as it was")
         write_tensors(path, layers, {"kind": _KIND, "format": _FORMAT, "rules": asdict(self.rules)})
@@ -64,10 +67,11 @@ class FittedValues:
         values = cls(build(Rules, header.get("rules"), what="rule"))
         for left in range(1, values.rules.rounds):
             own = [layers[name] for name in sorted(layers) if name.startswith(f"{left}.")]
-            if own and not _chain(own):
+            patterns = layers.get(f"patterns.{left}", np.zeros((model.GRID_CELLS, 0)))
+            if own and not _chain(own, patterns):
                 raise InputError(f"{path} is damaged: network {left} has layers of the wrong shape")
             if own:
-                values.networks[left] = ValueNetwork.of(own)
+                values.networks[left] = ValueNetwork.of(own, patterns)
         return values
 
 
@@ -75,10 +79,12 @@ def _are_finite_float16(layers: dict[str, np.ndarray]) -> bool:
     return all(each.dtype == np.float16 and np.isfinite(each).all() for each in layers.values())
 
 
-def _chain(layers: list[Floats]) -> bool:
+def _chain(layers: list[Floats], patterns: Floats) -> bool:
     """Whether each layer takes what the one before it gives."""
-    widths = [FEATURES, *(layer.shape[-1] for layer in layers[:-1] if layer.ndim), OUTPUTS]
-    return [layer.shape for layer in layers] == [(i + 1, o) for i, o in pairwise(widths)]
+    inputs, count = (model.FEATURES, model.PATTERNS) if patterns.size else (model.CARD_FEATURES, 0)
+    hidden = (layer.shape[-1] for layer in layers[:-1] if layer.ndim)
+    shapes = [(i + 1, o) for i, o in pairwise([inputs, *hidden, model.OUTPUTS + count])]
+    return [each.shape for each in (*layers, patterns)] == [*shapes, (model.GRID_CELLS, count)]
 
 
 def shipped_values(rules: Rules, version: int = 1) -> FittedValues | None:

@@ -3,7 +3,8 @@
 Over the plane of the two stacks, the true value climbs from -1 to 1 in steps along straight lines,
 such as "level once the Bettor has doubled". The cards decide where the lines lie. So a network
 reads the cards alone, and gives the place, tilt, steepness and height of two dozen steps, and small
-tables of corrections for where a single chip counts. One pass prices every stake, at any stacks.
+tables of corrections for where a single chip counts. It also weighs a few learned patterns, each a
+grid over the smaller stacks. One pass prices every stake, at any stacks.
 """
 
 from collections.abc import Iterable
@@ -11,19 +12,18 @@ from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
+from cardhall.agents.big_small.solver.outlook import OUTLOOKS, Singles, outlooks
 from cardhall.agents.big_small.solver.positions import Positions
 from cardhall.envs.big_small.rules import MAX_CARDS, MAX_DEALER_CARDS
 from cardhall.envs.core.arrays import Floats, Ints
 from cardhall.support.compiled import compiled, fast_math, inlined
 
-Singles = NDArray[np.float32]
-
 _PER_DEALER_CARD = 7
 _TOTALS = 4
 _PER_PLAYER = MAX_CARDS + MAX_DEALER_CARDS + MAX_DEALER_CARDS * _PER_DEALER_CARD + _TOTALS
-FEATURES = 2 * _PER_PLAYER
+CARD_FEATURES = 2 * _PER_PLAYER
+FEATURES = CARD_FEATURES + 2 * OUTLOOKS
 
 _Array = TypeVar("_Array", bound=Any)  # NumPy's in play, and torch's in training
 
@@ -32,6 +32,10 @@ _REACH, _CORNER = 13, 5
 _RIDGE = 2 * _REACH + 1
 TABLE_SIZE = 3 * _RIDGE + _CORNER**2 + 1
 TABLE_SCALE = 0.15
+_GRID_CHIPS = 36
+GRID_CELLS = _GRID_CHIPS**2 + 1  # cell 0 is for all larger stacks, and stays 0
+GRID_SCALE = 0.1
+PATTERNS = 16
 OVERSHOOT = 1.5  # steps add up to more than is needed, so that sure results are exactly -1 and 1
 _LEAST_STEEPNESS = 15  # or one wide step takes over early in training, and the others die
 
@@ -48,28 +52,42 @@ def _first_steps() -> Singles:
 
 FIRST_STEPS = _first_steps()  # (place, tilt, root of steepness, root of height; steps)
 STEP_SCALE = np.array([[0.03], [0.1], [0.5], [0.1]], np.float32)
-OUTPUTS = FIRST_STEPS.size + TABLE_SIZE
+OUTPUTS = TABLE_SIZE + FIRST_STEPS.size  # and then a weight for each pattern
 
 
 @dataclass(frozen=True, eq=False)
 class ValueNetwork:
+    """Those of `champion-v1` and `champion-v2` read only the card features, and have no patterns."""
+
     layers: tuple[Singles, ...]  # each (inputs + 1, outputs); the last row is the bias
+    patterns: Singles  # (GRID_CELLS, PATTERNS or 0)
 
     @classmethod
-    def of(cls, layers: Iterable[Floats]) -> Self:
+    def of(cls, layers: Iterable[Floats], patterns: Floats) -> Self:
         """Rounded to half precision as in a file, so that saving changes nothing."""
-        return cls(tuple(layer.astype(np.float16).astype(np.float32) for layer in layers))
+        *own, grids = (each.astype(np.float16).astype(np.float32) for each in (*layers, patterns))
+        return cls(tuple(own), grids)
+
+    def features(self, positions: Positions) -> Singles:
+        """(positions, inputs): what it reads of their cards."""
+        hands, decks = positions.hands.copy(), positions.decks.copy()
+        features = _card_features(hands, decks, len(self.layers[0]) - 1)
+        for player, start in enumerate(range(CARD_FEATURES, features.shape[1], OUTLOOKS)):
+            contests = (positions.rounds_left + 1 - player) // 2
+            own = outlooks(hands[:, player], decks[:, player], contests)
+            features[:, start : start + OUTLOOKS] = own
+        return features
 
     def sweep(self, positions: Positions) -> Floats:
         cards = np.hstack([positions.hands, positions.decks])
         new = np.concatenate([[True], (cards[1:] != cards[:-1]).any(axis=1)])
-        signal = card_features(positions.hands[new], positions.decks[new])
+        signal = self.features(positions[new])
         for depth, layer in enumerate(self.layers):
             signal = (np.maximum(signal, 0, out=signal) if depth else signal) @ layer[:-1]
             signal += layer[-1]
-        moved = signal[:, TABLE_SIZE:].reshape(-1, *FIRST_STEPS.shape)
+        moved = signal[:, TABLE_SIZE:OUTPUTS].reshape(-1, *FIRST_STEPS.shape)
         steps = lines(*(FIRST_STEPS + STEP_SCALE * moved).swapaxes(0, 1).copy())
-        return _sweep(steps, signal, new.cumsum() - 1, positions.chips)
+        return _sweep(steps, signal, self.patterns, new.cumsum() - 1, positions.chips)
 
 
 def lines(
@@ -100,12 +118,20 @@ def table_places(contester: Any, bettor: Any) -> tuple[Any, Any, Any, Any]:
 
 
 @inlined
+def grid_cell(contester: Any, bettor: Any) -> Any:
+    on_grid = (contester <= _GRID_CHIPS) & (bettor <= _GRID_CHIPS)
+    return on_grid * ((bettor - 1) * _GRID_CHIPS + contester)
+
+
+@inlined
 def _on_ridge(lead: Any) -> Any:
     return np.minimum(np.maximum(lead, -_REACH), _REACH) + _REACH
 
 
 @fast_math
-def _sweep(steps: tuple[Singles, ...], tables: Singles, which: Ints, chips: Ints) -> Floats:
+def _sweep(
+    steps: tuple[Singles, ...], outputs: Singles, patterns: Singles, which: Ints, chips: Ints
+) -> Floats:
     values = np.empty(chips[:, 0].sum() + len(chips))
     room = chips[:, 0].max() + 32
     lead, fewness = np.empty(room, np.float32), np.empty(room, np.float32)
@@ -127,16 +153,20 @@ def _sweep(steps: tuple[Singles, ...], tables: Singles, which: Ints, chips: Ints
         for stack in range(1, length):
             value = OVERSHOOT * climbed[stack]
             for place in table_places(stack, bettor):
-                value += TABLE_SCALE * tables[own, np.uintp(place)]
+                value += TABLE_SCALE * outputs[own, np.uintp(place)]
+            cell, weighted = np.uintp(grid_cell(stack, bettor)), np.float32(0)
+            for pattern in range(PATTERNS if patterns.shape[1] and cell else 0):
+                weighted += outputs[own, OUTPUTS + pattern] * patterns[cell, pattern]
+            value += GRID_SCALE * weighted
             values[start + stack] = min(max(value, -1), 1)
         start += length
     return values
 
 
 @compiled
-def card_features(hands: Ints, decks: Ints) -> Singles:
-    """(positions, FEATURES): what a network reads of the next Contester, then of the Bettor."""
-    features = np.zeros((len(hands), FEATURES), np.float32)
+def _card_features(hands: Ints, decks: Ints, width: int) -> Singles:
+    """(positions, width): the next Contester's cards, then the Bettor's, and then zeros."""
+    features = np.zeros((len(hands), width), np.float32)
     for row in range(len(hands)):
         for player in range(2):
             _describe(hands[row, player], decks[row, player], features[row, player * _PER_PLAYER :])
