@@ -130,8 +130,3 @@ def test_fit_writes_values_for_a_variant(tmp_path, capsys):
     )
     fitted = capsys.readouterr().out.strip()
     assert set(FittedValues.load(fitted).networks) == {1}
-    again = ["fit", "--out", str(tmp_path), "--refit", fitted, "--effort", "0.001"]
-    assert main([*again, "--exact-rounds", "0"]) == 0
-    assert FittedValues.load(capsys.readouterr().out.strip()).rules.dealer_cards == 1
-    assert main([*again, "--rule", "chips=3"]) == 2
-    assert "leave out --rule" in capsys.readouterr().err

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from scipy.optimize import minimize
 
-from cardhall.agents.big_small.solver.network import FEATURES, card_features
+from cardhall.agents.big_small.solver.network import CARD_FEATURES, card_features
 from cardhall.agents.big_small.solver.positions import BETTOR, CONTESTER, Positions, starts
 from cardhall.envs.core.arrays import Floats, Ints
 
@@ -33,7 +33,7 @@ class Correction:
     @classmethod
     def none(cls, role: int, rng: np.random.Generator) -> Self:
         stacks = rng.normal(0, 0.5, _STACK_FEATURES * _HIDDEN)
-        cards, output = np.zeros((FEATURES + 1) * _HIDDEN), np.zeros(_HIDDEN + 1)
+        cards, output = np.zeros((CARD_FEATURES + 1) * _HIDDEN), np.zeros(_HIDDEN + 1)
         return cls(role, np.concatenate([cards, stacks, output]))
 
     def sweep(self, positions: Positions, values: Floats) -> Floats:
@@ -58,7 +58,7 @@ class Correction:
         before, wanted = self._risks(values) + _LEAST_RISK, self._risks(targets)
         scale = 0.1 / (abs(wanted.mean()) + 0.001)  # small risks weigh as much as large ones
         penalties = np.full(len(self.weights), _PENALTY)
-        penalties[: FEATURES * _HIDDEN] = _CARD_PENALTY
+        penalties[: CARD_FEATURES * _HIDDEN] = _CARD_PENALTY
 
         def loss_and_gradient(weights: Floats) -> tuple[float, Floats]:
             hidden, log_factors = _forward(weights, cards, pairs, stacks)
@@ -93,11 +93,13 @@ def _forward(
 
 def _layers(weights: Floats) -> tuple[Floats, Floats, Floats, float]:
     rows = weights[:-1].astype(np.float32).reshape(-1, _HIDDEN)
-    return rows[: FEATURES + 1], rows[FEATURES + 1 : -1], rows[-1], float(weights[-1])
+    return rows[: CARD_FEATURES + 1], rows[CARD_FEATURES + 1 : -1], rows[-1], float(weights[-1])
 
 
 def _card_features(positions: Positions) -> Floats:
-    features = _CARD_SCALE * card_features(positions.hands.copy(), positions.decks.copy())
+    features = _CARD_SCALE * card_features(
+        positions.hands.copy(), positions.decks.copy(), CARD_FEATURES
+    )
     return np.pad(features, ((0, 0), (0, 1)), constant_values=1)
 
 

@@ -38,7 +38,7 @@ from cardhall.train.settings_file import claimed
 _PASSES = (("first", 0.004), ("rough", 0.02), ("values", 1.0))  # a file's name, and its effort
 _HIDDEN, _SMALL_HIDDEN = (192, 160, 128), (64, 64)
 _MINOR_SHARE = 0.15  # of the effort, for a network that play hardly depends on
-_LEARNING_RATE = 1e-2
+_HELD_OUT = 50  # one row in this many
 _ROWS_AT_ONCE = 150
 _TABLE_BYTES = 2_000_000_000
 # At an effort of 1:
@@ -70,20 +70,14 @@ def fit(
         return _fit_pass(len(_PASSES) - 1, settings, folder, report)
 
 
-def games_for(effort: float) -> int:
-    return max(round(_GAMES * effort), 200)
-
-
-def fit_round(
+def _fit_round(
     start: ValueNetwork,
     seen: Positions,
     targets_of: Callable[[Positions], Floats],
     effort: float,
-    rate: float,
     rng: np.random.Generator,
-    one_in: int = 50,
 ) -> tuple[ValueNetwork, float]:
-    """A network for the positions near `seen`, and its error on the `one_in` that were held out.
+    """A network for the positions near `seen`, and its error on those that were held out.
 
     It is `start` itself if that does better on them, as it can when there are few examples.
     """
@@ -92,8 +86,10 @@ def fit_round(
     positions, step = neighbours(seen, rows, rng), _ROWS_AT_ONCE * PAIRS
     targets = [targets_of(positions[at : at + step]) for at in range(0, len(positions), step)]
     examples = Examples.of(start, positions, np.concatenate(targets), PAIRS)
-    held_out, examples = (examples[own] for own in np.split(rng.permutation(rows), [rows // one_in]))
-    candidates = start, regress(start, examples, _VISITS * effort, rate, rng)
+    held_out, examples = (
+        examples[own] for own in np.split(rng.permutation(rows), [rows // _HELD_OUT])
+    )
+    candidates = start, regress(start, examples, _VISITS * effort, rng)
     scored = ((network, rms_error(network, held_out)) for network in candidates)
     return min(scored, key=itemgetter(1))
 
@@ -108,7 +104,7 @@ def _fit_pass(number: int, settings: FitSettings, folder: Path, report: Report) 
     earlier = _fit_pass(number - 1, settings, folder, report) if number else None
     player = partial(doubting, earlier.sweep) if earlier else careless
     rng = np.random.default_rng([settings.seed, number])
-    seen = visited(rules, (player, player), games_for(effort), rng)
+    seen = visited(rules, (player, player), max(round(_GAMES * effort), 200), rng, 1.0, rarity=8)
     for left in missing:
         rng = np.random.default_rng([settings.seed, number, left])
         near = mostly_undecided(seen[left], earlier.sweep, rng) if earlier else seen[left]
@@ -123,7 +119,7 @@ def _fit_pass(number: int, settings: FitSettings, folder: Path, report: Report) 
         is_minor = left <= exact_rounds or left == rules.rounds - 1 > exact_rounds + 3
         own = effort * (_MINOR_SHARE if is_minor else 1)
         targets_of = partial(backed_up, values=following)
-        values.networks[left], error = fit_round(start, near, targets_of, own, _LEARNING_RATE, rng)
+        values.networks[left], error = _fit_round(start, near, targets_of, own, rng)
         values.save(path)
         note = f"{name}: round {rules.rounds - left + 1}, error {error:.4f}"
         report(left / (rules.rounds - 1), note)

@@ -15,6 +15,7 @@ from cardhall.envs.core.arrays import Floats, Ints
 from cardhall.train.soap import Soap
 
 _SMALLEST_BATCH, _LARGEST_BATCH = 128, 1024
+_LEARNING_RATE = 1e-2
 _SURE = 0.9999
 # Errors count linearly from here, or a few misplaced steps would drown out all else.
 _HUBER_DELTA = 0.015
@@ -72,7 +73,7 @@ def new_network(hidden: Sequence[int], rng: np.random.Generator) -> ValueNetwork
 
 
 def regress(
-    start: ValueNetwork, examples: Examples, visits: float, rate: float, rng: np.random.Generator
+    start: ValueNetwork, examples: Examples, visits: float, rng: np.random.Generator
 ) -> ValueNetwork:
     """Learn from about `visits` rows, drawn again and again. A longer fit has larger batches."""
     size = int(np.clip(visits**0.5 / 2, _SMALLEST_BATCH, _LARGEST_BATCH))
@@ -87,7 +88,7 @@ def regress(
     for update in range(updates):
         batch = examples[rng.integers(len(examples), size=size)]
         errors = _errors([*hidden, last * scales], patterns.view(start.patterns.shape), batch)
-        now = rate * min((update + 1) / 50, 1 - update / updates)
+        now = _LEARNING_RATE * min((update + 1) / 50, 1 - update / updates)
         optimizer.param_groups[0]["lr"], optimizer.param_groups[1]["lr"] = now, now * _PATTERN_RATE
         optimizer.zero_grad()
         (errors.square() + _HUBER_DELTA**2).sqrt().sum().backward()  # type: ignore[no-untyped-call]

@@ -34,15 +34,17 @@ def visited(
     policies: tuple[Policy, Policy],
     games: int,
     rng: np.random.Generator,
-    most_noise: float = 1.0,
+    most_noise: float = 0.6,
+    rarity: int = 2,
 ) -> dict[int, Positions]:
     """The positions of games with some careless moves in them, by rounds left.
 
-    The first policy contests first. `most_noise` is the most careless player's share of such moves.
+    The first policy contests first. `most_noise` is the most careless player's share of such moves,
+    and the higher `rarity` is, the fewer players come near that.
     """
     engine = Engine(games, rules)
     engine.reset(int(rng.integers(2**62)), {"first": 0})
-    noise = most_noise * rng.random((2, games)) ** 8  # most players hardly ever slip
+    noise = most_noise * rng.random((2, games)) ** rarity
     seen = {}
     while len(running := np.flatnonzero(~engine.done)):
         view = engine.view(running)

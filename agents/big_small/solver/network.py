@@ -57,7 +57,7 @@ OUTPUTS = TABLE_SIZE + FIRST_STEPS.size  # and then a weight for each pattern
 
 @dataclass(frozen=True, eq=False)
 class ValueNetwork:
-    """Those of `champion-v1` and `champion-v2` read only the card features, and have no patterns."""
+    """Those of `champion-v1` and `champion-v2` read no outlooks, and have no patterns."""
 
     layers: tuple[Singles, ...]  # each (inputs + 1, outputs); the last row is the bias
     patterns: Singles  # (GRID_CELLS, PATTERNS or 0)
@@ -71,7 +71,7 @@ class ValueNetwork:
     def features(self, positions: Positions) -> Singles:
         """(positions, inputs): what it reads of their cards."""
         hands, decks = positions.hands.copy(), positions.decks.copy()
-        features = _card_features(hands, decks, len(self.layers[0]) - 1)
+        features = card_features(hands, decks, len(self.layers[0]) - 1)
         for player, start in enumerate(range(CARD_FEATURES, features.shape[1], OUTLOOKS)):
             contests = (positions.rounds_left + 1 - player) // 2
             own = outlooks(hands[:, player], decks[:, player], contests)
@@ -164,7 +164,7 @@ def _sweep(
 
 
 @compiled
-def _card_features(hands: Ints, decks: Ints, width: int) -> Singles:
+def card_features(hands: Ints, decks: Ints, width: int) -> Singles:
     """(positions, width): the next Contester's cards, then the Bettor's, and then zeros."""
     features = np.zeros((len(hands), width), np.float32)
     for row in range(len(hands)):

@@ -2,7 +2,9 @@
 
 In such a game the stacks play no part. A chip gained has a fixed worth, and the Bettor's edge has a
 fixed cost. So it depends on one hand and deck alone, and all of those are solved in a moment. The
-games differ in their prices, as a player who is ahead or behind would. Stored networks rely on them.
+games differ in their prices, as a player who is ahead or behind would.
+
+Stored networks rely on every number here.
 """
 
 from functools import lru_cache
@@ -50,7 +52,9 @@ def _table(spare_cards: int, spare_dealer_cards: int) -> tuple[NDArray[np.int32]
     values = np.zeros((_MOST_STATES + 1, OUTLOOKS), np.float32)  # row 0 is for no more contests
     deck_sizes, hand_sizes = (bits.count(np.arange(masks)) for masks in rows.shape)
     levels, start = [], 1
-    for contests in range(1, min(MAX_CARDS - spare_cards, MAX_DEALER_CARDS - spare_dealer_cards) + 1):
+    for contests in range(
+        1, min(MAX_CARDS - spare_cards, MAX_DEALER_CARDS - spare_dealer_cards) + 1
+    ):
         decks = np.flatnonzero(deck_sizes == contests + spare_dealer_cards)
         hands = np.flatnonzero(hand_sizes == contests + spare_cards)
         end = _solve(decks, hands, rows, values, start)
@@ -98,7 +102,7 @@ def _solve(decks: Ints, hands: Ints, rows: NDArray[np.int32], values: Singles, r
 
 @inlined
 def _mixed(below: float, above: float, game: int) -> float:
-    """The value of the best mix of two cards. Leaning to the better one gives the Bettor an edge."""
+    """The best mix of two cards. Leaning to the better one gives the Bettor an edge."""
     half, zero, one = np.float32(0.5), np.float32(0), np.float32(1)
     margin = half * abs(above - below)
     edge = min(max(half * (margin - _LINEAR_COST[game]) / _SQUARE_COST[game], zero), one)

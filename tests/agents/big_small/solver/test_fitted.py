@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -5,7 +6,6 @@ import pytest
 
 from cardhall.agents.big_small.champion import Champion
 from cardhall.agents.big_small.solver import FittedValues, fitted
-from cardhall.agents.big_small.solver.network import ValueNetwork
 from cardhall.agents.big_small.solver.search import exact_values
 from cardhall.agents.tensor_file import read_tensors, write_tensors
 from cardhall.envs.big_small import Rules
@@ -51,19 +51,23 @@ def test_saving_changes_nothing(tmp_path):
 
 
 def test_layers_of_the_wrong_shape_are_refused(tmp_path):
-    layers = fitted.shipped_values(Rules()).networks[1].layers
-    FittedValues(Rules(), {1: ValueNetwork(layers[:-1])}).save(tmp_path / "cut.safetensors")
+    network = fitted.shipped_values(Rules()).networks[1]
+    FittedValues(Rules(), {1: replace(network, layers=network.layers[:-1])}).save(
+        tmp_path / "cut.safetensors"
+    )
     with pytest.raises(InputError, match="wrong shape"):
         FittedValues.load(tmp_path / "cut.safetensors")
 
 
 def test_layers_that_are_not_finite_are_neither_saved_nor_loaded(tmp_path):
-    layers, path = fitted.shipped_values(Rules()).networks[1].layers, tmp_path / "fit.safetensors"
-    FittedValues(Rules(), {1: ValueNetwork(layers)}).save(path)
+    network, path = fitted.shipped_values(Rules()).networks[1], tmp_path / "fit.safetensors"
+    FittedValues(Rules(), {1: network}).save(path)
     with pytest.raises(InputError, match="the fit has diverged"):
-        FittedValues(Rules(), {1: ValueNetwork((*layers[:-1], layers[-1] * np.nan))}).save(path)
+        FittedValues(Rules(), {1: replace(network, layers=(network.layers[0] * np.nan,))}).save(
+            path
+        )
     FittedValues.load(path)
-    arrays, header = read_tensors(path, "value function", 1)
+    arrays, header = read_tensors(path, "value function", 2)
     write_tensors(path, arrays | {"1.0": arrays["1.0"] * np.float16("nan")}, header)
     with pytest.raises(InputError, match="not all finite"):
         FittedValues.load(path)
