@@ -19,7 +19,7 @@ from cardhall.train.report.markdown import Section
 from cardhall.train.workers import Workers
 
 Row = dict[str, str]
-_SLOW_GAMES = 100  # of each track, that a slow agent plays for a leaderboard
+_SLOW_GAMES = 200  # of each track, that a slow agent plays for a leaderboard
 
 
 def add_parser(commands: arguments.Commands) -> None:

@@ -1,5 +1,6 @@
 """A lower bound on an agent's exploitability, under any rules, by the response that suits it."""
 
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from cardhall.support.errors import InputError, brief, one_of, whole_number
 from cardhall.support.progress import progress_bar
 from cardhall.train.arena import LowerBound, evaluate
 from cardhall.train.arena.runner import MAX_GAMES
-from cardhall.train.big_small.opponent import Opponent
+from cardhall.train.big_small.opponent import Opponent, Response
 from cardhall.train.big_small.response import TrainedResponse
 from cardhall.train.big_small.search_response import SearchResponse
 from cardhall.train.workers import Workers
@@ -29,8 +30,8 @@ class _Sizes(NamedTuple):
     samples: int
 
 
-_BATCHED = _Sizes(rows=200, games=4000, samples=100)
-_ONE_AT_A_TIME = _Sizes(rows=30, games=400, samples=32)
+_BATCHED = _Sizes(rows=130, games=4000, samples=100)
+_ONE_AT_A_TIME = _Sizes(rows=20, games=400, samples=32)
 _SEARCHING_GAMES = 200
 _SAMPLES_IN_TRAINING = 16
 _NEAR_EQUILIBRIUM = 0.1  # below this, the errors of its values hide what training could find
@@ -52,9 +53,9 @@ def lower_bound(
 ) -> LowerBound:
     """What a response that knows `agent` wins from it. `agent` is anything that `load` takes.
 
-    `method` is "trained" or "searching". By default the response trains for a few seconds, and
-    searches instead if the agent is slow or near equilibrium. `minutes` trains it for that much CPU
-    time. An agent that states no mix is asked `samples` times in each position.
+    `method` is "trained" or "searching". By default a response trains for a few seconds. If that
+    wins little, or the agent is slow, one searches too, and the higher score counts. `minutes`
+    trains for that much CPU time. An agent that states no mix is asked `samples` times a position.
     """
     rules, loaded = GAME.rules(rules=rules), load(GAME, agent, seed)
     _check(games, method, minutes)
@@ -68,26 +69,23 @@ def lower_bound(
             "times a game; give --games, and perhaps fewer --samples"
         )
     may_search = method is None and minutes is None and shipped_values(rules) is not None
-    response: Any = None
+
+    def scored(response: Response, name: str, default_games: int, prices: object) -> LowerBound:
+        match = GAME, Agent(response, "response"), agent, games or default_games, seed
+        luck = reduce_variance and prices
+        score = evaluate(
+            *match, workers=workers, progress=progress, reduce_variance=luck, rules=rules
+        )
+        return LowerBound(**vars(score), method=name)
+
+    found = []
     if method != "searching" and not (may_search and slow):
-        response = _trained(opponent, sizes.rows, minutes, seed, progress)
-    if response is None or (may_search and response.expected_payoff() < _NEAR_EQUILIBRIUM):
-        response = SearchResponse(loaded, rules, opponent.samples, seed)
-        method, games, prices = "searching", games or _SEARCHING_GAMES, response.champion
-    else:
-        method, games, prices = "trained", games or sizes.games, opponent.states_mix and response
-    score = evaluate(
-        GAME,
-        Agent(response, "response"),
-        agent,
-        games,
-        seed,
-        workers=workers,
-        progress=progress,
-        reduce_variance=reduce_variance and prices,
-        rules=rules,
-    )
-    return LowerBound(**vars(score), method=method)
+        trained = _trained(opponent, sizes.rows, minutes, seed, progress)
+        found.append(scored(trained, "trained", sizes.games, opponent.states_mix and trained))
+    if not found or (may_search and found[0].mean < _NEAR_EQUILIBRIUM):
+        searching = SearchResponse(loaded, rules, opponent.samples, seed)
+        found.append(scored(searching, "searching", _SEARCHING_GAMES, searching.champion))
+    return max(found, key=attrgetter("mean"))
 
 
 def _check(games: int | None, method: str | None, minutes: float | None) -> None:

@@ -38,7 +38,7 @@ from cardhall.train.big_small.opponent import Opponent, Response
 from cardhall.train.big_small.sampling import PAIRS, neighbours, visited
 
 _VALUES_VERSION = 2  # fixed, so that a new champion changes no agent's figure
-_FIRST_ROWS, _MOST_ROWS = 30, 5000
+_FIRST_ROWS, _MOST_ROWS = 20, 5000
 _MOST_NOISE = 0.3
 
 
@@ -73,12 +73,6 @@ class TrainedResponse(Response):
                 if minutes and (done := (time.process_time() - began) / (60 * minutes)) >= 1:
                     return
                 report(done, f"pass {number}")
-
-    def expected_payoff(self) -> float:
-        """By its own values, as the mean of both seats."""
-        stages, _ = Positions.opening(self.opponent.rules).stages()
-        first, second = (self._backed_up(stages, r).mean() for r in (CONTESTER, BETTOR))
-        return float(first - second) / 2
 
     def luck(self, finished: Engine, lineup: list[Agent]) -> tuple[Floats, Floats]:
         """As `Luck` gives it, of the agent's draws alone, at this response's prices.

@@ -7,9 +7,12 @@ from cardhall import agents
 from cardhall.agents.mixes import stated_chances
 from cardhall.envs.big_small import Engine, Rules
 from cardhall.support.errors import InputError
+from cardhall.train import arena
 from cardhall.train.big_small import lower_bound as module
 from cardhall.train.big_small.best_response import exploitability
 from cardhall.train.big_small.lower_bound import lower_bound
+from cardhall.train.big_small.response import TrainedResponse
+from cardhall.train.big_small.search_response import SearchResponse
 
 NETWORK = Path(__file__).parents[2] / "formats" / "big-small-self-play-1"
 QUICK = Rules(rounds=10)
@@ -28,10 +31,26 @@ def test_a_network_gets_the_trained_response_with_the_luck_taken_out_and_a_seed_
     assert "raw_payoff" in first.details
 
 
-@pytest.mark.parametrize("agent", ["champion-v1", "champion-v2"])
-def test_an_agent_that_is_slow_or_near_equilibrium_gets_the_searching_response(agent, monkeypatch):
-    monkeypatch.setattr(module, "_NEAR_EQUILIBRIUM", 0.3 if agent == "champion-v1" else -1)
-    assert lower_bound(agent, QUICK, 2, reduce_variance=False, workers=1).method == "searching"
+@pytest.mark.parametrize(
+    ("agent", "methods"),
+    [
+        ("counter", [TrainedResponse]),
+        ("champion-v1", [TrainedResponse, SearchResponse]),
+        ("champion-v2", [SearchResponse]),
+    ],
+)
+def test_an_agent_that_is_slow_or_near_equilibrium_gets_the_search(agent, methods, monkeypatch):
+    scores = {}
+
+    def evaluate(game, response, agent, games, seed, **options):
+        games = 4 if isinstance(response.policy, SearchResponse) else games
+        scores[type(response.policy)] = arena.evaluate(game, response, agent, games, **options)
+        return scores[type(response.policy)]
+
+    monkeypatch.setattr(module, "evaluate", evaluate)
+    found = lower_bound(agent, QUICK, workers=1)
+    assert list(scores) == methods
+    assert found.mean == max(score.mean for score in scores.values())
 
 
 def test_a_function_of_one_turn_plays_fewer_games():

@@ -60,7 +60,6 @@ def test_with_no_fitted_values_it_comes_close_to_the_exact_response_with_less_va
     assert exact - 0.05 < found.interval[0] < exact
     assert found.mean == pytest.approx(raw.mean, abs=1.5 * raw.margin)
     assert found.stderr < 0.7 * raw.stderr
-    assert response.expected_payoff() == pytest.approx(exact, abs=0.1)
 
 
 def test_an_agent_that_strays_from_its_stated_mix_gets_no_score():
