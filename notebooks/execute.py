@@ -1,6 +1,7 @@
 """Runs the notebooks and saves their outputs. Give part of a name to run only that one."""
 
 import argparse
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -18,6 +19,7 @@ def executed(path: Path, **budget: object) -> nbformat.NotebookNode:
     for name, value in budget.items():
         cell.source += f"\n{name}\n{name} = {value!r}"  # reading it first catches a wrong name
     with tempfile.TemporaryDirectory() as folder:
+        shutil.copytree(path.parent / "curves", Path(folder, "curves"))  # of long runs
         # A socket file keeps the kernel off the network.
         config = Config(KernelManager={"transport": "ipc", "ip": f"{folder}/kernel"})
         client = NotebookClient(notebook, config=config, record_timing=False, coalesce_streams=True)

@@ -89,8 +89,9 @@ def run(args: argparse.Namespace) -> None:
         )
         print(*shown, sep="\n\n")
     for title, section in sections.items():
-        by_agent = {row["agent"]: row for row in kept.get(title, []) + tables[title]}
-        section.replace(Table(_ranked(list(by_agent.values()), suites[title], most)).markdown())
+        if tables[title]:
+            by_agent = {row["agent"]: row for row in kept.get(title, []) + tables[title]}
+            section.replace(Table(_ranked([*by_agent.values()], suites[title], most)).markdown())
 
 
 def _suites(game: Game, args: argparse.Namespace) -> list[Suite]:
