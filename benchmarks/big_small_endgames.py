@@ -1,6 +1,6 @@
 """What responses take from a champion in level endgames.
 
-    python -m benchmarks.big_small_endgames champion-v2
+    python -m benchmarks.big_small_endgames champion-v3
 
 The exact best response gives the true figure. Beside it is the share that the searching response
 finds, which shows how far to trust its score in the full game. That response solves these endgames,
@@ -13,7 +13,7 @@ from functools import partial
 import numpy as np
 
 from cardhall import agents
-from cardhall.agents.big_small.champion import ChampionV2
+from cardhall.agents.big_small.champion import ChampionV3
 from cardhall.agents.big_small.solver.positions import BETTOR, CONTESTER, Positions, Stages
 from cardhall.agents.big_small.solver.stage_games import before_turning
 from cardhall.envs.big_small import Engine, Position, Rules
@@ -27,8 +27,8 @@ MOST_LEAD, MOST_CHIPS = 6, 40
 GAMES_PER_POSITION = 3  # about half of all games are level by then
 ROUNDING = 1e-6
 SEARCHERS = {
-    "the searching response": ChampionV2(),
-    "the same with no deep exact rounds": ChampionV2(exact_rounds=2),
+    "the searching response": ChampionV3(),
+    "the same with no deep exact rounds": ChampionV3(exact_rounds=2),
 }
 
 

@@ -18,7 +18,7 @@ from cardhall.support.json_lines import read_objects
 
 CASES = Path(__file__).parents[1] / "tests" / "cases" / "big_small_values.jsonl"
 WARM_UP, MOVES = 40, 500
-# A round whose payoffs both champions solve, with both stacks near their limits.
+# A round whose payoffs all champions solve, with both stacks near their limits.
 RICH = {
     18: Position([[0, 3, 6, 10], [0, 5, 10]], [[2, 7], [4]], [3000, 3000], 0, 3),
     10: Position(
@@ -66,7 +66,7 @@ def dealt(rounds: int, chips: int, rng: np.random.Generator) -> Position:
 
 
 def moves(name: str, rounds: int) -> None:
-    """Against the first champion, since against itself the second reuses the other seat's work."""
+    """Against the first champion, since against itself a later one reuses the other seat's work."""
     champion, rival = (agents.load("big-small", each, seed=0) for each in (name, "champion-v1"))
     engine = Engine(seed=0, rounds=rounds, auto_reset=True)
 
@@ -90,6 +90,6 @@ def moves(name: str, rounds: int) -> None:
 if __name__ == "__main__":
     matrix_games()
     exact_positions()
-    for champion_name, length in product(("champion-v1", "champion-v2"), RICH):
+    for champion_name, length in product(("champion-v1", "champion-v2", "champion-v3"), RICH):
         moves(champion_name, length)
     print(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")

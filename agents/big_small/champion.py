@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -19,7 +20,7 @@ from cardhall.envs.big_small.rules import MAX_CARDS, MAX_ROUNDS
 from cardhall.envs.core.arrays import Floats, Ints
 from cardhall.support.errors import InputError, one_of, whole_number
 
-__all__ = ["Champion", "ChampionV2"]
+__all__ = ["Champion", "ChampionV2", "ChampionV3"]
 
 EXACT_ROUNDS = 2  # these are quick to solve at any stacks
 _SIZE_AT_ONCE = 2e10  # so that the transposition table stays small
@@ -33,6 +34,7 @@ class _Version:
     most_size: float  # of a position that it solves although it has values, as `search.size` counts
     when_exact: Preference
     when_fitted: Preference
+    caution: float = 1.0  # of its look-ahead; better values leave fewer payoffs in doubt
 
 
 _V1 = _Version(1, False, search.MAX_SIZE, when_exact=Preference(), when_fitted=Preference())
@@ -48,6 +50,15 @@ _V2 = _Version(
     when_fitted=_GREEDY._replace(
         card_weight=0.04, bet_weight=0.025, level_card_weight=0.4, margin=0.05
     ),
+)
+_V3 = replace(
+    _V2,
+    weights=3,
+    # Near a hedged strategy, so small a bonus costs next to nothing.
+    when_fitted=_GREEDY._replace(
+        card_weight=0.005, bet_weight=0.002, level_card_weight=0.005, margin=0.03, doubt=0.0025
+    ),
+    caution=0.4,
 )
 
 
@@ -117,7 +128,8 @@ class Champion:
             )
         deeper = ~solved & (stages.positions.chips.sum(axis=1) <= _MOST_CHIPS_LOOKED_AHEAD)
         deeper &= self._version.look_ahead and after > 1
-        for chosen, games_of in ((deeper, searched_games), (~solved & ~deeper, stage_games)):
+        searched = partial(searched_games, caution=self._version.caution)
+        for chosen, games_of in ((deeper, searched), (~solved & ~deeper, stage_games)):
             for run in stages.runs(chosen):
                 yield run, games_of(stages[run], values.sweep), False
 
@@ -143,6 +155,7 @@ class ChampionV2(Champion):
     fitted, it takes the one that gains most from a mistake.
     """
 
+    _version = _V2
     games_at_once: ClassVar[int] = 64  # so that the arena shares a match among its workers
 
     def __init__(
@@ -150,7 +163,17 @@ class ChampionV2(Champion):
     ) -> None:
         super().__init__(exact_rounds, values)
         one_of("look_ahead", look_ahead, [True, False])
-        self._version = replace(_V2, look_ahead=bool(look_ahead))
+        self._version = replace(self._version, look_ahead=bool(look_ahead))
+
+
+class ChampionV3(ChampionV2):
+    """`champion-v3`, the closest to equilibrium, which searches as `ChampionV2` does.
+
+    It has better values, and hedges against their errors. It gains from a mistake only where that
+    is all but free.
+    """
+
+    _version = _V3
 
 
 def _rungs(stacks: Ints) -> Ints:

@@ -3,7 +3,7 @@
 import argparse
 import json
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -73,9 +73,7 @@ def add_fit(commands: arguments.Commands) -> None:
         description="With no --rule, rebuilds champion-v3's two files. Run it again to carry on.",
     )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the fit's folder")
-    parser.add_argument(
-        "--effort", type=float, default=1.0, metavar="X", help="scales the work (default: 1)"
-    )
+    parser.add_argument("--effort", type=float, metavar="X", help="scales the work (default: 1)")
     parser.add_argument(
         "--exact-rounds",
         type=int,
@@ -91,12 +89,16 @@ def _fit(args: argparse.Namespace) -> None:
     from cardhall.agents.big_small.solver.fitted import SHIPPED
 
     with needs_extra("train", "fitting"):
-        from cardhall.train.big_small.fit import FitSettings, affordable_exact_rounds, fit
+        from cardhall.train.big_small.fit import default_settings, fit
 
     games = {"variant": Rules(**arguments.rules_from(args))} if args.rule else SHIPPED
     for name, rules in games.items():
-        exact = affordable_exact_rounds(rules) if args.exact_rounds is None else args.exact_rounds
-        settings = FitSettings(rules, exact, args.effort * _SHIPPED_EFFORT.get(name, 1), args.seed)
+        share = _SHIPPED_EFFORT.get(name, 1.0)
+        settings = replace(default_settings(rules, share, args.out / name), seed=args.seed)
+        if args.effort is not None:
+            settings = replace(settings, effort=args.effort * share)
+        if args.exact_rounds is not None:
+            settings = replace(settings, exact_rounds=args.exact_rounds)
         with progress_bar(f"fitting {name}") as report:
             values = fit(settings, args.out / name, report)
         values.save(path := args.out / f"{name}.safetensors")

@@ -56,6 +56,7 @@ _AGENTS = {
     "expert-v1": ("expert:expert", "Mixes, reads the opponent, and stakes by the score."),
     "champion-v1": ("champion:Champion", "Close to equilibrium: solves a matrix game each round."),
     "champion-v2": ("champion:ChampionV2", "Closer still: solves the last rounds, looks ahead."),
+    "champion-v3": ("champion:ChampionV3", "The closest: better values, and hedged mixes."),
 }
 _BENCHMARK = Suite(
     "v1",

@@ -17,7 +17,7 @@ def test_it_writes_the_puzzles_and_says_what_the_values_are(run, capsys):
     rows = [json.loads(line) for line in Path("p.jsonl").read_text().splitlines()]
     assert rows == list(puzzles.generate("big-small", 5, 3, rounds=10))
     exact = sum(row["exact"] for row in rows)
-    assert f"against the mix of champion-v2, and exact in {exact} of" in capsys.readouterr().err
+    assert f"against the mix of champion-v3, and exact in {exact} of" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

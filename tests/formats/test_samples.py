@@ -121,8 +121,9 @@ def test_a_stored_fit_carries_on_with_what_it_had_finished(path, tmp_path):
     stored = json.loads((path / "settings.json").read_text())
     shutil.copytree(path, tmp_path / "variant")
     flags = [f"--rule={name}={value}" for name, value in stored["rules"].items()]
-    flags += [f"--{n.replace('_', '-')}={stored[n]}" for n in ("exact_rounds", "effort", "seed")]
-    assert main(["fit", "--out", str(tmp_path), *flags]) == 0
+    settings = [f"--{n.replace('_', '-')}={stored[n]}" for n in ("exact_rounds", "effort", "seed")]
+    for given in (flags, flags + settings):
+        assert main(["fit", "--out", str(tmp_path), *given]) == 0
     kept, carried_on = (
         FittedValues.load(each).networks[1].layers
         for each in (path / "values.safetensors", tmp_path / "variant.safetensors")

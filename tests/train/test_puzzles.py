@@ -76,7 +76,7 @@ def test_a_row_says_what_its_values_are():
         (False, cardhall.agents.loading.names("big2")["champion"])
     }
     rows = rows_of("big-small")
-    assert {row["against"] for row in rows} == {"the mix of champion-v2"}
+    assert {row["against"] for row in rows} == {"the mix of champion-v3"}
     rounds_left = [(row["exact"], view_of(row).readable().rounds_left) for row in rows]
     assert {exact for exact, left in rounds_left if left <= 2} == {True}
     assert {exact for exact, left in rounds_left if left >= 8} == {False}

@@ -33,7 +33,7 @@ from cardhall.train.big_small.sampling import (
     neighbours,
     visited,
 )
-from cardhall.train.settings_file import claimed
+from cardhall.train.settings_file import SETTINGS_FILE, claimed, saved_settings
 
 _PASSES = (("first", 0.004), ("rough", 0.02), ("values", 1.0))  # a file's name, and its effort
 _HIDDEN, _SMALL_HIDDEN = (192, 160, 128), (64, 64)
@@ -57,9 +57,13 @@ class FitSettings:
         check(self, skip=["rules"])
 
 
-def affordable_exact_rounds(rules: Rules) -> int:
-    """Solving several rounds for every example is too slow where dealer cards are left over."""
-    return 3 if rules.rounds == 2 * rules.dealer_cards else 1
+def default_settings(rules: Rules, effort: float, folder: Path) -> FitSettings:
+    """A fit that has begun in `folder` keeps its own effort and exact rounds."""
+    if (folder / SETTINGS_FILE).exists():
+        with saved_settings(folder) as saved:
+            return FitSettings(rules, saved.get("exact_rounds"), saved.get("effort"))  # type: ignore[arg-type]
+    # Solving several rounds for every example is too slow where dealer cards are left over.
+    return FitSettings(rules, 3 if rules.rounds == 2 * rules.dealer_cards else 1, effort)
 
 
 def fit(

@@ -101,8 +101,8 @@ def neighbours(seen: Positions, rows: int, rng: np.random.Generator) -> Position
     players = np.stack([own, other], axis=1), [CONTESTER, BETTOR]
     hands, decks, chips = seen.hands[players], seen.decks[players], seen.chips[own, :, None, None]
     # A few small and large stacks keep the steps on their lines far out.
-    scale = np.where(rng.random(rows) < 0.08, np.exp(rng.uniform(-1.5, 2.3, rows)), 1)
-    scale = scale[:, None, None] * np.exp(rng.normal(0, 0.2, (rows, _CONTESTER_STACKS, 1)))
+    far = np.where(rng.random(rows) < 0.08, np.exp(rng.uniform(-1.5, 2.3, rows)), 1)
+    scale: Floats = far[:, None, None] * np.exp(rng.normal(0, 0.2, (rows, _CONTESTER_STACKS, 1)))
     contester = _scattered(scale * chips[:, CONTESTER], 0.1, rng)
     bettor = _scattered((scale * chips[:, BETTOR]).repeat(_BETTOR_STACKS, axis=2), 0.2, rng)
     stacks = np.stack(np.broadcast_arrays(contester, bettor), axis=-1)

@@ -1,11 +1,11 @@
-"""A response that searches one round deeper than `champion-v2`, and so can find its errors."""
+"""A response that searches one round deeper than the champion, and so can find its errors."""
 
 from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 
-from cardhall.agents.big_small.champion import ChampionV2
+from cardhall.agents.big_small.champion import ChampionV2, ChampionV3
 from cardhall.agents.big_small.solver.look_ahead import error_margins
 from cardhall.agents.big_small.solver.positions import BETTOR, CONTESTER, Mix, Stages
 from cardhall.agents.big_small.solver.stage_games import StageGames, before_turning, index_after
@@ -22,7 +22,7 @@ class SearchResponse(Response):
     """Needs no training, and is for strong agents.
 
     It takes the replies that could be best by `champion`'s payoffs. It then prices each position
-    that they lead to by that champion's whole search of the next round. With `champion-v2`, that is
+    that they lead to by that champion's whole search of the next round. With `champion-v3`, that is
     two rounds past the networks. The prices are exact from seven rounds left.
     """
 
@@ -38,7 +38,7 @@ class SearchResponse(Response):
         champion: ChampionV2 | None = None,
     ) -> None:
         super().__init__(Opponent(agent, rules, samples, seed))
-        self.champion = champion or ChampionV2()
+        self.champion = champion or ChampionV3()
 
     def replies(self, stages: Stages, role: int, mix: Mix) -> Ints:
         moves = np.zeros(len(stages), np.int64)

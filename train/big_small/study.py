@@ -77,11 +77,11 @@ def opening_values(rules: Rules) -> list[float]:
 def self_play(games: int, seed: int = 0, values: FittedValues | None = None) -> tuple[Rounds, Ints]:
     """The rounds of some games, and each game's payoff to the first Contester.
 
-    By default it is the full game, with `champion-v2`'s values. Game `i` is dealt from `seed + i`,
+    By default it is the full game, with `champion-v3`'s values. Game `i` is dealt from `seed + i`,
     so a second sample needs a seed that is far from the first.
     """
     games = whole_number("games", games, 2, 10**7)
-    values = values or shipped_values(Rules(), version=2)
+    values = values or shipped_values(Rules(), version=3)
     assert values is not None
     engine = Engine(games, values.rules)
     champion = Champion(values=values)

@@ -92,7 +92,7 @@ def _fitted_values(start: Positions) -> ValueFunction:
         hands = rules.cards - bits.count(start.hands)
         decks = rules.dealer_cards - bits.count(start.decks)
         fits = hands[0].tolist() == decks[0].tolist() == gone
-        if fits and (values := shipped_values(rules, version=2)):
+        if fits and (values := shipped_values(rules, version=3)):
             return partial(values.sweep, exact_rounds=1)
     raise InputError(
         "too large to solve exactly, and an estimate needs the numbers of cards that the full game "

@@ -21,7 +21,11 @@ from cardhall.support.options import build
 
 SHIPPED = {"full": Rules(), "quick": Rules(rounds=QUICK_ROUNDS)}
 # The files of each version of the weights, for the games in `SHIPPED`.
-SHIPPED_FILES = {1: {"full": "full", "quick": "quick"}, 2: {"full": "full-v2", "quick": "quick"}}
+SHIPPED_FILES = {
+    1: {"full": "full", "quick": "quick"},
+    2: {"full": "full-v2", "quick": "quick"},
+    3: {"full": "full-v3", "quick": "quick-v3"},
+}
 _KIND, _FORMAT = "value function", 2  # format 1 has no patterns
 
 

@@ -26,8 +26,11 @@ _CHIPS_AT_ONCE = 10_000
 _TIED = 1e-6
 
 
-def searched_games(stages: Stages, values: ValueFunction) -> StageGames:
-    """Solves each game by `values`, backs up the payoffs that are in doubt, and solves it again."""
+def searched_games(stages: Stages, values: ValueFunction, caution: float = 1.0) -> StageGames:
+    """Solves each game by `values`, backs up the payoffs that are in doubt, and solves it again.
+
+    `caution` scales the `error_margins`.
+    """
     after, shared = successors(stages)
     # Each stage has its own copy of a sweep, so that no game's strategy depends on the others.
     held = bits.unpack(shared.hands, MAX_CARDS)
@@ -35,7 +38,7 @@ def searched_games(stages: Stages, values: ValueFunction) -> StageGames:
     sources = np.repeat(shared.starts.ravel() - starts(lengths), lengths) + np.arange(lengths.sum())
     own_starts = held * starts(lengths).reshape(held.shape)
     games = shared._replace(starts=own_starts, following=values(after)[sources])
-    errors = error_margins(games)
+    errors = caution * error_margins(games)
     for _ in range(_MOST_PASSES):
         if not len(chosen := np.flatnonzero(_worth_searching(games, errors))):
             break

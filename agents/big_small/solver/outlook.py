@@ -45,7 +45,7 @@ def outlooks(hands: Ints, decks: Ints, contests: int) -> Singles:
     return found
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=16)
 def _table(spare_cards: int, spare_dealer_cards: int) -> tuple[NDArray[np.int32], Singles]:
     """For players who end the game with so many cards left: a row for each deck and hand."""
     rows = np.zeros((1 << MAX_DEALER_CARDS, 1 << MAX_CARDS), np.int32)

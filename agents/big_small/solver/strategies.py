@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cardhall.agents.big_small.solver.hedging import MOST_CUTS, hedged
 from cardhall.agents.big_small.solver.matrix_game import solve
 from cardhall.agents.big_small.solver.positions import BETTOR, CONTESTER, Mix
 from cardhall.agents.big_small.solver.stage_games import (
@@ -47,6 +48,7 @@ class Preference(NamedTuple):
     # The equal card pays the same against every bet, so many bets tie with it. A Bettor keeps the
     # other cards this much worse if it can, and then an error in their values costs nothing.
     margin: float = 0.0
+    doubt: float = 0.0  # above 0, it hedges against errors of about this size in the payoffs
     risk_aversion: int = 1  # above 1, a gamble has less utility than its mean value
     lead_weight: float = 0.0  # the utility of a lead in chips, even in a decided game
     greed: float = 1.0  # how much likelier the random Contester is to play a card that gains chips
@@ -70,7 +72,7 @@ def _equilibrium(
 ) -> tuple[Ints, Floats]:
     shape = len(games.hands), MAX_CARDS
     moves, probabilities = np.full(shape, FIRST_BET), np.zeros(shape)
-    simplex, cards, bets = new_workspace(max(games.bettor_chips.max(), rungs.shape[1]))
+    simplex, cards, bets = new_workspace(max(games.bettor_chips.max(), rungs.shape[1], MOST_CUTS))
     prune = preference.lead_weight == 0  # a stake that adds no value may still add to the lead
     for stage in range(len(moves)):
         rows, dealer = list_cards(games.hands[stage], cards), games.dealer[stage]
@@ -82,9 +84,16 @@ def _equilibrium(
         hand, payoffs = cards[:rows], simplex.payoffs
         columns = write_payoffs(games, stage, hand, rungs[stage], prune, payoffs, bets)
         _add_bonuses(games, stage, role, preference, hand, bets[:columns], payoffs)
-        solve(simplex, rows, columns)
         if role == CONTESTER:
             moves[stage] = np.arange(MAX_CARDS)
+        if preference.doubt:
+            mix = hedged(games, stage, role, hand, bets[:columns], simplex, preference.doubt)
+            for used, move in enumerate(np.flatnonzero(mix)):
+                place = hand[move] if role == CONTESTER else used
+                moves[stage, place] = hand[move] if role == CONTESTER else bets[move]
+                probabilities[stage, place] = mix[move]
+            continue
+        solve(simplex, rows, columns)
         for row, card in enumerate(hand):
             if role == CONTESTER:
                 probabilities[stage, card] = simplex.row_strategy[row]

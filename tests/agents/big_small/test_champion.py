@@ -6,16 +6,19 @@ import numpy as np
 import pytest
 
 from cardhall.agents import load
-from cardhall.agents.big_small.champion import Champion, ChampionV2
+from cardhall.agents.big_small.champion import Champion, ChampionV2, ChampionV3
 from cardhall.agents.big_small.solver import FittedValues
-from cardhall.agents.big_small.solver.positions import Stages
+from cardhall.agents.big_small.solver.positions import BETTOR, CONTESTER, Stages
+from cardhall.agents.big_small.solver.search import exact_values
 from cardhall.agents.big_small.solver.stage_games import game_values, stage_games
+from cardhall.agents.big_small.solver.strategies import best_replies
 from cardhall.envs import big_small
 from cardhall.envs.big_small import BIG, SMALL, Encoding, Engine, Position, Rules
 from cardhall.envs.big_small import actions as ladder
 from cardhall.support.errors import InputError
 from cardhall.train.arena import evaluate
 from cardhall.train.big_small.best_response import exploitability
+from cardhall.train.big_small.sampling import visited
 
 ENDGAME = Position([[0, 3, 8, 9], [0, 5, 6, 8]], [[2, 7], [2, 5]], [3, 3], 0, 4)
 
@@ -38,10 +41,25 @@ def test_it_cannot_be_exploited_in_the_rounds_that_it_solves():
     assert exploitability(Champion(exact_rounds=0), Rules(), ENDGAME).mean > 1e-6
 
 
-def test_the_second_cannot_be_exploited_where_the_first_can():
+def test_the_later_ones_cannot_be_exploited_where_the_first_can():
     position = Position([[0, 3, 8, 9], [0, 5, 6, 10]], [[2, 7], [2, 5]], [6, 6], 0, 4)
     assert exploitability(ChampionV2(), Rules(), position).mean < 1e-6
+    assert exploitability(ChampionV3(), Rules(), position).mean < 1e-6
     assert exploitability(Champion(), Rules(), position).mean > 1e-4
+
+
+def test_the_third_is_the_champion_and_gives_less_away_than_the_second_by_fitted_values():
+    assert type(load("big-small", "champion").policy) is ChampionV3
+    seen = visited(Rules(), (Champion(1), Champion(1)), 150, np.random.default_rng(5), 0.1)[6]
+    stages, _ = seen[(seen.chips.max(axis=1) <= 18) & (np.ptp(seen.chips, axis=1) <= 6)].stages()
+    truth = stage_games(stages, exact_values)
+
+    def given_away(champion):
+        cards, bets = (champion.mix(stages.view(Rules(), role)) for role in (CONTESTER, BETTOR))
+        most, least = best_replies(truth, CONTESTER, bets), best_replies(truth, BETTOR, cards)
+        return np.mean(most[0] - least[0])
+
+    assert given_away(ChampionV3(0, look_ahead=False)) < given_away(ChampionV2(0, look_ahead=False))
 
 
 def test_the_second_solves_a_small_variant_whole():
@@ -116,7 +134,7 @@ def test_it_draws_its_moves_by_their_chances():
         )
 
 
-@pytest.mark.parametrize("champion", [Champion(), ChampionV2(exact_rounds=4)])
+@pytest.mark.parametrize("champion", [Champion(), ChampionV2(4), ChampionV3(4)])
 def test_a_game_gets_the_same_mix_in_a_batch_of_other_rounds_and_roles(champion):
     engine, rng = Engine(36, seed=0), np.random.default_rng(0)
     for game in range(1, 36):
@@ -132,7 +150,7 @@ def test_a_game_gets_the_same_mix_in_a_batch_of_other_rounds_and_roles(champion)
         )
 
 
-@pytest.mark.parametrize("champion", [Champion(), ChampionV2()])
+@pytest.mark.parametrize("champion", [Champion(), ChampionV2(), ChampionV3()])
 def test_it_stakes_between_the_rungs_unless_the_env_has_the_ladder(champion):
     # A stake of exactly 101 overtakes the Contester's high card, and no rung has it.
     view = about_to_bet(Position([[0, 10], [0]], [[5], []], [1095, 1000], 0, 1), 0)
@@ -180,5 +198,5 @@ def test_it_plays_without_torch():
 def test_it_plays_hands_that_have_no_card_to_spare(hands):
     position = Position(hands, [[2, 5, 7], [2, 5, 7]], [3, 3], 0, 4)
     view = about_to_bet(position, 9)
-    for champion in (Champion(0), Champion(2), ChampionV2(0), ChampionV2()):
+    for champion in (Champion(0), Champion(2), ChampionV2(0), ChampionV2(), ChampionV3(0)):
         assert load("big-small", champion).choose(view)[0] in view.legal[0]

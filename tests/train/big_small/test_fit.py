@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -12,7 +10,7 @@ from cardhall.envs.big_small import Engine, Rules
 from cardhall.support.errors import InputError
 from cardhall.train.big_small.best_response import exploitability
 from cardhall.train.big_small.fit import FitSettings, fit
-from cardhall.train.big_small.regression import Examples, new_network, regress, rms_error
+from cardhall.train.big_small.regression import Examples, regress, rms_error
 from cardhall.train.big_small.sampling import PAIRS, careless, doubting, neighbours, visited
 
 TINY = Rules(dealer_cards=2, chips=1)
@@ -42,12 +40,9 @@ def test_a_fit_that_was_cut_off_ends_as_if_it_never_was(tmp_path):
         fit(FitSettings(TINY, exact_rounds=0), tmp_path / "cut")
 
 
-@pytest.mark.parametrize("has_patterns", [False, True])
-def test_training_and_play_compute_the_same_values(has_patterns):
-    rng, network = np.random.default_rng(0), shipped_values(Rules()).networks[5]
-    if has_patterns:
-        first = new_network([16], rng)
-        network = replace(first, layers=(first.layers[0], 100 * first.layers[1]))
+@pytest.mark.parametrize("version", [1, 3])
+def test_training_and_play_compute_the_same_values(version):
+    rng, network = np.random.default_rng(0), shipped_values(Rules(), version).networks[5]
     positions = neighbours(visited(Rules(), (careless, careless), 50, rng)[5], 100, rng)
     played = values_of(positions, network.sweep)
     assert rms_error(network, Examples.of(network, positions, played, PAIRS)) < 1e-4

@@ -6,6 +6,8 @@ import pytest
 
 from cardhall.agents.big_small.champion import Champion
 from cardhall.agents.big_small.solver import FittedValues, fitted
+from cardhall.agents.big_small.solver.network import GRID_CELLS, PATTERNS
+from cardhall.agents.big_small.solver.positions import values_of
 from cardhall.agents.big_small.solver.search import exact_values
 from cardhall.agents.tensor_file import read_tensors, write_tensors
 from cardhall.envs.big_small import Rules
@@ -13,41 +15,54 @@ from cardhall.support.errors import InputError
 from cardhall.train.big_small.sampling import careless, visited
 
 
-def test_each_champions_values_fit_in_five_megabytes():
+def test_each_shipped_file_is_used_and_fits_in_five_megabytes():
     folder = Path(fitted.__file__).parent
     sizes = {file.stem: file.stat().st_size for file in folder.glob("*.safetensors")}
-    versions = [files.values() for files in fitted.SHIPPED_FILES.values()]
-    assert set(sizes) == set().union(*versions)
-    assert max(sum(sizes[name] for name in names) for names in versions) <= 5_000_000
+    assert set(sizes) == set().union(*(files.values() for files in fitted.SHIPPED_FILES.values()))
+    assert max(sizes.values()) <= 5_000_000
 
 
-def test_the_refitted_values_are_closer_to_the_exact_ones():
+def test_each_version_is_closer_to_the_exact_values_than_the_one_before():
     players = Champion(1), Champion(1)
-    seen = visited(Rules(), players, 60, np.random.default_rng(7), most_noise=0)[5]
-    first, refitted = (
-        np.abs(fitted.shipped_values(Rules(), each).sweep(seen, 0) - exact_values(seen)).mean()
-        for each in (1, 2)
+    seen = visited(Rules(), players, 300, np.random.default_rng(7), most_noise=0)[5]
+    seen = seen[seen.chips.max(axis=1) <= 40]
+    exact = values_of(seen, exact_values)
+    first, second, third = (
+        np.abs(values_of(seen, fitted.shipped_values(Rules(), each).sweep) - exact).mean()
+        for each in (1, 2, 3)
     )
-    assert refitted < first
+    assert third < second < first
 
 
+@pytest.mark.parametrize("version", [1, 3])
 @pytest.mark.parametrize(("name", "left"), [("full", 3), ("full", 4), ("quick", 2)])
-def test_the_shipped_values_are_close_to_the_exact_ones(name, left):
+def test_the_shipped_values_are_close_to_the_exact_ones(name, left, version):
     rules = fitted.SHIPPED[name]
     seen = visited(rules, (careless, careless), 12, np.random.default_rng(1))[left]
-    errors = fitted.shipped_values(rules).sweep(seen, exact_rounds=0) - exact_values(seen)
+    errors = fitted.shipped_values(rules, version).sweep(seen, exact_rounds=0) - exact_values(seen)
     assert np.abs(errors).mean() < 0.04
 
 
-def test_saving_changes_nothing(tmp_path):
-    values = fitted.shipped_values(Rules(rounds=10))
+@pytest.mark.parametrize("version", [1, 3])
+def test_saving_changes_nothing(version, tmp_path):
+    values = fitted.shipped_values(Rules(rounds=10), version)
     values.save(tmp_path / "copy.safetensors")
     copy = FittedValues.load(tmp_path / "copy.safetensors")
     assert copy.rules == values.rules
     np.testing.assert_equal(
-        {left: each.layers for left, each in copy.networks.items()},
-        {left: each.layers for left, each in values.networks.items()},
+        {left: vars(each) for left, each in copy.networks.items()},
+        {left: vars(each) for left, each in values.networks.items()},
     )
+
+
+@pytest.mark.parametrize(
+    "shape", [(GRID_CELLS, 0), (GRID_CELLS - 1, PATTERNS), (GRID_CELLS, 3), ()]
+)
+def test_patterns_of_the_wrong_shape_are_refused(shape, tmp_path):
+    network = replace(fitted.shipped_values(Rules(), 3).networks[1], patterns=np.zeros(shape))
+    FittedValues(Rules(), {1: network}).save(tmp_path / "cut.safetensors")
+    with pytest.raises(InputError, match="wrong shape"):
+        FittedValues.load(tmp_path / "cut.safetensors")
 
 
 def test_layers_of_the_wrong_shape_are_refused(tmp_path):
