@@ -144,6 +144,9 @@ class NetworkPolicy:
         probabilities[places] = np.exp(log_probs, dtype=np.float64)
         return moves, probabilities
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: each for name, each in vars(self).items() if name != "_layers"}  # a copy
+
     @cached_property
     def shape(self) -> Shape:
         return Shape.of(self.weights, self.features, self.layer_norm)

@@ -1,5 +1,7 @@
 """What a Big Small network reads: the observation, the card count, and what each move risks."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from cardhall.agents import features
@@ -25,15 +27,8 @@ class Features(features.Features):
     def of_observations(
         self, observations: Floats, rows: Ints, actions: Ints
     ) -> tuple[Floats, Floats]:
-        seen = fields(observations)
-        dealer_card = seen.dealer_card.argmax(axis=1) + 1
-        chips = np.rint(np.exp2(seen.chips.astype(np.float64) * CHIP_SCALE) - 1).astype(np.int64)
-        own, theirs = (_shares(hand, dealer_card) for hand in (seen.hand, seen.opponent_hand))
+        states, dealer_card, chips, theirs = _positions(observations)
         lead = chips[:, 0] - chips[:, 1]
-        states = side_by_side(
-            observations, own, theirs, theirs[:, 0] == 0, theirs[:, 2] == 0, np.tanh(lead / 8)
-        )
-
         stack, is_bet = chips[rows, 0], actions >= FIRST_BET
         moves = to_moves(stack, actions)
         stake, big = stake_of(moves) * is_bet, side_of(moves) == 1
@@ -61,12 +56,26 @@ class Features(features.Features):
             np.log1p(stack - stake) / 4,
         )
 
+    def states(self, view: View) -> Floats:
+        return _positions(replace(self._encoding, rules=view.rules).observe(view))[0]
+
     def secrets(self, engine: Engine, games: Ints) -> Ints:
         """The opponent's face-down card."""
         return engine.view(games, 1 - engine.seat[games], history=False).face_down
 
     def hidden(self, view: View, secrets: Ints) -> Floats:
         return side_by_side(one_hot(secrets, FIRST_BET))
+
+
+def _positions(observations: Floats) -> tuple[Floats, Ints, Ints, Floats]:
+    """Their features, and for those of moves: the dealer's card, stacks and other's shares."""
+    seen = fields(observations)
+    dealer_card = seen.dealer_card.argmax(axis=1) + 1
+    chips = np.rint(np.exp2(seen.chips.astype(np.float64) * CHIP_SCALE) - 1).astype(np.int64)
+    own, theirs = (_shares(hand, dealer_card) for hand in (seen.hand, seen.opponent_hand))
+    lead = np.tanh((chips[:, 0] - chips[:, 1]) / 8)
+    states = side_by_side(observations, own, theirs, theirs[:, 0] == 0, theirs[:, 2] == 0, lead)
+    return states, dealer_card, chips, theirs
 
 
 def _shares(hands: Floats, dealer_cards: Ints) -> Floats:

@@ -3,7 +3,6 @@
 import time
 from contextlib import ExitStack
 
-import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 
@@ -24,9 +23,6 @@ class Learner:
     def __init__(self, game: Game, settings: PPOSettings, stack: ExitStack) -> None:
         self._steps = settings.envs * settings.rollout
         require_memory(settings.envs, _BYTES_A_STEP * settings.rollout)
-        if settings.threads is None:  # more gain little on so small a network
-            stack.callback(torch.set_num_threads, torch.get_num_threads())
-            torch.set_num_threads(1)
         env = sb3_env(game, settings.envs, pool=settings.against, illegal="raise", **settings.rules)
         arguments = tuned_settings(
             env,
@@ -43,6 +39,10 @@ class Learner:
         self.module = self._model.policy
         self.optimizer = self._model.policy.optimizer
         self._started = False
+
+    @staticmethod
+    def default_threads(settings: PPOSettings) -> int:
+        return 1  # more gain little on so small a network
 
     def begin(self) -> None:
         """A new run starts from the random weights."""

@@ -16,10 +16,12 @@ _MIGRATIONS: dict[int, dict[str, dict[str, Any]]] = {
         "ppo": {"exploitability": False, "self_play": 0.0},
         "self-play": {
             "all_rules": False,
+            "alternatives": 0.0,
             "bfloat16": None,
             "depth": 1,
             "exploitability": False,
             "layer_norm": False,
+            "magnet": 0.0,
         },
     },
 }

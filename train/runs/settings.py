@@ -141,7 +141,11 @@ class SelfPlaySettings(RunSettings):
     gae_lambda: float = _like("gae_lambda", 0.65)
     games: int | None = setting(None, "games played per update", 1, 2**20)
     batches: int | None = setting(None, "parts of those games, for the workers to share", 1, 4096)
-    keep: float = setting(0.4, "fraction of the decisions sampled for training", 0.01, 1)
+    alternatives: float = setting(
+        8.0, "also value each unplayed move, with this many times its probability", 0, 1000
+    )
+    magnet: float = setting(0.0, "weight of the KL divergence from the policy's average", 0, 100)
+    keep: float = setting(0.75, "fraction of the decisions that the actor learns from", 0.01, 1)
     epochs: int = setting(1, "epochs over each update's data", 1, 100)
     pool: float = setting(0.05, "fraction of the games played against the baselines", 0, 1)
     history: bool = setting(True, "add the move history to the network's inputs")

@@ -31,7 +31,10 @@ class Choice(NamedTuple):
 
     def mean_of(self, values: Tensor) -> Tensor:
         """For each row, the expectation of a number that every move has."""
-        return _sum_by_row(values * self.log_probs.exp(), self.rows, self.row_count)
+        return self.sum_of(values * self.log_probs.exp())
+
+    def sum_of(self, values: Tensor) -> Tensor:
+        return _sum_by_row(values, self.rows, self.row_count)
 
     def noisy(self) -> Floats:
         """Scores whose highest in each row is a sample."""
@@ -54,6 +57,11 @@ class Layers(nn.Module):
             self.add_module(name, layer)
         self.activation = nn.ReLU(inplace=True)
         self.register_load_state_dict_pre_hook(_migrate_weights)  # type: ignore[no-untyped-call]
+
+    @property
+    def actor_tensors(self) -> int:
+        """How many of the parameters are the actor's, which come first."""
+        return 2 * len(self.shape._replace(critic=False, guess=False).layers(self.features))
 
     def linear(self, name: str, inputs: Tensor) -> Tensor:
         layer: Any = self._modules[name]

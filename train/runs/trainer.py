@@ -1,7 +1,6 @@
 """The training loop: one update at a time, with checks in between."""
 
 import time
-from collections.abc import Callable
 from contextlib import ExitStack
 from pkgutil import resolve_name
 from typing import Any, NamedTuple, Protocol
@@ -34,6 +33,12 @@ class Update(NamedTuple):
 class Learner(Protocol):
     """A training algorithm. All that it has learned is in its module and its optimizer."""
 
+    def __init__(self, game: Game, settings: Any, stack: ExitStack) -> None: ...
+
+    @staticmethod
+    def default_threads(settings: Any) -> int:
+        """Of torch's."""
+
     @property
     def module(self) -> nn.Module: ...
 
@@ -53,16 +58,15 @@ class Trainer:
     def __init__(
         self,
         folder: RunFolder,
-        learner_type: Callable[[Game, Any, ExitStack], Learner],
+        learner_type: type[Learner],
         stack: ExitStack,  # closes what the run opens
     ) -> None:
         """Writes nothing, so that settings which the learner refuses leave no trace."""
         self._folder = folder
         self._settings = settings = folder.settings
         self._game = find_game(settings.game)
-        if settings.threads:
-            stack.callback(torch.set_num_threads, torch.get_num_threads())
-            torch.set_num_threads(settings.threads)
+        stack.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(settings.threads or learner_type.default_threads(settings))
         torch.manual_seed(derive_seed(settings.seed, "network"))
         self._learner = learner_type(self._game, settings, stack)
         self._charts = Charts(folder.path, f"{settings.game}, trained by {settings.algo}")

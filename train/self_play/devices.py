@@ -1,7 +1,11 @@
 """Where self-play's network runs. On a GPU, it also picks the moves of the games on the CPU."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from contextlib import ExitStack
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import torch
@@ -13,7 +17,8 @@ from cardhall.agents.features import Inputs
 from cardhall.envs.core.arrays import Floats, Ints
 from cardhall.support.errors import InputError, brief
 from cardhall.train.runs.torch_network import Layers
-from cardhall.train.self_play.rollout import Experience, RolloutPolicy
+from cardhall.train.self_play.rollout import Batch, Experience, Played, RolloutPolicy, play
+from cardhall.train.workers import Workers
 
 
 def device_named(name: str) -> torch.device:
@@ -35,12 +40,57 @@ def has_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and bool(get_host_cpu_features().get("avx512bf16"))
 
 
-def rollout_threads(count: int, device: torch.device) -> ThreadPoolExecutor:
-    """Threads can share a GPU's memory, and compiled code lets them run at once.
+class Rollouts:
+    """Plays batches of games on the workers, while the caller learns."""
 
-    Each has a stream of its own, so that it waits only for its own moves.
-    """
-    return ThreadPoolExecutor(count, initializer=lambda: torch.cuda.set_stream(_stream(device)))
+    def __init__(self, workers: Workers, stack: ExitStack) -> None:
+        self._workers = workers
+        self._threads = self._new_threads()
+        stack.callback(self._threads.shutdown, cancel_futures=True)
+
+    def policy(self, layers: Layers) -> RolloutPolicy:
+        """With a copy of the weights."""
+        return RolloutPolicy(**vars(layers.exported()))
+
+    def start(self, batches: list[Batch]) -> Callable[[], list[Played]]:
+        """Returns the function that waits for them."""
+        games: Callable[[], list[Played]] = partial(list, self._workers.map(play, batches))
+        return games if self._workers.in_this_process else self._threads.submit(games).result
+
+    def seconds_elsewhere(self, played: list[Played]) -> float:
+        """The CPU time that this process's own clock leaves out."""
+        return 0 if self._workers.in_this_process else sum(each.core_seconds for each in played)
+
+    def _new_threads(self) -> ThreadPoolExecutor:
+        return ThreadPoolExecutor(1)  # which waits for the workers
+
+
+class GpuRollouts(Rollouts):
+    """In threads, as they can share a GPU's memory, and compiled code lets them run at once."""
+
+    def __init__(
+        self, workers: Workers, stack: ExitStack, device: torch.device, dtype: torch.dtype
+    ) -> None:
+        self._device = device
+        self._dtype = dtype
+        super().__init__(workers, stack)
+
+    def policy(self, layers: Layers) -> RolloutPolicy:
+        copy = deepcopy(layers).to(self._dtype)
+        return DevicePolicy(**vars(layers.exported()), layers=copy)  # which waits for the copy
+
+    def start(self, batches: list[Batch]) -> Callable[[], list[Played]]:
+        own = [replace(batch, opponent=deepcopy(batch.opponent)) for batch in batches]
+        return partial(list, self._threads.map(play, own))
+
+    def seconds_elsewhere(self, played: list[Played]) -> float:
+        return 0
+
+    def _new_threads(self) -> ThreadPoolExecutor:
+        """Each has a stream of its own, so that it waits only for its own moves."""
+        return ThreadPoolExecutor(
+            self._workers.size, initializer=lambda: torch.cuda.set_stream(_stream(self._device))
+        )
 
 
 def _stream(device: torch.device) -> Any:

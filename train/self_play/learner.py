@@ -7,11 +7,9 @@ update behind. That holds with a single worker too, so the workers never change 
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from copy import deepcopy
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,7 +28,7 @@ from cardhall.train.runs.torch_network import Layers, migrate_on_loading
 from cardhall.train.runs.trainer import Update
 from cardhall.train.self_play import devices
 from cardhall.train.self_play.losses import Losses
-from cardhall.train.self_play.rollout import Batch, Experience, Played, RolloutPolicy, play
+from cardhall.train.self_play.rollout import Batch, Experience, Played
 from cardhall.train.soap import Soap
 from cardhall.train.workers import Workers
 
@@ -39,6 +37,7 @@ _WARM_UP_STEPS = 50  # the optimizer's first bases are poor, and would wreck a t
 _SATURATION_WEIGHT, _STEPS_PER_STATISTICS = 0.4, 8
 _TARGET_KL = 0.02  # above it, the actor's learning rate is lowered
 _AVERAGED_SHARE = 0.05  # the saved agent is a moving average over this share of the updates
+_CRITIC_STEP = 0.15  # the games are valued by a moving average of the critic, which is less noisy
 _BYTES_A_GAME = 400_000  # its decisions' features, and their joined copy
 
 
@@ -59,6 +58,19 @@ class _Networks(nn.Module):
         self.register_buffer("actor_rate", torch.tensor(1.0))
         self.register_load_state_dict_pre_hook(_from_format_2)  # type: ignore[no-untyped-call]
 
+    def advance_behaviour(self) -> None:
+        self.updates += 1
+        step = min(max(_CRITIC_STEP, 10 / int(self.updates)), 1)  # a new critic changes quickly
+        actor = self.present.actor_tensors
+        _move_towards(self.behaviour, self.present, 1, slice(actor))
+        _move_towards(self.behaviour, self.present, step, slice(actor, None))
+        self.get_buffer("behaviour_opponents").lerp_(self.opponents.data, step)
+
+
+def _move_towards(layers: Layers, goal: Layers, share: float, part: slice = slice(None)) -> None:
+    for own, other in list(zip(layers.parameters(), goal.parameters(), strict=True))[part]:
+        own.lerp_(other.data, share)
+
 
 class Learner:
     def __init__(self, game: Game, settings: SelfPlaySettings, stack: ExitStack) -> None:
@@ -67,10 +79,6 @@ class Learner:
         self._device = device = devices.device_named(settings.device)
         bfloat16 = devices.has_bfloat16(device) if settings.bfloat16 is None else settings.bfloat16
         self._dtype = torch.bfloat16 if bfloat16 else torch.float32
-        if settings.threads is None:  # the other cores play the next games
-            stack.callback(torch.set_num_threads, torch.get_num_threads())
-            half = max(torch.get_num_threads() // 2, 1)
-            torch.set_num_threads(half if device.type == "cpu" else 1)
         require_memory(settings.games, _BYTES_A_GAME)
         self._features = features = features_of(game)
         self._baselines = [load(game, name) for name in settings.against]
@@ -79,22 +87,26 @@ class Learner:
         layers = Layers(settings.shape(features), features)
         self.module = _Networks(layers, len(self._baselines)).to(device)
         learned = [*layers.parameters(), self.module.opponents]
-        actor = 2 * len(layers.shape._replace(critic=False, guess=False).layers(features))
+        actor = layers.actor_tensors
         groups = [{"params": learned[:actor]}, {"params": learned[actor:]}]
         self.optimizer = Soap(groups, _MOMENTUM, _WEIGHT_DECAY)
         migrate_on_loading(self.optimizer, layers)
         self.optimizer.register_load_state_dict_pre_hook(_forget_moments_of_format_2)
 
-        self._workers = stack.enter_context(Workers(settings.workers, settings.ray))
-        self._workers.start()  # a wrong address should fail before the run has a folder
-        self._plays_on_gpu = device.type == "cuda" and settings.ray is None
-        self._threads = (
-            devices.rollout_threads(self._workers.size, device)
-            if self._plays_on_gpu
-            else ThreadPoolExecutor(1)  # waits for the workers
+        workers = stack.enter_context(Workers(settings.workers, settings.ray))
+        workers.start()  # a wrong address should fail before the run has a folder
+        self._rollouts = (
+            devices.GpuRollouts(workers, stack, device, self._dtype)
+            if device.type == "cuda" and settings.ray is None
+            else devices.Rollouts(workers, stack)
         )
-        stack.callback(self._threads.shutdown, cancel_futures=True)
         self._next_games: Callable[[], list[Played]] | None = None
+
+    @staticmethod
+    def default_threads(settings: SelfPlaySettings) -> int:
+        """The other cores play the next games."""
+        on_cpu = devices.device_named(settings.device).type == "cpu"
+        return max(torch.get_num_threads() // 2, 1) if on_cpu else 1
 
     def begin(self) -> None:
         module = self.module
@@ -102,22 +114,18 @@ class Learner:
             weights = {name: torch.tensor(array) for name, array in start.weights.items()}
             module.present.load_state_dict(weights, strict=False)  # it may lack a critic
         for copy in (module.behaviour, module.average):
-            copy.load_state_dict(module.present.state_dict())
+            _move_towards(copy, module.present, 1)
 
     def learn(self, seed: int, learning_rate: float, entropy: float) -> Update:
-        started, module = time.process_time(), self.module
-        games = self._next_games or self._start_games()
-        module.updates += 1
-        module.behaviour.load_state_dict(module.present.state_dict())
-        module.get_buffer("behaviour_opponents").copy_(module.opponents.data)
-        self._next_games = self._start_games()
+        started = time.process_time()
+        games = self._next_games or self._rollouts.start(self._batches())
+        self.module.advance_behaviour()
+        self._next_games = self._rollouts.start(self._batches())
         played, figures = games(), {}
         if found := [each.experience for each in played if each.experience is not None]:
             experience = devices.joined(found, self._device)
             figures = self._improve(experience, np.random.default_rng(seed), learning_rate, entropy)
-        seconds = time.process_time() - started
-        if not (self._plays_on_gpu or self._workers.in_this_process):
-            seconds += sum(each.core_seconds for each in played)
+        seconds = time.process_time() - started + self._rollouts.seconds_elsewhere(played)
         # An update counts for a step at least, as the next one's seed comes from the count.
         return Update(max(sum(each.decisions for each in played), 1), seconds, figures)
 
@@ -125,20 +133,12 @@ class Learner:
         learned_rules = tuple(dict.fromkeys(self._variants))
         return replace(self.module.average.exported(), learned_rules=learned_rules)
 
-    def _start_games(self) -> Callable[[], list[Played]]:
-        """Returns the function that waits for them."""
-        batches = self._batches()
-        if self._plays_on_gpu:
-            return partial(list, self._threads.map(play, batches))
-        games: Callable[[], list[Played]] = partial(list, self._workers.map(play, batches))
-        return games if self._workers.in_this_process else self._threads.submit(games).result
-
     def _batches(self) -> list[Batch]:
         """Each has one set of rules and one opponent, so that its games move in large steps."""
         settings, module = self._settings, self.module
         rng = np.random.default_rng(derive_seed(settings.seed, "games", int(module.updates)))
         biases = module.get_buffer("behaviour_opponents").cpu().numpy().copy()
-        policy, batches = self._behaviour_policy(), []
+        policy, batches = self._rollouts.policy(module.behaviour), []
         pooled = round(settings.games * settings.pool)
         for games, is_pooled in ((settings.games - pooled, False), (pooled, True)):
             parts = min(max(round(settings.batches * games / settings.games), 1), games)
@@ -150,28 +150,25 @@ class Learner:
                 )
                 if is_pooled:
                     index = int(rng.integers(len(self._baselines)))
-                    opponent = self._baselines[index]
                     batch = replace(
                         batch,
-                        opponent=deepcopy(opponent) if self._plays_on_gpu else opponent,
+                        opponent=self._baselines[index],
                         opponent_index=1 + index,
                         opponent_bias=biases[index],
                     )
+                else:
+                    batch = replace(batch, alternatives=settings.alternatives)
                 batches.append(batch)
         return batches
-
-    def _behaviour_policy(self) -> RolloutPolicy:
-        behaviour = self.module.behaviour
-        layers = deepcopy(behaviour).to(self._dtype) if self._plays_on_gpu else None
-        policy = vars(behaviour.exported())  # which also waits for the copy
-        return devices.DevicePolicy(**policy, layers=layers) if layers else RolloutPolicy(**policy)
 
     def _improve(
         self, experience: Experience, rng: np.random.Generator, rate: float, entropy: float
     ) -> dict[str, float]:
         settings, module = self._settings, self.module
-        losses_of = Losses(module.present, module.opponents, experience, self._dtype)
+        magnet = module.average if settings.magnet else None
+        losses_of = Losses(module.present, module.opponents, experience, self._dtype, magnet)
         weights = {"policy_loss": 1, "entropy": -entropy, "value_loss": 1}
+        weights |= {"magnet_kl": settings.magnet}
         weights |= {"guess_loss": settings.guess, "saturation": _SATURATION_WEIGHT}
         actor_rate, seen = float(module.actor_rate), defaultdict(list)
         for _ in range(settings.epochs):
@@ -186,8 +183,7 @@ class Learner:
         change = 0.8 if figures["approx_kl"] > _TARGET_KL else 1.1
         module.actor_rate.mul_(change).clamp_(0.05, 1)
         share = min(1 / (_AVERAGED_SHARE * int(module.updates)), 1)
-        for mean, now in zip(module.average.parameters(), module.present.parameters(), strict=True):
-            mean.lerp_(now.data, share)
+        _move_towards(module.average, module.present, share)
         return figures | {"actor_rate": actor_rate}
 
     def _descend(self, loss: Tensor, actor_rate: float, critic_rate: float) -> None:

@@ -10,15 +10,16 @@ from numpy.typing import NDArray
 from cardhall.agents import Agent
 from cardhall.agents.features import Inputs
 from cardhall.agents.network import NetworkPolicy
-from cardhall.envs.adapters.collector import Collector, Trajectories
 from cardhall.envs.adapters.self_play import SelfPlayEnv
 from cardhall.envs.core.arrays import Bools, Floats, Ints, join_rows, where_true
 from cardhall.envs.core.engine import Engine
 from cardhall.envs.core.legal import LegalMoves
 from cardhall.envs.core.players import take_turns
 from cardhall.envs.core.registry import Game
+from cardhall.envs.core.stepper import play_forced
 from cardhall.envs.core.view import View
 from cardhall.support.compiled import compiled
+from cardhall.train.self_play.advantages import END, Decisions, keep_probabilities, targets
 
 # A position that is typed in has no history, so the network must also learn to do without.
 _SHARE_WITHOUT_HISTORY = 0.05
@@ -26,25 +27,27 @@ _SHARE_WITHOUT_HISTORY = 0.05
 # and the critic also meet the positions that weaker players lead to.
 _SHARE_EXPLORING, _LONGEST_START, _RANDOM_MOVES = 0.15, 30, 0.2
 _SHARE_WITH_DECOYS = 0.5  # a decoy costs as much to describe as the real deal
-# Even a decision with no advantage, or no doubt in it, keeps some probability of being sampled.
-_LEAST_ADVANTAGE, _LEAST_DOUBT = 0.25, 0.2
+_POSITIONS_AT_ONCE = 2048  # more features than that fall out of the cache
 
 
 @dataclass(eq=False)
 class Experience:
-    """Decisions that had more than one option, as arrays or tensors. Features are in bfloat16."""
+    """Decisions that had more than one option, as arrays or tensors. Features are in bfloat16.
+
+    The critic learns from all of them, and the actor from those that are kept.
+    """
 
     states: Any  # (decisions, features)
     hidden: Any  # (decisions, features)
-    decoys: Any  # (decisions, features) `hidden` for other cards that fit the view, or a copy
-    counts: Any  # (decisions,) of options
-    moves: Any  # (all their options, features)
-    chosen: Any  # (decisions,) among their own options
-    log_probs: Any  # (decisions,)
     opponents: Any  # (decisions,) 0 in self-play, and otherwise 1 + the baseline's index
     returns: Any  # (decisions, seats) starting with the mover's
-    advantages: Any  # (decisions,) normalized
-    weights: Any  # (decisions,) how many decisions each one stands for
+    is_kept: Any  # (decisions,)
+    weights: Any  # (kept,) how many decisions each one stands for
+    decoys: Any  # (kept, features) `hidden` for other cards that fit the view, or a copy
+    counts: Any  # (kept,) of options
+    moves: Any  # (their options, features)
+    log_probs: Any  # (their options,)
+    advantages: Any  # (their options,) as in `Targets`
 
 
 class RolloutPolicy(NetworkPolicy):
@@ -71,6 +74,7 @@ class Batch:
     policy: RolloutPolicy
     gae_lambda: float
     keep: float
+    alternatives: float = 0  # see `targets`; only in games with no opponent
     opponent: Agent | None = None  # takes every seat but the first
     opponent_index: int = 0  # see `Experience.opponents`
     opponent_bias: Floats | None = None  # tells the critic of it
@@ -84,22 +88,24 @@ class Played(NamedTuple):
 
 def play(batch: Batch) -> Played:
     started, rollout = time.process_time(), _Rollout(batch)
-    trajectories = rollout.play()
-    experience = rollout.experience(trajectories) if len(trajectories) else None
-    return Played(experience, len(trajectories), time.process_time() - started)
+    decisions = rollout.play()
+    experience = rollout.experience() if decisions else None
+    return Played(experience, decisions, time.process_time() - started)
 
 
 class _Step(NamedTuple):
     """The learner's decisions in one step of the env."""
 
     view: View
-    secrets: Ints
     states: Any
     moves: Any
+    secrets: Ints
+    games: Ints
     counts: Ints
-    chosen: Ints
-    log_probs: Floats
     exploring: Bools
+    log_probs: Floats  # this and the next two are by option
+    is_played: Bools
+    is_tried: Bools
 
 
 class _Rollout:
@@ -108,90 +114,123 @@ class _Rollout:
         self._rng = rng = np.random.default_rng(batch.seed)
         self._policy = batch.policy
         self._features = batch.policy.features
+        self._scale = np.float32(self._features.reward_scale(batch.game, batch.rules))
         options: dict[str, Any] = {"legal": "view", "skip_forced": True, "auto_reset": False}
         self._env = SelfPlayEnv(batch.game, batch.games, **options | asdict(batch.rules))
         self._has_history: Bools = rng.random(batch.games) >= _SHARE_WITHOUT_HISTORY
         explores = rng.random(batch.games) < _SHARE_EXPLORING * (batch.opponent is None)
         self._start_lengths = explores * rng.integers(1, _LONGEST_START + 1, batch.games)
         self._steps: list[_Step] = []
+        self._alternatives: list[Engine[Any, Any]] = []  # the games after each step's tried moves
 
-    def play(self) -> Trajectories:
-        opponent, collector = self._batch.opponent, Collector(self._env)
+    def play(self) -> int:
+        """Plays every game to its end, and returns the number of the learner's decisions."""
+        opponent, env = self._batch.opponent, self._env
         if opponent is not None:
             opponent.reseed(self._seed())
-        turns = collector.reset(self._seed())
+        turns = env.reset(self._seed())
         while turns.running.any():
             ours = turns.running if opponent is None else turns.running & (turns.seat == 0)
             moves = np.zeros(len(ours), np.int64)
             if opponent is not None and len(games := where_true(turns.running & ~ours)):
-                moves[games] = _opponent_moves(opponent, self._env.engine, games)
+                moves[games] = _opponent_moves(opponent, env.engine, games)
             if len(games := where_true(ours)):
                 moves[games] = self._decide(games)
-            turns = collector.step(moves, ours)
-        return collector.take()
+            turns = env.step(moves)
+        return sum(len(step.games) for step in self._steps)
 
     def _decide(self, games: Ints) -> Ints:
-        policy, view = self._policy, self._env.view(games)
+        policy, features, view = self._policy, self._features, self._env.view(games)
         history = policy.shape.history and self._has_history[games]
-        options, states, moves = self._features.of_view(view, history)
-        states, moves = policy.placed(states), policy.placed(moves)
+        options, states, moves = features.of_view(view, history)
+        states, moves, rows = policy.placed(states), policy.placed(moves), options.rows
         log_probs = policy.log_probs(Inputs(options, states, moves))
         still_to_explore = self._start_lengths[games] - len(self._steps)
-        is_random = (still_to_explore > 0) & (self._rng.random(len(games)) < _RANDOM_MOVES)
+        exploring = still_to_explore > 0
+        is_random = exploring & (self._rng.random(len(games)) < _RANDOM_MOVES)
         is_random |= still_to_explore == 1
-        noise = self._rng.gumbel(size=len(log_probs))  # the best noisy logit is a sample
-        places = LegalMoves(np.arange(len(log_probs)), options.offsets)
-        picks = places.best(log_probs * ~is_random.repeat(options.counts) + noise)
-        self._steps.append(
-            _Step(
-                view=view,
-                secrets=self._features.secrets(self._env.engine, games),
-                states=states,
-                moves=moves,
-                counts=options.counts,
-                chosen=picks - options.offsets[:-1],
-                log_probs=log_probs[picks],
-                exploring=still_to_explore > 0,
-            )
-        )
-        return self._features.to_moves(view, options.moves[picks])
+        noise = self._rng.gumbel(size=len(rows))  # the best noisy logit is a sample
+        places = LegalMoves(np.arange(len(rows)), options.offsets)
+        picks = places.best(log_probs * ~is_random[rows] + noise)
+        is_played = places.moves == picks[rows]
+        is_tried = self._rng.random(len(rows)) < self._batch.alternatives * np.exp(log_probs)
+        is_tried &= ~is_played & ~exploring[rows]
+        if len(tried := where_true(is_tried)):
+            self._alternatives.append(copies := self._env.engine.copy(games[rows[tried]]))
+            copies.advance(features.to_moves(view[rows[tried]], options.moves[tried]))
+        secrets = features.secrets(self._env.engine, games)
+        notes = games, options.counts, exploring, log_probs, is_played, is_tried
+        self._steps.append(_Step(view, states, moves, secrets, *notes))
+        return features.to_moves(view, options.moves[picks])
 
-    def experience(self, trajectories: Trajectories) -> Experience | None:
-        batch, policy = self._batch, self._policy
-        views, secrets, states, moves, *notes = map(list, zip(*self._steps, strict=True))
-        counts, chosen, log_probs, exploring = map(np.concatenate, notes)
+    def experience(self) -> Experience | None:
+        batch, policy, players = self._batch, self._policy, self._batch.rules.players
+        views, states, moves, *notes = map(list, zip(*self._steps, strict=True))
+        secrets, games, counts, exploring, log_probs, played, tried = map(np.concatenate, notes)
         view, states = join_rows(views), policy.joined(states)
-        hidden = policy.placed(self._features.hidden(view, np.concatenate(secrets)))
+        hidden = policy.placed(self._features.hidden(view, secrets))
         values = policy.values(states, hidden, batch.opponent_bias)
-        returns = self._lambda_returns(trajectories, values)
-        advantages = returns[:, 0] - values[:, 0]
-        # Batch by batch, so that rules with small payoffs get as clear a signal as the others.
-        advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+        decisions = Decisions(
+            seats=view.seat,
+            following=_following(games),
+            values=_rotated(values[:, :players], -view.seat),
+            rewards=self._final_values(self._env.engine)[games],
+            counts=counts,
+            played=where_true(played),
+            probabilities=np.exp(log_probs),
+            alternatives=where_true(tried),
+            alternative_values=self._alternative_values(),
+        )
+        returns, advantages = targets(decisions, batch.gae_lambda, batch.alternatives)
+        returns = np.pad(_rotated(returns, view.seat), ((0, 0), (0, values.shape[1] - players)))
 
-        probabilities = keep_probabilities(advantages, log_probs, batch.keep) * ~exploring
+        probabilities = keep_probabilities(advantages, counts, batch.keep) * ~exploring
         is_kept = self._rng.random(len(probabilities)) < probabilities
         if not len(kept := where_true(is_kept)):
             return None
+        learned, has_kept_option = where_true(~exploring), is_kept.repeat(counts)
+        by_step = np.split(
+            has_kept_option, np.cumsum([len(each) for each in moves[:-1]], dtype=int)
+        )
         return Experience(
-            states=policy.packed(states, kept),
-            hidden=policy.packed(hidden, kept),
+            states=policy.packed(states, learned),
+            hidden=policy.packed(hidden, learned),
+            opponents=np.full(len(learned), batch.opponent_index),
+            returns=returns[learned],
+            is_kept=is_kept[learned],
+            weights=1 / probabilities[kept],
             decoys=self._decoys(view, hidden, kept),
             counts=counts[kept],
-            moves=policy.packed(policy.joined(moves), where_true(is_kept.repeat(counts))),
-            chosen=chosen[kept],
-            log_probs=log_probs[kept],
-            opponents=np.full(len(kept), batch.opponent_index),
-            returns=returns[kept],
-            advantages=advantages[kept],
-            weights=1 / probabilities[kept],
+            moves=policy.joined(list(map(policy.packed, moves, map(where_true, by_step)))),
+            log_probs=log_probs[has_kept_option],
+            advantages=advantages[has_kept_option],
         )
 
-    def _lambda_returns(self, trajectories: Trajectories, values: Floats) -> Floats:
-        """In the order and the units of `values`, which is as the decisions were played."""
-        scale = self._features.reward_scale(self._batch.game, self._batch.rules)
-        returns, order = np.empty_like(values), trajectories.index
-        returns[order] = trajectories.lambda_returns(values[order] * scale, self._batch.gae_lambda)
-        return returns / np.float32(scale)
+    def _alternative_values(self) -> Floats:
+        """All at once, as most steps have only a few."""
+        policy, features, players = self._policy, self._features, self._batch.rules.players
+        ends = np.cumsum([0, *map(len, self._alternatives)])
+        engine = self._env.engine.copy(np.zeros(ends[-1], np.int64))
+        for copies, start in zip(self._alternatives, ends, strict=False):
+            engine.paste(copies, start + np.arange(len(copies)))
+        play_forced(engine, where_true(~engine.done))
+        values, running = self._final_values(engine), where_true(~engine.done)
+        for start in range(0, len(running), _POSITIONS_AT_ONCE):
+            games = running[start : start + _POSITIONS_AT_ONCE]
+            view = engine.view(games, history=False)
+            inputs = features.states(view), features.hidden(view, features.secrets(engine, games))
+            from_mover = policy.values(*map(policy.placed, inputs))
+            values[games] = _rotated(from_mover[:, :players], -view.seat)
+        return values
+
+    def _final_values(self, engine: Engine[Any, Any]) -> Floats:
+        """(games, seats): the rewards in the critic's units, or 0 while a game runs."""
+        values, outcome = (
+            np.zeros((len(engine), engine.rules.players), np.float32),
+            engine.outcome(),
+        )
+        values[outcome.games] = self._env.encoding.rewards(outcome) / self._scale
+        return values
 
     def _decoys(self, view: View, hidden: Any, kept: Ints) -> Any:
         """Only in self-play, since a baseline's moves tell other things of its cards."""
@@ -210,17 +249,17 @@ class _Rollout:
         return int(self._rng.integers(2**63))
 
 
-def keep_probabilities(advantages: Floats, log_probs: Floats, share: float) -> Floats:
-    """In proportion to the size of each decision's gradient, and `share` on average or less.
+def _following(games: Ints) -> Ints:
+    """For each decision, the next one in its game."""
+    order, following = games.argsort(kind="stable"), np.full(len(games), END)
+    following[order[:-1]] = np.where(np.diff(games[order]) == 0, order[1:], END)
+    return following
 
-    Weighting a kept decision by the inverse leaves the gradient unbiased.
-    """
-    if share == 1:
-        return np.ones_like(advantages)
-    sizes = abs(advantages) / (abs(advantages).mean() + 1e-9)
-    priorities = (sizes + _LEAST_ADVANTAGE) * (1 - np.exp(log_probs) + _LEAST_DOUBT)
-    probabilities: Floats = np.minimum(share * priorities / priorities.mean(), 1)
-    return probabilities
+
+def _rotated(values: Floats, first: Ints) -> Floats:
+    """Each row round the table, from its column `first`."""
+    seats = values.shape[1]
+    return np.take_along_axis(values, (np.arange(seats) + first[:, None]) % seats, axis=1)
 
 
 def _opponent_moves(opponent: Agent, engine: Engine[Any, Any], games: Ints) -> Ints:

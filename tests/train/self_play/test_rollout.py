@@ -5,11 +5,13 @@ import numpy as np
 import pytest
 import torch
 
+from cardhall import agents
+from cardhall.agents.play_outs import Critic, play_out
 from cardhall.envs import big2
 from cardhall.train.self_play import rollout
 from cardhall.train.self_play.devices import DevicePolicy, joined
 from cardhall.train.self_play.losses import Losses, Minibatch
-from cardhall.train.self_play.rollout import keep_probabilities, play
+from cardhall.train.self_play.rollout import play
 from tests.games import GAMES
 from tests.train.self_play.learners import learner_and_batch
 
@@ -20,7 +22,7 @@ def losses_on(learner, batch, device="cpu"):
 
 
 def test_a_return_starts_with_the_movers_payoff_in_units_of_the_scale():
-    _, batch = learner_and_batch(big2.GAME, games=50, keep=1, gae_lambda=1)
+    _, batch = learner_and_batch(big2.GAME, games=50, keep=1, gae_lambda=1, alternatives=0)
     past = play(replace(batch, rules=big2.Rules(payment="winner"))).experience
     payoffs = 20 * past.returns
     assert payoffs == pytest.approx(payoffs.round(), abs=1e-4)
@@ -29,20 +31,40 @@ def test_a_return_starts_with_the_movers_payoff_in_units_of_the_scale():
     assert (payoffs[:, 0] >= -held - 1e-4).all()  # a loser pays for no more than it then held
 
 
-def test_surprises_and_unlikely_moves_are_kept_more_often():
-    advantages, chances = np.array([0.1, -1, 0.1, 0]), np.array([0.9, 0.9, 0.1, 1])
-    plain, surprise, unlikely, dull = keep = keep_probabilities(advantages, np.log(chances), 0.2)
-    assert min(surprise, unlikely) > plain > dull > 0
-    assert keep.mean() == pytest.approx(0.2)
-
-
 def test_the_kept_decisions_stand_for_all_of_them():
     _, batch = learner_and_batch(big2.GAME, games=400, keep=0.3)
     some, every = play(batch).experience, play(replace(batch, keep=1)).experience
     assert len(some.weights) < 0.35 * len(every.weights)
     assert some.weights.sum() == pytest.approx(len(every.weights), rel=0.08)
     size = np.abs(every.advantages).sum()
-    assert np.abs(some.advantages) @ some.weights == pytest.approx(size, rel=0.05)
+    weights = some.weights.repeat(some.counts)
+    assert np.abs(some.advantages) @ weights == pytest.approx(size, rel=0.05)
+    assert len(some.returns) == len(every.returns)  # the critic gets them all
+
+
+@pytest.mark.parametrize("game", GAMES, ids=lambda game: game.name)
+def test_an_alternative_has_the_value_of_the_position_that_it_leads_to(game, monkeypatch):
+    monkeypatch.setattr(rollout, "_SHARE_EXPLORING", 0)
+    learner, _ = learner_and_batch(game, games=6, alternatives=1000)
+    for weights in learner.module.present.parameters():
+        torch.nn.init.normal_(weights, std=0.1)
+    learner.begin()
+    batch, seen, targets = learner._batches()[0], [], rollout.targets
+    monkeypatch.setattr(rollout, "targets", lambda *all_: seen.append(all_[0]) or targets(*all_))
+    games = rollout._Rollout(batch)
+    games.play()
+    games.experience()
+    decisions, first = seen[0], games._steps[0]
+
+    tried = np.flatnonzero(first.is_tried)
+    options = batch.policy.read(first.view).options
+    rows = options.rows[tried]
+    moves = batch.policy.features.to_moves(first.view[rows], options.moves[tried])
+    start = game.engine(6, batch.rules, seed=games._env.engine.seeds)
+    priced = play_out(start, rows, moves, agents.load(game, "random"), Critic(game, batch.policy))
+    found = decisions.alternative_values[np.arange(len(tried)), first.view.seat[rows]]
+    assert len(tried) > 20
+    assert found * games._scale == pytest.approx(priced, abs=1e-3)
 
 
 def test_against_a_baseline_only_one_seat_learns():
@@ -80,20 +102,38 @@ def test_torch_sees_the_probabilities_and_values_that_numpy_played_by(game, shap
     learner.begin()
     losses = losses_on(learner, learner._batches()[0])
     past, minibatches = losses._experience, list(losses.minibatches(50, seed=0))
-    assert sorted(torch.cat([each.rows for each in minibatches])) == list(range(len(past.counts)))
-    assert max(losses(each)["approx_kl"].item() for each in minibatches) < 1e-5
+    assert sorted(torch.cat([each.kept for each in minibatches])) == list(range(len(past.counts)))
+    assert sorted(torch.cat([each.valued for each in minibatches])) == list(range(len(past.states)))
+    assert max(abs(losses(each)["approx_kl"].item()) for each in minibatches) < 1e-4
     inputs = past.states.float(), past.hidden.float()
     in_torch = learner.module.present.estimate(*inputs).detach().numpy()
     assert learner.export().values(*map(np.asarray, inputs)) == pytest.approx(in_torch, abs=1e-4)
 
 
-def test_a_rollout_on_the_learners_device_gives_the_same_experience():
-    learner, batch = learner_and_batch(big2.GAME, games=20, keep=1, pool=1)
+@pytest.mark.parametrize("pool", [0, 1])
+def test_a_rollout_on_the_learners_device_gives_the_same_experience(pool):
+    learner, batch = learner_and_batch(big2.GAME, games=20, keep=1, pool=pool)
     layers = deepcopy(learner.module.behaviour)
     on_device = replace(batch, policy=DevicePolicy(**vars(layers.exported()), layers=layers))
     plain, other = (joined([play(b).experience], torch.device("cpu")) for b in (batch, on_device))
     for name, column in vars(plain).items():
-        assert torch.allclose(column, getattr(other, name), rtol=0.01, atol=1e-5), name
+        assert torch.allclose(column.float(), getattr(other, name).float(), rtol=0.01, atol=1e-5), (
+            name
+        )
+
+
+def test_the_magnet_pulls_the_policy_towards_it():
+    learner, batch = learner_and_batch(big2.GAME, games=20)
+    layers, magnet = learner.module.present, learner.module.average
+    experience = joined([play(batch).experience], torch.device("cpu"))
+    losses = Losses(layers, learner.module.opponents, experience, torch.float32, magnet)
+    minibatch = next(losses.minibatches(1000, 0))
+    assert losses(minibatch)["magnet_kl"].item() == pytest.approx(0, abs=1e-6)
+    torch.nn.init.normal_(magnet.query.weight, std=1)
+    before = losses(minibatch)["magnet_kl"]
+    before.backward()
+    layers.query.weight.data -= 0.01 * layers.query.weight.grad.sign()
+    assert 0 < losses(minibatch)["magnet_kl"] < before
 
 
 def test_dead_units_are_counted_and_pulled_back():
