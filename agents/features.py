@@ -1,6 +1,6 @@
 """What a move-scoring network reads. Training and play share these, so they cannot drift apart."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pkgutil import resolve_name
 from types import MappingProxyType
@@ -37,6 +37,7 @@ class Features:
     version = 1  # saved with an agent
     older_versions: Mapping[int, Columns] = MappingProxyType({})
     history_size = hidden_size = 0
+    anticipated = slice(0)  # the columns of a state that are zero until `anticipate` fills them
     all_rules: tuple[dict[str, Any], ...] = ()  # a mix to train on, if the features tell the rules
     stochastic = True  # whether a trained agent samples its moves, rather than play its favourite
 
@@ -69,6 +70,9 @@ class Features:
     def states(self, view: Any) -> Floats:
         """Those of `of_view` alone, with no history."""
         return self.of_view(view).states
+
+    def anticipate(self, view: Any, states: Floats, log_probs: Callable[[Inputs], Floats]) -> None:
+        """Adds to `states` how the network itself would have chosen a move that is hidden."""
 
     def to_moves(self, view: Any, options: Ints) -> Ints:
         return replace(self._encoding, rules=view.rules).to_moves(view, options)

@@ -60,6 +60,18 @@ class View(CompiledView):
         last_card = np.where(self.round > 0, cards[np.arange(len(self)), self.round - 1], NO_CARD)
         return replace(self, last_card=last_card, packed_history=rounds.astype(np.int32))
 
+    def across(self) -> Self:
+        """The other seat's view as the round began. All of that is public."""
+        return replace(
+            self,
+            seat=1 - self.seat,
+            contesting=~self.contesting,
+            hands=self.hands[:, ::-1].copy(),
+            face_down=np.full(len(self), NO_CARD),
+            dealer_left=self.dealer_left[:, ::-1].copy(),
+            chips=self.chips[:, ::-1].copy(),
+        )
+
     def move_text(self, move: int) -> str:
         return notation.move_text(move)
 

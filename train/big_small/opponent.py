@@ -12,7 +12,7 @@ from cardhall.agents.big_small.solver.positions import Mix, Stages, stages_by_ro
 from cardhall.agents.foreign.functions import attribute_of
 from cardhall.agents.mixes import stated_chances
 from cardhall.agents.network import NetworkPolicy
-from cardhall.envs.big_small import NO_CARD, Rules, View, bet
+from cardhall.envs.big_small import Rules, View, bet
 from cardhall.envs.big_small.actions import ACTION_COUNT
 from cardhall.envs.big_small.rules import MAX_CARDS, is_legal
 from cardhall.envs.big_small.view import BET, CARD, DEALER_CARD
@@ -52,16 +52,7 @@ class Opponent:
 
     def mix_across(self, view: View) -> Mix:
         """At its move in this round, from the other seat's view. It needs no secret."""
-        across = replace(
-            view,
-            seat=1 - view.seat,
-            contesting=~view.contesting,
-            hands=view.hands[:, ::-1].copy(),
-            face_down=np.full(len(view), NO_CARD),
-            dealer_left=view.dealer_left[:, ::-1].copy(),
-            chips=view.chips[:, ::-1].copy(),
-        )
-        return self._mix(across, lambda seen: seen)
+        return self._mix(view.across(), lambda seen: seen)
 
     def mix_in(self, stages: Stages, role: int) -> Mix:
         """In positions with no history. Each sample gets a made-up one that fits the cards."""

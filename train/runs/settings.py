@@ -5,8 +5,8 @@ from os import PathLike
 from typing import Any, ClassVar, NamedTuple, Self, cast
 
 from cardhall.agents import load
-from cardhall.agents.features import Features
-from cardhall.agents.network import NetworkPolicy, Shape
+from cardhall.agents.features import features_of
+from cardhall.agents.network import NetworkPolicy
 from cardhall.envs.core.registry import find_game
 from cardhall.envs.core.seeds import MAX_SEED
 from cardhall.support.errors import InputError, listed
@@ -117,12 +117,23 @@ class _Sizes(NamedTuple):
     learning_rate: float
 
 
+class _Learning(NamedTuple):
+    entropy: float
+    magnet: float
+    alternatives: float
+    keep: float
+    guess: float
+
+
 # By the least number of steps in the run. A longer one can afford more, and needs calmer updates.
 _SIZES = {
     0: _Sizes(160, 1, 512, 512, 1, 5e-3),
-    8_000_000: _Sizes(224, 2, 1024, 1024, 1, 3e-3),
-    50_000_000: _Sizes(288, 3, 2048, 2048, 2, 2e-3),
+    4_000_000: _Sizes(192, 2, 1024, 512, 1, 5e-3),
+    25_000_000: _Sizes(256, 3, 1536, 1024, 1, 4e-3),
+    100_000_000: _Sizes(320, 3, 2048, 2048, 2, 2.5e-3),
 }
+# By whether the agent samples its moves. Only then must it settle on the right mix.
+_DEFAULTS = {False: _Learning(0.12, 0, 8, 0.75, 0.6), True: _Learning(0.05, 0.7, 3, 0.5, 0)}
 _STEPS_A_CORE_MINUTE = 900_000
 _OF_THE_START = ("width", "depth", "history", "layer_norm")
 
@@ -137,20 +148,26 @@ class SelfPlaySettings(RunSettings):
     depth: int | None = setting(None, "residual layers in the actor and in the critic", 1, 64)
     batch_size: int | None = _like("batch_size", None)  # type: ignore[assignment]
     learning_rate: float | None = _like("learning_rate", None)  # type: ignore[assignment]
-    entropy: float = _like("entropy", 0.12)
+    entropy: float | None = _like("entropy", None)  # type: ignore[assignment]
     gae_lambda: float = _like("gae_lambda", 0.65)
     games: int | None = setting(None, "games played per update", 1, 2**20)
     batches: int | None = setting(None, "parts of those games, for the workers to share", 1, 4096)
-    alternatives: float = setting(
-        8.0, "also value each unplayed move, with this many times its probability", 0, 1000
+    alternatives: float | None = setting(
+        None, "also value each unplayed move, with this many times its probability", 0, 1000
     )
-    magnet: float = setting(0.0, "weight of the KL divergence from the policy's average", 0, 100)
-    keep: float = setting(0.75, "fraction of the decisions that the actor learns from", 0.01, 1)
+    magnet: float | None = setting(
+        None, "weight of the KL divergence from the policy's average", 0, 100
+    )
+    keep: float | None = setting(
+        None, "fraction of the decisions that the actor learns from", 0.01, 1
+    )
     epochs: int = setting(1, "epochs over each update's data", 1, 100)
     pool: float = setting(0.05, "fraction of the games played against the baselines", 0, 1)
     history: bool = setting(True, "add the move history to the network's inputs")
     layer_norm: bool = setting(True, "normalize each hidden layer")
-    guess: float = setting(0.6, "weight of the auxiliary loss for predicting hidden cards", 0, 10)
+    guess: float | None = setting(
+        None, "weight of the auxiliary loss for predicting hidden cards", 0, 10
+    )
     all_rules: bool = setting(False, "train on a mix of rule sets, such as Big2's presets")
     start: str | None = setting(
         None, "initialize from this network's weights and architecture", metavar="AGENT"
@@ -173,19 +190,17 @@ class SelfPlaySettings(RunSettings):
         return cast(Self, settings.sized())
 
     def sized(self) -> Any:
-        """With a number for each size that was left to the run's length."""
+        """With a number for each setting that was left to the run's length or to the game."""
         # A core plays each batch and one learns, so any further cores add no steps.
         cores = min(Workers(self.workers).size, (self.batches or 1) + 1)
         core_minutes = self.core_minutes or self.minutes * cores
         steps = self.steps or core_minutes * _STEPS_A_CORE_MINUTE
         # A trained start needs the calm updates of the longest runs.
         reached = [least for least in _SIZES if least <= steps or self.start]
-        sizes = _SIZES[max(reached)]._asdict()
-        return replace(self, **{name: getattr(self, name) or sizes[name] for name in sizes})
-
-    def shape(self, features: Features) -> Shape:
-        sized, guess = self.sized(), bool(self.guess and features.hidden_size)
-        return Shape(sized.width, self.history, True, guess, sized.depth, self.layer_norm)
+        samples = features_of(find_game(self.game)).stochastic
+        defaults = _SIZES[max(reached)]._asdict() | _DEFAULTS[samples]._asdict()
+        left_open = {name: each for name, each in defaults.items() if getattr(self, name) is None}
+        return replace(self, **left_open)
 
     def starting_policy(self) -> NetworkPolicy | None:
         if self.start is None:

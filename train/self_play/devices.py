@@ -119,6 +119,8 @@ class DevicePolicy(RolloutPolicy):
 
     def scores(self, inputs: Inputs) -> Floats:
         options, states, moves = inputs
+        if isinstance(states, np.ndarray):  # as `Features.anticipate` gives them
+            states, moves = self.placed(states), self.placed(moves)
         rows = torch.from_numpy(options.rows).to(states.device, non_blocking=True)
         summary = network.summarise(self.layers, states)
         scores: Tensor = network.score(self.layers, summary, moves, lambda each: each[rows])

@@ -18,7 +18,7 @@ from torch import Tensor, nn
 
 from cardhall.agents import load
 from cardhall.agents.features import Features, features_of
-from cardhall.agents.network import NetworkPolicy
+from cardhall.agents.network import NetworkPolicy, Shape
 from cardhall.envs.core.registry import Game
 from cardhall.envs.core.seeds import derive_seed
 from cardhall.support.errors import InputError
@@ -73,9 +73,9 @@ def _move_towards(layers: Layers, goal: Layers, share: float, part: slice = slic
 
 
 class Learner:
-    def __init__(self, game: Game, settings: SelfPlaySettings, stack: ExitStack) -> None:
+    def __init__(self, game: Game, chosen: SelfPlaySettings, stack: ExitStack) -> None:
         self._game = game
-        self._settings = settings = settings.sized()
+        self._settings = settings = chosen.sized()
         self._device = device = devices.device_named(settings.device)
         bfloat16 = devices.has_bfloat16(device) if settings.bfloat16 is None else settings.bfloat16
         self._dtype = torch.bfloat16 if bfloat16 else torch.float32
@@ -84,7 +84,9 @@ class Learner:
         self._baselines = [load(game, name) for name in settings.against]
         self._variants = _rules_to_mix(game, settings, features)
 
-        layers = Layers(settings.shape(features), features)
+        guesses = bool(settings.guess and features.hidden_size)
+        shape = Shape(settings.width, settings.history, True, guesses, settings.depth)
+        layers = Layers(shape._replace(layer_norm=settings.layer_norm), features)
         self.module = _Networks(layers, len(self._baselines)).to(device)
         learned = [*layers.parameters(), self.module.opponents]
         actor = layers.actor_tensors

@@ -20,6 +20,7 @@ _RECIPE: dict[str, Any] = {
     "entropy": 0.01,
     "gae_lambda": 0.9,
     "guess": 0,
+    "magnet": 0,
     "checks": 10,
     "check_games": 8000,
 }

@@ -53,6 +53,8 @@ class Experience:
 class RolloutPolicy(NetworkPolicy):
     """A network, and where a rollout keeps its features: here, in NumPy."""
 
+    anticipates = True  # or one that starts without could never learn to
+
     def placed(self, features: Floats) -> Any:
         """In the form that `scores` and `values` take."""
         return features
@@ -141,8 +143,7 @@ class _Rollout:
 
     def _decide(self, games: Ints) -> Ints:
         policy, features, view = self._policy, self._features, self._env.view(games)
-        history = policy.shape.history and self._has_history[games]
-        options, states, moves = features.of_view(view, history)
+        options, states, moves = policy.read(view, self._has_history[games])
         states, moves, rows = policy.placed(states), policy.placed(moves), options.rows
         log_probs = policy.log_probs(Inputs(options, states, moves))
         still_to_explore = self._start_lengths[games] - len(self._steps)
@@ -218,7 +219,7 @@ class _Rollout:
         for start in range(0, len(running), _POSITIONS_AT_ONCE):
             games = running[start : start + _POSITIONS_AT_ONCE]
             view = engine.view(games, history=False)
-            inputs = features.states(view), features.hidden(view, features.secrets(engine, games))
+            inputs = policy.states(view), features.hidden(view, features.secrets(engine, games))
             from_mover = policy.values(*map(policy.placed, inputs))
             values[games] = _rotated(from_mover[:, :players], -view.seat)
         return values

@@ -34,7 +34,7 @@ _LEAST_VARIANCE = np.float32(3e-3)  # so that rounding cannot make it negative
 _MOST_STATES = comb(MAX_CARDS + MAX_DEALER_CARDS, (MAX_CARDS + MAX_DEALER_CARDS) // 2)
 
 
-def outlooks(hands: Ints, decks: Ints, contests: int) -> Singles:
+def outlooks(hands: Ints, decks: Ints, contests: Ints | int) -> Singles:
     """(players, OUTLOOKS): each game's value, standardised over all cards with these counts."""
     found = np.empty((len(hands), OUTLOOKS), np.float32)
     spare = (bits.count(hands) - contests) * MAX_CARDS + bits.count(decks) - contests
