@@ -162,7 +162,7 @@ class SelfPlaySettings(RunSettings):
         None, "fraction of the decisions that the actor learns from", 0.01, 1
     )
     epochs: int = setting(1, "epochs over each update's data", 1, 100)
-    pool: float = setting(0.05, "fraction of the games played against the baselines", 0, 1)
+    pool: float | None = setting(None, "fraction of the games played against the baselines", 0, 1)
     history: bool = setting(True, "add the move history to the network's inputs")
     layer_norm: bool = setting(True, "normalize each hidden layer")
     guess: float | None = setting(
@@ -178,6 +178,11 @@ class SelfPlaySettings(RunSettings):
     )
     device: str = setting("auto", "torch device, such as cpu or cuda:1", metavar="NAME")
     bfloat16: bool | None = setting(None, "compute in bfloat16; by default, if the device has it")
+
+    def completed(self) -> Self:
+        # Games against baselines would pull a mix away from equilibrium.
+        default = 0.0 if self._samples_moves and not self.against else 0.05
+        return replace(super().completed(), pool=default if self.pool is None else self.pool)
 
     def for_new_run(self) -> Self:
         settings = super().for_new_run()
@@ -197,10 +202,13 @@ class SelfPlaySettings(RunSettings):
         steps = self.steps or core_minutes * _STEPS_A_CORE_MINUTE
         # A trained start needs the calm updates of the longest runs.
         reached = [least for least in _SIZES if least <= steps or self.start]
-        samples = features_of(find_game(self.game)).stochastic
-        defaults = _SIZES[max(reached)]._asdict() | _DEFAULTS[samples]._asdict()
+        defaults = _SIZES[max(reached)]._asdict() | _DEFAULTS[self._samples_moves]._asdict()
         left_open = {name: each for name, each in defaults.items() if getattr(self, name) is None}
         return replace(self, **left_open)
+
+    @property
+    def _samples_moves(self) -> bool:
+        return features_of(find_game(self.game)).stochastic
 
     def starting_policy(self) -> NetworkPolicy | None:
         if self.start is None:

@@ -119,7 +119,7 @@ class DevicePolicy(RolloutPolicy):
 
     def scores(self, inputs: Inputs) -> Floats:
         options, states, moves = inputs
-        if isinstance(states, np.ndarray):  # as `Features.anticipate` gives them
+        if not isinstance(states, Tensor):  # as `Features.anticipate` gives them
             states, moves = self.placed(states), self.placed(moves)
         rows = torch.from_numpy(options.rows).to(states.device, non_blocking=True)
         summary = network.summarise(self.layers, states)
