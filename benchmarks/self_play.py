@@ -16,6 +16,7 @@ from cardhall.train import arena, self_play
 SEEDS_BY_CORE_MINUTES = {5: (41, 42, 43), 30: (41, 42), 120: (41,)}
 ABLATIONS: dict[str, dict[str, Any]] = {
     "the defaults": {},
+    "no alternatives": {"alternatives": 0},
     "no layer norm": {"layer_norm": False},
     "no history": {"history": False},
     "no guess": {"guess": 0},

@@ -20,7 +20,7 @@ from cardhall.envs.core.registry import Game
 
 _OUTLOOKS = 12  # the first of the solver's
 # A position's value climbs in steps at these leads, and at these doublings of the other's stack.
-_LEADS, _DOUBLINGS = np.float32([-6, -3, 0, 3, 6]), np.float32([-2, -1, 0, 1, 2])
+_LEADS, _DOUBLINGS = np.arange(-6, 7, 3, np.float32), np.arange(-2, 3, dtype=np.float32)
 _FIRST_VERSION = Columns(*map(np.arange, (fields.size + 9, 0, 27, FIRST_BET)))
 
 

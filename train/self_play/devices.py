@@ -118,9 +118,9 @@ class DevicePolicy(RolloutPolicy):
         return packed
 
     def scores(self, inputs: Inputs) -> Floats:
-        options, states, moves = inputs
-        if not isinstance(states, Tensor):  # as `Features.anticipate` gives them
-            states, moves = self.placed(states), self.placed(moves)
+        options, *given = inputs
+        # `Features.anticipate` gives arrays.
+        states, moves = (x if isinstance(x, Tensor) else self.placed(x) for x in given)
         rows = torch.from_numpy(options.rows).to(states.device, non_blocking=True)
         summary = network.summarise(self.layers, states)
         scores: Tensor = network.score(self.layers, summary, moves, lambda each: each[rows])

@@ -206,3 +206,13 @@ def test_a_folder_does_not_choose_the_cluster_that_it_resumes_on(tmp_path):
     saved = json.loads((run / "settings.json").read_text())
     (run / "settings.json").write_text(json.dumps(saved | {"ray": "127.0.0.1:1"}))
     assert json.loads((self_play.resume(run) / "settings.json").read_text())["ray"] is None
+
+
+def test_only_an_agent_that_must_mix_gets_a_magnet_and_no_baselines():
+    def defaults(game, **given):
+        return self_play.Settings(game, **given).completed().for_new_run()
+
+    big2_run, duel = defaults("big2"), defaults("big-small")
+    assert big2_run.magnet == duel.pool == 0
+    assert min(duel.magnet, big2_run.pool, defaults("big-small", against=("counter",)).pool) > 0
+    assert defaults("big-small", magnet=0).magnet == 0
