@@ -37,7 +37,7 @@ class Features:
     version = 1  # saved with an agent
     older_versions: Mapping[int, Columns] = MappingProxyType({})
     history_size = hidden_size = 0
-    anticipated = slice(0)  # the columns of a state that are zero until `anticipate` fills them
+    mix_size = 0  # a state's last columns, which are zero unless self-play puts `mixes` there
     all_rules: tuple[dict[str, Any], ...] = ()  # a mix to train on, if the features tell the rules
     stochastic = True  # whether a trained agent samples its moves, rather than play its favourite
 
@@ -71,8 +71,9 @@ class Features:
         """Those of `of_view` alone, with no history."""
         return self.of_view(view).states
 
-    def anticipate(self, view: Any, states: Floats, log_probs: Callable[[Inputs], Floats]) -> None:
-        """Adds to `states` how the network itself would have chosen a move that is hidden."""
+    def mixes(self, view: Any, log_probs: Callable[[Inputs], Floats]) -> Floats:
+        """(games, mix_size): how a policy plays this round in the other seat, if that is public."""
+        return np.zeros((len(view), 0), np.float32)
 
     def to_moves(self, view: Any, options: Ints) -> Ints:
         return replace(self._encoding, rules=view.rules).to_moves(view, options)

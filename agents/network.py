@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 
 from cardhall.agents.features import Features, Inputs
-from cardhall.envs.core.arrays import Bools, Floats, Ints, where_true
+from cardhall.envs.core.arrays import Floats, Ints, where_true
 from cardhall.envs.core.legal import LegalMoves
 from cardhall.envs.core.view import View
 from cardhall.support.compiled import compiled, fast_math
@@ -151,25 +151,8 @@ class NetworkPolicy:
     def shape(self) -> Shape:
         return Shape.of(self.weights, self.features, self.layer_norm)
 
-    @cached_property
-    def anticipates(self) -> bool:
-        """Whether it reads the columns of `Features.anticipate`, as self-play's networks do."""
-        return bool(self.weights["state_1.weight"][:, self.features.anticipated].any())
-
-    def read(self, view: View, has_history: bool | Bools = True) -> Inputs:
-        inputs = self.features.of_view(view, self.shape.history and has_history)
-        self._anticipate(view, inputs.states)
-        return inputs
-
-    def states(self, view: View) -> Floats:
-        """Those of `read` alone, with no history."""
-        states = self.features.states(view)
-        self._anticipate(view, states)
-        return states
-
-    def _anticipate(self, view: View, states: Floats) -> None:
-        if self.anticipates:
-            self.features.anticipate(view, states, self.log_probs)
+    def read(self, view: View) -> Inputs:
+        return self.features.of_view(view, self.shape.history)
 
     def scored_options(self, view: View) -> tuple[LegalMoves, Floats]:
         """The options of `Features`, and their log-probabilities."""

@@ -20,7 +20,8 @@ from cardhall.envs.core.registry import Game
 
 _OUTLOOKS = 12  # the first of the solver's
 # A position's value climbs in steps at these leads, and at these doublings of the other's stack.
-_LEADS, _DOUBLINGS = np.arange(-6, 7, 3, np.float32), np.arange(-2, 3, dtype=np.float32)
+_LEADS, _DOUBLINGS = np.arange(-6, 7, 3, dtype=np.float32), np.arange(-2, 3, dtype=np.float32)
+_MIX_SIZE = 10
 _FIRST_VERSION = Columns(*map(np.arange, (fields.size + 9, 0, 27, FIRST_BET)))
 
 
@@ -28,12 +29,13 @@ class Features(features.Features):
     version = 2
     older_versions = MappingProxyType({1: _FIRST_VERSION})
     hidden_size = FIRST_BET + 4 + _OUTLOOKS
+    mix_size = _MIX_SIZE
     stochastic = True  # a Contester whose card can be foreseen loses
 
     def __init__(self, game: Game) -> None:
         super().__init__(game)
-        self.state_size, self.move_size = fields.size + 25 + 2 * _OUTLOOKS, 39 + _OUTLOOKS
-        self.anticipated = slice(self.state_size - 4, self.state_size)
+        self.state_size = fields.size + 21 + 2 * _OUTLOOKS + _MIX_SIZE
+        self.move_size = 39 + _OUTLOOKS
 
     def of_observations(
         self, observations: Floats, rows: Ints, actions: Ints
@@ -44,20 +46,27 @@ class Features(features.Features):
     def states(self, view: View) -> Floats:
         return _Positions(replace(self._encoding, rules=view.rules).observe(view)).states
 
-    def anticipate(self, view: View, states: Floats, log_probs: Callable[[Inputs], Floats]) -> None:
-        """For a Bettor: the chance of each side, had the network itself played the card.
-
-        So self-play punishes every leak at once. A Bettor that must learn the mix lags behind.
-        """
-        if not len(bettors := where_true(~view.contesting)):
-            return
-        contester = view[bettors].across()
-        inputs = self.of_view(contester)
-        cards, rows = inputs.options.moves, inputs.options.rows
-        sides = 3 * rows + np.sign(cards - contester.dealer_card[rows]) + 1
-        chances = np.bincount(sides, np.exp(log_probs(inputs)), 3 * len(bettors)).reshape(-1, 3)
-        edges = chances[:, 2] - chances[:, 0]
-        states[bettors, self.anticipated] = side_by_side(2 * chances, 4 * edges)
+    def mixes(self, view: View, log_probs: Callable[[Inputs], Floats]) -> Floats:
+        """A flag, the chance of each side, and moments of the share staked, with BIG positive."""
+        other = view.across()
+        inputs = self.of_view(other)
+        actions, rows = inputs.options.moves, inputs.options.rows
+        is_card, stack = actions < FIRST_BET, other.chips[rows, 0]
+        side = np.sign(actions - other.dealer_card[rows])
+        share = stake_of(to_moves(stack, actions)) / stack * ~is_card
+        signed = share * (2 * side_of(actions) - 1)
+        by_move = side_by_side(
+            np.ones(len(rows)),
+            2 * one_hot(side + 1, 3) * is_card[:, None],
+            4 * side * is_card,
+            2 * share,
+            5 * signed,
+            2 * share * share,
+            5 * share * signed,
+            3 * (share == 1) * signed,
+        )
+        by_move *= np.exp(log_probs(inputs))[:, None]
+        return np.add.reduceat(by_move, inputs.options.offsets[:-1])
 
     def secrets(self, engine: Engine, games: Ints) -> Ints:
         """The opponent's face-down card."""
@@ -105,7 +114,7 @@ class _Positions:
             1 / np.maximum(self._chips, 1),
             self._outlook,
             other,
-            np.zeros((len(left), 4)),  # see `anticipate`
+            np.zeros((len(left), _MIX_SIZE)),
         )
 
     def moves(self, rows: Ints, actions: Ints) -> Floats:

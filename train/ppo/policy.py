@@ -88,9 +88,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
 
     def export(self) -> network.NetworkPolicy:
         """The same policy in NumPy, as it plays without torch."""
-        policy = self.actor.exported()
-        policy.weights["state_1.weight"][:, self._features.anticipated] = 0  # it saw only zeros
-        return replace(policy, learned_rules=(self._encoding.rules,))
+        return replace(self.actor.exported(), learned_rules=(self._encoding.rules,))
 
     def exports_for(self, encoding: Encoding[Any]) -> bool:
         """Whether the export sees what that encoding shows; with `tracker=False` it sees more."""

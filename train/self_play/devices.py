@@ -118,9 +118,7 @@ class DevicePolicy(RolloutPolicy):
         return packed
 
     def scores(self, inputs: Inputs) -> Floats:
-        options, *given = inputs
-        # `Features.anticipate` gives arrays.
-        states, moves = (x if isinstance(x, Tensor) else self.placed(x) for x in given)
+        options, states, moves = inputs
         rows = torch.from_numpy(options.rows).to(states.device, non_blocking=True)
         summary = network.summarise(self.layers, states)
         scores: Tensor = network.score(self.layers, summary, moves, lambda each: each[rows])

@@ -27,6 +27,7 @@ _SHARE_WITHOUT_HISTORY = 0.05
 # and the critic also meet the positions that weaker players lead to.
 _SHARE_EXPLORING, _LONGEST_START, _RANDOM_MOVES = 0.15, 30, 0.2
 _SHARE_WITH_DECOYS = 0.5  # a decoy costs as much to describe as the real deal
+_EXPLOITER = 1  # a seat, but not the one that learns against a baseline
 _POSITIONS_AT_ONCE = 2048  # more features than that fall out of the cache
 
 
@@ -52,8 +53,6 @@ class Experience:
 
 class RolloutPolicy(NetworkPolicy):
     """A network, and where a rollout keeps its features: here, in NumPy."""
-
-    anticipates = True  # or one that starts without could never learn to
 
     def placed(self, features: Floats) -> Any:
         """In the form that `scores` and `values` take."""
@@ -143,8 +142,9 @@ class _Rollout:
 
     def _decide(self, games: Ints) -> Ints:
         policy, features, view = self._policy, self._features, self._env.view(games)
-        options, states, moves = policy.read(view, self._has_history[games])
-        states, moves, rows = policy.placed(states), policy.placed(moves), options.rows
+        history = policy.shape.history and self._has_history[games]
+        options, states, moves = features.of_view(view, history)
+        states, moves, rows = self._placed_states(view, states), policy.placed(moves), options.rows
         log_probs = policy.log_probs(Inputs(options, states, moves))
         still_to_explore = self._start_lengths[games] - len(self._steps)
         exploring = still_to_explore > 0
@@ -163,6 +163,20 @@ class _Rollout:
         notes = games, options.counts, exploring, log_probs, is_played, is_tried
         self._steps.append(_Step(view, states, moves, secrets, *notes))
         return features.to_moves(view, options.moves[picks])
+
+    def _placed_states(self, view: View, states: Floats) -> Any:
+        """The exploiter is told the other seat's mix, so it punishes any bias at once.
+
+        That seat's gradient is then that of its exploitability, and it is the one that gets saved.
+        """
+        policy, features = self._policy, self._features
+        if features.mix_size and len(rows := where_true(view.seat == _EXPLOITER)):
+            columns = slice(features.state_size - features.mix_size, features.state_size)
+            states[rows, columns] = features.mixes(
+                view[rows],
+                lambda seen: policy.log_probs(Inputs(seen.options, *map(policy.placed, seen[1:]))),
+            )
+        return policy.placed(states)
 
     def experience(self) -> Experience | None:
         batch, policy, players = self._batch, self._policy, self._batch.rules.players
@@ -219,8 +233,8 @@ class _Rollout:
         for start in range(0, len(running), _POSITIONS_AT_ONCE):
             games = running[start : start + _POSITIONS_AT_ONCE]
             view = engine.view(games, history=False)
-            inputs = policy.states(view), features.hidden(view, features.secrets(engine, games))
-            from_mover = policy.values(*map(policy.placed, inputs))
+            hidden = policy.placed(features.hidden(view, features.secrets(engine, games)))
+            from_mover = policy.values(self._placed_states(view, features.states(view)), hidden)
             values[games] = _rotated(from_mover[:, :players], -view.seat)
         return values
 

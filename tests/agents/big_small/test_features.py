@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
 
-from cardhall import sb3_env
 from cardhall.agents.features import features_of, legal_actions
 from cardhall.agents.network import NetworkPolicy, Shape
-from cardhall.envs.big_small import GAME, Engine
-from cardhall.train.ppo.policy import MoveScoringPolicy
+from cardhall.envs.big_small import BIG, GAME, Engine, side_of, stake_of
+from cardhall.envs.big_small.actions import to_moves
 from tests.games import play_randomly
 
 FEATURES = features_of(GAME)
@@ -25,25 +24,30 @@ def contests(turns):
     return engine.copy(~engine.done)
 
 
-@pytest.mark.parametrize("turns", [0, 6, 20])
-def test_a_bettor_reads_the_mix_that_it_would_have_played_and_not_the_card(network, turns):
-    engine = contests(turns)
-    view = engine.view()
+def mean_by_game(network, view, values_of):
     options, log_probs = network.scored_options(view)
-    sides = np.zeros((len(view), 3))
-    above = np.sign(options.moves - view.dealer_card[options.rows])
-    np.add.at(sides, (options.rows, above + 1), np.exp(log_probs))
-    assert not network.read(view).states[:, FEATURES.anticipated].any()
+    values = values_of(options.moves, view[options.rows])
+    return np.bincount(options.rows, np.exp(log_probs) * values)
 
-    read = []
-    for places in options.offsets[:-1], options.offsets[1:] - 1:
+
+@pytest.mark.parametrize("turns", [0, 6, 20])
+def test_each_seats_mixes_tell_how_the_other_plays_whatever_the_card(network, turns):
+    engine = contests(turns)
+    contester = engine.view()
+    edge = mean_by_game(network, contester, lambda cards, seen: np.sign(cards - seen.dealer_card))
+    for places in contester.legal.offsets[:-1], contester.legal.offsets[1:] - 1:
         after = engine.copy()
-        after.advance(options.moves[places])
-        read.append(network.read(after.view()))
-        assert network.states(after.view(history=False)) == pytest.approx(read[-1].states)
-    assert read[0].states[:, FEATURES.anticipated][:, :3] == pytest.approx(2 * sides, abs=1e-5)
-    assert np.array_equal(read[0].states, read[1].states)
-    assert np.array_equal(read[0].moves, read[1].moves)
+        after.advance(contester.legal.moves[places])
+        bettor = after.view()
+        assert FEATURES.mixes(bettor, network.log_probs)[:, 4] == pytest.approx(4 * edge, abs=1e-4)
+
+    def signed_share(actions, seen):
+        stakes = stake_of(to_moves(seen.chips[:, 0], actions))
+        return np.where(side_of(actions) == BIG, stakes, -stakes) / seen.chips[:, 0]
+
+    lean = mean_by_game(network, bettor, signed_share)
+    assert FEATURES.mixes(contester, network.log_probs)[:, 6] == pytest.approx(5 * lean, abs=1e-4)
+    assert not network.read(bettor).states[:, -FEATURES.mix_size :].any()
 
 
 def test_the_critic_is_told_the_outlook_that_the_played_card_left():
@@ -52,14 +56,8 @@ def test_the_critic_is_told_the_outlook_that_the_played_card_left():
     places = options.offsets[:-1] + 2
     engine.advance(options.moves[places])
     hidden = FEATURES.hidden(engine.view(), FEATURES.secrets(engine, np.arange(len(engine))))
-    assert hidden[:, -12:] == pytest.approx(states[:, -28:-16] + moves[places, -12:], abs=1e-5)
+    assert hidden[:, -12:] == pytest.approx(states[:, -34:-22] + moves[places, -12:], abs=1e-5)
     assert hidden[:, -12:].any()
-
-
-def test_a_network_from_sb3_does_not_anticipate_as_it_never_learned_to():
-    env = sb3_env("big-small", 2)
-    spaces = env.observation_space, env.action_space
-    assert not MoveScoringPolicy(*spaces, lambda _: 0, game="big-small").export().anticipates
 
 
 @pytest.mark.parametrize("options", [{}, {"rounds": 10}, {"dealer_cards": 3}, {"tracker": False}])

@@ -7,7 +7,7 @@ import torch
 
 from cardhall import agents
 from cardhall.agents.play_outs import Critic, play_out
-from cardhall.envs import big2
+from cardhall.envs import big2, big_small
 from cardhall.train.self_play import rollout
 from cardhall.train.self_play.devices import DevicePolicy, joined
 from cardhall.train.self_play.losses import Losses, Minibatch
@@ -45,6 +45,7 @@ def test_the_kept_decisions_stand_for_all_of_them():
 @pytest.mark.parametrize("game", GAMES, ids=lambda game: game.name)
 def test_an_alternative_has_the_value_of_the_position_that_it_leads_to(game, monkeypatch):
     monkeypatch.setattr(rollout, "_SHARE_EXPLORING", 0)
+    monkeypatch.setattr(rollout, "_EXPLOITER", -1)  # `Critic` tells nobody a mix
     learner, _ = learner_and_batch(game, games=6, alternatives=1000)
     for weights in learner.module.present.parameters():
         torch.nn.init.normal_(weights, std=0.1)
@@ -75,6 +76,15 @@ def test_against_a_baseline_only_one_seat_learns():
     assert 0.1 < pooled.decisions / alone.decisions < 0.3
     assert set(alone.experience.opponents) == {0}
     assert set(pooled.experience.opponents) in ({1}, {2})
+
+
+def test_one_seat_of_self_play_is_told_the_others_mix_and_none_against_a_baseline():
+    def share_told(pool):
+        played = play(learner_and_batch(big_small.GAME, games=20, pool=pool)[1])
+        return played.experience.states[:, -10:].any(axis=1).mean()
+
+    assert share_told(0) == pytest.approx(0.5, abs=0.05)
+    assert share_told(1) == 0
 
 
 def test_the_batches_of_an_update_share_out_its_games():
@@ -110,9 +120,9 @@ def test_torch_sees_the_probabilities_and_values_that_numpy_played_by(game, shap
     assert learner.export().values(*map(np.asarray, inputs)) == pytest.approx(in_torch, abs=1e-4)
 
 
-@pytest.mark.parametrize("pool", [0, 1])
-def test_a_rollout_on_the_learners_device_gives_the_same_experience(pool):
-    learner, batch = learner_and_batch(big2.GAME, games=20, keep=1, pool=pool)
+@pytest.mark.parametrize(("game", "pool"), [(big2.GAME, 1), (big2.GAME, 0), (big_small.GAME, 0)])
+def test_a_rollout_on_the_learners_device_gives_the_same_experience(game, pool):
+    learner, batch = learner_and_batch(game, games=20, keep=1, pool=pool)
     layers = deepcopy(learner.module.behaviour)
     on_device = replace(batch, policy=DevicePolicy(**vars(layers.exported()), layers=layers))
     plain, other = (joined([play(b).experience], torch.device("cpu")) for b in (batch, on_device))
