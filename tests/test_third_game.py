@@ -51,6 +51,14 @@ def test_it_gets_self_play(tmp_path):
     assert arena.evaluate("nim", trained, "random", 1000).interval[0] > 0.5
 
 
+def test_it_gets_a_response_although_it_has_no_champion(tmp_path):
+    sizes = {"games": 150, "batch_size": 32, "width": 32, "checks": 1, "threads": 1, "workers": 1}
+    run = self_play.train_response(
+        "nim", "random", tmp_path, 1, core_minutes=None, steps=5000, **sizes
+    )
+    assert arena.evaluate("nim", run, "random", 1000).interval[0] > 0.5
+
+
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_it_gets_the_parts_for_a_new_algorithm():
     parallel_api_test(pettingzoo.make("parallel", "cardhall/nim-v0"))

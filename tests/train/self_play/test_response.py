@@ -27,7 +27,8 @@ def test_a_response_learns_to_gain_on_its_opponent(tmp_path):
 
 
 def test_the_command_scores_the_response_and_keeps_its_curve(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(response, "_RECIPE", response._RECIPE | SMALL | {"check_games": 6})
+    recipe = response._FROM_THE_CHAMPION | SMALL | {"check_games": 6}
+    monkeypatch.setattr(response, "_FROM_THE_CHAMPION", recipe)
     flags = ["--minutes=0.001", "--games=30", "--workers=1", "--rule=players=3", "--json"]
     assert main(["exploit", "big2", "greedy", f"--out={tmp_path}", *flags]) == 0
     (score,) = json.loads(capsys.readouterr().out)
