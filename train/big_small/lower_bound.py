@@ -7,7 +7,9 @@ import numpy as np
 
 from cardhall.agents import Agent, load
 from cardhall.agents.agent import agents_contained, seed_shared_generators
+from cardhall.agents.big_small.solver import search
 from cardhall.agents.big_small.solver.fitted import shipped_values
+from cardhall.agents.big_small.solver.positions import Positions
 from cardhall.agents.foreign.asking import AskedPolicy
 from cardhall.agents.foreign.functions import TurnPolicy, is_slow
 from cardhall.envs.big_small import GAME, Rules
@@ -68,7 +70,14 @@ def lower_bound(
             f"{loaded.name} is slow, and a response asks it {opponent.samples * rules.rounds:,} "
             "times a game; give --games, and perhaps fewer --samples"
         )
-    may_search = method is None and minutes is None and shipped_values(rules) is not None
+    has_values = shipped_values(rules) is not None
+    too_large = not has_values and search.size(Positions.opening(rules))[0] > search.MAX_SIZE
+    if method == "searching" and too_large:
+        raise InputError(
+            "the searching response needs the full game, quick mode or a variant that is small "
+            "enough to solve; the trained one takes any rules"
+        )
+    may_search = method is None and minutes is None and has_values
 
     def scored(response: Response, name: str, default_games: int, prices: object) -> LowerBound:
         match = GAME, Agent(response, "response"), agent, games or default_games, seed

@@ -71,6 +71,7 @@ def test_a_text_agent_is_not_asked_thousands_of_times_unless_the_games_are_given
         ({"method": "exact"}, "method must be"),
         ({"method": "searching", "minutes": 1}, "does not train"),
         ({"minutes": float("nan")}, "minutes must be"),
+        ({"method": "searching", "rules": Rules(dealer_cards=8)}, "trained one takes any rules"),
         ({"games": 0}, "games must be"),
     ],
 )
