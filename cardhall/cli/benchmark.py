@@ -8,6 +8,7 @@ from pkgutil import resolve_name
 from cardhall.agents import Agent, descriptions, load
 from cardhall.agents.agent import CannotPlayError
 from cardhall.agents.foreign.functions import attribute_of, is_slow
+from cardhall.agents.loading import names
 from cardhall.cli import arguments, output
 from cardhall.envs.core.registry import Game, Suite
 from cardhall.support.errors import InputError, brief, whole_number
@@ -56,6 +57,8 @@ def add_parser(commands: arguments.Commands) -> None:
 def run(args: argparse.Namespace) -> None:
     game = args.game
     most = MAX_GAMES if args.games is None else whole_number("--games", args.games, 1, MAX_GAMES)
+    if args.update:  # a row must not change its meaning when `champion` does
+        args.agents = [names(game).get(name.strip().lower(), name) for name in args.agents]
     suites = {f"{game.name}-{suite.version}": suite for suite in _suites(game, args)}
     sections = {title: Section.find(args.update, title) for title in suites if args.update}
     kept = {title: _rows_in(sections[title], suites[title]) for title in sections if args.agents}

@@ -84,7 +84,7 @@ def test_the_benchmark_rewrites_its_part_of_a_page_only(run, tmp_path, short_ben
     assert [line.split("|")[1].strip() for line in lines[2:-2]] == [
         "agent",
         "---",
-        "expert",
+        "expert-v1",
         "random",
     ]
 
@@ -101,6 +101,12 @@ def test_a_named_agents_row_joins_those_of_the_page(run, tmp_path, short_benchma
     assert section.rows() == [other, counter]
     section.replace(Table([counter | {"expert": "soon"}]).markdown())
     assert "no score for 'counter'" in run("benchmark big-small kelly --update page.md", status=2)
+
+
+def test_a_row_has_the_agents_exact_name(run, tmp_path, short_benchmark):
+    (page := tmp_path / "page.md").write_text("<!-- big-small-v1 -->\n<!-- end -->")
+    run("benchmark big-small Kelly kelly-v1 --update page.md")
+    assert [row["agent"] for row in Section.find(page, "big-small-v1").rows()] == ["kelly-v1"]
 
 
 def test_a_slow_agent_plays_the_first_deals_for_the_main_table_alone(run, tmp_path, monkeypatch):
