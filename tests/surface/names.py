@@ -137,7 +137,7 @@ def _members(kind):
     attributes = (*inspect.get_annotations(kind), *assigned)
     abstract = getattr(kind, "__abstractmethods__", ()) if _home(kind) else ()
     shown = HOOKS | SPECIAL | set(abstract)
-    notes = dict(re.findall(r"^    (\w+): .*?  # (.*)", inspect.getsource(kind), re.MULTILINE))
+    notes = dict(re.findall(r"(?m)^    (\w+): .*?  # (?!type: )(.*)", inspect.getsource(kind)))
     wanted = (key for key in attributes if key in shown or not key.startswith("_"))
     found = {key: Name(key, doc=notes.get(key, "")) for key in wanted}
     for key, member in vars(kind).items():
