@@ -12,6 +12,7 @@ from unittest.mock import patch
 from benchmarks import nodes
 from benchmarks.timing import Tables
 from cardhall.train import arena, self_play
+from cardhall.train.self_play.devices import Rollouts
 from cardhall.train.self_play.learner import Learner
 from cardhall.train.workers import Workers
 
@@ -68,14 +69,14 @@ def _self_play(address: str) -> dict[str, str]:
         seconds.append(time.process_time() - started)
         return update
 
-    def awaited(learner: Learner) -> Callable:
+    def awaited(rollouts: Rollouts, batches: list) -> Callable:
         """With no overlap, the driver's time on the games can be told from its learning."""
-        played = start_games(learner)()
+        played = start_games(rollouts, batches)()
         return lambda: played
 
     train(steps=1, games=16)
-    learn, start_games, seconds = Learner.learn, Learner._start_games, []
-    with patch.multiple(Learner, learn=timed, _start_games=awaited):
+    learn, start_games, seconds = Learner.learn, Rollouts.start, []
+    with patch.object(Learner, "learn", timed), patch.object(Rollouts, "start", awaited):
         meter = train(steps=SELF_PLAY_STEPS)
     return {
         "run": "big2, default settings",
