@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from cardhall.agents.network import NetworkPolicy
-from cardhall.envs.core.arrays import Bools, Floats, Ints, where_true
+from cardhall.envs.core.arrays import Bools, Floats, Ints, rotated, where_true
 from cardhall.envs.core.engine import Engine
 from cardhall.envs.core.legal import LegalMoves
 from cardhall.envs.core.players import Player, play_on, take_turns
@@ -41,9 +41,8 @@ class Critic:
         view = engine.view(games, history=False)
         hidden = features.hidden(view, features.secrets(engine, games))
         from_mover = self.network.values(features.states(view), hidden)
-        places = (np.arange(players) - view.seat[:, None]) % players
         scale = features.reward_scale(self.game, engine.rules)
-        values: Floats = scale * np.take_along_axis(from_mover, places, axis=1)
+        values: Floats = scale * rotated(from_mover[:, :players], -view.seat)
         return values
 
 

@@ -92,7 +92,8 @@ class _Positions:
         self._chips = np.rint(np.exp2(logarithms) - 1).astype(np.int64)
         self._hand, other_hand = bits.pack(seen.hand), bits.pack(seen.opponent_hand)
         self._deck, other_deck = bits.pack(seen.dealer_left).T << 1
-        self._own, self._theirs = (self._counts(hand) for hand in (self._hand, other_hand))
+        self._own_counts = self._counts(self._hand)
+        self._their_shares = theirs = _shares(self._counts(other_hand))
         self._rounds_left = left = np.count_nonzero(seen.rounds_left, axis=1)
 
         # As the round began, when the Contester's deck still held the dealer's card.
@@ -101,10 +102,10 @@ class _Positions:
             self._hand, self._deck | turned * contests, (left + contests) // 2
         )
         other = _outlooks(other_hand, other_deck | turned * ~contests, (left + ~contests) // 2)
-        own, theirs, (chips, other_chips) = _shares(self._own), _shares(self._theirs), self._chips.T
+        chips, other_chips = self._chips.T
         self.states = side_by_side(
             observations,
-            own,
+            _shares(self._own_counts),
             theirs,
             theirs[:, 0] == 0,
             theirs[:, 2] == 0,
@@ -121,12 +122,12 @@ class _Positions:
         (stack, other_stack), is_bet = self._chips[rows].T, actions >= FIRST_BET
         moves = to_moves(stack, actions)
         stake, big = stake_of(moves) * is_bet, side_of(moves) == 1
-        share, theirs = stake / np.maximum(stack, 1), _shares(self._theirs)[rows]
+        share, theirs = stake / np.maximum(stack, 1), self._their_shares[rows]
         wins = np.where(big, theirs[:, 2], theirs[:, 0]) * is_bet
         loses = np.where(big, theirs[:, 0], theirs[:, 2]) * is_bet
         above = (moves - self._dealer_card[rows]) * ~is_bet
         at_best, at_worst = stack + stake + np.maximum(above, 0), stack - stake
-        on_its_side = np.maximum(self._own[rows, np.sign(above) + 1], 1)
+        on_its_side = np.maximum(self._own_counts[rows, np.sign(above) + 1], 1)
         return side_by_side(
             one_hot(moves, FIRST_BET),
             np.maximum(above, 0) / 4,

@@ -47,6 +47,12 @@ def join_rows(records: Sequence[_Rows]) -> _Rows:
     return replace(records[0], **joined)
 
 
+def rotated(values: Floats, first: Ints) -> Floats:
+    """Each row of (games, seats) round the table, from its column `first`."""
+    seats = values.shape[1]
+    return np.take_along_axis(values, (np.arange(seats) + first[:, None]) % seats, axis=1)
+
+
 def as_array(values: Any) -> NDArray[Any]:
     """`np.asarray`, also for torch's tensors with a gradient, on a GPU or in bfloat16."""
     if type(values) is np.ndarray:

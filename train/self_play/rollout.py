@@ -11,7 +11,7 @@ from cardhall.agents import Agent
 from cardhall.agents.features import Inputs
 from cardhall.agents.network import NetworkPolicy
 from cardhall.envs.adapters.self_play import SelfPlayEnv
-from cardhall.envs.core.arrays import Bools, Floats, Ints, join_rows, where_true
+from cardhall.envs.core.arrays import Bools, Floats, Ints, join_rows, rotated, where_true
 from cardhall.envs.core.engine import Engine
 from cardhall.envs.core.legal import LegalMoves
 from cardhall.envs.core.players import take_turns
@@ -188,7 +188,7 @@ class _Rollout:
         decisions = Decisions(
             seats=view.seat,
             following=_following(games),
-            values=_rotated(values[:, :players], -view.seat),
+            values=rotated(values[:, :players], -view.seat),
             rewards=self._final_values(self._env.engine)[games],
             counts=counts,
             played=where_true(played),
@@ -197,7 +197,7 @@ class _Rollout:
             alternative_values=self._alternative_values(),
         )
         returns, advantages = targets(decisions, batch.gae_lambda, batch.alternatives)
-        returns = np.pad(_rotated(returns, view.seat), ((0, 0), (0, values.shape[1] - players)))
+        returns = np.pad(rotated(returns, view.seat), ((0, 0), (0, values.shape[1] - players)))
 
         probabilities = keep_probabilities(advantages, counts, batch.keep) * ~exploring
         is_kept = self._rng.random(len(probabilities)) < probabilities
@@ -235,15 +235,13 @@ class _Rollout:
             view = engine.view(games, history=False)
             hidden = policy.placed(features.hidden(view, features.secrets(engine, games)))
             from_mover = policy.values(self._placed_states(view, features.states(view)), hidden)
-            values[games] = _rotated(from_mover[:, :players], -view.seat)
+            values[games] = rotated(from_mover[:, :players], -view.seat)
         return values
 
     def _final_values(self, engine: Engine[Any, Any]) -> Floats:
         """(games, seats): the rewards in the critic's units, or 0 while a game runs."""
-        values, outcome = (
-            np.zeros((len(engine), engine.rules.players), np.float32),
-            engine.outcome(),
-        )
+        values = np.zeros((len(engine), engine.rules.players), np.float32)
+        outcome = engine.outcome()
         values[outcome.games] = self._env.encoding.rewards(outcome) / self._scale
         return values
 
@@ -269,12 +267,6 @@ def _following(games: Ints) -> Ints:
     order, following = games.argsort(kind="stable"), np.full(len(games), END)
     following[order[:-1]] = np.where(np.diff(games[order]) == 0, order[1:], END)
     return following
-
-
-def _rotated(values: Floats, first: Ints) -> Floats:
-    """Each row round the table, from its column `first`."""
-    seats = values.shape[1]
-    return np.take_along_axis(values, (np.arange(seats) + first[:, None]) % seats, axis=1)
 
 
 def _opponent_moves(opponent: Agent, engine: Engine[Any, Any], games: Ints) -> Ints:
