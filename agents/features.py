@@ -37,6 +37,8 @@ class Features:
     version = 1  # saved with an agent
     older_versions: Mapping[int, Columns] = MappingProxyType({})
     history_size = hidden_size = 0
+    # If `hidden` tells the whole position: so many columns for each seat, and then shared ones.
+    seat_size = 0
     mix_size = 0  # a state's last columns, which are zero unless self-play puts `mixes` there
     all_rules: tuple[dict[str, Any], ...] = ()  # a mix to train on, if the features tell the rules
     stochastic = True  # whether a trained agent samples its moves, rather than play its favourite

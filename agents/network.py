@@ -15,8 +15,9 @@ from cardhall.envs.core.legal import LegalMoves
 from cardhall.envs.core.view import View
 from cardhall.support.compiled import compiled, fast_math
 
-OUTPUTS = ("query", "value", "guess_2")  # the layers that no activation follows
+OUTPUTS = ("query", "value", "guess_2", "foresight_1")  # the layers that no activation follows
 LAYER_NORM_EPSILON = 1e-5
+_OPTIONAL, _RING = ("critic", "seat", "guess", "foresight"), "ring_"
 _GAMES_AT_ONCE = 512  # beyond that, the layers' outputs fall out of the cache
 
 
@@ -27,35 +28,55 @@ class Shape(NamedTuple):
     guess: bool = False  # whether it can tell how well hidden cards fit the play
     depth: int = 1  # the residual layers of the actor, and of the critic
     layer_norm: bool = False  # before every ReLU, which keeps units from dying
+    by_seat: bool = False  # whether the critic has one set of weights for all the seats
+    foresight: bool = False  # whether the actor also learns what each move is worth
 
     @classmethod
     def of(cls, weights: Mapping[str, Floats], features: Features, layer_norm: bool) -> Self:
         width, inputs, *_ = *np.shape(weights.get("state_1.weight", ())), 0, 0
-        critic, guess = (f"{name}_1.weight" in weights for name in ("critic", "guess"))
+        dense, by_seat, guess, foresight = (f"{name}_1.weight" in weights for name in _OPTIONAL)
         depth = next(each for each in count(1) if f"state_{3 + each}.weight" not in weights)
-        return cls(width, inputs > features.state_size, critic, guess, depth, layer_norm)
+        history = inputs > features.state_size
+        return cls(width, history, dense or by_seat, guess, depth, layer_norm, by_seat, foresight)
 
     def layers(self, features: Features) -> dict[str, tuple[int, int]]:
         """Each layer's inputs and outputs. The actor's come first."""
-        width, half, narrow = self.width, self.width // 2, self.width * 3 // 8
-
-        def trunk(name: str, inputs: int) -> dict[str, tuple[int, int]]:
-            sizes = [(inputs, width), (width, half), *[(half, half)] * self.depth]
-            return {f"{name}_{number}": size for number, size in enumerate(sizes, 1)}
-
-        layers = trunk("state", features.state_size + self.history * features.history_size)
-        layers |= {
-            "context": (half, narrow),
-            "move_1": (features.move_size, narrow),
-            "move_2": (narrow, width // 4),
-            "query": (half, width // 4),
+        half, quarter = self.width // 2, self.width // 4
+        # With foresight there is far more to learn of each move.
+        wide, keys = (self.width, half) if self.foresight else (self.width * 3 // 8, quarter)
+        states = features.state_size + self.history * features.history_size
+        layers = self._trunk("state", states) | {
+            "context": (half, wide),
+            "move_1": (features.move_size, wide),
+            "move_2": (wide, keys),
+            "query": (half, keys),
         }
-        if self.critic:
-            layers |= trunk("critic", features.state_size + features.hidden_size)
+        if self.foresight:
+            layers |= {"move_3": (keys, keys), "foresight_1": (keys, 1)}
+        if self.critic and self.by_seat:
+            layers |= {
+                "table": (features.hidden_size - features.seats * features.seat_size, half),
+                "seat_1": (features.seat_size, half),
+                "seat_2": (half, quarter),
+                **dict.fromkeys(self.rings, (features.seats * quarter, quarter)),
+                "value": (quarter, 1),
+            }
+        elif self.critic:
+            layers |= self._trunk("critic", features.state_size + features.hidden_size)
             layers |= {"value": (half, features.seats)}
         if self.guess:
             layers |= {"guess_1": (half, half), "guess_2": (half, features.hidden_size)}
         return layers
+
+    @property
+    def rings(self) -> list[str]:
+        """The layers in which each seat reads all the seats, from its own on around the table."""
+        return [f"{_RING}{number + 1}" for number in range(self.depth)]
+
+    def _trunk(self, name: str, inputs: int) -> dict[str, tuple[int, int]]:
+        half = self.width // 2
+        sizes = [(inputs, self.width), (self.width, half), *[(half, half)] * self.depth]
+        return {f"{name}_{number}": size for number, size in enumerate(sizes, 1)}
 
 
 class Network(Protocol):
@@ -64,32 +85,75 @@ class Network(Protocol):
     @property
     def shape(self) -> Shape: ...
 
+    @property
+    def features(self) -> Features: ...
+
+    def join(self, left: Any, right: Any) -> Any: ...
+
     def linear(self, name: str, inputs: Any) -> Any: ...
 
     def activate(self, inputs: Any) -> Any: ...
+
+
+class Scored(NamedTuple):
+    logits: Any  # (moves,)
+    keys: Any  # (moves, units) what the actor makes of each move
 
 
 def summarise(network: Network, states: Any) -> Any:
     return _trunk(network, "state", network.linear("state_1", states))
 
 
-def score(network: Network, summary: Any, moves: Any, spread: Callable[[Any], Any]) -> Any:
-    """The moves' logits. `spread` repeats each position's row for all of its moves."""
+def score(network: Network, summary: Any, moves: Any, spread: Callable[[Any], Any]) -> Scored:
+    """`spread` repeats each position's row for all of its moves."""
     joined = network.linear("move_1", moves)
     joined += spread(network.linear("context", summary))
     keys = network.activate(network.linear("move_2", network.activate(joined)))
-    return (keys * spread(network.linear("query", summary))).sum(1)
+    if network.shape.foresight:
+        keys = keys + network.activate(network.linear("move_3", keys))
+    return Scored((keys * spread(network.linear("query", summary))).sum(1), keys)
 
 
-def estimate(network: Network, whole: Any, opponents: Any = None) -> Any:
+def estimate(network: Network, states: Any, hidden: Any, opponents: Any = None) -> Any:
     """Every seat's expected reward over its scale, starting with the mover's.
 
     `opponents` is a bias that tells who sits at the table, if that is not the network itself.
+    A critic by seat needs no `states`.
     """
+    if network.shape.by_seat:
+        return _estimate_by_seat(network, hidden, opponents)
+    whole = network.join(states[:, : network.features.state_size], hidden)  # with no history
     first = network.linear("critic_1", whole)
     if opponents is not None:
         first += opponents
     return network.linear("value", _trunk(network, "critic", first))
+
+
+def _estimate_by_seat(network: Network, hidden: Any, opponents: Any) -> Any:
+    """The same weights serve every seat, so each position teaches them several times over."""
+    games, seats, size = len(hidden), network.features.seats, network.features.seat_size
+    shared = network.linear("table", hidden[:, seats * size :])
+    if opponents is not None:
+        shared += opponents
+    first = network.linear("seat_1", hidden[:, : seats * size].reshape(-1, size))
+    first = first.reshape(games, seats, -1) + shared[:, None]
+    stream = network.activate(first.reshape(games * seats, -1))
+    stream = network.activate(network.linear("seat_2", stream))
+    for ring in network.shape.rings:
+        mixed = network.linear(ring, stream.reshape(games, -1))
+        stream = stream + network.activate(mixed.reshape(stream.shape))
+    values = network.linear("value", stream).reshape(games, seats)
+    return values - values.mean(1)[:, None]  # as the payoffs sum to zero
+
+
+def untied(name: str, weight: Any, bias: Any) -> tuple[Any, Any]:
+    """A layer's weights as they apply. A ring stores one seat's, and each gets them turned."""
+    if not name.startswith(_RING):
+        return weight, bias
+    units, inputs = weight.shape
+    places = np.arange(inputs)
+    turned = weight[:, places - places[::units, None]]
+    return turned.swapaxes(0, 1).reshape(inputs, inputs), bias[places % units]
 
 
 def guess(network: Network, summary: Any) -> Any:
@@ -170,16 +234,21 @@ class NetworkPolicy:
         """The logits of the options."""
         options, states, moves = inputs
         spread = methodcaller("repeat", options.counts, 0)
-        scores: Floats = score(self, summarise(self, states), moves, spread)
+        scores: Floats = score(self, summarise(self, states), moves, spread).logits
         return scores
+
+    def critic_states(self, view: View) -> Floats:
+        """As many of the states' columns as `values` needs."""
+        if self.shape.by_seat:
+            return np.zeros((len(view), 0), np.float32)
+        return self.features.states(view)
 
     def values(self, states: Floats, hidden: Floats, opponents: Floats | None = None) -> Floats:
         """See `estimate`. An agent may ask only about hidden cards that it has imagined."""
         values = np.empty((len(states), self.features.seats), np.float32)
         for start in range(0, len(states), _GAMES_AT_ONCE):
             rows = slice(start, start + _GAMES_AT_ONCE)
-            whole = np.concatenate((states[rows, : self.features.state_size], hidden[rows]), axis=1)
-            values[rows] = estimate(self, whole, opponents)
+            values[rows] = estimate(self, states[rows], hidden[rows], opponents)
         return values
 
     def guesses(self, states: Floats) -> Floats:
@@ -193,6 +262,9 @@ class NetworkPolicy:
         _add_to_rows(outputs, bias)
         return outputs
 
+    def join(self, left: Floats, right: Floats) -> Floats:
+        return np.concatenate((left, right), axis=1)
+
     def activate(self, inputs: Floats) -> Floats:
         """In place."""
         _activate_rows(inputs, self.layer_norm)
@@ -201,10 +273,11 @@ class NetworkPolicy:
     @cached_property
     def _layers(self) -> dict[str, tuple[Floats, Floats]]:
         """With a row for each input, the product of a few rows takes half the time."""
-        return {
-            name: (self.weights[f"{name}.weight"].T.copy(), self.weights[f"{name}.bias"])
+        layers = {
+            name: untied(name, self.weights[f"{name}.weight"], self.weights[f"{name}.bias"])
             for name in self.shape.layers(self.features)
         }
+        return {name: (weight.T.copy(), bias) for name, (weight, bias) in layers.items()}
 
 
 # NumPy takes several times as long over these two, as the rows are short.

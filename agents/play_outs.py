@@ -40,7 +40,7 @@ class Critic:
         features, players = self.network.features, engine.rules.players
         view = engine.view(games, history=False)
         hidden = features.hidden(view, features.secrets(engine, games))
-        from_mover = self.network.values(features.states(view), hidden)
+        from_mover = self.network.values(self.network.critic_states(view), hidden)
         scale = features.reward_scale(self.game, engine.rules)
         values: Floats = scale * rotated(from_mover[:, :players], -view.seat)
         return values

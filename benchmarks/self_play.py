@@ -17,11 +17,9 @@ SEEDS_BY_CORE_MINUTES = {5: (41, 42, 43), 30: (41, 42), 120: (41,)}
 ABLATIONS: dict[str, dict[str, Any]] = {
     "the defaults": {},
     "no alternatives": {"alternatives": 0},
-    "no layer norm": {"layer_norm": False},
-    "no history": {"history": False},
-    "no guess": {"guess": 0},
-    "no pool": {"pool": 0},
-    "keep all": {"keep": 1},
+    "a dense critic": {"without": ("by_seat",)},
+    "no foresight": {"without": ("foresight",)},
+    "half the entropy": {"entropy": 0.12},
 }
 OPPONENT, GAMES, MATCH_SEED = "champion-v2", 24_000, 9200
 

@@ -87,9 +87,7 @@ def plain_suits(cards: int, rules: RuleBook) -> int:
 @inlined
 def top_card(cards: int) -> int:
     """-1 if there is none."""
-    for shift in (1, 2, 4, 8, 16, 32):  # fills every bit below the highest
-        cards |= cards >> shift
-    return cards.bit_count() - 1
+    return int(cards).bit_length() - 1
 
 
 @inlined

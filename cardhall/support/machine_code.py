@@ -110,6 +110,20 @@ def _bit_count(mask):  # type: ignore[no-untyped-def]
     return lambda mask: _count_bits(mask)  # type: ignore[call-arg]
 
 
+@intrinsic
+def _leading_zeros(typing_context: Any, mask: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.ctlz(values[0], context.get_constant(types.boolean, False))
+
+    return types.int64(types.int64), generate
+
+
+@overload_method(types.Integer, "bit_length")
+def _bit_length(mask):  # type: ignore[no-untyped-def]
+    """`mask.bit_length()`, for a mask that is not negative."""
+    return lambda mask: 64 - _leading_zeros(mask)  # type: ignore[call-arg]
+
+
 @type_callable(borrowed)
 def _type_of_borrowed(context: Any) -> Any:
     return lambda array: types.Array(array.dtype, array.ndim, array.layout)

@@ -85,7 +85,8 @@ def test_a_stored_curve_gives_every_column(path, tmp_path):
 def test_a_stored_run_keeps_every_setting(path):
     stored = json.loads(path.with_name("settings.json").read_text())
     settings = RunFolder.open(path.parent).settings
-    kept = {name: stored[name] for name in stored.keys() - RETIRED[3]}
+    retired = RETIRED if settings.algo == "self-play" else set()
+    kept = {name: stored[name] for name in stored.keys() - retired}
     assert holds(asdict(settings) | {"algo": settings.algo, "format": stored["format"]}, kept)
 
 

@@ -20,15 +20,15 @@ from cardhall.train.runs.settings import SelfPlaySettings
         ({"games": True}, "games must be a whole number"),
         ({"games": "8"}, "games must be a whole number"),
         ({"games": 8.5}, "games must be a whole number"),
-        ({"epochs": None}, "epochs must be a whole number"),
+        ({"checks": None}, "checks must be a whole number"),
         ({"steps": 10**400}, "steps must be a whole number"),
-        ({"keep": float("nan")}, "keep must be a number from 0.01 to 1, not nan"),
+        ({"pool": float("nan")}, "pool must be a number from 0 to 1, not nan"),
         ({"core_minutes": float("inf")}, "core_minutes must be a number"),
         ({"minutes": 10**400}, "minutes must be a number"),
         ({"all_rules": 1}, "all_rules must be True or False, not 1"),
         ({"device": 0}, "device must be text, not 0"),
         ({"rules": ["bombs"]}, "rules must be a dict"),
-        ({"epoch": 1}, "unknown option 'epoch'; did you mean 'epochs'"),
+        ({"check": 1}, "unknown option 'check'; did you mean 'checks'"),
     ],
 )
 def test_a_bad_setting_is_named_with_what_it_must_be(given, message):
@@ -37,7 +37,7 @@ def test_a_bad_setting_is_named_with_what_it_must_be(given, message):
 
 
 def test_numpy_scalars_and_paths_become_values_that_json_stores():
-    given = {"games": np.int32(8), "keep": np.float32(0.5), "all_rules": np.True_}
+    given = {"games": np.int32(8), "pool": np.float32(0.5), "all_rules": np.True_}
     stored = json.loads(
         json.dumps(asdict(SelfPlaySettings("big2", start=Path("é\udce9"), **given)))
     )

@@ -121,7 +121,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
         inputs = self._read(obs, action_masks)
-        (log_probs, rows, games), _ = self._weigh(inputs)
+        (log_probs, rows, games, _), _ = self._weigh(inputs)
         logits = log_probs.new_full((games, self._action_count), -1e8)
         logits[rows, self._tensor(inputs.options.moves)] = log_probs
         return self.action_dist.proba_distribution(logits)

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from cardhall.support.errors import InputError, one_of
 from cardhall.support.options import build
-from cardhall.train.runs.settings import ALGORITHMS, RunSettings
+from cardhall.train.runs.settings import ALGORITHMS, PARTS, RunSettings
 from cardhall.train.settings_file import LOCK_FILE, NEWEST_FORMAT, saved_settings, write_settings
 
 # By format and algorithm: the settings that a run of an earlier format may lack, and what it meant
@@ -20,15 +20,12 @@ _MIGRATIONS: dict[int, dict[str, dict[str, Any]]] = {
             "bfloat16": None,
             "depth": 1,
             "exploitability": False,
-            "layer_norm": False,
-            "magnet": 0.0,
         },
     },
 }
-# By format: the settings that it no longer has. A run that named them goes on without.
-RETIRED = {
-    3: {"features", "widen", "soften", "actor_rate", "look_ahead", "average", "overlap", "past"}
-}
+# The settings that self-play no longer has. A run that named them goes on without.
+RETIRED = {"features", "widen", "soften", "actor_rate", "look_ahead", "average", "overlap", "past"}
+RETIRED |= {"epochs", "keep", "magnet", *PARTS}
 
 
 @dataclass(frozen=True)
@@ -45,7 +42,8 @@ class RunFolder:
             for since, lacked in _MIGRATIONS.items():
                 if version < since:
                     saved = lacked.get(algo, {}) | saved
-                    saved = {name: saved[name] for name in saved.keys() - RETIRED[since]}
+            if algo == "self-play" and "without" not in saved:
+                saved = _with_parts_named(saved)
             return cls(path, build(ALGORITHMS[algo], saved, what="setting").completed())
 
     def require_unused(self) -> None:
@@ -56,3 +54,9 @@ class RunFolder:
     def write_settings(self) -> None:
         saved = {"algo": self.settings.algo, **asdict(self.settings)}
         write_settings(self.path, saved, NEWEST_FORMAT)
+
+
+def _with_parts_named(saved: dict[str, Any]) -> dict[str, Any]:
+    """An earlier run has a flag for each part that its network has."""
+    without = [part for part in PARTS if not saved.get(part)]
+    return {name: saved[name] for name in saved.keys() - RETIRED} | {"without": without}

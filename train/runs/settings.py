@@ -9,7 +9,7 @@ from cardhall.agents.features import features_of
 from cardhall.agents.network import NetworkPolicy
 from cardhall.envs.core.registry import find_game
 from cardhall.envs.core.seeds import MAX_SEED
-from cardhall.support.errors import InputError, listed
+from cardhall.support.errors import InputError, listed, one_of
 from cardhall.support.options import check, setting, values_of
 from cardhall.train.workers import Workers
 
@@ -48,7 +48,7 @@ class RunSettings:
     )
 
     def __post_init__(self) -> None:
-        check(self, skip=("game", "against"))  # `completed` resolves those
+        check(self, skip=("game", "against", "without"))  # `completed` resolves those
         if self.steps is not None and self.core_minutes is not None:
             raise InputError("give steps or core_minutes, not both")
 
@@ -119,23 +119,33 @@ class _Sizes(NamedTuple):
 
 class _Learning(NamedTuple):
     entropy: float
-    magnet: float
     alternatives: float
-    keep: float
     guess: float
 
 
-# By the least number of steps in the run. A longer one can afford more, and needs calmer updates.
+# Both are by whether the agent samples its moves, as only then must it settle on the right mix.
+_LEARNING = {False: _Learning(0.24, 8, 0.6), True: _Learning(0.05, 3, 0)}
+# Then by the least number of steps in the run: a longer one can afford more.
 _SIZES = {
-    0: _Sizes(160, 1, 512, 512, 1, 5e-3),
-    4_000_000: _Sizes(192, 2, 1024, 512, 1, 5e-3),
-    25_000_000: _Sizes(256, 3, 1536, 1024, 1, 4e-3),
-    100_000_000: _Sizes(320, 3, 2048, 2048, 2, 2.5e-3),
+    False: {
+        0: _Sizes(96, 1, 1024, 512, 2, 8e-3),
+        15_000_000: _Sizes(160, 2, 1536, 1024, 2, 8e-3),
+        70_000_000: _Sizes(192, 3, 3072, 1536, 2, 6e-3),
+        300_000_000: _Sizes(256, 3, 4096, 2048, 2, 5e-3),
+    },
+    True: {
+        0: _Sizes(160, 1, 512, 512, 1, 5e-3),
+        4_000_000: _Sizes(192, 2, 1024, 512, 1, 5e-3),
+        25_000_000: _Sizes(256, 3, 1536, 1024, 1, 4e-3),
+    },
 }
-# By whether the agent samples its moves. Only then must it settle on the right mix.
-_DEFAULTS = {False: _Learning(0.12, 0, 8, 0.75, 0.6), True: _Learning(0.05, 0.7, 3, 0.5, 0)}
 _STEPS_A_CORE_MINUTE = 900_000
-_OF_THE_START = ("width", "depth", "history", "layer_norm")
+PARTS = (
+    "history",
+    "layer_norm",
+    "by_seat",
+    "foresight",
+)  # of a `Shape`; an older network may lack them
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -155,16 +165,7 @@ class SelfPlaySettings(RunSettings):
     alternatives: float | None = setting(
         None, "also value each unplayed move, with this many times its probability", 0, 1000
     )
-    magnet: float | None = setting(
-        None, "weight of the KL divergence from the policy's average", 0, 100
-    )
-    keep: float | None = setting(
-        None, "fraction of the decisions that the actor learns from", 0.01, 1
-    )
-    epochs: int = setting(1, "epochs over each update's data", 1, 100)
     pool: float | None = setting(None, "fraction of the games played against the baselines", 0, 1)
-    history: bool = setting(True, "add the move history to the network's inputs")
-    layer_norm: bool = setting(True, "normalize each hidden layer")
     guess: float | None = setting(
         None, "weight of the auxiliary loss for predicting hidden cards", 0, 10
     )
@@ -178,31 +179,39 @@ class SelfPlaySettings(RunSettings):
     )
     device: str = setting("auto", "torch device, such as cpu or cuda:1", metavar="NAME")
     bfloat16: bool | None = setting(None, "compute in bfloat16; by default, if the device has it")
+    without: tuple[str, ...] = ()  # those `PARTS` that its network lacks
 
     def completed(self) -> Self:
         # Games against baselines would pull a mix away from equilibrium.
         default = 0.0 if self._samples_moves and not self.against else 0.05
-        return replace(super().completed(), pool=default if self.pool is None else self.pool)
+        pool = default if self.pool is None else self.pool
+        without = listed("without", self.without)
+        for part in without:
+            one_of("each of without", part, PARTS)
+        return replace(super().completed(), pool=pool, without=tuple(map(str, without)))
 
     def for_new_run(self) -> Self:
         settings = super().for_new_run()
         if start := self.starting_policy():
-            shape = {name: getattr(start.shape, name) for name in _OF_THE_START}
-            for name, value in shape.items():
-                if getattr(self, name) not in (value, getattr(SelfPlaySettings, name)):
+            shape = start.shape
+            for name, value in (("width", shape.width), ("depth", shape.depth)):
+                if getattr(self, name) not in (value, None):
                     raise InputError(f"{self.start} has {name} {value}, so leave {name} out")
-            settings = replace(settings, **shape)
+            without = tuple(part for part in PARTS if not getattr(shape, part))
+            if not set(self.without) <= set(without):
+                raise InputError(f"{self.start} has its own parts, so leave without out")
+            settings = replace(settings, width=shape.width, depth=shape.depth, without=without)
         return cast(Self, settings.sized())
 
     def sized(self) -> Any:
         """With a number for each setting that was left to the run's length or to the game."""
+        by_steps = _SIZES[self._samples_moves]
         # A core plays each batch and one learns, so any further cores add no steps.
-        cores = min(Workers(self.workers).size, (self.batches or 1) + 1)
-        core_minutes = self.core_minutes or self.minutes * cores
-        steps = self.steps or core_minutes * _STEPS_A_CORE_MINUTE
+        cores = min(Workers(self.workers).size, (self.batches or by_steps[0].batches) + 1)
+        steps = self.steps or (self.core_minutes or self.minutes * cores) * _STEPS_A_CORE_MINUTE
         # A trained start needs the calm updates of the longest runs.
-        reached = [least for least in _SIZES if least <= steps or self.start]
-        defaults = _SIZES[max(reached)]._asdict() | _DEFAULTS[self._samples_moves]._asdict()
+        sizes = by_steps[max(least for least in by_steps if least <= steps or self.start)]
+        defaults = sizes._asdict() | _LEARNING[self._samples_moves]._asdict()
         left_open = {name: each for name, each in defaults.items() if getattr(self, name) is None}
         return replace(self, **left_open)
 

@@ -25,6 +25,7 @@ class Choice(NamedTuple):
     log_probs: Tensor  # (moves,)
     rows: Tensor  # (moves,)
     row_count: int
+    keys: Tensor  # as in `Scored`
 
     def entropy(self) -> Tensor:
         return self.mean_of(-self.log_probs)
@@ -65,12 +66,15 @@ class Layers(nn.Module):
 
     def linear(self, name: str, inputs: Tensor) -> Tensor:
         layer: Any = self._modules[name]
-        weight, bias = layer.weight, layer.bias
+        weight, bias = network.untied(name, layer.weight, layer.bias)
         if name in network.OUTPUTS:
             inputs = inputs.float()
         if weight.dtype != inputs.dtype:
             weight, bias = weight.to(inputs.dtype), bias.to(inputs.dtype)
         return nn.functional.linear(inputs, weight, bias)
+
+    def join(self, left: Tensor, right: Tensor) -> Tensor:
+        return torch.cat((left, right), dim=1)
 
     def activate(self, inputs: Tensor) -> Tensor:
         if self.shape.layer_norm:
@@ -86,15 +90,13 @@ class Layers(nn.Module):
         """Any `moves` beyond the `rows` are padding."""
         every_row = nn.functional.pad(rows, (0, len(moves) - len(rows)))
         spread, count = partial(torch.index_select, dim=0, index=every_row), len(summary)
-        scores = network.score(self, summary, moves, spread)[: len(rows)]
+        scores, keys = (each[: len(rows)] for each in network.score(self, summary, moves, spread))
         scores = scores - _most_by_row(scores.detach(), rows, count).index_select(0, rows)
         totals = _sum_by_row(scores.exp(), rows, count)
-        return Choice(scores - totals.log().index_select(0, rows), rows, count)
+        return Choice(scores - totals.log().index_select(0, rows), rows, count, keys)
 
-    def estimate(self, states: Tensor, hidden: Tensor, opponents: Tensor | None = None) -> Tensor:
-        """See `network.estimate`. The critic leaves out any history that ends the `states`."""
-        whole = torch.cat((states[:, : self.features.state_size], hidden), dim=1)
-        values: Tensor = network.estimate(self, whole, opponents)
+    def estimate(self, states: Any, hidden: Tensor, opponents: Tensor | None = None) -> Tensor:
+        values: Tensor = network.estimate(self, states, hidden, opponents)
         return values
 
     def exported(self) -> NetworkPolicy:

@@ -35,6 +35,7 @@ class Decisions:
 class Targets(NamedTuple):
     returns: Floats  # (decisions, seats)
     advantages: Floats  # (options,) normalized, and times the option's probability
+    outcomes: Floats  # (options,) the mover's value after it, if it was played or tried
 
 
 def targets(decisions: Decisions, gae_lambda: float, alternatives: float) -> Targets:
@@ -43,10 +44,11 @@ def targets(decisions: Decisions, gae_lambda: float, alternatives: float) -> Tar
     rows = np.arange(len(values))
     owners, starts = rows.repeat(decisions.counts), decisions.counts.cumsum() - decisions.counts
     is_last = decisions.following[:, None] == END
-    gains = np.zeros((len(owners), values.shape[1]), np.float32)
-    gains[played] = np.where(is_last, decisions.rewards, values[decisions.following]) - values
-    tried = decisions.alternatives
-    gains[tried] = decisions.alternative_values - values[owners[tried]]
+    outcomes = np.zeros((len(owners), values.shape[1]), np.float32)
+    outcomes[played] = np.where(is_last, decisions.rewards, values[decisions.following])
+    outcomes[decisions.alternatives] = decisions.alternative_values
+    gains, valued = np.zeros_like(outcomes), np.append(played, decisions.alternatives)
+    gains[valued] = outcomes[valued] - values[owners[valued]]
     own_gains = gains[played, decisions.seats]
 
     # An option's probability over that of its being played or tried, so that sums are unbiased.
@@ -55,13 +57,14 @@ def targets(decisions: Decisions, gae_lambda: float, alternatives: float) -> Tar
     errors = _discounted_sums(np.add.reduceat(gains, starts), decisions.following, gae_lambda)
     later_errors = errors[decisions.following, decisions.seats]
 
-    advantages = gains[np.arange(len(owners)), decisions.seats[owners]]
+    movers = np.arange(len(owners)), decisions.seats[owners]
+    advantages = gains[movers]
     # Only the played move has later errors. Beside alternatives, they are most of the noise.
     advantages[played] += gae_lambda * later_errors / (2 if alternatives else 1)
     advantages -= probabilities * np.add.reduceat(advantages, starts)[owners]
     # Batch by batch, so that rules with small payoffs get as clear a signal as the others.
     spread = (own_gains + gae_lambda * later_errors).std() if len(rows) > 1 else 1
-    return Targets(values + errors[:END], advantages / np.float32(spread + 1e-8))
+    return Targets(values + errors[:END], advantages / np.float32(spread + 1e-8), outcomes[movers])
 
 
 def keep_probabilities(advantages: Floats, counts: Ints, share: float) -> Floats:

@@ -121,8 +121,8 @@ class DevicePolicy(RolloutPolicy):
         options, states, moves = inputs
         rows = torch.from_numpy(options.rows).to(states.device, non_blocking=True)
         summary = network.summarise(self.layers, states)
-        scores: Tensor = network.score(self.layers, summary, moves, lambda each: each[rows])
-        return scores.cpu().numpy()
+        logits: Tensor = network.score(self.layers, summary, moves, lambda each: each[rows]).logits
+        return logits.cpu().numpy()
 
     def values(self, states: Any, hidden: Any, opponents: Floats | None = None) -> Floats:
         bias = None if opponents is None else self.placed(opponents)

@@ -23,7 +23,7 @@ from cardhall.envs.core.registry import Game
 from cardhall.envs.core.seeds import derive_seed
 from cardhall.support.errors import InputError
 from cardhall.support.memory import require_memory
-from cardhall.train.runs.settings import SelfPlaySettings
+from cardhall.train.runs.settings import PARTS, SelfPlaySettings
 from cardhall.train.runs.torch_network import Layers, migrate_on_loading
 from cardhall.train.runs.trainer import Update
 from cardhall.train.self_play import devices
@@ -35,6 +35,8 @@ from cardhall.train.workers import Workers
 _MOMENTUM, _WEIGHT_DECAY, _MAX_GRADIENT_NORM = 0.9, 0.02, 1.0
 _WARM_UP_STEPS = 50  # the optimizer's first bases are poor, and would wreck a trained start
 _SATURATION_WEIGHT, _STEPS_PER_STATISTICS = 0.4, 8
+_MAGNET_WEIGHT = 0.7  # an agent that must mix is pulled towards its own average
+_FORESIGHT_WEIGHT = 2.5
 _TARGET_KL = 0.02  # above it, the actor's learning rate is lowered
 _AVERAGED_SHARE = 0.05  # the saved agent is a moving average over this share of the updates
 _CRITIC_STEP = 0.15  # the games are valued by a moving average of the critic, which is less noisy
@@ -50,7 +52,8 @@ class _Networks(nn.Module):
     def __init__(self, layers: Layers, baselines: int) -> None:
         super().__init__()
         self.present = layers
-        self.opponents = nn.Parameter(torch.zeros(baselines, layers.shape.width))
+        units = layers.shape.width // (2 if layers.shape.by_seat else 1)  # the critic's first
+        self.opponents = nn.Parameter(torch.zeros(baselines, units))
         self.behaviour = deepcopy(layers).requires_grad_(False)  # plays the next games
         self.register_buffer("behaviour_opponents", self.opponents.data.clone())
         self.average = deepcopy(layers).requires_grad_(False)
@@ -83,10 +86,14 @@ class Learner:
         self._features = features = features_of(game)
         self._baselines = [load(game, name) for name in settings.against]
         self._variants = _rules_to_mix(game, settings, features)
+        # Games against nothing but baselines need no mix.
+        self._has_magnet = features.stochastic and settings.pool < 1
 
-        guesses = bool(settings.guess and features.hidden_size)
-        shape = Shape(settings.width, settings.history, True, guesses, settings.depth)
-        layers = Layers(shape._replace(layer_norm=settings.layer_norm), features)
+        parts = {part: part not in settings.without for part in PARTS}
+        parts["by_seat"] &= features.seat_size > 0
+        parts["foresight"] &= not features.stochastic
+        parts["guess"] = bool(settings.guess and features.hidden_size)
+        layers = Layers(Shape(settings.width, critic=True, depth=settings.depth, **parts), features)
         self.module = _Networks(layers, len(self._baselines)).to(device)
         learned = [*layers.parameters(), self.module.opponents]
         actor = layers.actor_tensors
@@ -147,9 +154,7 @@ class Learner:
             for part in range(parts):
                 rules = self._variants[rng.integers(len(self._variants))]
                 size, seed = (games + part) // parts, int(rng.integers(2**63))
-                batch = Batch(
-                    self._game, rules, size, seed, policy, settings.gae_lambda, settings.keep
-                )
+                batch = Batch(self._game, rules, size, seed, policy, settings.gae_lambda)
                 if is_pooled:
                     index = int(rng.integers(len(self._baselines)))
                     batch = replace(
@@ -167,20 +172,19 @@ class Learner:
         self, experience: Experience, rng: np.random.Generator, rate: float, entropy: float
     ) -> dict[str, float]:
         settings, module = self._settings, self.module
-        magnet = module.average if settings.magnet else None
+        magnet = module.average if self._has_magnet else None
         losses_of = Losses(module.present, module.opponents, experience, self._dtype, magnet)
         weights = {"policy_loss": 1, "entropy": -entropy, "value_loss": 1}
-        weights |= {"magnet_kl": settings.magnet}
-        weights |= {"guess_loss": settings.guess, "saturation": _SATURATION_WEIGHT}
+        weights |= {"guess_loss": settings.guess, "magnet_kl": _MAGNET_WEIGHT}
+        weights |= {"foresight_loss": _FORESIGHT_WEIGHT, "saturation": _SATURATION_WEIGHT}
         actor_rate, seen = float(module.actor_rate), defaultdict(list)
-        for _ in range(settings.epochs):
-            for minibatch in losses_of.minibatches(settings.batch_size, int(rng.integers(2**63))):
-                is_due = self.optimizer.steps % _STEPS_PER_STATISTICS == 0
-                losses = (losses_of.with_unit_statistics if is_due else losses_of)(minibatch)
-                terms = [weights[name] * losses[name] for name in weights if name in losses]
-                self._descend(torch.stack(terms).sum(), rate * actor_rate, rate)
-                for name, loss in losses.items():
-                    seen[name].append(loss.detach())
+        for minibatch in losses_of.minibatches(settings.batch_size, int(rng.integers(2**63))):
+            is_due = self.optimizer.steps % _STEPS_PER_STATISTICS == 0
+            losses = (losses_of.with_unit_statistics if is_due else losses_of)(minibatch)
+            terms = [weights[name] * losses[name] for name in weights if name in losses]
+            self._descend(torch.stack(terms).sum(), rate * actor_rate, rate)
+            for name, loss in losses.items():
+                seen[name].append(loss.detach())
         figures = {name: float(torch.stack(each).mean()) for name, each in seen.items()}
         change = 0.8 if figures["approx_kl"] > _TARGET_KL else 1.1
         module.actor_rate.mul_(change).clamp_(0.05, 1)

@@ -90,6 +90,10 @@ class Losses:
         if (magnet := self._magnet) is not None:
             reference = magnet.choice(magnet.summarise(states), moves, owners)
             losses["magnet_kl"] = policy.mean_of(policy.log_probs - reference.log_probs)
+        if layers.shape.foresight:
+            # A move's worth says far more than its noisy advantage, and shapes the same layers.
+            errors = layers.linear("foresight_1", policy.keys)[:, 0] - experience.outcomes[options]
+            losses["foresight_loss"] = policy.sum_of(errors**2 * experience.is_valued[options])
         if layers.shape.guess:
             # Telling the real cards from a fair decoy fits their log-likelihood.
             decoys = self._taken(experience.decoys, minibatch.kept)
@@ -100,7 +104,8 @@ class Losses:
 
     def _value_loss(self, rows: Tensor) -> Tensor:
         experience = self._experience
-        states, hidden = self._taken(experience.states, rows), self._taken(experience.hidden, rows)
+        hidden = self._taken(experience.hidden, rows)
+        states = None if self._layers.shape.by_seat else self._taken(experience.states, rows)
         # As a product, its gradient is far quicker than that of a lookup in so few rows.
         baselines = torch.arange(1, len(self._opponents) + 1, device=rows.device)
         flags = (experience.opponents[rows, None] == baselines).to(self._dtype)

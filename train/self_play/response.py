@@ -11,14 +11,13 @@ from cardhall.envs.core.registry import Game, find_game
 from cardhall.train import runs
 from cardhall.train.runs.settings import SelfPlaySettings
 
-_FROM_SCRATCH: dict[str, Any] = {"pool": 1, "guess": 0, "magnet": 0, "checks": 10}
+_FROM_SCRATCH: dict[str, Any] = {"pool": 1, "guess": 0, "checks": 10}
 # Small steps from large batches: a response should add to its start, not shake it.
 _FROM_THE_CHAMPION = _FROM_SCRATCH | {
     "start": "champion",
     "games": 8192,
     "batches": 2,
     "batch_size": 2048,
-    "keep": 0.7,
     "learning_rate": 6e-4,
     "entropy": 0.01,
     "gae_lambda": 0.9,

@@ -49,6 +49,8 @@ class Experience:
     moves: Any  # (their options, features)
     log_probs: Any  # (their options,)
     advantages: Any  # (their options,) as in `Targets`
+    outcomes: Any  # (their options,) as in `Targets`
+    is_valued: Any  # (their options,) whether it has an outcome
 
 
 class RolloutPolicy(NetworkPolicy):
@@ -74,7 +76,7 @@ class Batch:
     seed: int
     policy: RolloutPolicy
     gae_lambda: float
-    keep: float
+    keep: float = 0.5  # see `keep_probabilities`
     alternatives: float = 0  # see `targets`; only in games with no opponent
     opponent: Agent | None = None  # takes every seat but the first
     opponent_index: int = 0  # see `Experience.opponents`
@@ -196,7 +198,7 @@ class _Rollout:
             alternatives=where_true(tried),
             alternative_values=self._alternative_values(),
         )
-        returns, advantages = targets(decisions, batch.gae_lambda, batch.alternatives)
+        returns, advantages, outcomes = targets(decisions, batch.gae_lambda, batch.alternatives)
         returns = np.pad(rotated(returns, view.seat), ((0, 0), (0, values.shape[1] - players)))
 
         probabilities = keep_probabilities(advantages, counts, batch.keep) * ~exploring
@@ -219,6 +221,8 @@ class _Rollout:
             moves=policy.joined(list(map(policy.packed, moves, map(where_true, by_step)))),
             log_probs=log_probs[has_kept_option],
             advantages=advantages[has_kept_option],
+            outcomes=outcomes[has_kept_option],
+            is_valued=(played | tried)[has_kept_option],
         )
 
     def _alternative_values(self) -> Floats:
@@ -234,7 +238,8 @@ class _Rollout:
             games = running[start : start + _POSITIONS_AT_ONCE]
             view = engine.view(games, history=False)
             hidden = policy.placed(features.hidden(view, features.secrets(engine, games)))
-            from_mover = policy.values(self._placed_states(view, features.states(view)), hidden)
+            states = self._placed_states(view, policy.critic_states(view))
+            from_mover = policy.values(states, hidden)
             values[games] = rotated(from_mover[:, :players], -view.seat)
         return values
 

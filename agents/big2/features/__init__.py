@@ -39,9 +39,10 @@ _ALL_RULES: tuple[dict[str, Any], ...] = (
 
 
 class Features(features.Features):
-    version = 2
-    older_versions = MappingProxyType({1: columns.FIRST_VERSION})
+    version = 3
+    older_versions = MappingProxyType(columns.OLDER_VERSIONS)
     history_size, hidden_size = size_of(columns.HISTORY), size_of(columns.HIDDEN)
+    seat_size = size_of(columns.SEAT)
     all_rules = _ALL_RULES
     stochastic = False
     _observed_rules = Rules()
@@ -95,7 +96,9 @@ class Features(features.Features):
     def hidden(self, view: View, secrets: Ints) -> Floats:
         """The other hands, and how all of them fare against each other."""
         books = rule_book(view.rules), plain_book(view.rules)
-        return as_matrix(describe_deals(np.ascontiguousarray(secrets), view.table, *books))
+        hidden = describe_deals(np.ascontiguousarray(secrets), seen_in(view), *books)
+        hidden["switches"] = _switch_flags(view.rules)
+        return as_matrix(hidden)
 
     def reward_scale(self, game: Game, rules: Rules) -> float:
         # Taiwan's doublings make payoffs about three times as wide.
@@ -116,7 +119,7 @@ def rank_preferences(guesses: Floats, rules: Rules) -> Floats:
 
     The observer's row is zero.
     """
-    by_seat = np.ascontiguousarray(guesses).view(columns.HIDDEN)[:, 0]["hands"]
+    by_seat = np.ascontiguousarray(guesses).view(columns.HIDDEN)[:, 0]["seats"]["hand"][:, 1:]
     held = bits.unpack(np.arange(16), 4)
     counts, places = held.sum(axis=1), rule_book(rules)[0].singles[:4] - 1
     sums = by_seat["by_rank"][..., None] * counts / 2 + by_seat["alone"][..., None] * (counts == 1)

@@ -14,7 +14,13 @@ from cardhall.agents.big2.counting import (
     rivals_at,
 )
 from cardhall.agents.big2.features.columns import MOVE, OTHERS, POSITION
-from cardhall.agents.big2.features.hands import describe_split, write_bits, write_ranks
+from cardhall.agents.big2.features.hands import (
+    SHOWN_AS,
+    describe_split,
+    write_bits,
+    write_ranks,
+    write_table,
+)
 from cardhall.agents.big2.seen import Seen, of_rank, share_above, top_card
 from cardhall.agents.big2.splitting import (
     HOLDING,
@@ -34,7 +40,6 @@ from cardhall.envs.core.arrays import Ints, Records
 from cardhall.support.compiled import bounds_checked, compiled, inlined
 
 _FIRST_JACK, _FIRST_ACE = 4 * RANKS.index("J"), 4 * RANKS.index("A")
-_SHOWN_AS = np.array([*range(Kind.TWO_PAIRS), Kind.PAIR, Kind.QUADRO])
 
 
 @bounds_checked
@@ -125,7 +130,7 @@ def _describe_move(
 ) -> None:
     cards, beating = rules.cards[move], rivals_at(0, move, higher, count, rules)
     rest, left = seen.hand & ~cards, seen.cards_left
-    out.kind[_SHOWN_AS[rules.kind[move]]] = 1
+    out.kind[SHOWN_AS[rules.kind[move]]] = 1
     write_ranks(cards, out.cards)
     write_ranks(rest, out.rest)
     if after[0] < len(out.plays):
@@ -153,8 +158,7 @@ def _describe_move(
 
 @compiled
 def _describe_table(seen: Seen, count: Count, rules: RuleBook, out: Any) -> None:
-    write_ranks(rules.cards[seen.table], out.table)
-    out.table_kind[_SHOWN_AS[rules.kind[seen.table]]] = 1
+    write_table(seen.table, rules, out)
     if seen.table != PASS:
         out.table_holds = np.exp(-rivals(seen.table, count, rules))
         top = top_card(rules.cards[seen.table])

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from cardhall.agents.big2.features.races import STYLES
 from cardhall.agents.features import Columns
 from cardhall.envs.big2.cards import HAND_SIZE, MAX_PLAYERS
 from cardhall.envs.big2.switches import CHOICES
@@ -167,15 +168,46 @@ _PROSPECTS = _columns(  # how one seat's sets fare against the other hands
     answers_from_split=1,  # whether it beats the table without needing more plays
     answer_holds=1,  # whether nobody can beat its strongest answer
 )
-HIDDEN = _columns(  # for a critic that sees all the cards
-    own_risks=3,  # the only columns of the mover's `_HAND` that the position does not tell
-    hands=_each(OTHERS, _HAND),
-    prospects=_each(MAX_PLAYERS, _PROSPECTS),
+SEAT = _columns(  # all seats are described alike, so that a critic can share its weights among them
+    hand=_HAND,
+    prospects=_PROSPECTS,
+    races=(STYLES, 2),  # whether it wins, and the cards that it is left with
+    place=MAX_PLAYERS,
+    cards_left=HAND_SIZE,
+    passed=1,
+    owns_table=1,
+)
+HIDDEN = _columns(  # all that a critic needs to know of a position and its deal
+    seats=_each(MAX_PLAYERS, SEAT),
+    table=13,  # by rank
+    table_kind=KINDS,
+    switches=SWITCH_FLAGS,
+    few_players=2,
 )
 
-FIRST_VERSION = Columns(
-    state=_numbers(POSITION, up_to="hand_pictures"),
-    history=_numbers(HISTORY, up_to="habits"),
-    move=_numbers(MOVE, up_to="beaten_by"),
-    hidden=_numbers(HIDDEN, up_to="prospects"),
-)
+
+def _numbered(columns: np.dtype[Any]) -> Any:
+    """A record whose columns hold their own numbers."""
+    return np.arange(size_of(columns), dtype=np.float32).view(columns)[0]
+
+
+def _flat(*parts: Any) -> Ints:
+    return np.concatenate([as_matrix(part.copy()).ravel() for part in parts]).astype(np.int64)
+
+
+_SEATS = _numbered(HIDDEN)["seats"]
+_HANDS = np.append(_SEATS["hand"]["risks"][0].astype(np.int64), _flat(_SEATS["hand"][1:]))
+OLDER_VERSIONS = {
+    1: Columns(
+        state=_numbers(POSITION, up_to="hand_pictures"),
+        history=_numbers(HISTORY, up_to="habits"),
+        move=_numbers(MOVE, up_to="beaten_by"),
+        hidden=_HANDS,
+    ),
+    2: Columns(
+        state=np.arange(size_of(POSITION)),
+        history=np.arange(size_of(HISTORY)),
+        move=np.arange(size_of(MOVE)),
+        hidden=np.append(_HANDS, _flat(_SEATS["prospects"])),
+    ),
+}

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from cardhall.agents.big2.features import races
 from cardhall.agents.big2.features.columns import HIDDEN
 from cardhall.agents.big2.features.history import five_strength
-from cardhall.agents.big2.seen import of_rank, plain_hand, top_card
+from cardhall.agents.big2.seen import Seen, of_rank, plain_hand, top_card
 from cardhall.agents.big2.splitting import (
     HOLDING,
     NO_SET,
@@ -20,11 +21,12 @@ from cardhall.envs.big2 import PASS, Kind
 from cardhall.envs.big2.cards import MAX_PLAYERS, TWO
 from cardhall.envs.big2.rules import beats
 from cardhall.envs.big2.sets import FIRST_PAIR, FIRST_TRIPLE
-from cardhall.envs.big2.state import MOST_FOUND, RuleBook, checked_move
+from cardhall.envs.big2.state import MOST_FOUND, RuleBook
 from cardhall.envs.core.arrays import Floats, Ints, Records
 from cardhall.envs.core.bits import lowest_member
 from cardhall.support.compiled import bounds_checked, compiled, inlined, record_type
 
+SHOWN_AS = np.array([*range(Kind.TWO_PAIRS), Kind.PAIR, Kind.QUADRO])  # by kind
 _BOMBS = 1 + Kind.QUADRO.value  # their family
 _STRONGEST = record_type(by_family=(np.int64, (MAX_PLAYERS, _BOMBS + 1)))  # of each seat's sets
 
@@ -92,35 +94,63 @@ def _with_a_set(chances: tuple[float, float, float], holds: float) -> tuple[floa
 
 
 @bounds_checked
-def describe_deals(deals: Ints, tables: Ints, true_books: Records, books: Records) -> Records:
-    """A `HIDDEN` for each deal. `books` has the plain suits."""
+def describe_deals(deals: Ints, positions: Records, true_books: Records, books: Records) -> Records:
+    """A `HIDDEN` for each deal, without its switches. `books` has the plain suits."""
     rules, sets = books[0], np.empty((MAX_PLAYERS, MOST_FOUND), np.int64)
     holdings, hands = np.zeros(MAX_PLAYERS, HOLDING), np.zeros(MAX_PLAYERS, np.int64)
     hidden, strongest = np.zeros(len(deals), HIDDEN), np.zeros(len(deals), _STRONGEST)
+    entries = np.zeros(2, races.RACE)
     for row in range(len(deals)):
-        table, best, dealt = checked_move(tables[row], rules), strongest[row], 0
-        for seat in range(MAX_PLAYERS):
-            hands[seat] = plain_hand(deals[row, seat], true_books[0]) if seat < rules.players else 0
+        seen, best, dealt = positions[row], strongest[row], 0
+        for seat in range(rules.players):
+            hands[seat] = plain_hand(deals[row, seat], true_books[0])
             dealt |= hands[seat]
             find_sets(hands[seat], rules, holdings[seat], sets[seat])
             for place in range(holdings[seat].count):
                 best.by_family[seat, rules.family[sets[seat, place]]] = sets[seat, place]
         for seat in range(MAX_PLAYERS):
-            hand, holding = hands[seat], holdings[seat]
+            hand, holding, out = hands[seat], holdings[seat], hidden[row].seats[seat]
             _price_exactly(seat, best, rules, holding, sets[seat])
             costs = cheapest_split(hand, holding)
-            if seat == 0:
-                _write_risks(costs[1], hidden[row].own_risks)
-            else:
-                out = hidden[row].hands[seat - 1]
-                _write_risks(costs[1], out.risks)
-                _describe_hand(seat, hand, table, costs[0], best, rules, out)
+            _write_risks(costs[1], out.hand.risks)
+            _describe_hand(seat, hand, seen.table, costs[0], best, rules, out.hand)
+            races.enter(seat, hand, holding, sets[seat], entries[0])
             if hand:
-                odds = hidden[row].prospects[seat]
+                odds = out.prospects
                 describe_split(hand, dealt ^ hand, holding, odds.split)
                 odds.open_to_next, odds.open_to_all = costs[2] / 4, costs[3] / 12
-                _describe_answers(hand, table, costs[0], holding, sets[seat], rules, odds)
+                _describe_answers(hand, seen.table, costs[0], holding, sets[seat], rules, odds)
+        _describe_round(seen, rules, hidden[row])
+        _describe_races(seen, rules, entries, hidden[row])
     return hidden
+
+
+@inlined
+def write_table(table: int, rules: RuleBook, out: Any) -> None:
+    write_ranks(rules.cards[table], out.table)
+    out.table_kind[SHOWN_AS[rules.kind[table]]] = 1
+
+
+@compiled
+def _describe_round(seen: Seen, rules: RuleBook, out: Any) -> None:
+    write_table(seen.table, rules, out)
+    write_bits(1 << rules.players >> 2, out.few_players)
+    for seat in range(rules.players):
+        own = out.seats[seat]
+        write_bits((1 << seen.cards_left[seat]) - 1, own.cards_left)
+        own.place[seat], own.passed, own.owns_table = 1, seen.passed[seat], seen.owner == seat
+
+
+@compiled
+def _describe_races(seen: Seen, rules: RuleBook, entries: Records, out: Any) -> None:
+    """The first of the `entries` has the hands, and the second is room to race in."""
+    size, table = rules.cards[seen.table].bit_count(), races.line_up(seen.table, rules, entries[0])
+    for style in range(races.STYLES):
+        entries[1] = entries[0]
+        races.run(style, rules.players, size, table, seen.owner, entries[1])
+        for seat in range(rules.players):
+            left, result = entries[1].cards_left[seat], out.seats[seat].races
+            result[style, 0], result[style, 1] = left == 0, left / 8
 
 
 @inlined

@@ -109,8 +109,38 @@ def test_a_single_is_told_who_has_passed_on_a_lower_one():
 
 def test_the_critic_is_told_how_many_plays_can_really_be_beaten():
     hidden = all_inputs(after(), np.array([0]))[3].view(HIDDEN)[0, 0]
-    risks = 4 * np.append(hidden["own_risks"][0], hidden["hands"]["risks"][:, 0])
+    risks = 4 * hidden["seats"]["hand"]["risks"][:, 0]
     assert risks.tolist() == [4, 4, 2, 2]
+
+
+def races_in(engine, games=(0,)):
+    """(games, seats, styles): who wins, and the cards that each seat is left with."""
+    races = all_inputs(engine, np.array(games))[3].view(HIDDEN)[:, 0]["seats"]["races"]
+    return races[..., 0], 8 * races[..., 1]
+
+
+@pytest.mark.parametrize(
+    ("hands", "moves", "left"),
+    [
+        (["3D 2H 2S", "4D 5D", "6D 7D", "8D 9D"], [], [0, 2, 2, 2]),  # the pair keeps the lead
+        (["3D 4C", "5D 2S", "6D 7D 8D", "9D TD JD"], [], [1, 0, 3, 3]),  # the 2 takes it
+        (["3D 4C", "5D 5C", "6D", "9D TD JD"], [], [1, 1, 0, 3]),  # to guard, it breaks a pair
+        (["3D 4C 5D 6D 7D KD", "8D 9D TC JD QD 3C", "AD 4D"], ["3D 4C 5D 6D 7D"], [0, 2, 1, 0]),
+    ],
+)
+def test_a_race_ends_as_plain_play_would(hands, moves, left):
+    _, cards_left = races_in(after(*moves, hands=hands, players=len(hands)))
+    assert cards_left[0].T.tolist() == [left] * 4
+
+
+@settings(max_examples=40)
+@given(any_rules, seeds, st.integers(0, 30))
+def test_a_race_has_one_winner_and_nobody_gains_a_card(rules, seed, turns):
+    engine, games = running(rules, seed, turns)
+    wins, cards_left = races_in(engine, games)
+    assert (wins.sum(axis=1) == 1).all()
+    assert (cards_left >= 0).all()
+    assert (cards_left[:, : rules.players] <= engine.view(games).cards_left[..., None]).all()
 
 
 @pytest.mark.parametrize(

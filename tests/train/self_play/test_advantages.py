@@ -41,6 +41,7 @@ def test_with_every_move_tried_it_does_not_matter_which_was_played():
     first, second = (targets(last_decision(move, [1 - move, 2]), 0.5, 100) for move in (0, 1))
     assert first.returns == pytest.approx(second.returns)
     assert first.advantages == pytest.approx(second.advantages)
+    assert first.outcomes.tolist() == second.outcomes.tolist() == REWARDS[:, 1].tolist()
 
 
 def test_without_alternatives_the_returns_are_lambda_returns():
@@ -55,8 +56,9 @@ def test_without_alternatives_the_returns_are_lambda_returns():
         alternatives=np.zeros(0, int),
         alternative_values=np.zeros((0, 2), np.float32),
     )
-    returns, advantages = targets(two_games, 0.25, 0)
+    returns, advantages, outcomes = targets(two_games, 0.25, 0)
     assert returns[:, 0] == pytest.approx([0.75 * 3 + 0.25 * 7, -2, 7])
+    assert outcomes[two_games.played].tolist() == [3, -2, -7]
     of_movers = np.array([3, -2, -4])
     assert advantages[two_games.played] == pytest.approx(0.5 * of_movers / of_movers.std())
 

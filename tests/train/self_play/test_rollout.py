@@ -6,8 +6,10 @@ import pytest
 import torch
 
 from cardhall import agents
+from cardhall.agents.big2.features.columns import HIDDEN
 from cardhall.agents.play_outs import Critic, play_out
 from cardhall.envs import big2, big_small
+from cardhall.train.runs.settings import PARTS
 from cardhall.train.self_play import rollout
 from cardhall.train.self_play.devices import DevicePolicy, joined
 from cardhall.train.self_play.losses import Losses, Minibatch
@@ -104,9 +106,9 @@ def test_the_careless_start_of_a_game_is_not_learned_from(monkeypatch):
 
 
 @pytest.mark.parametrize("game", GAMES, ids=lambda game: game.name)
-@pytest.mark.parametrize("shape", [{"layer_norm": False}, {"depth": 3}], ids=str)
+@pytest.mark.parametrize("shape", [{"without": PARTS}, {"depth": 3}], ids=str)
 def test_torch_sees_the_probabilities_and_values_that_numpy_played_by(game, shape):
-    learner, _ = learner_and_batch(game, games=20, keep=1, **shape)
+    learner, _ = learner_and_batch(game, games=20, **shape)
     for weights in learner.module.present.parameters():  # so that it has opinions
         torch.nn.init.normal_(weights, std=0.15)
     learner.begin()
@@ -132,6 +134,33 @@ def test_a_rollout_on_the_learners_device_gives_the_same_experience(game, pool):
         )
 
 
+def test_a_critic_by_seat_values_a_seat_alike_wherever_it_sits():
+    learner, batch = learner_and_batch(big2.GAME, games=5, depth=2)
+    for weights in learner.module.average.parameters():
+        torch.nn.init.normal_(weights, std=0.15)
+    past, policy = joined([play(batch).experience], torch.device("cpu")), learner.export()
+    hidden = past.hidden.float().numpy()
+    turned = hidden.copy()
+    turned.view(HIDDEN)["seats"] = np.roll(hidden.view(HIDDEN)["seats"], 1, axis=-1)
+    values, others = (policy.values(each[:, :0], each) for each in (hidden, turned))
+    assert values.std(axis=1).min() > 0.001
+    assert others == pytest.approx(np.roll(values, 1, axis=1), abs=1e-5)
+    assert values.sum(axis=1) == pytest.approx(0, abs=1e-5)
+
+
+def test_foresight_teaches_the_layers_that_choose_from_the_valued_moves_alone():
+    learner, batch = learner_and_batch(big2.GAME, games=20, alternatives=1)
+    losses = losses_on(learner, batch)
+    past, minibatch = losses._experience, next(losses.minibatches(1000, 0))
+    before = losses(minibatch)["foresight_loss"]
+    before.backward()
+    assert learner.module.present.move_1.weight.grad.any()
+    past.outcomes[~past.is_valued] = 100
+    assert losses(minibatch)["foresight_loss"] == before
+    past.outcomes[past.is_valued] = 100
+    assert losses(minibatch)["foresight_loss"] > 1000
+
+
 def test_the_magnet_pulls_the_policy_towards_it():
     learner, batch = learner_and_batch(big2.GAME, games=20)
     layers, magnet = learner.module.present, learner.module.average
@@ -147,7 +176,7 @@ def test_the_magnet_pulls_the_policy_towards_it():
 
 
 def test_dead_units_are_counted_and_pulled_back():
-    learner, batch = learner_and_batch(big2.GAME, games=20, layer_norm=False)
+    learner, batch = learner_and_batch(big2.GAME, games=20, without=["layer_norm"])
     bias = learner.module.present.state_1.bias
     bias.data[:12] = -50
     losses = losses_on(learner, batch)

@@ -15,7 +15,9 @@ from cardhall import InputError, agents
 from cardhall.agents.network import Shape
 from cardhall.agents.play_outs import Critic
 from cardhall.envs import big2
+from cardhall.envs.core.registry import find_game
 from cardhall.train import arena, self_play
+from cardhall.train.runs.settings import PARTS
 from cardhall.train.runs.trainer import Trainer
 from cardhall.train.self_play.learner import Learner
 from tests.games import ROOT, play_randomly
@@ -77,9 +79,8 @@ def test_a_run_can_last_for_an_amount_of_cpu_time(tmp_path):
 def test_a_run_starts_from_a_network_and_takes_its_shape(run, tmp_path):
     sizes = TINY | {"width": None}
     again = self_play.train(self_play.Settings("big2", steps=1, start=run, **sizes), tmp_path)
-    assert agents.load("big2", again).policy.shape == Shape(
-        24, True, True, True, 1, layer_norm=True
-    )
+    shape = Shape(24, True, True, True, 1, layer_norm=True, by_seat=True, foresight=True)
+    assert agents.load("big2", again).policy.shape == shape
     assert curve(again)[0]["mean"] == curve(run)[-2]["mean"]
 
 
@@ -106,7 +107,7 @@ def test_the_sizes_follow_the_length_of_a_run_unless_they_are_given():
 
 def test_cores_that_have_no_batch_to_play_do_not_enlarge_the_network():
     def width(**settings):
-        return self_play.Settings("big2", minutes=4, **settings).for_new_run().width
+        return self_play.Settings("big2", minutes=5, **settings).for_new_run().width
 
     assert width(workers=2) == width(workers=32) < width(workers=32, batches=31)
 
@@ -180,12 +181,12 @@ def test_a_run_stored_in_format_1_resumes_with_what_it_had_learned(tmp_path):
         ({"start": "lowest"}, "lowest is no trained network"),
         ({"start": "nobody"}, "unknown big2 agent"),
         ({"device": "abacus"}, "cannot train on the device 'abacus'"),
-        ({"history": "no"}, "history must be"),
-        ({"keep": 0}, "keep must be a number from"),
+        ({"without": ["critic"]}, "each of without must be"),
+        ({"pool": 2}, "pool must be a number from"),
         ({"steps": 5, "core_minutes": 5}, "not both"),
         ({"steps": 5, "minutes": 5}, "only one of"),
         ({"start": "champion-v2", "width": 99}, "champion-v2 has width 320, so leave"),
-        ({"start": "champion-v2", "history": False}, "has history True"),
+        ({"start": "champion-v2", "without": ["history"]}, "so leave without out"),
     ],
 )
 def test_bad_settings_leave_no_folder_behind(tmp_path, settings, cause):
@@ -209,10 +210,23 @@ def test_a_folder_does_not_choose_the_cluster_that_it_resumes_on(tmp_path):
 
 
 def test_only_an_agent_that_must_mix_gets_a_magnet_and_no_baselines():
-    def defaults(game, **given):
-        return self_play.Settings(game, **given).completed().for_new_run()
+    def pool_and_magnet(game, **given):
+        settings = self_play.Settings(game, **TINY | given).completed().for_new_run()
+        learner = Learner(find_game(game), settings, ExitStack())
+        return settings.pool, "magnet_kl" in learner.learn(0, 1e-3, 0.1).figures
 
-    big2_run, duel = defaults("big2"), defaults("big-small")
-    assert big2_run.magnet == duel.pool == 0
-    assert min(duel.magnet, big2_run.pool, defaults("big-small", against=("counter",)).pool) > 0
-    assert defaults("big-small", magnet=0).magnet == 0
+    assert pool_and_magnet("big2") == (0.05, False)
+    assert pool_and_magnet("big-small") == (0, True)
+    assert pool_and_magnet("big-small", against=("counter",)) == (0.05, True)
+    assert pool_and_magnet("big-small", against=("counter",), pool=1) == (1, False)
+
+
+@pytest.mark.parametrize("history", [False, True])
+def test_a_run_that_has_flags_for_its_network_resumes_with_that_network(tmp_path, history):
+    without = [part for part in PARTS if part != "history" or not history]
+    run = self_play.train(self_play.Settings("big2", steps=1, without=without, **TINY), tmp_path)
+    shape, saved = agents.load("big2", run).policy.shape, (run / "settings.json").read_text()
+    earlier = json.loads(saved) | {"format": 2, "history": history, "epochs": 2, "keep": 0.4}
+    del earlier["without"]
+    (run / "settings.json").write_text(json.dumps(earlier))
+    assert agents.load("big2", self_play.resume(run, steps=3000)).policy.shape == shape
