@@ -17,7 +17,7 @@ from cardhall.support.compiled import compiled, fast_math
 
 OUTPUTS = ("query", "value", "guess_2", "foresight_1")  # the layers that no activation follows
 LAYER_NORM_EPSILON = 1e-5
-_OPTIONAL, _RING = ("critic", "seat", "guess", "foresight"), "ring_"
+_RING = "ring_"
 _GAMES_AT_ONCE = 512  # beyond that, the layers' outputs fall out of the cache
 
 
@@ -34,10 +34,11 @@ class Shape(NamedTuple):
     @classmethod
     def of(cls, weights: Mapping[str, Floats], features: Features, layer_norm: bool) -> Self:
         width, inputs, *_ = *np.shape(weights.get("state_1.weight", ())), 0, 0
-        dense, by_seat, guess, foresight = (f"{name}_1.weight" in weights for name in _OPTIONAL)
+        critic, by_seat = "value.weight" in weights, "table.weight" in weights
+        guess, foresight = "guess_2.weight" in weights, "move_3.weight" in weights
         depth = next(each for each in count(1) if f"state_{3 + each}.weight" not in weights)
         history = inputs > features.state_size
-        return cls(width, history, dense or by_seat, guess, depth, layer_norm, by_seat, foresight)
+        return cls(width, history, critic, guess, depth, layer_norm, by_seat, foresight)
 
     def layers(self, features: Features) -> dict[str, tuple[int, int]]:
         """Each layer's inputs and outputs. The actor's come first."""
@@ -88,7 +89,7 @@ class Network(Protocol):
     @property
     def features(self) -> Features: ...
 
-    def join(self, left: Any, right: Any) -> Any: ...
+    def join(self, parts: list[Any], axis: int) -> Any: ...
 
     def linear(self, name: str, inputs: Any) -> Any: ...
 
@@ -122,7 +123,7 @@ def estimate(network: Network, states: Any, hidden: Any, opponents: Any = None) 
     """
     if network.shape.by_seat:
         return _estimate_by_seat(network, hidden, opponents)
-    whole = network.join(states[:, : network.features.state_size], hidden)  # with no history
+    whole = network.join([states[:, : network.features.state_size], hidden], 1)  # with no history
     first = network.linear("critic_1", whole)
     if opponents is not None:
         first += opponents
@@ -146,14 +147,14 @@ def _estimate_by_seat(network: Network, hidden: Any, opponents: Any) -> Any:
     return values - values.mean(1)[:, None]  # as the payoffs sum to zero
 
 
-def untied(name: str, weight: Any, bias: Any) -> tuple[Any, Any]:
+def untied(network: Network, name: str, weight: Any, bias: Any) -> tuple[Any, Any]:
     """A layer's weights as they apply. A ring stores one seat's, and each gets them turned."""
     if not name.startswith(_RING):
         return weight, bias
     units, inputs = weight.shape
-    places = np.arange(inputs)
-    turned = weight[:, places - places[::units, None]]
-    return turned.swapaxes(0, 1).reshape(inputs, inputs), bias[places % units]
+    twice = network.join([weight, weight], 1)
+    turned = [twice[:, start : start + inputs] for start in range(inputs, 0, -units)]
+    return network.join(turned, 0), network.join([bias] * len(turned), 0)
 
 
 def guess(network: Network, summary: Any) -> Any:
@@ -262,8 +263,8 @@ class NetworkPolicy:
         _add_to_rows(outputs, bias)
         return outputs
 
-    def join(self, left: Floats, right: Floats) -> Floats:
-        return np.concatenate((left, right), axis=1)
+    def join(self, parts: list[Floats], axis: int) -> Floats:
+        return np.concatenate(parts, axis)
 
     def activate(self, inputs: Floats) -> Floats:
         """In place."""
@@ -274,7 +275,7 @@ class NetworkPolicy:
     def _layers(self) -> dict[str, tuple[Floats, Floats]]:
         """With a row for each input, the product of a few rows takes half the time."""
         layers = {
-            name: untied(name, self.weights[f"{name}.weight"], self.weights[f"{name}.bias"])
+            name: untied(self, name, self.weights[f"{name}.weight"], self.weights[f"{name}.bias"])
             for name in self.shape.layers(self.features)
         }
         return {name: (weight.T.copy(), bias) for name, (weight, bias) in layers.items()}

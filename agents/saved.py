@@ -90,10 +90,15 @@ def _learned_rules(game: Game, path: Path, stored: object) -> tuple[Any, ...] | 
 
 
 def _check_weights(path: Path, policy: NetworkPolicy) -> None:
-    for layer, (inputs, outputs) in policy.shape.layers(policy.features).items():
+    layers = policy.shape.layers(policy.features)
+    for layer, (inputs, outputs) in layers.items():
+        if not inputs * outputs:
+            raise InputError(f"{path} is damaged: {layer}.weight is missing or too narrow")
         for name, shape in ((f"{layer}.weight", (outputs, inputs)), (f"{layer}.bias", (outputs,))):
             array = policy.weights.get(name)
             if array is None or array.shape != shape or array.dtype != np.float32:
                 raise InputError(f"{path} is damaged: {name} is not float32 of shape {shape}")
             if not np.isfinite(array).all():
                 raise InputError(f"{path} is damaged: {name} holds numbers that are not finite")
+    if stray := [name for name in policy.weights if name.rpartition(".")[0] not in layers]:
+        raise InputError(f"{path} is damaged: {brief(stray[0])} belongs to no whole layer")

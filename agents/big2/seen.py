@@ -57,6 +57,8 @@ def gather(sights: Records, books: Records) -> Records:
         seen.hand = plain_hand(sight.hand, rules)
         seen.unseen = FULL_DECK ^ seen.hand
         seen.table = checked_move(sight.table, rules)
+        if not 0 <= sight.owner < rules.players:
+            raise InputError("the table's owner is no seat")
         seen.owner = sight.owner
         for seat in range(rules.players):
             if not 0 <= sight.cards_left[seat] <= HAND_SIZE:

@@ -49,6 +49,8 @@ def test_a_saved_agent_plays_at_any_table_size(file, players):
         ({"rules": [{"jokers": True}]}, {}, "is damaged: unknown rule"),
         ({}, {"query.bias": np.zeros(2, np.float32)}, "query.bias is not float32 of shape"),
         ({}, {"query.bias": np.full(1, np.nan, np.float32)}, "not finite"),
+        ({}, {"guess_1.bias": np.zeros(3, np.float32)}, "'guess_1.bias' belongs to no whole layer"),
+        ({}, {"state_1.weight": np.zeros((0, 0), np.float32)}, "missing or too narrow"),
     ],
 )
 def test_a_file_that_does_not_fit_says_why(file, header, weights, cause):

@@ -48,7 +48,7 @@ class RunSettings:
     )
 
     def __post_init__(self) -> None:
-        check(self, skip=("game", "against", "without"))  # `completed` resolves those
+        check(self, skip=("game", "against", "without"))  # each is checked in `completed`
         if self.steps is not None and self.core_minutes is not None:
             raise InputError("give steps or core_minutes, not both")
 
@@ -179,7 +179,7 @@ class SelfPlaySettings(RunSettings):
     )
     device: str = setting("auto", "torch device, such as cpu or cuda:1", metavar="NAME")
     bfloat16: bool | None = setting(None, "compute in bfloat16; by default, if the device has it")
-    without: tuple[str, ...] = ()  # those `PARTS` that its network lacks
+    without: tuple[str, ...] = ()  # parts to leave out of the network, for an ablation
 
     def completed(self) -> Self:
         # Games against baselines would pull a mix away from equilibrium.
@@ -197,9 +197,10 @@ class SelfPlaySettings(RunSettings):
             for name, value in (("width", shape.width), ("depth", shape.depth)):
                 if getattr(self, name) not in (value, None):
                     raise InputError(f"{self.start} has {name} {value}, so leave {name} out")
-            without = tuple(part for part in PARTS if not getattr(shape, part))
-            if not set(self.without) <= set(without):
-                raise InputError(f"{self.start} has its own parts, so leave without out")
+            kept = shape if shape.critic else shape._replace(by_seat=True)  # it gets a new critic
+            without = tuple(part for part in PARTS if not getattr(kept, part))
+            if extra := set(self.without) - set(without):
+                raise InputError(f"{self.start} has {min(extra)}, so the run cannot go without it")
             settings = replace(settings, width=shape.width, depth=shape.depth, without=without)
         return cast(Self, settings.sized())
 
@@ -209,9 +210,10 @@ class SelfPlaySettings(RunSettings):
         # A core plays each batch and one learns, so any further cores add no steps.
         cores = min(Workers(self.workers).size, (self.batches or by_steps[0].batches) + 1)
         steps = self.steps or (self.core_minutes or self.minutes * cores) * _STEPS_A_CORE_MINUTE
-        # A trained start needs the calm updates of the longest runs.
         sizes = by_steps[max(least for least in by_steps if least <= steps or self.start)]
         defaults = sizes._asdict() | _LEARNING[self._samples_moves]._asdict()
+        if self.start:  # with the batches of the longest runs, it begins about where a run ends
+            defaults |= {name: defaults[name] / 4 for name in ("learning_rate", "entropy")}
         left_open = {name: each for name, each in defaults.items() if getattr(self, name) is None}
         return replace(self, **left_open)
 

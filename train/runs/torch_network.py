@@ -66,15 +66,15 @@ class Layers(nn.Module):
 
     def linear(self, name: str, inputs: Tensor) -> Tensor:
         layer: Any = self._modules[name]
-        weight, bias = network.untied(name, layer.weight, layer.bias)
+        weight, bias = network.untied(self, name, layer.weight, layer.bias)
         if name in network.OUTPUTS:
             inputs = inputs.float()
         if weight.dtype != inputs.dtype:
             weight, bias = weight.to(inputs.dtype), bias.to(inputs.dtype)
         return nn.functional.linear(inputs, weight, bias)
 
-    def join(self, left: Tensor, right: Tensor) -> Tensor:
-        return torch.cat((left, right), dim=1)
+    def join(self, parts: list[Tensor], axis: int) -> Tensor:
+        return torch.cat(parts, axis)
 
     def activate(self, inputs: Tensor) -> Tensor:
         if self.shape.layer_norm:

@@ -1,4 +1,4 @@
-"""PPO's losses for the policy and the critic, and the loss of the guess at the hidden cards."""
+"""PPO's losses for the policy and the critic, and the actor's two auxiliary losses."""
 
 from collections.abc import Iterator
 from functools import partial

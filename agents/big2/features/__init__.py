@@ -94,7 +94,7 @@ class Features(features.Features):
         return np.take_along_axis(engine.hands(games), seats, axis=1)
 
     def hidden(self, view: View, secrets: Ints) -> Floats:
-        """The other hands, and how all of them fare against each other."""
+        """Every hand, how they fare against each other, and the state of the round."""
         books = rule_book(view.rules), plain_book(view.rules)
         hidden = describe_deals(np.ascontiguousarray(secrets), seen_in(view), *books)
         hidden["switches"] = _switch_flags(view.rules)

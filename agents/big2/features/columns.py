@@ -195,6 +195,7 @@ def _flat(*parts: Any) -> Ints:
     return np.concatenate([as_matrix(part.copy()).ravel() for part in parts]).astype(np.int64)
 
 
+# Older versions had the mover's risks, then the other hands, and in the second all the prospects.
 _SEATS = _numbered(HIDDEN)["seats"]
 _HANDS = np.append(_SEATS["hand"]["risks"][0].astype(np.int64), _flat(_SEATS["hand"][1:]))
 OLDER_VERSIONS = {

@@ -114,7 +114,7 @@ def describe_deals(deals: Ints, positions: Records, true_books: Records, books: 
             costs = cheapest_split(hand, holding)
             _write_risks(costs[1], out.hand.risks)
             _describe_hand(seat, hand, seen.table, costs[0], best, rules, out.hand)
-            races.enter(seat, hand, holding, sets[seat], entries[0])
+            races.enter(seat, hand, holding, sets[seat], rules, entries[0])
             if hand:
                 odds = out.prospects
                 describe_split(hand, dealt ^ hand, holding, odds.split)
@@ -134,7 +134,7 @@ def write_table(table: int, rules: RuleBook, out: Any) -> None:
 @compiled
 def _describe_round(seen: Seen, rules: RuleBook, out: Any) -> None:
     write_table(seen.table, rules, out)
-    write_bits(1 << rules.players >> 2, out.few_players)
+    out.few_players[0], out.few_players[1] = rules.players == 2, rules.players == 3
     for seat in range(rules.players):
         own = out.seats[seat]
         write_bits((1 << seen.cards_left[seat]) - 1, own.cards_left)
@@ -144,10 +144,10 @@ def _describe_round(seen: Seen, rules: RuleBook, out: Any) -> None:
 @compiled
 def _describe_races(seen: Seen, rules: RuleBook, entries: Records, out: Any) -> None:
     """The first of the `entries` has the hands, and the second is room to race in."""
-    size, table = rules.cards[seen.table].bit_count(), races.line_up(seen.table, rules, entries[0])
+    races.line_up(rules, entries[0])
     for style in range(races.STYLES):
         entries[1] = entries[0]
-        races.run(style, rules.players, size, table, seen.owner, entries[1])
+        races.run(style, seen, rules, entries[1])
         for seat in range(rules.players):
             left, result = entries[1].cards_left[seat], out.seats[seat].races
             result[style, 0], result[style, 1] = left == 0, left / 8

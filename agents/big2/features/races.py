@@ -1,18 +1,20 @@
 """Races the hands of a deal against each other, each in its best split, by rules of thumb.
 
 Who gets the lead when is hard for a network to work out, so a critic is told how the races end.
-They are rough: a set answers only its own size, and no house rule applies. A control is a set
-that nobody can beat, and the others are weak.
+They are rough: any stronger set of five cards answers a weaker one, and no move is ever required.
+A control is a set that nobody can beat, and the others are weak.
 """
 
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from cardhall.agents.big2.seen import top_card
+from cardhall.agents.big2.seen import Seen, top_card
 from cardhall.agents.big2.splitting import NO_SET, Holding
+from cardhall.envs.big2 import PASS
 from cardhall.envs.big2.cards import DECK_SIZE, HAND_SIZE, MAX_PLAYERS, RANKS
-from cardhall.envs.big2.state import MAX_TURNS, RuleBook
+from cardhall.envs.big2.rules import after_turn, next_seat
+from cardhall.envs.big2.state import MAX_TURNS, RuleBook, move_of
 from cardhall.envs.core.arrays import Ints
 from cardhall.envs.core.bits import lowest_member
 from cardhall.support.compiled import compiled, inlined, record_type
@@ -22,94 +24,103 @@ Race: TypeAlias = Any  # one record of RACE
 STYLES = 4  # each with or without these two habits:
 _LEADS_LARGEST, _SAVES_CONTROLS = 1, 2
 _NONE = -1
-_LARGEST = 5  # cards in a set
+_LARGEST, _MOST_LARGE = 5, 3  # cards in a set, and sets of four or five in a hand
 _FIRST_ACE = 4 * RANKS.index("A")
 
 # A set is a bit, which is higher for a stronger set of its size: a small set's is its top card.
 RACE = record_type(
     sets=(np.int64, (MAX_PLAYERS, _LARGEST + 1)),  # by seat and size
     cards_left=(np.int64, MAX_PLAYERS),
-    large_moves=(np.int64, (MAX_PLAYERS, 3)),
+    large_moves=(np.int64, (MAX_PLAYERS, _MOST_LARGE)),  # PASS fills the rest
+    bombs=np.int64,  # among the sets of five
 )
 
 
 @compiled
-def enter(seat: int, hand: int, holding: Holding, sets: Ints, race: Race) -> None:
+def enter(seat: int, hand: int, holding: Holding, sets: Ints, rules: RuleBook, race: Race) -> None:
     """With the latest `cheapest_split`, which was of `hand`."""
-    race.cards_left[seat], small = hand.bit_count(), hand
+    race.cards_left[seat], small, count = hand.bit_count(), hand, 0
     for size in range(_LARGEST + 1):
         race.sets[seat, size] = 0
-    for place in range(len(holding.chosen)):
-        large, race.large_moves[seat, place] = holding.chosen[place], 0
+    for place in range(_MOST_LARGE):
+        race.large_moves[seat, place] = PASS
+    for large in holding.chosen:
         if large != NO_SET:
             small ^= holding.large_cards[large]
-            race.large_moves[seat, place] = sets[holding.large_places[large]]
+            race.large_moves[seat, count] = sets[holding.large_places[large]]
+            count += 1
     while small:
-        shift = lowest_member(small) & ~3
-        cards = small & 15 << shift
+        cards = small & 15 << (lowest_member(small) & ~3)
+        if cards.bit_count() > 2 and move_of(cards, rules) == PASS:  # so its lowest two are a pair
+            cards &= (2 << lowest_member(cards & cards - 1)) - 1
         small ^= cards
         if cards.bit_count() == 4:
-            race.sets[seat, 2] |= 0b1010 << shift
+            race.large_moves[seat, count] = move_of(cards, rules)
+            count += 1
         else:
             race.sets[seat, cards.bit_count()] |= 1 << top_card(cards)
 
 
 @compiled
-def line_up(table: int, rules: RuleBook, race: Race) -> int:
-    """Once all have entered, orders the large sets. Returns the table's bit."""
+def line_up(rules: RuleBook, race: Race) -> None:
+    """Once all have entered, gives each large set a bit above those of the weaker ones."""
+    race.bombs = 0
     for seat in range(MAX_PLAYERS):
-        for place in range(3):
+        for place in range(_MOST_LARGE):
             move = race.large_moves[seat, place]
-            if move:
-                size = rules.cards[move].bit_count()
-                race.sets[seat, size] |= 2 << _weaker(move, race)
-    cards = rules.cards[table]
-    if cards.bit_count() > 3:
-        return _weaker(table, race)
-    return top_card(cards)
+            if move != PASS:
+                size, bit = rules.cards[move].bit_count(), 1 << _place_of(move, race)
+                race.sets[seat, size] |= bit
+                race.bombs |= bit * rules.bomb[move]
 
 
 @inlined
-def _weaker(move: int, race: Race) -> int:
+def _place_of(move: int, race: Race) -> int:
+    """How many of the large sets in the race are no stronger."""
     count = 0
     for seat in range(MAX_PLAYERS):
-        for place in range(3):
+        for place in range(_MOST_LARGE):
             other = race.large_moves[seat, place]
-            count += other != 0 and other < move
+            count += other != PASS and other <= move
     return count
 
 
 @compiled
-def run(style: int, players: int, size: int, table: int, owner: int, race: Race) -> None:
-    """From the first seat, until one has no `cards_left`. `table` is a bit of that `size`."""
-    seat = 0
+def run(style: int, seen: Seen, rules: RuleBook, race: Race) -> None:
+    """From the observer, until a seat has no `cards_left`."""
+    seat, owner, passed, size = 0, seen.owner, 0, rules.cards[seen.table].bit_count()
+    to_beat = _place_of(seen.table, race) if size > 3 else top_card(rules.cards[seen.table])
+    for other in range(MAX_PLAYERS):
+        passed |= seen.passed[other] << other
     for _ in range(MAX_TURNS):
-        following = seat + 1 if seat + 1 < players else 0
         if seat == owner:
             weak, controls = _weigh(seat, race)
             if weak <= 1:  # it keeps the lead with all the others
                 race.cards_left[seat] = 0
                 return
-            size, table = _size_to_lead(style, seat, controls, race), -1
-        chosen = _choose(style, seat, following, size, table, owner, race)
+            size, to_beat = _size_to_lead(style, seat, controls, race), _NONE
+        chosen = _choose(style, seat, next_seat(seat, passed, rules), size, to_beat, owner, race)
+        bombs = race.sets[seat, _LARGEST] & race.bombs
+        if chosen == _NONE and bombs and size < _LARGEST and race.cards_left[owner] <= _LARGEST:
+            size, chosen = _LARGEST, lowest_member(bombs)
         if chosen != _NONE:
-            table, owner = chosen, seat
+            to_beat = chosen
             race.sets[seat, size] ^= 1 << chosen
             race.cards_left[seat] -= size
             if not race.cards_left[seat]:
                 return
-        seat = following
+        seat, owner, passed = after_turn(int(chosen != _NONE), seat, owner, passed, rules)
 
 
 @inlined
 def _choose(
-    style: int, seat: int, following: int, size: int, table: int, owner: int, race: Race
+    style: int, seat: int, following: int, size: int, to_beat: int, owner: int, race: Race
 ) -> int:
     """As a rule, the weakest set that beats the table."""
-    answers = race.sets[seat, size] >> table + 1 << table + 1
+    answers = race.sets[seat, size] & -1 << to_beat + 1
     if not answers:
         is_urgent = race.cards_left[owner] <= 2 or race.cards_left[following] == size
-        return _break_up(seat, size, table if is_urgent else max(table, _FIRST_ACE - 1), race)
+        return _break_up(seat, size, max(to_beat, _NONE if is_urgent else _FIRST_ACE - 1), race)
     if size == 1 and race.cards_left[following] == 1:
         return top_card(answers)
     if seat != owner and answers > _held_by_others(seat, size, race):  # its best is a control
@@ -138,7 +149,7 @@ def _held_by_others(seat: int, size: int, race: Race) -> int:
     """Their sets of that size, and those that they can break off a pair or a triple."""
     held = 0
     for step in range(1, MAX_PLAYERS):
-        sets = race.sets[seat ^ step]
+        sets = race.sets[seat ^ step]  # each other seat once, with no division
         held |= sets[size] | sets[2] * (size < 2) | sets[3] * (size < 3)
     return held
 

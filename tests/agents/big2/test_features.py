@@ -133,6 +133,20 @@ def test_a_race_ends_as_plain_play_would(hands, moves, left):
     assert cards_left[0].T.tolist() == [left] * 4
 
 
+@pytest.mark.parametrize(
+    ("switch", "hands", "moves", "left"),
+    [
+        ({"fours": True}, ["3D 3C 4D 4C 5D", "9D 9C 9H 9S"], ["3D 3C 4D 4C"], [0, 1]),
+        ({"bombs": True}, ["2S 3D", "9D 9C 9H 9S 4D"], ["2S"], [0, 1]),
+        ({"triples": False}, ["3D 3C 3H", "4D 4C"], [], [1, 0]),
+        ({"pass_locks": True}, ["3D 4D 5C", "2S", "6D 7D"], ["3D", "pass", "6D"], [2, 1, 0]),
+    ],
+)
+def test_a_race_follows_a_house_rule(switch, hands, moves, left):
+    _, cards_left = races_in(after(*moves, hands=hands, players=len(hands), **switch))
+    assert cards_left[0, : len(hands)].T.tolist() == [left] * 4
+
+
 @settings(max_examples=40)
 @given(any_rules, seeds, st.integers(0, 30))
 def test_a_race_has_one_winner_and_nobody_gains_a_card(rules, seed, turns):
@@ -145,7 +159,13 @@ def test_a_race_has_one_winner_and_nobody_gains_a_card(rules, seed, turns):
 
 @pytest.mark.parametrize(
     "change",
-    [{"hand": [2**52 - 1]}, {"table": [30_000]}, {"cards_left": [[6, 99, 4, 4]]}, {"turns": [999]}],
+    [
+        {"hand": [2**52 - 1]},
+        {"table": [30_000]},
+        {"cards_left": [[6, 99, 4, 4]]},
+        {"turns": [999]},
+        {"owner": [7]},
+    ],
 )
 def test_a_view_that_no_game_has_is_refused(change):
     view = replace(after().view(), **{name: np.array(each) for name, each in change.items()})

@@ -186,7 +186,7 @@ def test_a_run_stored_in_format_1_resumes_with_what_it_had_learned(tmp_path):
         ({"steps": 5, "core_minutes": 5}, "not both"),
         ({"steps": 5, "minutes": 5}, "only one of"),
         ({"start": "champion-v2", "width": 99}, "champion-v2 has width 320, so leave"),
-        ({"start": "champion-v2", "without": ["history"]}, "so leave without out"),
+        ({"start": "champion-v2", "without": ["history"]}, "has history, so the run cannot"),
     ],
 )
 def test_bad_settings_leave_no_folder_behind(tmp_path, settings, cause):
