@@ -1,7 +1,7 @@
-"""Self-play's strength against CPU time, and what each of its parts adds.
+"""Self-play's strength against CPU time, and what each of its parts adds. For the manual.
 
-    python -m benchmarks.self_play runs/lengths lengths
-    python -m benchmarks.self_play runs/ablations ablations
+    python -m benchmarks.self_play runs/self-play lengths
+    python -m benchmarks.self_play runs/self-play ablations
 
 A run that is finished is only scored again, and one that was stopped is resumed.
 """
@@ -10,48 +10,76 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from benchmarks.__main__ import DOCS
 from cardhall.support.tables import Table
 from cardhall.train import arena, self_play
+from cardhall.train.report import plots
+from cardhall.train.report.estimate import Estimate
+from cardhall.train.report.markdown import Section
 
 SEEDS_BY_CORE_MINUTES = {5: (41, 42, 43), 30: (41, 42), 120: (41,)}
 ABLATIONS: dict[str, dict[str, Any]] = {
-    "the defaults": {},
-    "no alternatives": {"alternatives": 0},
     "a dense critic": {"without": ("by_seat",)},
     "no foresight": {"without": ("foresight",)},
-    "half the entropy": {"entropy": 0.12},
+    "no alternatives": {"alternatives": 0},
+    "half the entropy bonus": {"entropy": 0.12},
 }
-OPPONENT, GAMES, MATCH_SEED = "champion-v2", 24_000, 9200
+CHAMPION, GAMES, MATCH_SEED = "champion-v2", 24_000, 9200
 
 
-def scored_run(out: Path, core_minutes: float, seed: int, **settings: Any) -> str:
+def trained(out: Path, core_minutes: float, seed: int, **settings: Any) -> Path:
     if out.exists():
-        self_play.resume(out)
-    else:
-        chosen = self_play.Settings("big2", seed=seed, core_minutes=core_minutes, **settings)
-        self_play.train(chosen, out)
-    payoff = arena.evaluate("big2", out, OPPONENT, GAMES, MATCH_SEED).payoff
-    return f"{payoff.mean:+.2f} ± {payoff.margin:.2f}"
+        return self_play.resume(out)
+    chosen = self_play.Settings("big2", seed=seed, core_minutes=core_minutes, **settings)
+    return self_play.train(chosen, out)
+
+
+def payoff(run: Path, against: str = CHAMPION) -> Estimate:
+    return arena.evaluate("big2", run, against, GAMES, MATCH_SEED).payoff
+
+
+def shown(estimate: Estimate) -> str:
+    return f"{estimate.mean:+.2f} ± {estimate.margin:.2f}"
 
 
 def lengths(root: Path) -> list[dict[str, Any]]:
-    return [
-        {
-            "core-minutes": minutes,
-            "by seed": ", ".join(scored_run(root / f"{minutes}-{s}", minutes, s) for s in seeds),
-        }
-        for minutes, seeds in SEEDS_BY_CORE_MINUTES.items()
-    ]
+    rows, points = [], []
+    for minutes, seeds in SEEDS_BY_CORE_MINUTES.items():
+        for seed in seeds:
+            run = trained(root / f"{minutes}-{seed}", minutes, seed)
+            scores = {name: payoff(run, name) for name in (CHAMPION, "expert")}
+            columns = {f"against three `{name}`": shown(each) for name, each in scores.items()}
+            rows.append({"core-minutes": minutes, "seed": seed} | columns)
+            points.append((minutes, scores[CHAMPION].mean, scores[CHAMPION].margin))
+    draw(points)
+    return rows
+
+
+def draw(points: list[tuple[int, float, float]]) -> None:
+    note = f"Each point is a run from scratch, over {GAMES:,} games, with its 95% interval."
+    figure, axes = plots.new_plot(f"Big2 self-play against three {CHAMPION}", 6, 3.2, note)
+    axes.errorbar(*zip(*points, strict=True), fmt="o", alpha=0.7, capsize=3)
+    axes.axhline(0, color="black", linewidth=0.8)
+    axes.set(xscale="log", xlabel="core-minutes of training", ylabel="payoff a game")
+    axes.set_xticks(list(SEEDS_BY_CORE_MINUTES), map(str, SEEDS_BY_CORE_MINUTES))
+    axes.grid(alpha=0.3)
+    figure.savefig(DOCS / "images" / "self-play.png")
 
 
 def ablations(root: Path) -> list[dict[str, Any]]:
+    minutes, seeds = min(SEEDS_BY_CORE_MINUTES.items())
     return [
-        {"run": name}
-        | {f"seed {s}": scored_run(root / f"{name}-{s}", 5, s, **changes) for s in (1, 2, 3)}
-        for name, changes in ABLATIONS.items()
+        {"change": name}
+        | {
+            f"seed {seed}": shown(payoff(trained(root / f"{name}-{seed}", minutes, seed, **change)))
+            for seed in seeds
+        }
+        for name, change in ABLATIONS.items()
     ]
 
 
 if __name__ == "__main__":
-    measure = {"lengths": lengths, "ablations": ablations}[sys.argv[2]]
-    print(Table(measure(Path(sys.argv[1]))).markdown())
+    root, part = Path(sys.argv[1]), sys.argv[2]
+    table = Table({"lengths": lengths, "ablations": ablations}[part](root)).markdown()
+    print(table)
+    Section.find(DOCS / "training.md", part).replace(table)
