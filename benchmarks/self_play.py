@@ -1,8 +1,9 @@
-"""Self-play's strength against CPU time, and what each of its parts adds. For the manual.
+"""Self-play's strength against CPU time, and what each of its parts adds.
 
     python -m benchmarks.self_play runs/self-play lengths
     python -m benchmarks.self_play runs/self-play ablations
 
+The first rewrites the manual's table and chart.
 A run that is finished is only scored again, and one that was stopped is resumed.
 """
 
@@ -52,6 +53,7 @@ def lengths(root: Path) -> list[dict[str, Any]]:
             rows.append({"core-minutes": minutes, "seed": seed} | columns)
             points.append((minutes, scores[CHAMPION].mean, scores[CHAMPION].margin))
     draw(points)
+    Section.find(DOCS / "training.md", "lengths").replace(Table(rows).markdown())
     return rows
 
 
@@ -61,7 +63,9 @@ def draw(points: list[tuple[int, float, float]]) -> None:
     axes.errorbar(*zip(*points, strict=True), fmt="o", alpha=0.7, capsize=3)
     axes.axhline(0, color="black", linewidth=0.8)
     axes.set(xscale="log", xlabel="core-minutes of training", ylabel="payoff a game")
-    axes.set_xticks(list(SEEDS_BY_CORE_MINUTES), map(str, SEEDS_BY_CORE_MINUTES))
+    ticks = sorted({minutes for minutes, *_ in points})
+    axes.set_xticks(ticks, map(str, ticks))
+    axes.minorticks_off()
     axes.grid(alpha=0.3)
     figure.savefig(DOCS / "images" / "self-play.png")
 
@@ -79,7 +83,5 @@ def ablations(root: Path) -> list[dict[str, Any]]:
 
 
 if __name__ == "__main__":
-    root, part = Path(sys.argv[1]), sys.argv[2]
-    table = Table({"lengths": lengths, "ablations": ablations}[part](root)).markdown()
-    print(table)
-    Section.find(DOCS / "training.md", part).replace(table)
+    measure = {"lengths": lengths, "ablations": ablations}[sys.argv[2]]
+    print(Table(measure(Path(sys.argv[1]))).markdown())
