@@ -34,7 +34,8 @@ class Shape(NamedTuple):
     @classmethod
     def of(cls, weights: Mapping[str, Floats], features: Features, layer_norm: bool) -> Self:
         width, inputs, *_ = *np.shape(weights.get("state_1.weight", ())), 0, 0
-        critic, by_seat = "value.weight" in weights, "table.weight" in weights
+        by_seat = "table.weight" in weights
+        critic = by_seat or "critic_1.weight" in weights
         guess, foresight = "guess_2.weight" in weights, "move_3.weight" in weights
         depth = next(each for each in count(1) if f"state_{3 + each}.weight" not in weights)
         history = inputs > features.state_size

@@ -35,9 +35,9 @@ class Line:
         opened = len(self.sockets)
         page.clock.fast_forward(1000 * self._silence)
         expect(page.get_by_role("alert")).to_contain_text("Connection lost")
-        page.clock.run_for(1000)
+        # In small steps, so that no time passes for the screen that the new socket brings.
+        eventually(lambda: page.clock.run_for(50) or len(self.sockets) > opened)
         expect(page.get_by_role("alert")).to_have_text("")
-        assert len(self.sockets) > opened
         settled(page)
 
 
