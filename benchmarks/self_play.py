@@ -39,17 +39,13 @@ def payoff(run: Path, against: str = CHAMPION) -> Estimate:
     return arena.evaluate("big2", run, against, GAMES, MATCH_SEED).payoff
 
 
-def shown(estimate: Estimate) -> str:
-    return f"{estimate.mean:+.2f} ± {estimate.margin:.2f}"
-
-
 def lengths(root: Path) -> list[dict[str, Any]]:
     rows, points = [], []
     for minutes, seeds in SEEDS_BY_CORE_MINUTES.items():
         for seed in seeds:
             run = trained(root / f"{minutes}-{seed}", minutes, seed)
             scores = {name: payoff(run, name) for name in (CHAMPION, "expert")}
-            columns = {f"against three `{name}`": shown(each) for name, each in scores.items()}
+            columns = {f"against three `{name}`": str(each) for name, each in scores.items()}
             rows.append({"core-minutes": minutes, "seed": seed} | columns)
             points.append((minutes, scores[CHAMPION].mean, scores[CHAMPION].margin))
     draw(points)
@@ -75,7 +71,7 @@ def ablations(root: Path) -> list[dict[str, Any]]:
     return [
         {"change": name}
         | {
-            f"seed {seed}": shown(payoff(trained(root / f"{name}-{seed}", minutes, seed, **change)))
+            f"seed {seed}": str(payoff(trained(root / f"{name}-{seed}", minutes, seed, **change)))
             for seed in seeds
         }
         for name, change in ABLATIONS.items()

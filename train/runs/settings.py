@@ -140,12 +140,8 @@ _SIZES = {
     },
 }
 _STEPS_A_CORE_MINUTE = 900_000
-PARTS = (
-    "history",
-    "layer_norm",
-    "by_seat",
-    "foresight",
-)  # of a `Shape`; an older network may lack them
+# Fields of a `Shape`. An older network may lack them.
+PARTS = ("history", "layer_norm", "by_seat", "foresight")
 
 
 @dataclass(frozen=True, kw_only=True)

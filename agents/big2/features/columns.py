@@ -186,17 +186,12 @@ HIDDEN = _columns(  # all that a critic needs to know of a position and its deal
 )
 
 
-def _numbered(columns: np.dtype[Any]) -> Any:
-    """A record whose columns hold their own numbers."""
-    return np.arange(size_of(columns), dtype=np.float32).view(columns)[0]
-
-
-def _flat(*parts: Any) -> Ints:
-    return np.concatenate([as_matrix(part.copy()).ravel() for part in parts]).astype(np.int64)
+def _flat(records: Records) -> Ints:
+    return as_matrix(records.copy()).ravel().astype(np.int64)
 
 
 # Older versions had the mover's risks, then the other hands, and in the second all the prospects.
-_SEATS = _numbered(HIDDEN)["seats"]
+_SEATS = np.arange(size_of(HIDDEN), dtype=np.float32).view(HIDDEN)[0]["seats"]  # column numbers
 _HANDS = np.append(_SEATS["hand"]["risks"][0].astype(np.int64), _flat(_SEATS["hand"][1:]))
 OLDER_VERSIONS = {
     1: Columns(
