@@ -157,8 +157,10 @@ def _row(scores: arena.Scores) -> Row:
 
 def _rows_in(section: Section, suite: Suite) -> list[Row]:
     """Those that a page has already."""
-    rows = [row for row in section.rows() if row.keys() >= {"agent", *suite.tracks}]
+    rows = section.rows()
     for row in rows:
+        if missing := [name for name in ("agent", *suite.tracks) if name not in row]:
+            raise InputError(f"the table {section.name} in {section.page} lacks {missing[0]!r}")
         try:
             _ranking_score(row, suite)
         except ValueError:

@@ -103,6 +103,16 @@ def test_a_named_agents_row_joins_those_of_the_page(run, tmp_path, short_benchma
     assert "no score for 'counter'" in run("benchmark big-small kelly --update page.md", status=2)
 
 
+@pytest.mark.parametrize(
+    ("heading", "cause"), [("| agent | score |", "lacks 'expert'"), ("| agent |", "broken heading")]
+)
+def test_rows_that_cannot_be_read_are_not_lost(run, tmp_path, heading, cause):
+    text = f"<!-- big-small-v1 -->\n{heading}\n|---|---|\n| mine | +0.9 |\n<!-- end -->"
+    (page := tmp_path / "page.md").write_text(text)
+    assert cause in run("benchmark big-small kelly --update page.md", status=2)
+    assert page.read_text() == text
+
+
 def test_a_row_has_the_agents_exact_name(run, tmp_path, short_benchmark):
     (page := tmp_path / "page.md").write_text("<!-- big-small-v1 -->\n<!-- end -->")
     run("benchmark big-small Kelly kelly-v1 --update page.md")

@@ -37,6 +37,8 @@ class Section:
                 lines.append([])
             elif before.type in ("th_open", "td_open"):
                 lines[-1].append("".join(part.content for part in token.children or ()))
+        if not lines and "|" in text[start:stop]:
+            raise InputError(f"the table {self.name} in {self.page} has a broken heading")
         return [dict(zip(lines[0], cells, strict=False)) for cells in lines[1:]]
 
     def replace(self, content: str) -> None:
