@@ -8,5 +8,5 @@ MAX_PLAYERS = 4
 
 FULL_DECK = (1 << DECK_SIZE) - 1
 DIAMONDS = 0x1111111111111  # the first card of every rank
-TWO = RANKS.index("2")
+JACK, ACE, TWO = map(RANKS.index, "JA2")
 TWOS = 15 << 4 * TWO

@@ -32,14 +32,12 @@ from cardhall.agents.big2.splitting import (
     set_price,
 )
 from cardhall.envs.big2 import PASS, Kind
-from cardhall.envs.big2.cards import DIAMONDS, HAND_SIZE, MAX_PLAYERS, RANKS
+from cardhall.envs.big2.cards import ACE, DIAMONDS, HAND_SIZE, JACK, MAX_PLAYERS
 from cardhall.envs.big2.rules import DOUBLING_CARDS
 from cardhall.envs.big2.state import MOST_FOUND, RuleBook, checked_move
 from cardhall.envs.big2.subsets import ranks_held
 from cardhall.envs.core.arrays import Ints, Records
 from cardhall.support.compiled import bounds_checked, compiled, inlined
-
-_FIRST_JACK, _FIRST_ACE = 4 * RANKS.index("J"), 4 * RANKS.index("A")
 
 
 @bounds_checked
@@ -84,8 +82,8 @@ def _price_hand(hand: int, count: Count, rules: RuleBook, holding: Holding, sets
 def _describe_position(seen: Seen, costs: Price, out: Any) -> None:
     _describe_cards(seen.hand, out.hand)
     _describe_cards(seen.unseen, out.unseen)
-    write_bits(seen.hand >> _FIRST_JACK, out.hand_pictures)
-    write_bits(seen.unseen >> _FIRST_JACK, out.unseen_pictures)
+    write_bits(seen.hand >> 4 * JACK, out.hand_pictures)
+    write_bits(seen.unseen >> 4 * JACK, out.unseen_pictures)
     players, fewest = 1, HAND_SIZE
     for seat in range(MAX_PLAYERS):
         for card in range(HAND_SIZE):
@@ -112,7 +110,7 @@ def _describe_cards(cards: int, out: Any) -> None:
     for rank in range(13):
         for least in range(4):
             out.more_than[least, rank] = of_rank(cards, rank) > least
-    write_bits(cards >> _FIRST_ACE, out.aces_and_twos)
+    write_bits(cards >> 4 * ACE, out.aces_and_twos)
     for suit in range(4):
         out.by_suit[suit] = (cards >> suit & DIAMONDS).bit_count() / 5
 

@@ -12,7 +12,7 @@ import numpy as np
 from cardhall.agents.big2.seen import Seen, top_card
 from cardhall.agents.big2.splitting import NO_SET, Holding
 from cardhall.envs.big2 import PASS
-from cardhall.envs.big2.cards import DECK_SIZE, HAND_SIZE, MAX_PLAYERS, RANKS
+from cardhall.envs.big2.cards import ACE, DECK_SIZE, HAND_SIZE, MAX_PLAYERS
 from cardhall.envs.big2.rules import after_turn, next_seat
 from cardhall.envs.big2.state import MAX_TURNS, RuleBook, move_of
 from cardhall.envs.core.arrays import Ints
@@ -25,7 +25,6 @@ STYLES = 4  # each with or without these two habits:
 _LEADS_LARGEST, _SAVES_CONTROLS = 1, 2
 _NONE = -1
 _LARGEST, _MOST_LARGE = 5, 3  # cards in a set, and sets of four or five in a hand
-_FIRST_ACE = 4 * RANKS.index("A")
 
 # A set is a bit, which is higher for a stronger set of its size: a small set's is its top card.
 RACE = record_type(
@@ -120,7 +119,7 @@ def _choose(
     answers = race.sets[seat, size] & -1 << to_beat + 1
     if not answers:
         is_urgent = race.cards_left[owner] <= 2 or race.cards_left[following] == size
-        return _break_up(seat, size, max(to_beat, _NONE if is_urgent else _FIRST_ACE - 1), race)
+        return _break_up(seat, size, max(to_beat, _NONE if is_urgent else 4 * ACE - 1), race)
     if size == 1 and race.cards_left[following] == 1:
         return top_card(answers)
     if seat != owner and answers > _held_by_others(seat, size, race):  # its best is a control
