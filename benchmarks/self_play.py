@@ -3,8 +3,8 @@
     python -m benchmarks.self_play runs/self-play lengths
     python -m benchmarks.self_play runs/self-play ablations
 
-The first rewrites the manual's table and chart.
-A run that is finished is only scored again, and one that was stopped is resumed.
+Each rewrites its table in the manual, and the first also the chart. A run that is finished is only
+scored again, and one that was stopped is resumed.
 """
 
 import sys
@@ -26,6 +26,7 @@ ABLATIONS: dict[str, dict[str, Any]] = {
     "half the entropy bonus": {"entropy": 0.12},
 }
 CHAMPION, GAMES, MATCH_SEED = "champion-v2", 24_000, 9200
+ABLATION_GAMES = 96_000  # the differences are small
 
 
 def trained(out: Path, core_minutes: float, seed: int, **settings: Any) -> Path:
@@ -35,8 +36,8 @@ def trained(out: Path, core_minutes: float, seed: int, **settings: Any) -> Path:
     return self_play.train(chosen, out)
 
 
-def payoff(run: Path, against: str = CHAMPION) -> Estimate:
-    return arena.evaluate("big2", run, against, GAMES, MATCH_SEED).payoff
+def payoff(run: Path, against: str, games: int = GAMES) -> Estimate:
+    return arena.evaluate("big2", run, against, games, MATCH_SEED).payoff
 
 
 def lengths(root: Path) -> list[dict[str, Any]]:
@@ -45,11 +46,10 @@ def lengths(root: Path) -> list[dict[str, Any]]:
         for seed in seeds:
             run = trained(root / f"{minutes}-{seed}", minutes, seed)
             scores = {name: payoff(run, name) for name in (CHAMPION, "expert")}
-            columns = {f"against three `{name}`": str(each) for name, each in scores.items()}
+            columns = {f"against three {name}": str(each) for name, each in scores.items()}
             rows.append({"core-minutes": minutes, "seed": seed} | columns)
             points.append((minutes, scores[CHAMPION].mean, scores[CHAMPION].margin))
     draw(points)
-    Section.find(DOCS / "training.md", "lengths").replace(Table(rows).markdown())
     return rows
 
 
@@ -68,16 +68,18 @@ def draw(points: list[tuple[int, float, float]]) -> None:
 
 def ablations(root: Path) -> list[dict[str, Any]]:
     minutes, seeds = min(SEEDS_BY_CORE_MINUTES.items())
-    return [
-        {"change": name}
-        | {
-            f"seed {seed}": str(payoff(trained(root / f"{name}-{seed}", minutes, seed, **change)))
-            for seed in seeds
-        }
-        for name, change in ABLATIONS.items()
-    ]
+    rows = []
+    for name, change in ({"none": {}} | ABLATIONS).items():
+        rows.append({"change": name})
+        for seed in seeds:
+            run = trained(root / f"{name if change else minutes}-{seed}", minutes, seed, **change)
+            rows[-1][f"seed {seed}"] = str(payoff(run, CHAMPION, ABLATION_GAMES))
+    return rows
 
 
 if __name__ == "__main__":
-    measure = {"lengths": lengths, "ablations": ablations}[sys.argv[2]]
-    print(Table(measure(Path(sys.argv[1]))).markdown())
+    folder, name = sys.argv[1:]
+    measure = {"lengths": lengths, "ablations": ablations}[name]
+    table = Table(measure(Path(folder))).markdown()
+    Section.find(DOCS / "training.md", name).replace(table)
+    print(table)
