@@ -41,15 +41,14 @@ class ChangedError(Exception):
 
 class Processes:
     def __init__(self, size: int, seconds: float, niceness: int) -> None:
-        self._pool = LocalProcesses(size)
+        self._pool = LocalProcesses(size, niceness)
         self._seconds = seconds
-        self._niceness = niceness
 
     def close(self) -> None:
         self._pool.close()
 
     async def run(self, work: Callable[..., _T], *arguments: Any) -> _T:
-        function = pickle.dumps(partial(_work, self._niceness, work))
+        function = pickle.dumps(partial(_work, work))
         async with asyncio.timeout(self._seconds):
             ticket = self._pool.submit(function, pickle.dumps(arguments))
             try:
@@ -114,20 +113,13 @@ def review(record: Json) -> Json:
     return {"decisions": agents.review_game(record)}
 
 
-def _work(niceness: int, work: Callable[..., _T], arguments: tuple[Any, ...]) -> _T:
-    _lower_priority(niceness)
+def _work(work: Callable[..., _T], arguments: tuple[Any, ...]) -> _T:
     try:
         return work(*arguments)
     except (LoadError, ChangedError):
         raise
     except (Exception, SystemExit):  # as text, so that the room unpickles nothing of the agent's
         raise RuntimeError(traceback.format_exc()) from None
-
-
-@cache
-def _lower_priority(niceness: int) -> None:
-    if hasattr(os, "nice"):
-        os.nice(niceness)
 
 
 @cache

@@ -40,6 +40,7 @@ _FORESIGHT_WEIGHT = 2.5
 _TARGET_KL = 0.02  # above it, the actor's learning rate is lowered
 _AVERAGED_SHARE = 0.05  # the saved agent is a moving average over this share of the updates
 _CRITIC_STEP = 0.15  # the games are valued by a moving average of the critic, which is less noisy
+_NICENESS = 4  # the workers give way to the learner, or they finish first and leave cores idle
 _BYTES_A_GAME = 400_000  # its decisions' features, and their joined copy
 
 
@@ -102,7 +103,7 @@ class Learner:
         migrate_on_loading(self.optimizer, layers)
         self.optimizer.register_load_state_dict_pre_hook(_forget_moments_of_format_2)
 
-        workers = stack.enter_context(Workers(settings.workers, settings.ray))
+        workers = stack.enter_context(Workers(settings.workers, settings.ray, niceness=_NICENESS))
         workers.start()  # a wrong address should fail before the run has a folder
         self._rollouts = (
             devices.GpuRollouts(workers, stack, device, self._dtype)

@@ -32,16 +32,18 @@ _PROGRAM = """
 import os, sys
 replies = os.dup(1)
 os.dup2(2, 1)
-parent, sys.path[:] = int(sys.argv[1]), sys.argv[2:]
+parent, niceness, sys.path[:] = int(sys.argv[1]), int(sys.argv[2]), sys.argv[3:]
+if hasattr(os, "nice"):
+    os.nice(niceness)
 from cardhall.train.workers.local import serve
 serve(replies, parent)
 """
 
 
 class _Worker(subprocess.Popen[bytes]):
-    def __init__(self) -> None:
+    def __init__(self, niceness: int) -> None:
         super().__init__(
-            [sys.executable, "-P", "-c", _PROGRAM, str(os.getpid()), *map(str, sys.path)],
+            [sys.executable, "-P", "-c", _PROGRAM, *map(str, (os.getpid(), niceness, *sys.path))],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | _ONE_THREAD,
@@ -79,11 +81,13 @@ class Ticket:
 class LocalProcesses:
     """Up to `size` processes, which start when there is work for them.
 
-    A thread waits for each running task, and runs it again if its worker dies.
+    A thread waits for each running task, and runs it again if its worker dies. `niceness` lowers
+    the workers' priority, except on Windows.
     """
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, niceness: int = 0) -> None:
         self.size = size
+        self._niceness = niceness
         self.window = 2 * size
         self._threads = ThreadPoolExecutor(size, "worker")
         self._workers: set[_Worker] = set()
@@ -141,7 +145,7 @@ class LocalProcesses:
         with self._lock:
             if self._closed or ticket.aborted:
                 raise WorkerError("the task was stopped")
-            ticket.worker = self._idle.pop() if reuse and self._idle else _Worker()
+            ticket.worker = self._idle.pop() if reuse and self._idle else _Worker(self._niceness)
             self._workers.add(ticket.worker)
             return ticket.worker
 

@@ -20,6 +20,7 @@ from cardhall.train.workers.tasks import (
 )
 
 MAX_WORKERS = 1024
+_MAX_NICENESS = 19
 
 
 class Processes(Protocol):
@@ -47,14 +48,17 @@ class Workers:
     """`count` processes (all cores by default), here or on the Ray cluster at the address `ray`.
 
     A single worker without Ray is this process itself. Others start at the first `map`, and last
-    until the end of the `with` block.
+    until the end of the `with` block. `niceness` lowers the priority of local workers.
     """
 
-    def __init__(self, count: int | None = None, ray: str | None = None) -> None:
+    def __init__(
+        self, count: int | None = None, ray: str | None = None, *, niceness: int = 0
+    ) -> None:
         self._count = None if count is None else whole_number("workers", count, 1, MAX_WORKERS)
         if ray is not None and not isinstance(ray, str):
             raise InputError(f"ray must be an address such as 'local', not {brief(ray)}")
         self._ray = ray
+        self._niceness = whole_number("niceness", niceness, 0, _MAX_NICENESS)
         self._processes: Processes | None = None
 
     def __enter__(self) -> Self:
@@ -126,7 +130,7 @@ class Workers:
     def _started(self) -> Processes:
         if self._processes is None:
             self._processes = (
-                LocalProcesses(self.size)
+                LocalProcesses(self.size, self._niceness)
                 if self._ray is None
                 else RayProcesses(self._ray, self._count, _cores())
             )

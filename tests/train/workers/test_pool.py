@@ -113,6 +113,13 @@ def test_closing_does_not_wait_for_running_tasks():
     assert has_ended(worker)
 
 
+def test_niceness_lowers_the_priority_of_the_workers_and_never_the_callers():
+    own = os.nice(0)
+    with Workers(2, niceness=3) as apart, Workers(1, niceness=3) as here:
+        assert list(apart.map(os.nice, [0, 0])) == [min(own + 3, 19)] * 2
+        assert list(here.map(os.nice, [0])) == [own]
+
+
 def test_aborting_a_task_ends_what_it_started_and_frees_its_place(tmp_path):
     def stuck(_):
         child = subprocess.Popen(["sleep", "3600"])
