@@ -68,6 +68,18 @@ class Engine(CompiledEngine[View]):
         hands: Ints = self.records["hands"][self._select(games), : self.rules.players]
         return hands
 
+    def rewound(self) -> Self:
+        """A copy of the games as they stood when their history began."""
+        view, earlier, players = self.view(seats=0), self.copy(), self.rules.players
+        cards, games = all_sets(self.rules).cards[np.maximum(view.history, PASS)], earlier.records
+        for seat in range(players):
+            spent = (cards * (view.history_seats == seat)).sum(axis=1)
+            games["hands"][:, seat] |= spent
+            games["played"][:, seat] ^= spent
+        games["turns"], games["history"], games["done"] = 0, NO_MOVE, False
+        earlier._take_up_start(earlier._all)
+        return earlier
+
     def debts(self, games: Games = None, assistant: bool = True) -> Ints:
         """(finished games, payer, payee) in bets: as paid, or as if nobody were the assistant."""
         chosen = self._select(games)
@@ -105,14 +117,19 @@ class Engine(CompiledEngine[View]):
         records, setup = self.records, read_position(position, self.rules)
         for name in ("hands", "played"):
             records[name][games, : self.rules.players] = getattr(setup, name)
-        for name in ("table", "seat", "owner", "passed"):
-            records[name][games] = getattr(setup, name)
         records["start"][games] = setup.table, setup.seat, setup.owner, setup.passed
         records["opens_lowest"][games] = False
+        self._take_up_start(games)
+
+    def _take_up_start(self, games: Ints) -> None:
+        """Sets the round as the games' `start` has it."""
+        records = self.records
+        table, seat, owner, passed = records["start"][games].T
+        records["table"][games], records["seat"][games] = table, seat
+        records["owner"][games], records["passed"][games] = owner, passed
         # The seat before is answerable only for what the position shows: that it faced this table.
-        before = (setup.seat - 1) % self.rules.players
-        maybe_skipped = self.rules.pass_locks and before != setup.owner
-        records["faced"][games] = NO_MOVE if setup.table == PASS or maybe_skipped else setup.table
+        maybe_skipped = self.rules.pass_locks & ((seat - 1) % self.rules.players != owner)
+        records["faced"][games] = np.where((table == PASS) | maybe_skipped, NO_MOVE, table)
 
     def _add_history(self, view: View, games: Ints) -> None:
         view.history = np.empty((len(games), MAX_TURNS), np.int16)

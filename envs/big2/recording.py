@@ -6,12 +6,10 @@ from functools import lru_cache
 from operator import ne
 from typing import Any
 
-import numpy as np
-
 from cardhall.envs.big2.cards import HAND_SIZE
 from cardhall.envs.big2.engine import Engine
 from cardhall.envs.big2.notation import cards_text
-from cardhall.envs.big2.sets import PASS, all_sets
+from cardhall.envs.big2.sets import PASS
 from cardhall.envs.big2.switches import PRESETS, Rules
 from cardhall.envs.big2.view import FACED, View
 from cardhall.envs.core import bits
@@ -31,12 +29,8 @@ def nearest_preset(rules: Rules) -> str | None:
 
 
 def _describe(engine: Engine) -> list[Fields]:
-    view, players = engine.view(seats=0), range(engine.rules.players)
-    cards = all_sets(engine.rules).cards[np.maximum(view.history, PASS)]
-    spent = np.column_stack(
-        [(cards * (view.history_seats == seat)).sum(axis=1) for seat in players]
-    )
-    hands, earlier = (engine.hands() | spent).tolist(), (view.played ^ spent).tolist()
+    view, start = engine.view(seats=0), engine.rewound()
+    hands, earlier = start.hands().tolist(), start.view(seats=0, history=False).played.tolist()
     preset = nearest_preset(engine.rules)
     return [
         ({"preset": preset} if preset else {})

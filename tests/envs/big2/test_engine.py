@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from cardhall import IllegalMoveError, InputError
 from cardhall.envs import big2
@@ -194,6 +195,23 @@ def test_liability_follows_the_hidden_cards_of_a_copy():
         imagined = big2.Engine.imagine(view, hands=hands)
         imagined.step([big2.parse_move("9S")])
         assert assistant_of(imagined) == assistant
+
+
+@settings(max_examples=25)
+@given(big2_rules | house_rules, seeds, st.integers(0, 80))
+def test_rewinding_gives_the_games_as_they_were_dealt(rules, seed, turns):
+    engine = big2.Engine(4, rules, seed=seed)
+    dealt, played = snapshot(engine), snapshot(play_randomly(engine, turns))
+    assert snapshot(engine.rewound()) == dealt
+    assert snapshot(engine) == played
+
+
+@pytest.mark.parametrize("pass_locks", [False, True])
+def test_rewinding_stops_at_the_position_that_was_given(pass_locks):
+    position = {"hands": ["4D 9S", "5D 5C", "KD", "7H 2S"], "played": ["3D", "", "", "3S"]}
+    position |= {"table": "3S", "owner": 3, "seat": 1, "passed": [0]}
+    engine = at(position, ["5C", "KD"], pass_locks=pass_locks)
+    assert snapshot(engine.rewound())[0] == snapshot(at(position, pass_locks=pass_locks))[0]
 
 
 def test_hidden_cards_must_fit_what_was_seen():
