@@ -33,7 +33,7 @@ class ArenaAgent:
     fresh_copy: bytes | None  # of an agent given by name or path, which is ours to copy
     games_at_once: int | None  # the most that a slow agent wants in one task
     saved: Path | None  # its run folder or agent file
-    is_built_in: bool
+    exact_name: str | None  # of a built-in agent, with its version
 
     @classmethod
     def of(cls, game: Game, given: Any) -> Self:
@@ -46,8 +46,13 @@ class ArenaAgent:
         if (games := attribute_of(agent.policy, "games_at_once")) is not None:
             games = whole_number(f"games_at_once of {agent.name}", games, 1, 10**9)
         own = {"random", *map(str.lower, game.agents)}
-        is_built_in = is_name(game, given) and names(game)[given.strip().lower()] in own
-        return cls(agent, label(given), fresh_copy, games, saved_path(game, given), is_built_in)
+        exact = names(game)[given.strip().lower()] if is_name(game, given) else None
+        exact = exact if exact in own else None
+        return cls(agent, label(given), fresh_copy, games, saved_path(game, given), exact)
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.exact_name is not None
 
     @property
     def reads_text(self) -> bool:

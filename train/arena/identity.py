@@ -36,6 +36,7 @@ Answers = dict[tuple[int, ...], Answer]  # as in `KeptAnswers`
 
 # Traits whose names begin so may change, if the agent still plays the same.
 _CODE, _SETTING = "code", "setting "
+_MEANT_IN_FORMAT_1 = {"champion": "champion-v2", "expert": "expert-v1", "search": "search-v2"}
 _ANSWERS_COMPARED = 24
 _DEEPEST, _MOST_VALUES, _SAMPLED = 8, 20_000, 2**14
 # After an outage, the same model may be reached in another way.
@@ -48,7 +49,7 @@ _HOW_TO_CONNECT = re.compile(
 def traits_of(each: ArenaAgent) -> Traits:
     policy = each.agent.policy
     if each.is_built_in:
-        return {}
+        return _checksums({"version": each.exact_name})  # `champion` means the newest
     if isinstance(policy, ProgramPolicy):
         files = [shutil.which(policy.command[0]) or "", *policy.command[1:]]
         settings = {
@@ -70,6 +71,12 @@ def traits_of(each: ArenaAgent) -> Traits:
         weights = each.saved / "agent.safetensors" if each.saved.is_dir() else each.saved
         return {"weights": _files_checksum([weights])}
     return traits | {_CODE: _files_checksum([user_path(each.label.rpartition(":")[0])])}
+
+
+def traits_in_format_1(each: ArenaAgent) -> Traits:
+    """Those journals hold none, but what a built-in name then meant is known."""
+    meant = _MEANT_IN_FORMAT_1.get(each.label.strip().lower())
+    return _checksums({"version": meant}) if meant and each.is_built_in else {}
 
 
 def _text_traits(policy: TextPolicy, found: dict[str, Any]) -> Traits:

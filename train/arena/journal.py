@@ -39,6 +39,7 @@ class Description:
 
     options: dict[str, str]  # all must be the same, and each is named if it is not
     format_1_options: object  # what journals of format 1 were named for
+    format_1_traits: list[Any]  # as those journals imply them
     traits: list[Any]  # of each agent
     steady_traits: Callable[[], list[Any]]  # those that play has not changed so far
     # From the traits, tasks and answers in a journal: how the agents differ now, if they do.
@@ -194,8 +195,10 @@ class Journal:
             return None
         if head["contest"] != keys[-1]:
             return _differences(head.get("options", {}), options) or "an opponent has changed"
-        if "traits" not in head or not _has_play(attempt, keys[-1]):
+        if not _has_play(attempt, keys[-1]):
             return None
+        if "traits" not in head:
+            return match.what_changed(match.format_1_traits, (), {})
         traits, answers = head["traits"], {}
         for entry in attempt.entries(keys[-1]):
             if "traits" in entry:

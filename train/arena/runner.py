@@ -39,7 +39,7 @@ from cardhall.train.arena.duplicate import (
     play_tasks,
     tasks_of,
 )
-from cardhall.train.arena.identity import steady_traits, traits_of, what_changed
+from cardhall.train.arena.identity import steady_traits, traits_in_format_1, traits_of, what_changed
 from cardhall.train.arena.journal import Description, Journal, Withdrawal
 from cardhall.train.arena.results import fallback_note
 from cardhall.train.arena.tally import Tally
@@ -263,6 +263,7 @@ class MatchRunner:
         return Description(
             {name: str(value) for name, value in options.items()},
             format_1_options,
+            [traits_in_format_1(each) for each in agents],
             traits,
             partial(steady_traits, agents, traits),
             partial(what_changed, match, agents, traits),

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from cardhall import AgentError, InputError, agents, records
+from cardhall.envs import big2
 from cardhall.train import arena
 from tests.games import ROOT
 
@@ -310,6 +311,16 @@ def test_each_game_has_a_row_that_leads_to_its_record(tmp_path):
     assert deals.payoffs.mean() == pair.agent.mean
 
 
+class First:
+    name, games_at_once, tasks = "first", 4, 0
+
+    def reseed(self, seed):
+        self.tasks += 1
+
+    def choose(self, view):
+        return view.legal.moves[view.legal.offsets[:-1]]
+
+
 @pytest.mark.parametrize(
     ("game", "rules"), [("big2", {"preset": "taiwan", "players": 3}), ("big-small", {"rounds": 10})]
 )
@@ -317,18 +328,33 @@ def test_each_game_has_a_row_that_leads_to_its_record(tmp_path):
 def test_a_match_that_an_earlier_release_left_unfinished_resumes(
     version, game, rules, journals, monkeypatch
 ):
-    class First:
-        name, games_at_once, tasks = "first", 4, 0
-
-        def reseed(self, seed):
-            self.tasks += 1
-
-        def choose(self, view):
-            return view.legal.moves[view.legal.offsets[:-1]]
-
     monkeypatch.chdir("/")  # the working folder is part of a journal's name
     whole = arena.evaluate(game, fresh := First(), "random", 24, workers=1, **rules)
     shutil.copytree(ROOT / f"tests/formats/journals-{version}", journals, dirs_exist_ok=True)
     resumed = arena.evaluate(game, last := First(), "random", 24, workers=1, resume=True, **rules)
     assert resumed == whole
     assert last.tasks == fresh.tasks - 4 + (version > 1)  # one is played again, to know the agent
+
+
+def test_a_match_against_the_champion_of_an_earlier_release_is_refused(journals, monkeypatch):
+    monkeypatch.chdir("/")
+    shutil.copytree(ROOT / "tests/formats/journals-1-champion", journals, dirs_exist_ok=True)
+    options = {"workers": 1, "resume": True, "rounds": 2, "dealer_cards": 2}
+    with pytest.raises(InputError, match="cannot resume: champion has changed: its version"):
+        arena.evaluate("big-small", First(), "champion", 24, **options)
+
+
+def test_a_match_is_refused_once_a_name_means_a_newer_version(monkeypatch):
+    class Failing(First):
+        def choose(self, view):
+            assert self.tasks < 4
+            return super().choose(view)
+
+    def against_expert(agent, **options):
+        return arena.evaluate("big2", agent, "expert", 96, workers=1, **options)
+
+    with pytest.raises(AgentError):
+        against_expert(Failing())
+    monkeypatch.setitem(big2.GAME.agents, "expert-v2", big2.GAME.agents["greedy"])
+    with pytest.raises(InputError, match="cannot resume: expert has changed: its version"):
+        against_expert(First(), resume=True)
