@@ -18,7 +18,7 @@ from cardhall.support.compiled import compiled, fast_math
 OUTPUTS = ("query", "value", "guess_2", "foresight_1")  # the layers that no activation follows
 LAYER_NORM_EPSILON = 1e-5
 _RING = "ring_"
-_GAMES_AT_ONCE = 512  # beyond that, the layers' outputs fall out of the cache
+GAMES_AT_ONCE = 512  # beyond that, the layers' outputs fall out of the cache
 
 
 class Shape(NamedTuple):
@@ -183,8 +183,8 @@ class NetworkPolicy:
         if len(legal.moves) == len(moves):
             return moves
         free = where_true(legal.counts > 1)  # a forced turn needs no thought
-        for start in range(0, len(free), _GAMES_AT_ONCE):
-            rows = free[start : start + _GAMES_AT_ONCE]
+        for start in range(0, len(free), GAMES_AT_ONCE):
+            rows = free[start : start + GAMES_AT_ONCE]
             part = view if len(rows) == len(view) else view[rows]
             inputs = self.read(part)
             scores = self.scores(inputs)
@@ -248,8 +248,8 @@ class NetworkPolicy:
     def values(self, states: Floats, hidden: Floats, opponents: Floats | None = None) -> Floats:
         """See `estimate`. An agent may ask only about hidden cards that it has imagined."""
         values = np.empty((len(states), self.features.seats), np.float32)
-        for start in range(0, len(states), _GAMES_AT_ONCE):
-            rows = slice(start, start + _GAMES_AT_ONCE)
+        for start in range(0, len(states), GAMES_AT_ONCE):
+            rows = slice(start, start + GAMES_AT_ONCE)
             values[rows] = estimate(self, states[rows], hidden[rows], opponents)
         return values
 

@@ -1,5 +1,7 @@
 """Guesses at the hidden hands, weighted by how likely they make the others' moves."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from cardhall.agents.big2.features import rank_preferences
@@ -20,13 +22,33 @@ _UNDEALT = 0  # takes the observer's place, as that hand is known
 
 
 def guess_deals(network: NetworkPolicy, view: View, count: int, seeds: Seeds) -> Guesses:
-    """For each row of the view, `count` deals from its seed that fit all that the seat has seen.
+    """For each row of the view, `count` deals from its seed that fit all that the seat has seen."""
+    return draw_deals(network, view, count * _DRAWS_PER_GUESS, seeds).thinned(count)
 
-    This is importance sampling. Of uniform deals, a few in a hundred would carry all the weight. So
-    the proposal follows the part of the network's log-likelihood that adds up rank by rank, and the
-    weights hold only the rest.
+
+@dataclass(frozen=True, eq=False)
+class Draws:
+    """Many weighted deals for each row of a view, of which a few will be worth playing out."""
+
+    view: View
+    deals: Ints  # (rows, draws, players), the observer's hand first
+    log_weights: Floats  # (rows, draws)
+    log_likelihoods: Floats  # (rows, draws) by the network's guess, which the weights include
+    uniforms: Floats  # (rows, draws) the random numbers that decide which deals are kept
+
+    def thinned(self, count: int) -> Guesses:
+        kept, weights = _thinned(self.log_weights, count, self.uniforms)
+        rows = np.arange(len(self.view)).repeat(count)
+        hands = self.deals[rows, kept.ravel()]
+        return Guesses(Engine.imagine(self.view[rows], seed=0, hands=hands), weights)
+
+
+def draw_deals(network: NetworkPolicy, view: View, draws: int, seeds: Seeds) -> Draws:
+    """Importance sampling. Of uniform deals, a few in a hundred would carry all the weight.
+
+    So the proposal follows the part of the network's log-likelihood that adds up rank by rank, and
+    the weights hold only the rest.
     """
-    draws = count * _DRAWS_PER_GUESS
     rows = np.arange(len(view)).repeat(draws)
     seeds = next_seeds(seeds[rows] + np.tile(np.arange(draws, dtype=np.uint64), len(view)))
     coefficients = network.guesses(network.read(view).states)
@@ -34,20 +56,20 @@ def guess_deals(network: NetworkPolicy, view: View, count: int, seeds: Seeds) ->
     limits = card_limits(view)
     limits[:, _UNDEALT] = FULL_DECK
     deals = np.zeros((len(rows), view.rules.players), np.int64)
-    log_weights = np.zeros(len(rows))
+    log_proposals, log_likelihoods = np.zeros((2, len(rows)))
     for start in range(0, len(rows), _ROWS_AT_ONCE):
         part = slice(start, start + _ROWS_AT_ONCE)
         own, seen = rows[part], view[rows[part]]
         deals[part] = sample_hands(seen, seeds[part])
-        log_proposal = _swap_cards(
+        log_proposals[part] = _swap_cards(
             deals[part], may_be_held(seen), limits, by_rank, own, ~seeds[part]
         )
-        log_likelihood = np.vecdot(network.features.hidden(seen, deals[part]), coefficients[own])
-        log_weights[part] = log_likelihood - log_proposal
-    uniforms = random_below(seeds, 2**_UNIFORM_BITS).reshape(-1, draws) / 2**_UNIFORM_BITS
-    kept, weights = _thinned(log_weights.reshape(-1, draws), count, uniforms)
-    chosen = (kept + draws * np.arange(len(view))[:, None]).ravel()
-    return Guesses(Engine.imagine(view[rows[chosen]], seed=0, hands=deals[chosen]), weights)
+        hidden = network.features.hidden(seen, deals[part])
+        log_likelihoods[part] = np.vecdot(hidden, coefficients[own])
+    uniforms = random_below(seeds, 2**_UNIFORM_BITS) / 2**_UNIFORM_BITS
+    columns = log_likelihoods - log_proposals, log_likelihoods, uniforms
+    by_row = (each.reshape(-1, draws) for each in columns)
+    return Draws(view, deals.reshape(-1, draws, view.rules.players), *by_row)
 
 
 def _thinned(log_weights: Floats, count: int, uniforms: Floats) -> tuple[Ints, Floats]:

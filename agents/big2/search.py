@@ -8,13 +8,14 @@ import numpy as np
 from cardhall.agents.agent import Agent
 from cardhall.agents.big2.advisor import critic_of
 from cardhall.agents.big2.champion import champion_v1, champion_v2
-from cardhall.agents.big2.guessing import guess_deals
+from cardhall.agents.big2.guessing import draw_deals, guess_deals
+from cardhall.agents.big2.replaying import replayed
 from cardhall.agents.network import NetworkPolicy
-from cardhall.agents.play_outs import price_moves
+from cardhall.agents.play_outs import Guesses, price_moves
 from cardhall.envs.big2 import View
 from cardhall.envs.core.arrays import Bools, Floats, Ints, where_true
 from cardhall.envs.core.legal import LegalMoves
-from cardhall.support.errors import InputError, whole_number
+from cardhall.support.errors import InputError, one_of, whole_number
 
 __all__ = ["Search", "SearchV2"]
 
@@ -23,6 +24,8 @@ _LEAST_PROBABILITY = 1e-5  # much of the gain lies in moves that the champion ha
 _STAGES = 3
 _LEAST_ERROR = 0.15  # of one stage, as its guesses may all miss a rare disaster
 _RULED_OUT = 1.25  # standard errors behind the best
+_ROUNDS_BEFORE_REPLAYS = 2  # earlier moves tell little, and have the most rivals to score
+_REPLAYS_PER_GUESS = 18
 _MOST_PLAY_OUTS = 2**18
 _PLAY_OUTS_AT_ONCE = 2**14
 
@@ -34,47 +37,75 @@ class Prior(NamedTuple):
     std: float
 
 
+class Stage(NamedTuple):
+    """One batch of guessed deals, in which all the remaining candidates are played out."""
+
+    shares: int = 1  # of the `_STAGES` into which the play-outs are divided
+    replays: bool = False  # whether the guesses are weighed by replaying the others' turns
+    doubt: float = 0  # the share of the variance among guesses that their mean keeps as an error
+
+
+_PLAIN = (Stage(),) * _STAGES
+# The first stage only weeds out, as a replay may well overturn what plain guesses show.
+_REPLAYING = Stage(doubt=0.4), Stage(_STAGES - 1, replays=True, doubt=0.01)
+
+
 @dataclass(frozen=True)
 class Search:
     """`search-v1`, which plays every guessed deal to the end.
 
-    `play_outs` is the most for one move. A clear choice takes fewer, or none.
+    `play_outs` is the most for one move. A clear choice takes fewer, or none. With `replays` it
+    reads the hidden hands better, by asking the network about each of the others' past turns.
     """
 
     play_outs: int = 1536
     network: NetworkPolicy = field(default_factory=champion_v1, repr=False)
+    replays: bool = False
     games_at_once: ClassVar[int] = 64  # so that the arena shares a match among its workers
     _prior: ClassVar[Prior] = Prior(slope=0.15, std=1.5)
-    _asks_critic: ClassVar[bool] = False
+    _rounds_before_critic: ClassVar[int | None] = None
+    _margin: ClassVar[float] = 0  # by which another move must beat the network's own
 
     def __post_init__(self) -> None:
         whole_number("play_outs", self.play_outs, _CANDIDATES * _STAGES, _MOST_PLAY_OUTS)
+        one_of("replays", self.replays, [True, False])
         if not (isinstance(self.network, NetworkPolicy) and self.network.shape.guess):
             raise InputError("search needs a network from self-play, with a guess")
 
     def __call__(self, view: View, rng: np.random.Generator) -> Ints:
+        moves = np.zeros(len(view), np.int64)
         step = max(_PLAY_OUTS_AT_ONCE * _STAGES // self.play_outs, 1)
-        parts = (view[start : start + step] for start in range(0, len(view), step))
-        return np.concatenate([self._choose(part, rng) for part in parts])
+        replays = self.replays & (view.turns >= _ROUNDS_BEFORE_REPLAYS * view.rules.players)
+        for stages, games in ((_PLAIN, where_true(~replays)), (_REPLAYING, where_true(replays))):
+            for start in range(0, len(games), step):
+                part = games[start : start + step]
+                moves[part] = self._choose(view[part], stages, rng)
+        return moves
 
-    def _choose(self, view: View, rng: np.random.Generator) -> Ints:
+    def _choose(self, view: View, stages: tuple[Stage, ...], rng: np.random.Generator) -> Ints:
         candidates, log_probs = _likeliest(*self.network.scored_options(view))
-        posterior = Posterior(log_probs, self._prior)
-        player = Agent(self.network, seed=0)
-        critic = critic_of(self.network, view.rules, rounds=2) if self._asks_critic else None
-        count = self.play_outs // (_STAGES * _CANDIDATES)
-        for _ in range(_STAGES):
+        posterior = Posterior(log_probs, self._prior, self._margin)
+        player, rounds = Agent(self.network, seed=0), self._rounds_before_critic
+        critic = None if rounds is None else critic_of(self.network, view.rules, rounds)
+        for stage in stages:
             contenders = posterior.contenders()
             if not len(games := where_true(contenders.sum(axis=1) > 1)):
                 break
             tried = contenders[games]
             moves = LegalMoves.from_rows(tried.nonzero()[0], candidates[games][tried], len(games))
-            seeds = rng.integers(2**64, size=len(games), dtype=np.uint64)
-            guesses = guess_deals(self.network, view[games], count, seeds)
+            guesses = self._guesses(view[games], stage, rng)
             prices = price_moves(guesses, moves, player, critic)
-            posterior.update(games, tried, prices.payoffs, guesses.weights)
-        best: Ints = candidates[np.arange(len(view)), posterior.mean.argmax(axis=1)]
+            posterior.update(games, tried, prices.payoffs, guesses.weights, stage.doubt)
+        best: Ints = candidates[np.arange(len(view)), posterior.scores.argmax(axis=1)]
         return best
+
+    def _guesses(self, view: View, stage: Stage, rng: np.random.Generator) -> Guesses:
+        count = self.play_outs // (_STAGES * _CANDIDATES) * stage.shares
+        seeds = rng.integers(2**64, size=len(view), dtype=np.uint64)
+        if not stage.replays:
+            return guess_deals(self.network, view, count, seeds)
+        draws = draw_deals(self.network, view, count * _REPLAYS_PER_GUESS, seeds)
+        return replayed(self.network, draws, rng).thinned(count)
 
 
 @dataclass(frozen=True)
@@ -85,7 +116,7 @@ class SearchV2(Search):
     network: NetworkPolicy = field(default_factory=champion_v2, repr=False)
     # Fitted to what its choices gain at a table that plays otherwise than the network expects.
     _prior: ClassVar[Prior] = Prior(slope=0.1, std=0.65)
-    _asks_critic: ClassVar[bool] = True
+    _rounds_before_critic: ClassVar[int | None] = 2
 
 
 def _likeliest(options: LegalMoves, log_probs: Floats) -> tuple[Ints, Floats]:
@@ -101,18 +132,28 @@ def _likeliest(options: LegalMoves, log_probs: Floats) -> tuple[Ints, Floats]:
 class Posterior:
     """A normal distribution for each candidate's value, relative to the others of its game."""
 
-    def __init__(self, log_probs: Floats, prior: Prior) -> None:
+    def __init__(self, log_probs: Floats, prior: Prior, margin: float = 0) -> None:
         self.mean = prior.slope * log_probs.astype(np.float64)  # (games, candidates)
         self.variance = np.full(self.mean.shape, prior.std**2)
+        self._head_start = margin * (np.arange(self.mean.shape[1]) == 0)
+
+    @property
+    def scores(self) -> Floats:
+        """The means, with the margin added for the network's own move."""
+        scores: Floats = self.mean + self._head_start
+        return scores
 
     def contenders(self) -> Bools:
         """Flags the candidates that may still be the best."""
-        best = self.mean.argmax(axis=1)[:, None]
-        mean, variance = (np.take_along_axis(each, best, 1) for each in (self.mean, self.variance))
-        is_close: Bools = mean - self.mean <= _RULED_OUT * np.sqrt(variance + self.variance)
+        scores = self.scores
+        best = scores.argmax(axis=1)[:, None]
+        score, variance = (np.take_along_axis(each, best, 1) for each in (scores, self.variance))
+        is_close: Bools = score - scores <= _RULED_OUT * np.sqrt(variance + self.variance)
         return is_close
 
-    def update(self, games: Ints, tried: Bools, payoffs: Floats, weights: Floats) -> None:
+    def update(
+        self, games: Ints, tried: Bools, payoffs: Floats, weights: Floats, doubt: float = 0
+    ) -> None:
         """`payoffs` has a row for each flag of `tried`, and `weights` one for each of `games`."""
         counts = tried.sum(axis=1, keepdims=True)
         centred = np.zeros((*tried.shape, weights.shape[1]))
@@ -120,6 +161,7 @@ class Posterior:
         centred -= (centred.sum(axis=1) / counts)[:, None]  # the luck of each guess cancels
         measured = np.vecdot(centred, weights[:, None])
         noise = np.vecdot((centred - measured[:, :, None]) ** 2, weights[:, None] ** 2)
+        noise += doubt * centred.var(axis=2)
         noise = noise * counts / (counts - 1) + _LEAST_ERROR**2
         mean, variance = self.mean[games], self.variance[games]
         residuals = np.where(tried, measured - mean, 0)

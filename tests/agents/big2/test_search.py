@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -14,17 +16,18 @@ from tests.agents.big2.test_guessing import midgame
 from tests.games import ROOT, play_randomly, seeds
 
 PRIOR = Prior(slope=0.15, std=1.5)
+SEARCHES = [Search, SearchV2, partial(SearchV2, replays=True)]
 
 
-@settings(max_examples=12)
-@given(any_rules, seeds, st.integers(0, 25), st.sampled_from([Search, SearchV2]))
+@settings(max_examples=18)
+@given(any_rules, seeds, st.integers(0, 25), st.sampled_from(SEARCHES))
 def test_search_plays_legally_under_any_rules(rules, seed, turns, search):
     engine = play_randomly(big2.Engine(4, rules, seed=seed), turns)
     moves = agents.load("big2", search(32), seed).choose(engine.view(~engine.done))
     assert engine.allows(moves, ~engine.done).all()
 
 
-@pytest.mark.parametrize("search", [Search, SearchV2])
+@pytest.mark.parametrize("search", SEARCHES)
 def test_a_seed_fixes_its_play_and_the_hidden_cards_do_not(search):
     engine, games = midgame(16, 32)
     view = engine.view(games)
@@ -39,6 +42,27 @@ def test_only_clear_evidence_overrules_the_champion(gain, noise, choice):
     payoffs = np.stack((luck, luck + gain + noise * (-1) ** np.arange(64)))
     posterior.update(np.array([0]), np.ones((1, 2), bool), payoffs, np.full((1, 64), 1 / 64))
     assert posterior.mean.argmax() == choice
+
+
+def measured(lead, luck=0, margin=0, doubt=0):
+    """After guesses in which the second of two equally likely moves gains `lead` ± `luck`."""
+    posterior = Posterior(np.log([[0.5, 0.5]]), PRIOR, margin)
+    payoffs = np.stack((np.zeros(1000), lead + luck * (-1) ** np.arange(1000)))
+    weights = np.full((1, 1000), 1 / 1000)
+    posterior.update(np.array([0]), np.ones((1, 2), bool), payoffs, weights, doubt)
+    return posterior
+
+
+@pytest.mark.parametrize(("lead", "margin", "choice"), [(0.2, 0, 1), (0.2, 0.3, 0), (0.4, 0.3, 1)])
+def test_another_move_must_lead_by_the_margin(lead, margin, choice):
+    assert measured(lead, margin=margin).scores.argmax() == choice
+
+
+@pytest.mark.parametrize(
+    ("luck", "doubt", "is_open"), [(5, 0, False), (5, 0.4, True), (0, 0.4, False)]
+)
+def test_doubted_guesses_settle_only_what_the_hidden_cards_cannot_change(luck, doubt, is_open):
+    assert measured(-1, luck, doubt=doubt).contenders().all() == is_open
 
 
 class LowestFirst(NetworkPolicy):
@@ -59,9 +83,9 @@ def at(*hands):
 
 def test_search_wins_an_endgame_that_its_network_loses_and_needs_no_critic():
     view, network = at("2S 3D", "4D", "5D", "6D").view(), lowest_first()
-    policies = network, Search(96, network), SearchV2(96, network)
+    policies = network, *(search(96, network) for search in SEARCHES)
     moves = [agents.load("big2", policy, 0).choose(view)[0] for policy in policies]
-    assert [view.move_text(move) for move in moves] == ["3D", "2S", "2S"]
+    assert [view.move_text(move) for move in moves] == ["3D", "2S", "2S", "2S"]
 
 
 @pytest.mark.parametrize(
@@ -80,5 +104,7 @@ def test_the_critic_is_trusted_under_rules_that_look_like_learned_ones(rules, kn
 def test_a_bad_budget_or_network_is_refused():
     with pytest.raises(InputError, match="play_outs must be"):
         Search(3)
+    with pytest.raises(InputError, match="replays must be"):
+        Search(replays="no")
     with pytest.raises(InputError, match="needs a network from self-play"):
         Search(network=agents.load("big2", ROOT / "tests/formats/big2-run-1").policy)
