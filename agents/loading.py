@@ -43,6 +43,12 @@ def names(game: str | Game) -> dict[str, str]:
     return {match["family"]: match.string for match in versions} | {name: name for name in exact}
 
 
+def newest_versions(game: str | Game) -> dict[str, int]:
+    """The version that each name without one stands for."""
+    short = {name: exact for name, exact in names(game).items() if name != exact}
+    return {name: int(exact.removeprefix(f"{name}-v")) for name, exact in short.items()}
+
+
 def load(game: str | Game, agent: Any, seed: int | None = None) -> Agent:
     """An agent for `game`.
 

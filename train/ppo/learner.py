@@ -23,7 +23,9 @@ class Learner:
     def __init__(self, game: Game, settings: PPOSettings, stack: ExitStack) -> None:
         self._steps = settings.envs * settings.rollout
         require_memory(settings.envs, _BYTES_A_STEP * settings.rollout)
-        env = sb3_env(game, settings.envs, pool=settings.against, illegal="raise", **settings.rules)
+        env = sb3_env(
+            game, settings.envs, pool=settings.opponents, illegal="raise", **settings.rules
+        )
         arguments = tuned_settings(
             env,
             n_steps=settings.rollout,

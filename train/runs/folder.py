@@ -23,6 +23,11 @@ _MIGRATIONS: dict[int, dict[str, dict[str, Any]]] = {
         },
     },
 }
+# The versions that the names of built-in agents meant, by the formats that do not hold them.
+_VERSIONS = {
+    1: {"champion": 1, "expert": 1, "search": 1},
+    2: {"champion": 2, "expert": 1, "search": 2},
+}
 # The settings that self-play no longer has. A run that named them goes on without.
 RETIRED = {"features", "widen", "soften", "actor_rate", "look_ahead", "average", "overlap", "past"}
 RETIRED |= {"epochs", "keep", "magnet", *PARTS}
@@ -42,6 +47,7 @@ class RunFolder:
             for since, lacked in _MIGRATIONS.items():
                 if version < since:
                     saved = lacked.get(algo, {}) | saved
+            saved.setdefault("versions", _VERSIONS.get(version, {}))
             if algo == "self-play" and "without" not in saved:
                 saved = _with_parts_named(saved)
             return cls(path, build(ALGORITHMS[algo], saved, what="setting").completed())

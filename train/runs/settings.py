@@ -4,8 +4,8 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from os import PathLike
 from typing import Any, ClassVar, NamedTuple, Self, cast
 
-from cardhall.agents import load
 from cardhall.agents.features import features_of
+from cardhall.agents.loading import is_name, load, newest_versions
 from cardhall.agents.network import NetworkPolicy
 from cardhall.envs.core.registry import find_game
 from cardhall.envs.core.seeds import MAX_SEED
@@ -27,6 +27,7 @@ class RunSettings:
     _: KW_ONLY
     against: tuple[str, ...] = ()  # whom to play and be checked against; by default, the baselines
     rules: dict[str, Any] = field(default_factory=dict)
+    versions: dict[str, int] = field(default_factory=dict)  # that `champion` and the like meant
     minutes: float = setting(3.0, "wall-clock time to train for", 1e-3, 1e6)
     core_minutes: float | None = setting(
         None, "train for this much CPU time instead, summed over the cores", 1e-3, 1e8
@@ -78,7 +79,17 @@ class RunSettings:
         """With what a run settles once, as it begins."""
         if (self.steps or self.core_minutes) and self.minutes != RunSettings.minutes:
             raise InputError("give only one of minutes, core_minutes and steps")
-        return self
+        return replace(self, versions=newest_versions(self.game))
+
+    def exact_name(self, agent: str) -> str:
+        """An opponent or a start as the run began with it, though a name may now mean another."""
+        family = agent.strip().lower()
+        exact = f"{family}-v{self.versions.get(family)}"
+        return exact if is_name(self.game, exact) else agent
+
+    @property
+    def opponents(self) -> list[str]:
+        return list(map(self.exact_name, self.against))
 
 
 def _like(name: str, default: float | None) -> Any:
@@ -188,7 +199,7 @@ class SelfPlaySettings(RunSettings):
 
     def for_new_run(self) -> Self:
         settings = super().for_new_run()
-        if start := self.starting_policy():
+        if start := settings.starting_policy():
             shape = start.shape
             for name, value in (("width", shape.width), ("depth", shape.depth)):
                 if getattr(self, name) not in (value, None):
@@ -220,7 +231,7 @@ class SelfPlaySettings(RunSettings):
     def starting_policy(self) -> NetworkPolicy | None:
         if self.start is None:
             return None
-        policy = load(self.game, self.start).policy
+        policy = load(self.game, self.exact_name(self.start)).policy
         if not isinstance(policy, NetworkPolicy):
             raise InputError(f"{self.start} is no trained network, so no run can start from it")
         return policy

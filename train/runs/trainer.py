@@ -2,6 +2,7 @@
 
 import time
 from contextlib import ExitStack
+from dataclasses import replace
 from pkgutil import resolve_name
 from typing import Any, NamedTuple, Protocol
 
@@ -168,10 +169,11 @@ class Trainer:
         settings = self._settings
         match = settings.check_games, derive_seed(settings.seed, "checks")
         agent = Agent(policy)
-        return [
-            evaluate(self._game, agent, name, *match, workers=1, **settings.rules)
-            for name in settings.against
-        ]
+        scores = []
+        for name, exact in zip(settings.against, settings.opponents, strict=True):
+            score = evaluate(self._game, agent, exact, *match, workers=1, **settings.rules)
+            scores.append(score if exact == name else replace(score, against=name))
+        return scores
 
     def _exploitability(self, policy: NetworkPolicy) -> dict[str, float]:
         settings = self._settings

@@ -85,7 +85,7 @@ class Learner:
         self._dtype = torch.bfloat16 if bfloat16 else torch.float32
         require_memory(settings.games, _BYTES_A_GAME)
         self._features = features = features_of(game)
-        self._baselines = [load(game, name) for name in settings.against]
+        self._baselines = [load(game, name) for name in settings.opponents]
         self._variants = _rules_to_mix(game, settings, features)
         # Games against nothing but baselines need no mix.
         self._has_magnet = features.stochastic and settings.pool < 1

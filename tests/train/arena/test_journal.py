@@ -10,6 +10,8 @@ import pytest
 from cardhall import AgentError, InputError, agents, records
 from cardhall.envs import big2
 from cardhall.train import arena
+from cardhall.train.arena.agents import ArenaAgent
+from cardhall.train.arena.identity import traits_in_format_1, traits_of
 from tests.games import ROOT
 
 
@@ -358,3 +360,9 @@ def test_a_match_is_refused_once_a_name_means_a_newer_version(monkeypatch):
     monkeypatch.setitem(big2.GAME.agents, "expert-v2", big2.GAME.agents["greedy"])
     with pytest.raises(InputError, match="cannot resume: expert has changed: its version"):
         against_expert(First(), resume=True)
+
+
+@pytest.mark.parametrize("exact", ["champion-v2", "expert-v1", "search-v2"])
+def test_in_format_1_a_name_meant_the_version_of_that_release(exact):
+    short, meant = (ArenaAgent.of(big2.GAME, name) for name in (exact[:-3].title(), exact))
+    assert traits_in_format_1(short) == traits_of(meant)

@@ -12,11 +12,14 @@ from cardhall import InputError
 from cardhall.agents import load
 from cardhall.agents.tensor_file import read_tensors, write_tensors
 from cardhall.cli import main
+from cardhall.envs import big_small
 from cardhall.train import ppo, self_play
 from cardhall.train.curve import read_curve
 from cardhall.train.ppo.learner import Learner
+from cardhall.train.runs.folder import RunFolder
 from cardhall.train.settings_file import claimed, locked
 from tests.full_disk import largest_file
+from tests.games import ROOT
 
 UPDATE = 16 * 8
 TINY = {"envs": 16, "rollout": 8, "width": 24, "check_games": 20, "checks": 2, "threads": 1}
@@ -248,3 +251,24 @@ def test_a_run_stores_every_setting_and_a_preset_as_its_switches(algo, tmp_path)
     algo.resume(run, rules=rules)
     with pytest.raises(InputError, match="resuming can change only"):
         algo.resume(run, rules={"preset": "patwa"})
+
+
+@pytest.mark.parametrize("algo", [ppo, self_play])
+def test_a_resumed_run_keeps_its_opponent_when_the_name_means_a_newer_one(
+    algo, tmp_path, monkeypatch
+):
+    sizes = TINY if algo is ppo else {"games": 16, "width": 24, "check_games": 20, "pool": 1}
+    run = algo.train(algo.Settings("big-small", against=("expert",), steps=1, **sizes), tmp_path)
+    monkeypatch.setitem(big_small.GAME.agents, "expert-v9", (lambda turn: 1 / 0, "Fails."))
+    points = read_curve(algo.resume(run, steps=3 * UPDATE)).points
+    assert points[-1]["steps"] >= 3 * UPDATE
+    assert {point["against"] for point in points} == {"expert"}
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_in_a_run_of_an_earlier_format_a_name_means_what_it_did_then(version, tmp_path):
+    saved = json.loads((ROOT / f"tests/formats/big2-run-{version}/settings.json").read_text())
+    against = ["Champion", "search", "expert", "champion-v1", "greedy"]
+    (tmp_path / "settings.json").write_text(json.dumps(saved | {"against": against}))
+    meant = [f"champion-v{version}", f"search-v{version}", "expert-v1", "champion-v1", "greedy"]
+    assert RunFolder.open(tmp_path).settings.opponents == meant
