@@ -103,6 +103,12 @@ class Guesses:
         engine = imagine(view[np.arange(len(view)).repeat(count)], seed=seed)
         return cls(engine, np.full((len(view), count), 1 / count))
 
+    @property
+    def effective_counts(self) -> Floats:
+        """(positions,): how many equally weighted guesses would be as precise."""
+        counts: Floats = 1 / np.vecdot(self.weights, self.weights)
+        return counts
+
     def pooled(self) -> Self:
         """As guesses at one position, for a view whose rows were such guesses themselves."""
         return type(self)(self.engine, self.weights.reshape(1, -1) / len(self.weights))

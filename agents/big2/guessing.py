@@ -33,7 +33,7 @@ class Draws:
     view: View
     deals: Ints  # (rows, draws, players), the observer's hand first
     log_weights: Floats  # (rows, draws)
-    log_likelihoods: Floats  # (rows, draws) by the network's guess, which the weights include
+    log_likelihoods: Floats  # (rows, draws) by the network's guess
     uniforms: Floats  # (rows, draws) the random numbers that decide which deals are kept
 
     def thinned(self, count: int) -> Guesses:

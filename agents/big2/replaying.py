@@ -10,11 +10,12 @@ from cardhall.agents.network import GAMES_AT_ONCE, NetworkPolicy
 from cardhall.envs.big2 import Engine, View
 from cardhall.envs.core.arrays import Floats, Ints, where_true
 
-# The others may play otherwise than the network. These three fit both champion-v2 and expert.
+_CULLED_BELOW = 0.12  # of a typical weight; a higher bar saves time, but fewer deals count
+
+# The others may play otherwise than the network. These were fitted to champion-v2 and to expert.
 _LEAST_LIKELIHOOD = 0.01  # so no single move rules a hand out
 _LIKELIHOOD_EXPONENT = 0.7
 _GUESS_TAKEN_BACK = 0.5  # the network's guess has already counted some of the same evidence
-_LIGHT = 0.12  # of a typical weight; a higher bar saves time, and leaves fewer deals that count
 
 
 def replayed(network: NetworkPolicy, draws: Draws, rng: np.random.Generator) -> Draws:
@@ -26,13 +27,13 @@ def replayed(network: NetworkPolicy, draws: Draws, rng: np.random.Generator) -> 
     view, deals, log_weights = draws.view, draws.deals, draws.log_weights.copy()
     their_turns = np.count_nonzero(view.history_seats > 0, axis=1, keepdims=True)
     taken_back = _GUESS_TAKEN_BACK * draws.log_likelihoods / np.maximum(their_turns, 1)
-    for turn, games, then in reversed(list(_turns_of_the_others(view, deals[:, 0]))):
+    for turn, games, past_view in reversed(list(_turns_of_the_others(view, deals[:, 0]))):
         weighed = _culled(log_weights[games], rng)
         held = deals[games, :, view.history_seats[games, turn]]
-        played_since = then.hand ^ held[:, 0]
+        played_since = past_view.hand ^ held[:, 0]
         rows, alive = np.isfinite(weighed).nonzero()
         hands = held[rows, alive] | played_since[rows]
-        likelihoods = _likelihoods(network, then, view.history[games, turn], rows, hands)
+        likelihoods = _likelihoods(network, past_view, view.history[games, turn], rows, hands)
         weighed[rows, alive] += _LIKELIHOOD_EXPONENT * np.log(likelihoods + _LEAST_LIKELIHOOD)
         log_weights[games] = weighed - taken_back[games]
     return replace(draws, log_weights=log_weights)
@@ -51,20 +52,20 @@ def _turns_of_the_others(view: View, hands: Ints) -> Iterator[tuple[int, Ints, V
 def _culled(log_weights: Floats, rng: np.random.Generator) -> Floats:
     """Russian roulette: a light deal is dropped or made heavier, which keeps its mean weight."""
     weights = np.exp(log_weights - log_weights.max(axis=1, keepdims=True))
-    light = _LIGHT * np.average(weights, axis=1, weights=weights, keepdims=True)
-    survives = weights > light * rng.random(weights.shape)
-    return np.where(survives, np.log(np.maximum(weights, light)), -np.inf)
+    bar = _CULLED_BELOW * np.average(weights, axis=1, weights=weights, keepdims=True)
+    survives = weights > bar * rng.random(weights.shape)
+    return np.where(survives, np.log(np.maximum(weights, bar)), -np.inf)
 
 
 def _likelihoods(
-    network: NetworkPolicy, then: View, moves: Ints, rows: Ints, hands: Ints
+    network: NetworkPolicy, past_view: View, moves: Ints, rows: Ints, hands: Ints
 ) -> Floats:
     """For each of `rows`, the probability of its move if its mover holds that one of `hands`."""
     # Small hands often repeat. One number for each pair of a row and a hand sorts quickest.
     distinct, hand_numbers = np.unique(hands, return_inverse=True)
     cases, places = np.unique(rows * len(distinct) + hand_numbers, return_inverse=True)
     rows, hand_numbers = np.divmod(cases, len(distinct))
-    view = then[rows]
+    view = past_view[rows]
     view.hand = distinct[hand_numbers]
     likelihoods = np.ones(len(view))
     free = where_true(view.legal.counts > 1)

@@ -21,11 +21,11 @@ __all__ = ["Search", "SearchV2"]
 
 _CANDIDATES = 6
 _LEAST_PROBABILITY = 1e-5  # much of the gain lies in moves that the champion has all but ruled out
-_STAGES = 3
+_SHARES = 3  # into which the play-outs of one choice are divided
 _LEAST_ERROR = 0.15  # of one stage, as its guesses may all miss a rare disaster
 _RULED_OUT = 1.25  # standard errors behind the best
-_ROUNDS_BEFORE_REPLAYS = 2  # earlier moves tell little, and have the most rivals to score
-_REPLAYS_PER_GUESS = 18
+_TURNS_A_SEAT_BEFORE_REPLAYS = 2  # so few moves tell little, and full hands are slow to score
+_REPLAYED_DRAWS_PER_GUESS = 18
 _MOST_PLAY_OUTS = 2**18
 _PLAY_OUTS_AT_ONCE = 2**14
 
@@ -40,14 +40,15 @@ class Prior(NamedTuple):
 class Stage(NamedTuple):
     """One batch of guessed deals, in which all the remaining candidates are played out."""
 
-    shares: int = 1  # of the `_STAGES` into which the play-outs are divided
+    shares: int = 1
     replays: bool = False  # whether the guesses are weighed by replaying the others' turns
-    doubt: float = 0  # the share of the variance among guesses that their mean keeps as an error
+    # Its means are doubted by this share of the variance among guesses, however many there are.
+    doubt: float = 0
 
 
-_PLAIN = (Stage(),) * _STAGES
+_PLAIN = (Stage(),) * _SHARES
 # The first stage only weeds out, as a replay may well overturn what plain guesses show.
-_REPLAYING = Stage(doubt=0.4), Stage(_STAGES - 1, replays=True, doubt=0.01)
+_REPLAYING = Stage(doubt=0.4), Stage(shares=_SHARES - 1, replays=True)
 
 
 @dataclass(frozen=True)
@@ -67,15 +68,15 @@ class Search:
     _margin: ClassVar[float] = 0  # by which another move must beat the network's own
 
     def __post_init__(self) -> None:
-        whole_number("play_outs", self.play_outs, _CANDIDATES * _STAGES, _MOST_PLAY_OUTS)
+        whole_number("play_outs", self.play_outs, _CANDIDATES * _SHARES, _MOST_PLAY_OUTS)
         one_of("replays", self.replays, [True, False])
         if not (isinstance(self.network, NetworkPolicy) and self.network.shape.guess):
             raise InputError("search needs a network from self-play, with a guess")
 
     def __call__(self, view: View, rng: np.random.Generator) -> Ints:
         moves = np.zeros(len(view), np.int64)
-        step = max(_PLAY_OUTS_AT_ONCE * _STAGES // self.play_outs, 1)
-        replays = self.replays & (view.turns >= _ROUNDS_BEFORE_REPLAYS * view.rules.players)
+        step = max(_PLAY_OUTS_AT_ONCE * _SHARES // self.play_outs, 1)
+        replays = self.replays & (view.turns // view.rules.players >= _TURNS_A_SEAT_BEFORE_REPLAYS)
         for stages, games in ((_PLAIN, where_true(~replays)), (_REPLAYING, where_true(replays))):
             for start in range(0, len(games), step):
                 part = games[start : start + step]
@@ -95,16 +96,18 @@ class Search:
             moves = LegalMoves.from_rows(tried.nonzero()[0], candidates[games][tried], len(games))
             guesses = self._guesses(view[games], stage, rng)
             prices = price_moves(guesses, moves, player, critic)
-            posterior.update(games, tried, prices.payoffs, guesses.weights, stage.doubt)
+            # A replay may leave all the weight on a few deals, whose spread understates the error.
+            doubt = stage.doubt + stage.replays * guesses.effective_counts[:, None] ** -2
+            posterior.update(games, tried, prices.payoffs, guesses.weights, doubt)
         best: Ints = candidates[np.arange(len(view)), posterior.scores.argmax(axis=1)]
         return best
 
     def _guesses(self, view: View, stage: Stage, rng: np.random.Generator) -> Guesses:
-        count = self.play_outs // (_STAGES * _CANDIDATES) * stage.shares
+        count = self.play_outs // (_SHARES * _CANDIDATES) * stage.shares
         seeds = rng.integers(2**64, size=len(view), dtype=np.uint64)
         if not stage.replays:
             return guess_deals(self.network, view, count, seeds)
-        draws = draw_deals(self.network, view, count * _REPLAYS_PER_GUESS, seeds)
+        draws = draw_deals(self.network, view, count * _REPLAYED_DRAWS_PER_GUESS, seeds)
         return replayed(self.network, draws, rng).thinned(count)
 
 
@@ -152,7 +155,7 @@ class Posterior:
         return is_close
 
     def update(
-        self, games: Ints, tried: Bools, payoffs: Floats, weights: Floats, doubt: float = 0
+        self, games: Ints, tried: Bools, payoffs: Floats, weights: Floats, doubt: Floats | float = 0
     ) -> None:
         """`payoffs` has a row for each flag of `tried`, and `weights` one for each of `games`."""
         counts = tried.sum(axis=1, keepdims=True)

@@ -42,7 +42,7 @@ def test_a_deal_is_weighed_by_the_probability_of_the_others_moves_in_it(rules, s
     view = engine.view(~engine.done)
     draws = draw_deals(network, view, 4, game_seeds(seed, len(view)))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(replaying, "_LIGHT", 0)
+        patch.setattr(replaying, "_CULLED_BELOW", 0)
         found = replayed(network, draws, Lucky()).log_weights
     for row, deals in enumerate(draws.deals):
         each = np.array([log_likelihood(network, view[row], hands) for hands in deals])

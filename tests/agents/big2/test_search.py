@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from cardhall import InputError, agents
 from cardhall.agents.big2.advisor import critic_of
 from cardhall.agents.big2.champion import champion_v1, champion_v2
+from cardhall.agents.big2.replaying import replayed
 from cardhall.agents.big2.search import Posterior, Prior, Search, SearchV2
 from cardhall.agents.network import NetworkPolicy
 from cardhall.envs import big2
@@ -63,6 +64,38 @@ def test_another_move_must_lead_by_the_margin(lead, margin, choice):
 )
 def test_doubted_guesses_settle_only_what_the_hidden_cards_cannot_change(luck, doubt, is_open):
     assert measured(-1, luck, doubt=doubt).contenders().all() == is_open
+
+
+def test_a_move_that_cannot_make_up_the_margin_drops_out():
+    assert measured(0).contenders().all()
+    assert measured(0, margin=0.3).contenders().tolist() == [[True, False]]
+
+
+def test_with_a_huge_margin_it_plays_as_its_network():
+    class Loyal(Search):
+        _margin = 1000
+
+    engine, games = midgame(40, 28)
+    view, policies = engine.view(games), (champion_v1(), Loyal(96), Search(96))
+    own, loyal, free = (agents.load("big2", each, 0).choose(view).tolist() for each in policies)
+    assert own == loyal != free
+
+
+@pytest.mark.parametrize(
+    ("turns", "replays", "matters"), [(7, True, False), (28, False, False), (28, True, True)]
+)
+def test_replays_change_its_choices_once_each_seat_has_had_two_turns(
+    turns, replays, matters, monkeypatch
+):
+    def ignored(network, draws, rng):
+        replayed(network, draws, rng)  # which takes the same random numbers
+        return draws
+
+    engine, games = midgame(60, turns)
+    view, search = engine.view(games), Search(72, replays=replays)
+    heeding = agents.load("big2", search, 0).choose(view)
+    monkeypatch.setattr("cardhall.agents.big2.search.replayed", ignored)
+    assert (agents.load("big2", search, 0).choose(view) != heeding).any() == matters
 
 
 class LowestFirst(NetworkPolicy):
