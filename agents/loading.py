@@ -3,6 +3,7 @@
 import os
 import re
 from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -18,6 +19,11 @@ from cardhall.support.files import user_path
 
 _VERSIONED = re.compile(r"(?P<family>.+)-v(?P<version>\d+)")
 _RANDOM = {"random": (uniform, "Uniform over the legal moves.")}
+# What names meant in each release that did not store their versions, by the format of its runs.
+RELEASED_VERSIONS = {
+    1: {"champion": 1, "expert": 1, "search": 1},
+    2: {"champion": 2, "expert": 1, "search": 2},
+}
 _REGISTERED: defaultdict[str, dict[str, tuple[Any, str]]] = defaultdict(dict)  # by game
 
 
@@ -43,10 +49,20 @@ def names(game: str | Game) -> dict[str, str]:
     return {match["family"]: match.string for match in versions} | {name: name for name in exact}
 
 
+def short_names(game: str | Game) -> dict[str, str]:
+    """For the newest version of each agent, the name without a version that stands for it."""
+    return {exact: name for name, exact in names(game).items() if name != exact}
+
+
 def newest_versions(game: str | Game) -> dict[str, int]:
-    """The version that each name without one stands for."""
-    short = {name: exact for name, exact in names(game).items() if name != exact}
-    return {name: int(exact.removeprefix(f"{name}-v")) for name, exact in short.items()}
+    return {name: int(exact.removeprefix(f"{name}-v")) for exact, name in short_names(game).items()}
+
+
+def exact_name(game: str | Game, agent: str, versions: Mapping[str, int]) -> str:
+    """What `agent` meant when `versions` were the newest. Any other text stays as it is."""
+    family = agent.strip().lower()
+    exact = f"{family}-v{versions.get(family)}"
+    return exact if is_name(game, exact) else agent
 
 
 def load(game: str | Game, agent: Any, seed: int | None = None) -> Agent:

@@ -3,7 +3,7 @@
 import argparse
 
 from cardhall.agents import descriptions
-from cardhall.agents.loading import names
+from cardhall.agents.loading import short_names
 from cardhall.cli import arguments, output
 from cardhall.envs.core.registry import all_games
 from cardhall.support.tables import Table
@@ -19,7 +19,7 @@ def add_parser(commands: arguments.Commands) -> None:
 def run(args: argparse.Namespace) -> None:
     rows = []
     for game in all_games() if args.game is None else [args.game]:
-        short = {exact: name for name, exact in names(game).items() if name != exact}
+        short = short_names(game)
         rows += [
             {"game": game.name, "name": short.get(exact, exact), "exact_name": exact, "play": play}
             for exact, play in descriptions(game).items()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cardhall import agents
 from cardhall.agents.foreign.programs import is_program
-from cardhall.agents.loading import names
+from cardhall.agents.loading import names, short_names
 from cardhall.room import thinking
 from cardhall.room.deal import Deal
 from cardhall.room.games import GAMES
@@ -209,7 +209,7 @@ def _ends(path: Path) -> list[str]:
 
 def _built_in(game: str) -> dict[str, Offer]:
     """The latest additions first, which are the strongest. Older versions keep their number."""
-    short = {exact: name for name, exact in names(game).items() if name != exact}
+    short = short_names(game)
     return {
         name: Offer(name, short.get(name, name).replace("-", " ").capitalize(), text)
         for name, text in reversed(agents.descriptions(game).items())

@@ -31,7 +31,8 @@ INTERNAL = {
     "MoveScoringBuffer": "__init__ add compute_returns_and_advantage get reset",
     "Rules": "house_switches",
     "Sets": "bomb family lowest_single",
-    "Settings": "completed for_new_run keeps_latest learner starting_policy",
+    "Settings": "completed for_new_run keeps_latest learner opponents sized starting_policy "
+    "versions",
     "SingleEnv": "__init__",
     "VectorEnv": "__init__",
     "View": "loops notes packed_history require_history with_history",

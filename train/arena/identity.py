@@ -1,4 +1,4 @@
-"""Tells whether the agents of a resumed match are those that began it.
+"""Tells whether a resumed match, and its agents, are those that began it.
 
 A label does not: all the networks of a sweep may share one. Nor does all of an agent's state, as it
 may count its calls, or have had a fault mended. So weights are compared, and then play. Asking a
@@ -24,10 +24,13 @@ from cardhall.agents import Agent
 from cardhall.agents.foreign.asking import Answer
 from cardhall.agents.foreign.programs import ProgramPolicy
 from cardhall.agents.foreign.text import TextPolicy
+from cardhall.agents.loading import RELEASED_VERSIONS, exact_name
+from cardhall.envs.core.registry import Game
 from cardhall.support.errors import InputError
 from cardhall.support.files import user_path
 from cardhall.train.arena.agents import ArenaAgent
 from cardhall.train.arena.duplicate import Match, MatchTask, TaskResult, TaskStoppedError, play_task
+from cardhall.train.arena.journal import Description
 from cardhall.train.arena.text_games import play_text_games
 
 Traits = dict[str, int]  # checksums by name, so that no text of the user's is stored
@@ -36,7 +39,6 @@ Answers = dict[tuple[int, ...], Answer]  # as in `KeptAnswers`
 
 # Traits whose names begin so may change, if the agent still plays the same.
 _CODE, _SETTING = "code", "setting "
-_MEANT_IN_FORMAT_1 = {"champion": "champion-v2", "expert": "expert-v1", "search": "search-v2"}
 _ANSWERS_COMPARED = 24
 _DEEPEST, _MOST_VALUES, _SAMPLED = 8, 20_000, 2**14
 # After an outage, the same model may be reached in another way.
@@ -46,7 +48,46 @@ _HOW_TO_CONNECT = re.compile(
 )
 
 
-def traits_of(each: ArenaAgent) -> Traits:
+def describe(
+    match: Match, agents: Sequence[ArenaAgent], deals: int, batch: int, precision: float | None
+) -> Description:
+    texts = [each.reads_text for each in agents]
+    options = {
+        "game": match.game.name,
+        "rules": match.rules,
+        "agents": ", ".join(match.names),
+        "pairings": match.pairings,
+        "seed": int(match.seed),
+        "games": deals * match.rules.players,
+        "batches of": batch,
+        "precision": precision,
+        "reduce_variance": match.luck is not None,
+        "text agents": texts,
+    }
+    files = (each.saved for each in agents if each.saved is not None)
+    weights = [path / "agent.safetensors" if path.is_dir() else path for path in files]
+    labels = tuple(
+        name if name.startswith(each.label) else each.label
+        for name, each in zip(match.names, agents, strict=True)
+    )
+    format_1_options = (
+        (match.game.name, match.rules, match.pairings, int(match.seed), labels),
+        ((deals, batch), precision, match.luck is not None),
+        texts,
+        [path.stat().st_mtime_ns for path in weights if path.exists()],
+    )
+    traits = [_traits_of(each) for each in agents]
+    return Description(
+        {name: str(value) for name, value in options.items()},
+        format_1_options,
+        [_traits_in_format_1(match.game, each) for each in agents],
+        traits,
+        partial(_steady_traits, agents, traits),
+        partial(_what_changed, match, agents, traits),
+    )
+
+
+def _traits_of(each: ArenaAgent) -> Traits:
     policy = each.agent.policy
     if each.is_built_in:
         return _checksums({"version": each.exact_name})  # `champion` means the newest
@@ -73,10 +114,10 @@ def traits_of(each: ArenaAgent) -> Traits:
     return traits | {_CODE: _files_checksum([user_path(each.label.rpartition(":")[0])])}
 
 
-def traits_in_format_1(each: ArenaAgent) -> Traits:
+def _traits_in_format_1(game: Game, each: ArenaAgent) -> Traits:
     """Those journals hold none, but what a built-in name then meant is known."""
-    meant = _MEANT_IN_FORMAT_1.get(each.label.strip().lower())
-    return _checksums({"version": meant}) if meant and each.is_built_in else {}
+    meant = exact_name(game, each.label, RELEASED_VERSIONS[2])  # that release wrote format 1
+    return _checksums({"version": meant}) if each.is_built_in and meant != each.label else {}
 
 
 def _text_traits(policy: TextPolicy, found: dict[str, Any]) -> Traits:
@@ -96,15 +137,15 @@ def _text_traits(policy: TextPolicy, found: dict[str, Any]) -> Traits:
     return _checksums(settings) | {_CODE: _code_checksum(found.values())}
 
 
-def steady_traits(agents: Sequence[ArenaAgent], before: Sequence[Traits]) -> list[Traits]:
+def _steady_traits(agents: Sequence[ArenaAgent], before: Sequence[Traits]) -> list[Traits]:
     """Without those of text agents that change in play, such as a count of their calls."""
     return [
-        dict(old.items() & traits_of(each).items()) if each.reads_text else old
+        dict(old.items() & _traits_of(each).items()) if each.reads_text else old
         for each, old in zip(agents, before, strict=True)
     ]
 
 
-def what_changed(
+def _what_changed(
     match: Match,
     agents: Sequence[ArenaAgent],
     now: Sequence[Traits],

@@ -7,7 +7,6 @@ import sys
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, redirect_stdout
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import chain, islice
 from numbers import Real
 from pathlib import Path
@@ -39,8 +38,8 @@ from cardhall.train.arena.duplicate import (
     play_tasks,
     tasks_of,
 )
-from cardhall.train.arena.identity import steady_traits, traits_in_format_1, traits_of, what_changed
-from cardhall.train.arena.journal import Description, Journal, Withdrawal
+from cardhall.train.arena.identity import describe
+from cardhall.train.arena.journal import Journal, Withdrawal
 from cardhall.train.arena.results import fallback_note
 from cardhall.train.arena.tally import Tally
 from cardhall.train.arena.text_games import play_text_games
@@ -149,7 +148,8 @@ class MatchRunner:
                 "an interval with reduced variance may be too narrow"
             )
         tally = Tally(match, batches(deals, largest))
-        for event in self._journal.begin(self._description(match, agents, deals, largest)):
+        description = describe(match, agents, deals, largest, self.precision)
+        for event in self._journal.begin(description):
             tally.withdraw(*event) if isinstance(event, Withdrawal) else tally.add(event)
         self._tallies.append(tally)
         if tally.games_finished and self.progress:
@@ -232,42 +232,6 @@ class MatchRunner:
                 f"variance cannot be reduced in {match.game.name}; duplicate deals are all it has"
             )
         return resolve_name(match.game.luck)(match.rules, self.reduce_variance)
-
-    def _description(self, match: Match, agents: list[ArenaAgent], *sizes: int) -> Description:
-        texts = [each.reads_text for each in agents]
-        options = {
-            "game": match.game.name,
-            "rules": match.rules,
-            "agents": ", ".join(match.names),
-            "pairings": match.pairings,
-            "seed": int(match.seed),
-            "games": sizes[0] * match.rules.players,
-            "batches of": sizes[1],
-            "precision": self.precision,
-            "reduce_variance": bool(self.reduce_variance),
-            "text agents": texts,
-        }
-        files = (each.saved for each in agents if each.saved is not None)
-        weights = [path / "agent.safetensors" if path.is_dir() else path for path in files]
-        labels = tuple(
-            name if name.startswith(each.label) else each.label
-            for name, each in zip(match.names, agents, strict=True)
-        )
-        format_1_options = (
-            (match.game.name, match.rules, match.pairings, int(match.seed), labels),
-            (sizes, self.precision, bool(self.reduce_variance)),
-            texts,
-            [path.stat().st_mtime_ns for path in weights if path.exists()],
-        )
-        traits = [traits_of(each) for each in agents]
-        return Description(
-            {name: str(value) for name, value in options.items()},
-            format_1_options,
-            [traits_in_format_1(each) for each in agents],
-            traits,
-            partial(steady_traits, agents, traits),
-            partial(what_changed, match, agents, traits),
-        )
 
     def _play_remaining(
         self, tally: Tally, agents: list[ArenaAgent], deals: int, largest: int, watch: Watch | None

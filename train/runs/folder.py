@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from cardhall.agents.loading import RELEASED_VERSIONS
 from cardhall.support.errors import InputError, one_of
 from cardhall.support.options import build
 from cardhall.train.runs.settings import ALGORITHMS, PARTS, RunSettings
@@ -22,11 +23,6 @@ _MIGRATIONS: dict[int, dict[str, dict[str, Any]]] = {
             "exploitability": False,
         },
     },
-}
-# The versions that the names of built-in agents meant, by the formats that do not hold them.
-_VERSIONS = {
-    1: {"champion": 1, "expert": 1, "search": 1},
-    2: {"champion": 2, "expert": 1, "search": 2},
 }
 # The settings that self-play no longer has. A run that named them goes on without.
 RETIRED = {"features", "widen", "soften", "actor_rate", "look_ahead", "average", "overlap", "past"}
@@ -47,7 +43,7 @@ class RunFolder:
             for since, lacked in _MIGRATIONS.items():
                 if version < since:
                     saved = lacked.get(algo, {}) | saved
-            saved.setdefault("versions", _VERSIONS.get(version, {}))
+            saved.setdefault("versions", RELEASED_VERSIONS.get(version, {}))
             if algo == "self-play" and "without" not in saved:
                 saved = _with_parts_named(saved)
             return cls(path, build(ALGORITHMS[algo], saved, what="setting").completed())

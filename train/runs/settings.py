@@ -5,7 +5,7 @@ from os import PathLike
 from typing import Any, ClassVar, NamedTuple, Self, cast
 
 from cardhall.agents.features import features_of
-from cardhall.agents.loading import is_name, load, newest_versions
+from cardhall.agents.loading import exact_name, load, newest_versions
 from cardhall.agents.network import NetworkPolicy
 from cardhall.envs.core.registry import find_game
 from cardhall.envs.core.seeds import MAX_SEED
@@ -79,17 +79,12 @@ class RunSettings:
         """With what a run settles once, as it begins."""
         if (self.steps or self.core_minutes) and self.minutes != RunSettings.minutes:
             raise InputError("give only one of minutes, core_minutes and steps")
-        return replace(self, versions=newest_versions(self.game))
-
-    def exact_name(self, agent: str) -> str:
-        """An opponent or a start as the run began with it, though a name may now mean another."""
-        family = agent.strip().lower()
-        exact = f"{family}-v{self.versions.get(family)}"
-        return exact if is_name(self.game, exact) else agent
+        return replace(self, versions=newest_versions(self.game) | self.versions)
 
     @property
     def opponents(self) -> list[str]:
-        return list(map(self.exact_name, self.against))
+        """As the run began with them, though a name may now mean a newer version."""
+        return [exact_name(self.game, each, self.versions) for each in self.against]
 
 
 def _like(name: str, default: float | None) -> Any:
@@ -231,7 +226,7 @@ class SelfPlaySettings(RunSettings):
     def starting_policy(self) -> NetworkPolicy | None:
         if self.start is None:
             return None
-        policy = load(self.game, self.exact_name(self.start)).policy
+        policy = load(self.game, exact_name(self.game, self.start, self.versions)).policy
         if not isinstance(policy, NetworkPolicy):
             raise InputError(f"{self.start} is no trained network, so no run can start from it")
         return policy
