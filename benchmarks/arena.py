@@ -97,7 +97,7 @@ def _luck() -> list[dict[str, str]]:
                 "plain": str(plain.payoff),
                 "reduced": str(reduced.payoff),
                 "times fewer games": f"{(plain.stderr / reduced.stderr) ** 2:.1f}",
-                "times the CPU a game": f"{cost:.1f}",
+                "times the CPU per game": f"{cost:.1f}",
             }
         )
     return rows
@@ -165,7 +165,7 @@ def _programs() -> list[dict[str, str]]:
             seconds = sum(os.times()[:4]) - started
             rate = score.details["asked"].mean * score.games / seconds
             title = f"{PROGRAM_GAMES:,} games of the C example against random"
-            rows.append({title: game, "its decisions a CPU second": f"{round(rate, -2):,.0f}"})
+            rows.append({title: game, "its decisions per CPU second": f"{round(rate, -2):,.0f}"})
     return rows
 
 

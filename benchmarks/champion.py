@@ -17,7 +17,7 @@ _GAMES = {  # in a batch, and one at a time
 
 
 def _seconds_a_choice(name: str, games: int, batch: int) -> tuple[float, float]:
-    """CPU seconds a turn that has a choice, and a turn of any kind, among four of the agent."""
+    """CPU seconds per turn that has a choice, and per turn of any kind, among four of the agent."""
     agent = agents.load("big2", name, seed=0)
     seconds = choices = turns = 0.0
     for first in range(0, games, batch):
@@ -43,9 +43,9 @@ def measure() -> Tables:
                     {
                         "agent": name,
                         "games at once": f"{batch:,}",
-                        "choices a second": f"{1 / choice:,.0f}",
-                        "ms a choice": f"{1000 * choice:.3g}",
-                        "ms a turn, with the forced ones": f"{1000 * turn:.3g}",
+                        "choices per second": f"{1 / choice:,.0f}",
+                        "ms per choice": f"{1000 * choice:.3g}",
+                        "ms per turn, with the forced ones": f"{1000 * turn:.3g}",
                     }
                 )
     return {"champion-speed": rows}

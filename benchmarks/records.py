@@ -34,7 +34,7 @@ def measure() -> Tables:
             few.write_text("".join(islice(lines, FEW)))
         (_, small), (seconds, large) = (_run("replay", path, "--json") for path in (few, many))
         figures = {
-            f"games a second, replaying {MANY:,} random games of Big2": f"{MANY / seconds:,.0f}",
+            f"games per second, replaying {MANY:,} random games of Big2": f"{MANY / seconds:,.0f}",
             f"peak MB for {FEW:,} of them, and for all": f"{small:,.0f}, {large:,.0f}",
         }
         for game, flags in ADVICE.items():

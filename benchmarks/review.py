@@ -82,7 +82,7 @@ def big2_rows(presets: tuple[str | None, ...] = _PRESETS) -> Iterator[dict[str, 
                 score = arena.evaluate(
                     "big2", agent, "champion", played, _SEED, workers=1, preset=preset
                 )
-            cost = {"ms a game": f"{1000 * seconds / lost.games:.1f}"}
+            cost = {"ms per game": f"{1000 * seconds / lost.games:.1f}"}
             yield {"rules": preset or "default"} | _row(lost, score, 0.25) | cost
 
 
@@ -92,7 +92,7 @@ def big_small_rows() -> Iterator[dict[str, str]]:
         with _recorded("big-small", agent, games, reduce_variance=is_other) as (path, score):
             started = time.process_time()
             lost = arena.review(path, score.deals.agent, workers=1)
-            cost = {"ms a game": f"{1000 * (time.process_time() - started) / lost.games:.0f}"}
+            cost = {"ms per game": f"{1000 * (time.process_time() - started) / lost.games:.0f}"}
         yield _row(lost, score if is_other else None, 0.03) | cost
 
 

@@ -49,7 +49,7 @@ def _rows(game: cardhall.Game, opponents: str) -> list[dict[str, str]]:
         {
             "game": game.name,
             "recipe": name,
-            "steps a second": f"{np.median(each):,.0f}",
+            "steps per second": f"{np.median(each):,.0f}",
             "to MlpPolicy": spread(each / rates["MlpPolicy"]),
             "to tuned": spread(each / rates[TUNED]),
         }

@@ -58,7 +58,7 @@ def draw(points: list[tuple[int, float, float]]) -> None:
     figure, axes = plots.new_plot(f"Big2 self-play against three {CHAMPION}", 6, 3.2, note)
     axes.errorbar(*zip(*points, strict=True), fmt="o", alpha=0.7, capsize=3)
     axes.axhline(0, color="black", linewidth=0.8)
-    axes.set(xscale="log", xlabel="core-minutes of training", ylabel="payoff a game")
+    axes.set(xscale="log", xlabel="core-minutes of training", ylabel="payoff per game")
     ticks = sorted({minutes for minutes, *_ in points})
     axes.set_xticks(ticks, map(str, ticks))
     axes.minorticks_off()

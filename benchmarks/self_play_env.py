@@ -44,7 +44,7 @@ def measure() -> Tables:
                 {
                     "game": game,
                     "options": form,
-                    "decisions a second": f"{round(np.median(alone['own']), -4):,.0f}",
+                    "decisions per second": f"{round(np.median(alone['own']), -4):,.0f}",
                     "times the peer": spread(alone["own"] / alone["peer"]),
                     "gain from threads=2": spread(shared["2"] / shared["1"]),
                 }

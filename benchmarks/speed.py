@@ -1,4 +1,4 @@
-"""Decisions a second on one core, beside the peers and beside the bound."""
+"""Decisions per second on one core, beside the peers and beside the bound."""
 
 from pathlib import Path
 
@@ -96,7 +96,7 @@ def _bound_row(name: str, games: int, masks: bool) -> dict[str, str]:
     return {
         "engine": f"{name}, {games:,} games",
         "writes": "observation and dense mask" if masks else "observation",
-        "ns a decision": f"{1e9 / np.median(rates['ours']):,.0f}",
+        "ns per decision": f"{1e9 / np.median(rates['ours']):,.0f}",
         "ns to fill the arrays": f"{1e9 / np.median(rates['bound']):,.0f}",
         "ratio": spread(rates["bound"] / rates["ours"]),
     }
@@ -108,7 +108,7 @@ def _rounded(rates: np.ndarray) -> str:
 
 def _draw(rates: dict[str, np.ndarray]) -> None:
     names = sorted(rates, key=lambda name: np.median(rates[name]))
-    figure, axes = plots.new_plot("Decisions a second on one core", 8, 4.6)
+    figure, axes = plots.new_plot("Decisions per second on one core", 8, 4.6)
     colours = [plots.BLUE if name.startswith("Big") else "#a9b0b8" for name in names]
     bars = axes.barh(names, [np.median(rates[name]) for name in names], color=colours, log=True)
     axes.bar_label(bars, [_rounded(rates[name]) for name in names], padding=3)

@@ -7,7 +7,7 @@ import time
 from cardhall.train import arena
 
 GAMES = 2000
-BAR = 3.0  # points a game; `random` itself has 0
+BAR = 3.0  # points per game; `random` itself has 0
 
 
 def check(example: str) -> None:

@@ -81,7 +81,7 @@ class Curve(Tabular):
                 axes.plot(steps, mean, marker=".", label=plots.escaped(label))
                 axes.fill_between(steps, low, high, alpha=0.2)
         axes.axhline(0, color="black", linewidth=0.8)
-        axes.set(xlabel="steps", ylabel="payoff a game")
+        axes.set(xlabel="steps", ylabel="payoff per game")
         axes.xaxis.set_major_formatter("{x:,.0f}")
         axes.locator_params(axis="x", nbins=5)
         axes.grid(alpha=0.3)
@@ -94,11 +94,11 @@ class Curve(Tabular):
         if not self.points:
             return "There has been no check yet."
         games = min(point["games"] for point in self.points)
-        note = f"Each score is a payoff a game over {games:,} games, with its 95% interval."
+        note = f"Each score is a payoff per game over {games:,} games, with its 95% interval."
         if runs := self.points[0].get("runs"):
             note = (
-                f"Each score is the mean of {runs} runs' payoffs a game over {games:,} games, with "
-                "its 95% interval over the runs."
+                f"Each score is the mean of {runs} runs' payoffs per game over {games:,} games, "
+                "with its 95% interval over the runs."
             )
         if EXPLOITABILITY[0] in self.points[0]:
             note += " Exploitability is a lower bound: what a trained response wins."

@@ -46,7 +46,7 @@ _V2 = _Version(
     look_ahead=True,
     most_size=1.8e9,  # about a second
     when_exact=_GREEDY._replace(card_weight=1e-7, bet_weight=1e-7, level_card_weight=1e-7),
-    # By its own payoffs, this gives up about 0.005 a game against itself.
+    # By its own payoffs, this gives up about 0.005 per game against itself.
     when_fitted=_GREEDY._replace(
         card_weight=0.04, bet_weight=0.025, level_card_weight=0.4, margin=0.05
     ),

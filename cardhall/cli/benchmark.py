@@ -143,7 +143,7 @@ def _note(title: str, most: int, games: int) -> str:
         title, played = f"{title}, partial", f"the first {most:,} of its {games:,}"
     else:
         played = f"{games:,}"
-    return f"Benchmark {title}: payoff a game over {played} games, with 95% intervals."
+    return f"Benchmark {title}: payoff per game over {played} games, with 95% intervals."
 
 
 def _row(scores: arena.Scores) -> Row:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from cardhall.agents.big_small.solver import Answer
 
 _SAMPLES = 100
-_NOTE = "Scores are the best response's wins minus losses a game. Equilibrium play has 0."
+_NOTE = "Scores are the best response's wins minus losses per game. Equilibrium play has 0."
 _SHIPPED_EFFORT = {"full": 1.0, "quick": 0.25}
 
 

@@ -54,7 +54,7 @@ def test_a_command_resumes_in_its_second_match(run, tmp_path):
     whole = run(f"{line} --deals whole.csv")
     (tmp_path / "broken").touch()
     errors = run(f"{line} --record games.jsonl", status=2).splitlines()
-    assert f"{arena.evaluate('big2', 'random', 'lowest', 40).payoff} a game over 40" in errors[0]
+    assert f"{arena.evaluate('big2', 'random', 'lowest', 40).payoff} per game over 40" in errors[0]
     assert "over 30 finished games" in errors[1]
     assert "--resume" in errors[2]
     (tmp_path / "broken").unlink()
@@ -136,7 +136,9 @@ def test_a_partial_benchmark_plays_the_first_deals_and_says_so(run, monkeypatch)
     shorten(48)
     first = json.loads(run("benchmark big2 greedy --games 24 --json"))
     assert first == [row | {"partial": True} for row in whole]
-    assert "partial: payoff a game over the first 24 of" in run("benchmark big2 greedy --games 24")
+    assert "partial: payoff per game over the first 24 of" in run(
+        "benchmark big2 greedy --games 24"
+    )
 
 
 def test_the_benchmark_fills_the_presets_that_a_page_marks(run, tmp_path, monkeypatch):

@@ -96,7 +96,7 @@ def test_exploit_needs_no_flag_where_the_game_is_too_large_to_solve(monkeypatch,
     assert main(["exploit", "big-small", "counter", "--rule=rounds=10"]) == 0
     last_line = capsys.readouterr().out.splitlines()[-1]
     assert last_line.startswith("The exploitability of counter is at least +")
-    assert "the trained response wins a game over 40 games" in last_line
+    assert "the trained response wins per game over 40 games" in last_line
 
 
 def test_exploit_scores_a_searching_response_with_less_variance(capsys):

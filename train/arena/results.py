@@ -114,7 +114,7 @@ class Score(Tabular):
 
     def __str__(self) -> str:
         text = (
-            f"{self.agent} against {self.against}: {self.payoff} a game, "
+            f"{self.agent} against {self.against}: {self.payoff} per game, "
             f"wins {self.win_rate:.1%} of {self.games:,}"
         )
         if self.runs:
@@ -160,7 +160,7 @@ class LowerBound(Score):
         who = "the champion" if self.method == "champion" else f"the {self.method} response"
         return (
             f"The exploitability of {self.against} is at least {self.payoff}, which {who} wins "
-            f"a game over {self.games:,} games."
+            f"per game over {self.games:,} games."
         )
 
     def as_dict(self) -> Row:
@@ -187,11 +187,11 @@ class Scores(Tabular, dict[str, Score]):
         games = " or ".join(dict.fromkeys(f"{each.games:,}" for each in self.values()))
         payoffs = {"payoff": {name: each.payoff for name, each in self.items()}}
         note = " ".join([f"{games} games each.", *fallback_lines(self.values())])
-        return plots.bars(self.title, payoffs, "payoff a game", note)
+        return plots.bars(self.title, payoffs, "payoff per game", note)
 
 
 def table_note(*scores: Score) -> str:
-    note = "Payoffs are a game, with 95% intervals over duplicate deals."
+    note = "Payoffs are per game, with 95% intervals over duplicate deals."
     if any(score.runs for score in scores):
         note += " Those of a mean of runs are over the runs as well."
     if any("raw_payoff" in score.details for score in scores):
@@ -210,7 +210,7 @@ class Comparison(Tabular):
     def __str__(self) -> str:
         text = (
             f"{self.agent.agent} minus {self.other.agent}, against {self.agent.against}: "
-            f"{self.difference} a game over {self.agent.games:,} games each"
+            f"{self.difference} per game over {self.agent.games:,} games each"
         )
         return "\n".join([text, *fallback_lines([self.agent, self.other])])
 
@@ -233,7 +233,7 @@ class Comparison(Tabular):
 class Tournament(Tabular):
     """Each agent's rating, and its score against a table of each other one."""
 
-    ratings: dict[str, Estimate]  # best first, in payoff a game above the field's average
+    ratings: dict[str, Estimate]  # best first, in payoff per game above the field's average
     scores: list[Score]  # the cross table
     withdrawn: dict[str, str] = field(default_factory=dict)  # the reason, by agent
 
@@ -273,6 +273,6 @@ class Tournament(Tabular):
     @property
     def _note(self) -> str:
         return (
-            f"A cell is the row's payoff a game against a table of the column, over "
+            f"A cell is the row's payoff per game against a table of the column, over "
             f"{self.scores[0].games:,} games. Intervals are 95%."
         )

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Row = dict[str, Any]
-_LOST = "points lost a game"
+_LOST = "points lost per game"
 _ESTIMATE = "This is the champion's estimate, on what each seat knew, and no score."
 _NO_MISTAKE = "No move was clearly a mistake."
 _COLUMNS = ("lost", "lost_low", "lost_high")
@@ -26,8 +26,8 @@ class KindLoss:
     """What one way of departing from the champion's move costs."""
 
     kind: str
-    lost: Estimate  # a game
-    moves: float  # a game
+    lost: Estimate  # per game
+    moves: float  # per game
 
     def as_dict(self) -> Row:
         return {"kind": self.kind, **_lost_fields(self.lost), "moves": self.moves}
@@ -40,7 +40,7 @@ class Review(Tabular):
     player: str
     game: str
     games: int  # a record counts once for each seat that the player had
-    lost: Estimate  # in payoff a game
+    lost: Estimate  # in payoff per game
     kinds: list[KindLoss]  # costliest first; they add up to `lost`
     worst: list[Mistake]  # costliest first
     decisions: list[Row] = field(repr=False)  # plain rows, one for each move that it chose
@@ -62,7 +62,7 @@ class Review(Tabular):
         whole = KindLoss("in all", self.lost, sum(each.moves for each in self.kinds))
         kind = f"{self.player}, by kind"
         rows = [
-            {kind: each.kind, _LOST: _unsigned(each.lost), "moves a game": f"{each.moves:.2f}"}
+            {kind: each.kind, _LOST: _unsigned(each.lost), "moves per game": f"{each.moves:.2f}"}
             for each in (*self.kinds, whole)
         ]
         return Table(rows, f"{self._basis()}\n{_ESTIMATE}")
@@ -98,7 +98,7 @@ class Review(Tabular):
 
     def plot(self) -> "Figure":
         """The points lost by kind, beside the position of the costliest move."""
-        title = f"{self.player} loses {_unsigned(self.lost)} points a game"
+        title = f"{self.player} loses {_unsigned(self.lost)} points per game"
         figure = _bars(title, {self.player: self}, f"{self._basis()} {_ESTIMATE}")
         if self.worst:
             from cardhall.envs.render.picture import draw_picture

@@ -350,7 +350,7 @@ def _so_far(tally: Tally) -> Generator[str, None, None]:
             score = f"{payoffs.mean():+.2f}"
             if deals[0] < deals[-1] and (estimate := Estimate.of(payoffs, deals)).stderr:
                 score = str(estimate)
-            line = f"So far, {games.agent} against {games.against}: {score} a game"
+            line = f"So far, {games.agent} against {games.against}: {score} per game"
             line += f" over {len(payoffs):,} finished games"
             for side, name in zip(SIDES, (games.agent, games.against), strict=True):
                 if tally.match.has_fallbacks and (made := games.values[f"{side}fallbacks"].sum()):

@@ -113,5 +113,5 @@ def heat_map(
     axes.set_xticks(range(len(names)), labels, rotation=30, ha="right")
     axes.set_yticks(range(len(names)), labels)
     axes.set(xlabel="against a table of", ylabel="agent")
-    figure.colorbar(image, shrink=0.8, label="payoff a game")
+    figure.colorbar(image, shrink=0.8, label="payoff per game")
     return figure
