@@ -19,11 +19,9 @@ from cardhall.support.files import user_path
 
 _VERSIONED = re.compile(r"(?P<family>.+)-v(?P<version>\d+)")
 _RANDOM = {"random": (uniform, "Uniform over the legal moves.")}
-# What names meant in each release that did not store their versions, by the format of its runs.
-RELEASED_VERSIONS = {
-    1: {"champion": 1, "expert": 1, "search": 1},
-    2: {"champion": 2, "expert": 1, "search": 2},
-}
+# What names meant in the two releases that did not store their versions.
+FIRST_RELEASE_VERSIONS = {"champion": 1, "expert": 1, "search": 1}
+SECOND_RELEASE_VERSIONS = {"champion": 2, "expert": 1, "search": 2}
 _REGISTERED: defaultdict[str, dict[str, tuple[Any, str]]] = defaultdict(dict)  # by game
 
 
@@ -58,11 +56,14 @@ def newest_versions(game: str | Game) -> dict[str, int]:
     return {name: int(exact.removeprefix(f"{name}-v")) for exact, name in short_names(game).items()}
 
 
-def exact_name(game: str | Game, agent: str, versions: Mapping[str, int]) -> str:
+def pinned(game: str | Game, agent: str, versions: Mapping[str, int]) -> str:
     """What `agent` meant when `versions` were the newest. Any other text stays as it is."""
     family = agent.strip().lower()
-    exact = f"{family}-v{versions.get(family)}"
-    return exact if is_name(game, exact) else agent
+    if family not in versions.keys() & short_names(game).values():
+        return agent
+    if not is_name(game, exact := f"{family}-v{versions[family]}"):
+        raise InputError(f"{family} stands for {exact} here, which this cardhall does not have")
+    return exact
 
 
 def load(game: str | Game, agent: Any, seed: int | None = None) -> Agent:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -49,6 +49,12 @@ class ArenaAgent:
         exact = names(game)[given.strip().lower()] if is_name(game, given) else None
         exact = exact if exact in own else None
         return cls(agent, label(given), fresh_copy, games, saved_path(game, given), exact)
+
+    def played_by(self, game: Game, exact_name: str) -> Self:
+        """Another version, under the same name."""
+        other = self.of(game, exact_name)
+        agent = Agent(other.agent.policy, self.agent.name, seed=0, game=game.name)
+        return replace(other, agent=agent, label=self.label, fresh_copy=dumps(agent))
 
     @property
     def is_built_in(self) -> bool:

@@ -67,16 +67,20 @@ class Journal:
         self._is_broken = False
         self._locks = ExitStack()
 
+    def traits_before(self, match: Description) -> list[Any]:
+        """Of the agents that played this match before a stop, if it is to be resumed."""
+        for version, key in self._next_keys(match).items() if self._resume else ():
+            first, *_ = *self._keys_by_format[version], key
+            for attempt in self._attempts(first):
+                if _has_play(attempt, key):
+                    return list(next(attempt.entries(key)).get("traits", match.format_1_traits))
+        return []
+
     def begin(self, match: Description) -> Iterator[TaskResult | Withdrawal]:
         """Turns to a match, and gives what had happened in it before a stop."""
-        folder = None
-        with suppress(OSError):  # the working folder may have been deleted
-            folder = Path.cwd()
-        options = match.options | {"folder": str(folder)}
-        for version, each in ((1, match.format_1_options), (2, options)):
-            keys = self._keys_by_format[version]
-            described = repr((keys, each, folder, self._record))
-            keys.append(hashlib.blake2b(described.encode(), digest_size=12).hexdigest())
+        options = _options_here(match)
+        for version, key in self._next_keys(match).items():
+            self._keys_by_format[version].append(key)
         self.answers = {}
         if self._file is None:
             self._open(match, options)
@@ -139,6 +143,14 @@ class Journal:
 
     def release(self) -> None:
         self._locks.close()
+
+    def _next_keys(self, match: Description) -> dict[int, str]:
+        """By format, what names this match after those so far."""
+        keys = {}
+        for version, each in ((1, match.format_1_options), (2, _options_here(match))):
+            described = repr((self._keys_by_format[version], each, _folder(), self._record))
+            keys[version] = hashlib.blake2b(described.encode(), digest_size=12).hexdigest()
+        return keys
 
     def _open(self, match: Description, options: dict[str, str]) -> None:
         if self._record is not None:  # two attempts would record every game twice
@@ -279,6 +291,16 @@ class Journal:
     def _attempts(self, key: str) -> list[JournalFile]:
         """The latest first."""
         return [JournalFile(each) for each in sorted(self._folder.glob(f"{key}-*.jsonl"))[::-1]]
+
+
+def _folder() -> Path | None:
+    with suppress(OSError):  # the working folder may have been deleted
+        return Path.cwd()
+    return None
+
+
+def _options_here(match: Description) -> dict[str, str]:
+    return match.options | {"folder": str(_folder())}
 
 
 def _task(entry: Entry) -> TaskResult:

@@ -38,7 +38,7 @@ from cardhall.train.arena.duplicate import (
     play_tasks,
     tasks_of,
 )
-from cardhall.train.arena.identity import describe
+from cardhall.train.arena.identity import describe, earlier_meanings
 from cardhall.train.arena.journal import Journal, Withdrawal
 from cardhall.train.arena.results import fallback_note
 from cardhall.train.arena.tally import Tally
@@ -88,6 +88,7 @@ class MatchRunner:
         self._journal = Journal(self.record, bool(self.resume))
         self._tallies: list[Tally] = []
         self._notes: set[str] = set()
+        self._meanings: dict[str, str] = {}  # of labels, in matches that began before an upgrade
         self._stack = ExitStack()
 
     def __enter__(self) -> Self:
@@ -149,6 +150,11 @@ class MatchRunner:
             )
         tally = Tally(match, batches(deals, largest))
         description = describe(match, agents, deals, largest, self.precision)
+        before = self._journal.traits_before(description)
+        self._meanings |= earlier_meanings(match.game, agents, before)
+        if self._meanings:
+            agents = [self._as_it_began(match.game, each) for each in agents]
+            description = describe(match, agents, deals, largest, self.precision)
         for event in self._journal.begin(description):
             tally.withdraw(*event) if isinstance(event, Withdrawal) else tally.add(event)
         self._tallies.append(tally)
@@ -169,6 +175,12 @@ class MatchRunner:
             except AgentError as error:
                 if not (is_tournament and self._withdraw(tally, error)):
                     raise AgentError(f"{error}. Seed {match.seed} repeats this match.") from error
+
+    def _as_it_began(self, game: Game, agent: ArenaAgent) -> ArenaAgent:
+        if (meant := self._meanings.get(agent.label)) is None:
+            return agent
+        self._say_once(f"{agent.label} stays {meant}, which it was when this match began")
+        return agent.played_by(game, meant)
 
     def _watched(self, match: Match, agents: list[ArenaAgent]) -> dict[int, str]:
         """The entrants that could kill this process or hang it, if they can all play in another."""

@@ -54,7 +54,8 @@ def _changed(folder: RunFolder, changes: dict[str, Any]) -> RunSettings:
     for name, value in changes.items():
         if name in ("rules", "against"):  # each has several spellings
             value = getattr(replace(saved, **{name: value}).completed(), name)
-        if name not in given and value != getattr(saved, name, None):
+        is_same_opponent = name == "against" and list(value) == saved.opponents
+        if name not in given and value != getattr(saved, name, None) and not is_same_opponent:
             raise InputError(
                 f"the run in {folder.path} has {name} {getattr(saved, name, None)!r}; resuming can "
                 f"change only {', '.join(LENGTHS + HARDWARE)}"

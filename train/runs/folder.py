@@ -1,10 +1,13 @@
 """A run's folder, and the settings that it holds."""
 
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from cardhall.agents.loading import RELEASED_VERSIONS
+from cardhall.agents.loading import FIRST_RELEASE_VERSIONS, SECOND_RELEASE_VERSIONS
+from cardhall.agents.saved import load_policy
+from cardhall.envs.core.registry import find_game
 from cardhall.support.errors import InputError, one_of
 from cardhall.support.options import build
 from cardhall.train.runs.settings import ALGORITHMS, PARTS, RunSettings
@@ -43,9 +46,10 @@ class RunFolder:
             for since, lacked in _MIGRATIONS.items():
                 if version < since:
                     saved = lacked.get(algo, {}) | saved
-            saved.setdefault("versions", RELEASED_VERSIONS.get(version, {}))
             if algo == "self-play" and "without" not in saved:
                 saved = _with_parts_named(saved)
+            if "versions" not in saved:
+                saved["versions"] = _released_versions(path, str(saved.get("game")))
             return cls(path, build(ALGORITHMS[algo], saved, what="setting").completed())
 
     def require_unused(self) -> None:
@@ -56,6 +60,14 @@ class RunFolder:
     def write_settings(self) -> None:
         saved = {"algo": self.settings.algo, **asdict(self.settings)}
         write_settings(self.path, saved, NEWEST_FORMAT)
+
+
+def _released_versions(path: Path, game: str) -> dict[str, int]:
+    """Both releases wrote runs of format 1, but only the second noted an agent's rules."""
+    with suppress(InputError):  # a resumed run replaces a lost agent
+        if load_policy(find_game(game), path).learned_rules is None:
+            return FIRST_RELEASE_VERSIONS
+    return SECOND_RELEASE_VERSIONS
 
 
 def _with_parts_named(saved: dict[str, Any]) -> dict[str, Any]:

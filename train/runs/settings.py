@@ -5,7 +5,7 @@ from os import PathLike
 from typing import Any, ClassVar, NamedTuple, Self, cast
 
 from cardhall.agents.features import features_of
-from cardhall.agents.loading import exact_name, load, newest_versions
+from cardhall.agents.loading import load, newest_versions, pinned
 from cardhall.agents.network import NetworkPolicy
 from cardhall.envs.core.registry import find_game
 from cardhall.envs.core.seeds import MAX_SEED
@@ -84,7 +84,7 @@ class RunSettings:
     @property
     def opponents(self) -> list[str]:
         """As the run began with them, though a name may now mean a newer version."""
-        return [exact_name(self.game, each, self.versions) for each in self.against]
+        return [pinned(self.game, each, self.versions) for each in self.against]
 
 
 def _like(name: str, default: float | None) -> Any:
@@ -226,7 +226,7 @@ class SelfPlaySettings(RunSettings):
     def starting_policy(self) -> NetworkPolicy | None:
         if self.start is None:
             return None
-        policy = load(self.game, exact_name(self.game, self.start, self.versions)).policy
+        policy = load(self.game, pinned(self.game, self.start, self.versions)).policy
         if not isinstance(policy, NetworkPolicy):
             raise InputError(f"{self.start} is no trained network, so no run can start from it")
         return policy

@@ -145,28 +145,56 @@ def test_a_text_agents_opponent_that_was_rewritten_is_refused(tmp_path):
     assert match("0 - 1", resume=True) == match("-1")
 
 
-def test_a_match_against_the_champion_of_an_earlier_release_is_refused(journals, monkeypatch):
+def test_a_match_against_the_champion_of_an_earlier_release_goes_on_against_it(
+    journals, monkeypatch, capsys
+):
     monkeypatch.chdir("/")
     shutil.copytree(ROOT / "tests/formats/journals-1-champion", journals, dirs_exist_ok=True)
-    options = {"workers": 1, "resume": True, "rounds": 2, "dealer_cards": 2}
-    with pytest.raises(InputError, match="cannot resume: champion has changed: its version"):
-        arena.evaluate("big-small", First(), "champion", 24, **options)
+    options = {"workers": 1, "rounds": 2, "dealer_cards": 2}
+    resumed = arena.evaluate("big-small", First(), "champion", 24, resume=True, **options)
+    assert capsys.readouterr().err == (
+        "cardhall: champion stays champion-v2, which it was when this match began\n"
+    )
+    assert (resumed.against, resumed.games) == ("champion", 24)
+    assert not list(journals.glob("*.jsonl"))
 
 
-def test_a_match_is_refused_once_a_name_means_a_newer_version(monkeypatch):
-    class Failing(First):
-        def choose(self, view):
-            assert self.tasks < 4
-            return super().choose(view)
+class FailsLater(First):
+    def choose(self, view):
+        assert self.tasks < 4
+        return super().choose(view)
 
+
+def test_a_resumed_match_keeps_its_opponent_when_the_name_means_a_newer_one(monkeypatch):
     def against_expert(agent, **options):
         return arena.evaluate("big2", agent, "expert", 96, workers=1, **options)
 
+    unbroken = against_expert(First())
     with pytest.raises(AgentError):
-        against_expert(Failing())
-    monkeypatch.setitem(big2.GAME.agents, "expert-v2", big2.GAME.agents["greedy"])
+        against_expert(FailsLater())
+    monkeypatch.setitem(big2.GAME.agents, "expert-v2", big2.GAME.agents["lowest"])
+    assert against_expert(First(), resume=True) == unbroken
+    assert against_expert(First()) != unbroken
+
+
+def test_the_later_matches_of_a_resumed_command_keep_that_version_too(monkeypatch):
+    def compared(agent, **options):
+        return arena.compare("big2", agent, "greedy", "expert", 96, workers=1, **options)
+
+    unbroken = compared(First())
+    with pytest.raises(AgentError):
+        compared(FailsLater())
+    monkeypatch.setitem(big2.GAME.agents, "expert-v2", big2.GAME.agents["lowest"])
+    assert compared(First(), resume=True) == unbroken
+
+
+def test_a_match_against_a_version_that_is_gone_is_refused(monkeypatch):
+    with monkeypatch.context() as newer:
+        newer.setitem(big2.GAME.agents, "expert-v2", big2.GAME.agents["lowest"])
+        with pytest.raises(AgentError):
+            arena.evaluate("big2", FailsLater(), "expert", 96, workers=1)
     with pytest.raises(InputError, match="cannot resume: expert has changed: its version"):
-        against_expert(First(), resume=True)
+        arena.evaluate("big2", First(), "expert", 96, workers=1, resume=True)
 
 
 @pytest.mark.parametrize("exact", ["champion-v2", "expert-v1", "search-v2"])

@@ -265,10 +265,28 @@ def test_a_resumed_run_keeps_its_opponent_when_the_name_means_a_newer_one(
     assert {point["against"] for point in points} == {"expert"}
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_in_a_run_of_an_earlier_format_a_name_means_what_it_did_then(version, tmp_path):
-    saved = json.loads((ROOT / f"tests/formats/big2-run-{version}/settings.json").read_text())
+@pytest.mark.parametrize(
+    ("sample", "version"), [("big2-run-1", 1), ("big2-run-1-champion", 2), ("big2-run-2", 2)]
+)
+def test_in_a_run_of_an_earlier_release_a_name_means_what_it_did_then(sample, version, tmp_path):
+    run = shutil.copytree(ROOT / "tests/formats" / sample, tmp_path / "run")
+    saved = json.loads((run / "settings.json").read_text())
     against = ["Champion", "search", "expert", "champion-v1", "greedy"]
-    (tmp_path / "settings.json").write_text(json.dumps(saved | {"against": against}))
+    (run / "settings.json").write_text(json.dumps(saved | {"against": against}))
     meant = [f"champion-v{version}", f"search-v{version}", "expert-v1", "champion-v1", "greedy"]
-    assert RunFolder.open(tmp_path).settings.opponents == meant
+    assert RunFolder.open(run).settings.opponents == meant
+
+
+def test_a_resumed_run_takes_its_opponents_exact_name(tmp_path):
+    run = shutil.copytree(ROOT / "tests/formats/big2-run-1-champion", tmp_path / "run")
+    with pytest.raises(InputError, match="resuming can change only"):
+        ppo.resume(run, against=("champion-v1",))
+    ppo.resume(run, against=("champion-v2",), steps=65)
+    assert json.loads((run / "settings.json").read_text())["versions"]["champion"] == 2
+
+
+def test_a_run_against_a_version_that_is_not_installed_is_refused(tmp_path):
+    settings = ppo.Settings("big2", against=("champion",), versions={"champion": 99}, **TINY)
+    with pytest.raises(InputError, match="champion stands for champion-v99 here"):
+        ppo.train(settings, tmp_path / "run")
+    assert not (tmp_path / "run").exists()
