@@ -21,7 +21,7 @@ from cardhall.support.tables import Table, Tabular
 _CHAMPION = "the champion"
 _SAME_VALUE = 1e-6
 _TIES_NAMED = 6
-_TIMES_ASKED = 256  # of an agent that states no mix
+_TIMES_ASKED = 256  # of an agent with no mix() method
 _PLAY_OUTS = 3200
 _FEWEST_GUESSES, _MOST_GUESSES = 4, 400
 

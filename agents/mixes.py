@@ -83,7 +83,7 @@ class Draws:
 
     @classmethod
     def of(cls, view: View, moves: Ints, lineup: list[Agent]) -> Self:
-        """An agent that states no mix counts as having been sure of its move."""
+        """An agent with no mix() method counts as having been sure of its move."""
         legal, rows = view.legal, view.legal.rows
         played = legal.moves == moves[rows]
         chances = played.astype(np.float64)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 PARTS = {
     "speed": "performance.md",
-    "sb3": "training.md",
+    "sb3": "performance.md",
     "ppo": "training.md",
     "self_play_env": "performance.md",
     "scale": "performance.md",

@@ -22,12 +22,9 @@ LUCK_GAMES = 2000
 REPLY_SECONDS, REPLIES_AT_ONCE, TEXT_GAMES = 0.2, 32, 128
 BOT, PROGRAM_GAMES = Path(__file__).parents[1] / "examples/bot.c", 4000
 PAIRINGS = [
-    ("big2", "greedy", "lowest"),
-    ("big2", "expert", "lowest"),
     ("big2", "expert", "greedy"),
     ("big2", "lowest", "random"),
     ("big-small", "kelly", "bluffer"),
-    ("big-small", "expert", "shield"),
 ]
 
 
@@ -59,9 +56,10 @@ def _coverage() -> list[dict[str, str]]:
     memory = f"{short_peak:.1f}, {long_peak:.1f}"
     intervals = [match(SHORT_GAMES, seed).interval for seed in range(1, SHORT_MATCHES + 1)]
     covered = sum(low <= truth.mean <= high for low, high in intervals)
+    matches = f"{SHORT_MATCHES} matches of {SHORT_GAMES} games"
     figures = {
         f"greedy against lowest, {LONG_GAMES:,} games": str(truth.payoff),
-        f"of {SHORT_MATCHES} matches of {SHORT_GAMES} games, those that cover it": str(covered),
+        f"of {matches}, the intervals that hold it": str(covered),
         f"peak MB allocated in a match of {TIMED_GAMES:,} games, and of {LONG_GAMES:,}": memory,
     }
     return [{"measure": what, "result": result} for what, result in figures.items()]
@@ -94,8 +92,6 @@ def _luck() -> list[dict[str, str]]:
         rows.append(
             {
                 f"champion-v1 against, {LUCK_GAMES:,} games": against,
-                "plain": str(plain.payoff),
-                "reduced": str(reduced.payoff),
                 "times fewer games": f"{(plain.stderr / reduced.stderr) ** 2:.1f}",
                 "times the CPU per game": f"{cost:.1f}",
             }
@@ -119,7 +115,7 @@ def _luck_coverage() -> list[dict[str, str]]:
                 "champion-v1 against": against,
                 "true score": f"{plain} (40,000 plain games)" if plain else "0",
                 f"reduced, {score.games:,} games": str(score.payoff),
-                f"of its {parts} parts, those whose interval covers it": str(covered),
+                f"of {parts} parts, the intervals that hold it": str(covered),
             }
         )
     return rows
@@ -144,8 +140,6 @@ def _replies() -> list[dict[str, str]]:
         rows.append(
             {
                 f"{TEXT_GAMES} games against expert-v1": game,
-                "replies": f"{replies:,}",
-                "seconds": f"{seconds:.1f}",
                 "times as fast as one by one": f"{replies * REPLY_SECONDS / seconds:.1f}",
             }
         )

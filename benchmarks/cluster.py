@@ -30,9 +30,7 @@ class Meter:
     """Totals over all the tasks of a job. Times are CPU seconds, which other load leaves alone."""
 
     tasks: int = 0
-    maps: int = 0
-    shared: int = 0  # bytes
-    sent: int = 0
+    sent: int = 0  # bytes
     returned: int = 0
     in_workers: float = 0
     in_driver: float = 0
@@ -82,20 +80,16 @@ def _self_play(address: str) -> dict[str, str]:
         "run": "big2, default settings",
         **_for_a_task(meter),
         "learning ms": f"{(sum(seconds) - meter.in_driver) / meter.tasks * 1e3:,.0f}",
-        "most speed-up": f"{1 + meter.in_workers / sum(seconds):.1f}",
+        "speed-up at most": f"{1 + meter.in_workers / sum(seconds):.1f}",
     }
 
 
 def _for_a_task(meter: Meter) -> dict[str, str]:
     busiest = max(meter.in_driver, (meter.sent + meter.returned) / LINK)
     return {
-        "tasks": f"{meter.tasks}",
-        "kB once a node": f"{meter.shared / meter.maps / 1e3:,.1f}",
-        "kB out": f"{meter.sent / meter.tasks / 1e3:,.1f}",
-        "kB back": f"{meter.returned / meter.tasks / 1e3:,.0f}",
         "worker ms": f"{meter.in_workers / meter.tasks * 1e3:,.0f}",
         "driver ms": f"{meter.in_driver / meter.tasks * 1e3:,.1f}",
-        "workers fed": f"{float(f'{meter.in_workers / busiest:.2g}'):,.0f}",
+        "most workers": f"{float(f'{meter.in_workers / busiest:.2g}'):,.0f}",
     }
 
 
@@ -108,8 +102,6 @@ def _metered() -> Iterator[Meter]:
         if workers.in_this_process:
             yield from plain_map(workers, function, tasks, **how)
             return
-        meter.maps += 1
-        meter.shared += len(workers.pickler()(function))
         started = time.process_time()
         try:
             for result, seconds, sent, returned in plain_map(

@@ -52,22 +52,16 @@ def _recorded(game: str, agent: str, games: int, **options: Any) -> Iterator[tup
         )
 
 
-def _row(lost: arena.Review, score: arena.Score | None, tolerance: float) -> dict[str, str]:
-    """A champion among champions has no deficit, by symmetry."""
-    deficit = -score.mean if score else 0.0
-    is_within = abs(lost.lost.mean - deficit) <= max(0.15 * deficit, tolerance)
-    row = {
+def _row(lost: arena.Review, score: arena.Score | None) -> dict[str, str]:
+    """A champion among champions loses nothing, by symmetry."""
+    really = arena.Estimate(-score.mean, score.stderr, score.payoff.deals) if score else 0
+    return {
         "agent": lost.player.partition("#")[0],
         "points lost": str(lost.lost),
-        "games": f"{lost.games:,}",
+        "games reviewed": f"{lost.games:,}",
+        "really lost": str(really),
+        "games played": f"{score.games:,}" if score else "",
     }
-    row |= {"true deficit": "0", "its games": "", "games for one interval": ""}
-    if score:
-        row["true deficit"] = str(arena.Estimate(deficit, score.stderr, score.payoff.deals))
-        row["its games"] = f"{score.games:,}"
-        share = lost.lost.stderr**2 * lost.games / (score.stderr**2 * score.games)
-        row["games for one interval"] = f"{share:.0%}"
-    return row | {f"within 15% or {tolerance}": "yes" if is_within else "no"}
 
 
 def big2_rows(presets: tuple[str | None, ...] = _PRESETS) -> Iterator[dict[str, str]]:
@@ -83,7 +77,7 @@ def big2_rows(presets: tuple[str | None, ...] = _PRESETS) -> Iterator[dict[str, 
                     "big2", agent, "champion", played, _SEED, workers=1, preset=preset
                 )
             cost = {"ms per game": f"{1000 * seconds / lost.games:.1f}"}
-            yield {"rules": preset or "default"} | _row(lost, score, 0.25) | cost
+            yield {"rules": preset or "default"} | _row(lost, score) | cost
 
 
 def big_small_rows() -> Iterator[dict[str, str]]:
@@ -93,7 +87,7 @@ def big_small_rows() -> Iterator[dict[str, str]]:
             started = time.process_time()
             lost = arena.review(path, score.deals.agent, workers=1)
             cost = {"ms per game": f"{1000 * (time.process_time() - started) / lost.games:.0f}"}
-        yield _row(lost, score if is_other else None, 0.03) | cost
+        yield _row(lost, score if is_other else None) | cost
 
 
 def _mistakes_of(agent: str) -> Iterator[tuple[records.Record, agents.Mistake]]:

@@ -12,13 +12,12 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 import cardhall
-from benchmarks.timing import Tables, spread
+from benchmarks.timing import Tables
 from cardhall.envs import big2, big_small
 from cardhall.train.callback import SelfPlayCallback
 from cardhall.train.ppo.policy import MoveScoringPolicy, tuned_settings
 
 ROUNDS = 3
-TUNED = "MoveScoringPolicy, tuned"
 
 
 def measure() -> Tables:
@@ -39,7 +38,7 @@ def _rows(game: cardhall.Game, opponents: str) -> list[dict[str, str]]:
         "MlpPolicy, DummyVecEnv": _timer(mlp(DummyVecEnv([single] * 64))),
         "MlpPolicy": _timer(mlp(cardhall.sb3_env(game, 64, opponents))),
         "MoveScoringPolicy, SB3's buffer": _timer(scoring(rollout_buffer_class=None)),
-        TUNED: _timer(scoring()),
+        "MoveScoringPolicy, tuned": _timer(scoring()),
         "the same in self-play": _timer(scoring(), SelfPlayCallback()),
     }
     # They take turns, and the first round warms them up.
@@ -50,8 +49,6 @@ def _rows(game: cardhall.Game, opponents: str) -> list[dict[str, str]]:
             "game": game.name,
             "recipe": name,
             "steps per second": f"{np.median(each):,.0f}",
-            "to MlpPolicy": spread(each / rates["MlpPolicy"]),
-            "to tuned": spread(each / rates[TUNED]),
         }
         for name, each in rates.items()
     ]

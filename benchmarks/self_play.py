@@ -20,7 +20,7 @@ from cardhall.train.report.markdown import Section
 
 SEEDS_BY_CORE_MINUTES = {5: (41, 42, 43), 30: (41, 42), 120: (41,)}
 ABLATIONS: dict[str, dict[str, Any]] = {
-    "a dense critic": {"without": ("by_seat",)},
+    "no shared weights in the critic": {"without": ("by_seat",)},
     "no foresight": {"without": ("foresight",)},
     "no alternatives": {"alternatives": 0},
     "half the entropy bonus": {"entropy": 0.12},

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import shutil
 import tomllib
 from importlib.util import find_spec
 
@@ -15,6 +16,7 @@ from cardhall.cli.completion import commands_of
 from cardhall.envs import big2, big_small
 from cardhall.envs.core.registry import find_game
 from cardhall.support.options import option_names
+from cardhall.train import arena
 from tests.games import ROOT
 from tests.manual import PAGES, blocks, prose
 
@@ -93,6 +95,15 @@ def test_links_lead_to_files_and_headings(page):
 @each_page(lambda page: page.parent.name == "tutorials")
 def test_a_tutorial_has_code_that_is_run(page):
     assert blocks(page, "python")
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
+def test_the_contests_entrant_plays_the_last_legal_move(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (code,) = blocks(ROOT / "docs/tutorials/contest.md", "js")
+    (tmp_path / "bot.js").write_text(code)
+    paired = arena.compare("big2", "run:node bot.js", lambda turn: turn.legal[-1], "lowest", 8)
+    assert paired.agent.deals.payoffs.tolist() == paired.other.deals.payoffs.tolist()
 
 
 def test_the_readme_leads_to_every_page_and_notebook():
