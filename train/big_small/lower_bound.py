@@ -57,7 +57,7 @@ def lower_bound(
 
     `method` is "trained" or "searching". By default a response trains for a few seconds. If that
     wins little, or the agent is slow, one searches too, and the higher score counts. `minutes`
-    trains for that much CPU time. An agent with no mix() method is asked `samples` times a position.
+    trains for that much CPU time. An agent with no `mix` is asked `samples` times per position.
     """
     rules, loaded = GAME.rules(rules=rules), load(GAME, agent, seed)
     _check(games, method, minutes)
