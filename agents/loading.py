@@ -19,9 +19,15 @@ from cardhall.support.files import user_path
 
 _VERSIONED = re.compile(r"(?P<family>.+)-v(?P<version>\d+)")
 _RANDOM = {"random": (uniform, "Uniform over the legal moves.")}
-# What names meant in the two releases that did not store their versions.
-FIRST_RELEASE_VERSIONS = {"champion": 1, "expert": 1, "search": 1}
-SECOND_RELEASE_VERSIONS = {"champion": 2, "expert": 1, "search": 2}
+# By game, what names meant in the two releases that did not store their versions.
+FIRST_RELEASE_VERSIONS = {
+    "big2": {"champion": 1, "expert": 1, "search": 1},
+    "big-small": {"champion": 1, "expert": 1},
+}
+SECOND_RELEASE_VERSIONS = {
+    "big2": {"champion": 2, "expert": 1, "search": 2},
+    "big-small": {"champion": 2, "expert": 1},
+}
 _REGISTERED: defaultdict[str, dict[str, tuple[Any, str]]] = defaultdict(dict)  # by game
 
 

@@ -92,7 +92,7 @@ def _add_match(parser: argparse.ArgumentParser, plotted: str, timed: str) -> Non
     parser.add_argument(
         "--reduce-variance",
         action="store_true",
-        help="in big-small, take out the luck of the dealer's cards and of stated mixes",
+        help="in big-small, subtract the luck of the dealer's cards and of agents with mix()",
     )
     arguments.add_rules(parser)
     arguments.add_formats(parser)

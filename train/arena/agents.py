@@ -50,8 +50,8 @@ class ArenaAgent:
         exact = exact if exact in own else None
         return cls(agent, label(given), fresh_copy, games, saved_path(game, given), exact)
 
-    def played_by(self, game: Game, exact_name: str) -> Self:
-        """Another version, under the same name."""
+    def with_version(self, game: Game, exact_name: str) -> Self:
+        """It keeps its name."""
         other = self.of(game, exact_name)
         agent = Agent(other.agent.policy, self.agent.name, seed=0, game=game.name)
         return replace(other, agent=agent, label=self.label, fresh_copy=dumps(agent))

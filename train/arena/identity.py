@@ -24,8 +24,7 @@ from cardhall.agents import Agent
 from cardhall.agents.foreign.asking import Answer
 from cardhall.agents.foreign.programs import ProgramPolicy
 from cardhall.agents.foreign.text import TextPolicy
-from cardhall.agents.loading import SECOND_RELEASE_VERSIONS, names, pinned
-from cardhall.envs.core.registry import Game
+from cardhall.agents.loading import SECOND_RELEASE_VERSIONS
 from cardhall.support.errors import InputError
 from cardhall.support.files import user_path
 from cardhall.train.arena.agents import ArenaAgent
@@ -80,25 +79,11 @@ def describe(
     return Description(
         {name: str(value) for name, value in options.items()},
         format_1_options,
-        [_traits_in_format_1(match.game, each) for each in agents],
+        SECOND_RELEASE_VERSIONS.get(match.game.name, {}),
         traits,
         partial(_steady_traits, agents, traits),
         partial(_what_changed, match, agents, traits),
     )
-
-
-def earlier_meanings(
-    game: Game, agents: Sequence[ArenaAgent], before: Sequence[Traits]
-) -> dict[str, str]:
-    """For each label such as `champion` that meant another version then, that exact name."""
-    by_checksum = {_checksums({"version": name})["version"]: name for name in names(game)}
-    return {
-        each.label: meant
-        for each, traits in zip(agents, before, strict=False)
-        if each.is_built_in
-        and (meant := by_checksum.get(traits.get("version", -1)))
-        and meant != each.exact_name
-    }
 
 
 def _traits_of(each: ArenaAgent) -> Traits:
@@ -126,12 +111,6 @@ def _traits_of(each: ArenaAgent) -> Traits:
         weights = each.saved / "agent.safetensors" if each.saved.is_dir() else each.saved
         return {"weights": _files_checksum([weights])}
     return traits | {_CODE: _files_checksum([user_path(each.label.rpartition(":")[0])])}
-
-
-def _traits_in_format_1(game: Game, each: ArenaAgent) -> Traits:
-    """Those journals hold none, but what a built-in name then meant is known."""
-    meant = pinned(game, each.label, SECOND_RELEASE_VERSIONS) if each.is_built_in else each.label
-    return _checksums({"version": meant}) if meant != each.label else {}
 
 
 def _text_traits(policy: TextPolicy, found: dict[str, Any]) -> Traits:
@@ -191,8 +170,8 @@ def _what_changed(
             untried -= tried
             is_same = _plays_the_same(match, agents, result)
             if is_same is False or (is_same is None and tried & mended.keys()):
-                suspects = " or ".join(match.names[index] for index in sorted(tried))
-                return f"{suspects} no longer plays the finished games as it did"
+                names = " or ".join(match.names[index] for index in sorted(tried))
+                return f"{names} no longer plays the finished games as it did"
     return None
 
 
@@ -268,8 +247,8 @@ def _parts(value: Any) -> Mapping[Any, Any]:
             strict=False,
         )
         steps = chain.from_iterable(map(dis.get_instructions, _nested(code)))
-        loaded = (each.argval for each in steps if each.opname == "LOAD_GLOBAL")
-        used = {name: value.__globals__.get(name) for name in loaded}
+        names = (each.argval for each in steps if each.opname == "LOAD_GLOBAL")
+        used = {name: value.__globals__.get(name) for name in names}
         used |= value.__kwdefaults__ or {}
         return used | dict(defaults) | {name: cell.cell_contents for name, cell in cells}
     if isinstance(value, MethodType):

@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -39,7 +40,7 @@ class Description:
 
     options: dict[str, str]  # all must be the same, and each is named if it is not
     format_1_options: object  # what journals of format 1 were named for
-    format_1_traits: list[Any]  # as those journals imply them
+    format_1_versions: dict[str, int]  # what names such as `champion` meant in those
     traits: list[Any]  # of each agent
     steady_traits: Callable[[], list[Any]]  # those that play has not changed so far
     # From the traits, tasks and answers in a journal: how the agents differ now, if they do.
@@ -67,16 +68,17 @@ class Journal:
         self._is_broken = False
         self._locks = ExitStack()
 
-    def traits_before(self, match: Description) -> list[Any]:
-        """Of the agents that played this match before a stop, if it is to be resumed."""
-        for version, key in self._next_keys(match).items() if self._resume else ():
-            first, *_ = *self._keys_by_format[version], key
-            for attempt in self._attempts(first):
-                if _has_play(attempt, key):
-                    return list(next(attempt.entries(key)).get("traits", match.format_1_traits))
-        return []
+    def versions_before(self, first: Description) -> dict[str, int]:
+        """What names meant when the call that is to be resumed began, with its `first` match."""
+        keys = self._next_keys(first).values() if self._resume else ()
+        for attempt in filter(_has_play, chain.from_iterable(map(self._attempts, keys))):
+            implied = first.format_1_versions if attempt.format == 1 else {}
+            return dict(next(attempt.entries()).get("versions", implied))
+        return {}
 
-    def begin(self, match: Description) -> Iterator[TaskResult | Withdrawal]:
+    def begin(
+        self, match: Description, versions: dict[str, int]
+    ) -> Iterator[TaskResult | Withdrawal]:
         """Turns to a match, and gives what had happened in it before a stop."""
         options = _options_here(match)
         for version, key in self._next_keys(match).items():
@@ -88,7 +90,7 @@ class Journal:
             raise _refusal(change, self._file)
         self._matches[self._keys[-1]], self._has_new_answers = match, False
         head = {"options": options, "traits": match.traits, "record": str(self._record)}
-        self._append(head | ({} if self._resume else self._record_size()))
+        self._append(head | {"versions": versions} | ({} if self._resume else self._record_size()))
         return self._earlier_play() if self._resume else iter(())
 
     def add(self, result: TaskResult) -> None:
@@ -148,7 +150,7 @@ class Journal:
         """By format, what names this match after those so far."""
         keys = {}
         for version, each in ((1, match.format_1_options), (2, _options_here(match))):
-            described = repr((self._keys_by_format[version], each, _folder(), self._record))
+            described = repr((self._keys_by_format[version], each, _working_folder(), self._record))
             keys[version] = hashlib.blake2b(described.encode(), digest_size=12).hexdigest()
         return keys
 
@@ -207,10 +209,8 @@ class Journal:
             return None
         if head["contest"] != keys[-1]:
             return _differences(head.get("options", {}), options) or "an opponent has changed"
-        if not _has_play(attempt, keys[-1]):
+        if "traits" not in head or not _has_play(attempt, keys[-1]):
             return None
-        if "traits" not in head:
-            return match.what_changed(match.format_1_traits, (), {})
         traits, answers = head["traits"], {}
         for entry in attempt.entries(keys[-1]):
             if "traits" in entry:
@@ -293,14 +293,14 @@ class Journal:
         return [JournalFile(each) for each in sorted(self._folder.glob(f"{key}-*.jsonl"))[::-1]]
 
 
-def _folder() -> Path | None:
-    with suppress(OSError):  # the working folder may have been deleted
+def _working_folder() -> Path | None:
+    with suppress(OSError):  # it may have been deleted
         return Path.cwd()
     return None
 
 
 def _options_here(match: Description) -> dict[str, str]:
-    return match.options | {"folder": str(_folder())}
+    return match.options | {"folder": str(_working_folder())}
 
 
 def _task(entry: Entry) -> TaskResult:

@@ -18,6 +18,7 @@ import numpy as np
 
 from cardhall.agents.agent import CannotPlayError
 from cardhall.agents.foreign.asking import AskedPolicy, require_seconds
+from cardhall.agents.loading import newest_versions, pinned
 from cardhall.envs.core.players import AgentError
 from cardhall.envs.core.registry import Game
 from cardhall.envs.core.seeds import checked_seed
@@ -38,7 +39,7 @@ from cardhall.train.arena.duplicate import (
     play_tasks,
     tasks_of,
 )
-from cardhall.train.arena.identity import describe, earlier_meanings
+from cardhall.train.arena.identity import describe
 from cardhall.train.arena.journal import Journal, Withdrawal
 from cardhall.train.arena.results import fallback_note
 from cardhall.train.arena.tally import Tally
@@ -88,7 +89,7 @@ class MatchRunner:
         self._journal = Journal(self.record, bool(self.resume))
         self._tallies: list[Tally] = []
         self._notes: set[str] = set()
-        self._meanings: dict[str, str] = {}  # of labels, in matches that began before an upgrade
+        self._versions: dict[str, int] = {}  # what names meant when the first match began
         self._stack = ExitStack()
 
     def __enter__(self) -> Self:
@@ -149,13 +150,12 @@ class MatchRunner:
                 "an interval with reduced variance may be too narrow"
             )
         tally = Tally(match, batches(deals, largest))
+        if not self._tallies:
+            first = describe(match, agents, deals, largest, self.precision)
+            self._versions = newest_versions(match.game) | self._journal.versions_before(first)
+        agents = [self._pinned(match.game, each) for each in agents]
         description = describe(match, agents, deals, largest, self.precision)
-        before = self._journal.traits_before(description)
-        self._meanings |= earlier_meanings(match.game, agents, before)
-        if self._meanings:
-            agents = [self._as_it_began(match.game, each) for each in agents]
-            description = describe(match, agents, deals, largest, self.precision)
-        for event in self._journal.begin(description):
+        for event in self._journal.begin(description, self._versions):
             tally.withdraw(*event) if isinstance(event, Withdrawal) else tally.add(event)
         self._tallies.append(tally)
         if tally.games_finished and self.progress:
@@ -176,11 +176,13 @@ class MatchRunner:
                 if not (is_tournament and self._withdraw(tally, error)):
                     raise AgentError(f"{error}. Seed {match.seed} repeats this match.") from error
 
-    def _as_it_began(self, game: Game, agent: ArenaAgent) -> ArenaAgent:
-        if (meant := self._meanings.get(agent.label)) is None:
+    def _pinned(self, game: Game, agent: ArenaAgent) -> ArenaAgent:
+        """An upgrade between a stop and a resume must not change who plays."""
+        meant = pinned(game, agent.label, self._versions) if agent.is_built_in else agent.label
+        if meant in (agent.label, agent.exact_name):
             return agent
         self._say_once(f"{agent.label} stays {meant}, which it was when this match began")
-        return agent.played_by(game, meant)
+        return agent.with_version(game, meant)
 
     def _watched(self, match: Match, agents: list[ArenaAgent]) -> dict[int, str]:
         """The entrants that could kill this process or hang it, if they can all play in another."""

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from cardhall.agents.loading import FIRST_RELEASE_VERSIONS, SECOND_RELEASE_VERSIONS
 from cardhall.agents.saved import load_policy
-from cardhall.envs.core.registry import find_game
+from cardhall.envs.core.registry import Game, find_game
 from cardhall.support.errors import InputError, one_of
 from cardhall.support.options import build
 from cardhall.train.runs.settings import ALGORITHMS, PARTS, RunSettings
@@ -49,7 +49,7 @@ class RunFolder:
             if algo == "self-play" and "without" not in saved:
                 saved = _with_parts_named(saved)
             if "versions" not in saved:
-                saved["versions"] = _released_versions(path, str(saved.get("game")))
+                saved["versions"] = _released_versions(path, find_game(saved.get("game", "")))
             return cls(path, build(ALGORITHMS[algo], saved, what="setting").completed())
 
     def require_unused(self) -> None:
@@ -62,12 +62,13 @@ class RunFolder:
         write_settings(self.path, saved, NEWEST_FORMAT)
 
 
-def _released_versions(path: Path, game: str) -> dict[str, int]:
+def _released_versions(path: Path, game: Game) -> dict[str, int]:
     """Both releases wrote runs of format 1, but only the second noted an agent's rules."""
-    with suppress(InputError):  # a resumed run replaces a lost agent
-        if load_policy(find_game(game), path).learned_rules is None:
-            return FIRST_RELEASE_VERSIONS
-    return SECOND_RELEASE_VERSIONS
+    release = SECOND_RELEASE_VERSIONS
+    with suppress(InputError):  # without its agent, a run goes on as it would in the second
+        if load_policy(game, path).learned_rules is None:
+            release = FIRST_RELEASE_VERSIONS
+    return release.get(game.name, {})
 
 
 def _with_parts_named(saved: dict[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 import itertools
 import shutil
 from contextlib import nullcontext
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,9 +9,9 @@ import pytest
 from cardhall import AgentError, InputError, agents
 from cardhall.envs import big2
 from cardhall.train import arena
-from cardhall.train.arena.agents import ArenaAgent
-from cardhall.train.arena.duplicate import Match
-from cardhall.train.arena.identity import describe
+from cardhall.train.arena.matches import play_against
+from cardhall.train.arena.runner import MatchRunner
+from examples import nim
 from tests.games import ROOT
 from tests.train.arena.stopping import First, play
 
@@ -177,15 +178,25 @@ def test_a_resumed_match_keeps_its_opponent_when_the_name_means_a_newer_one(monk
     assert against_expert(First()) != unbroken
 
 
-def test_the_later_matches_of_a_resumed_command_keep_that_version_too(monkeypatch):
-    def compared(agent, **options):
-        return arena.compare("big2", agent, "greedy", "expert", 96, workers=1, **options)
+def test_the_later_matches_of_a_resumed_call_keep_that_version_too(monkeypatch):
+    def scores(agent, resume=False):
+        with MatchRunner(96, workers=1, resume=resume) as runner:
+            return [
+                play_against(runner, big2.GAME, [agent], against, 0, {})
+                for against in ("greedy", "expert")
+            ]
 
-    unbroken = compared(First())
+    unbroken = scores(First())
     with pytest.raises(AgentError):
-        compared(FailsLater())
+        scores(FailsLater())
     monkeypatch.setitem(big2.GAME.agents, "expert-v2", big2.GAME.agents["lowest"])
-    assert compared(First(), resume=True) == unbroken
+    assert scores(First(), resume=True) == unbroken
+    assert scores(First()) != unbroken
+
+
+def test_a_game_of_ones_own_has_versions_of_its_own():
+    game = replace(nim.GAME, agents={"champion-v1": (lambda view, rng: view.legal.sample(rng), "")})
+    assert arena.evaluate(game, "champion", "random", 8, workers=1).games == 8
 
 
 def test_a_match_against_a_version_that_is_gone_is_refused(monkeypatch):
@@ -193,13 +204,5 @@ def test_a_match_against_a_version_that_is_gone_is_refused(monkeypatch):
         newer.setitem(big2.GAME.agents, "expert-v2", big2.GAME.agents["lowest"])
         with pytest.raises(AgentError):
             arena.evaluate("big2", FailsLater(), "expert", 96, workers=1)
-    with pytest.raises(InputError, match="cannot resume: expert has changed: its version"):
+    with pytest.raises(InputError, match="expert stands for expert-v2 here"):
         arena.evaluate("big2", First(), "expert", 96, workers=1, resume=True)
-
-
-@pytest.mark.parametrize("exact", ["champion-v2", "expert-v1", "search-v2"])
-def test_in_format_1_a_name_meant_the_version_of_that_release(exact):
-    short, meant = (ArenaAgent.of(big2.GAME, name) for name in (exact[:-3].title(), exact))
-    match = Match(big2.GAME, big2.Rules(), ((0, 1, 1, 1),), 0, ("short", "meant"))
-    described = describe(match, [short, meant], 2, 2, None)
-    assert described.format_1_traits[0] == described.traits[1]
