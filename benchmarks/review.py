@@ -26,7 +26,7 @@ from cardhall.train.workers import Workers
 _SEED = 28_001
 _BIG2_GAMES = {  # reviewed, and in the plain match
     "champion": (200, 0),
-    "champion-v2": (2400, 24_000),
+    "champion-v1": (2400, 24_000),
     "expert": (6000, 12_000),  # most of its loss is in rare blunders, which a small sample misses
     "greedy": (1000, 6000),
     "lowest": (1000, 4000),
@@ -149,7 +149,7 @@ def other_rows() -> Iterator[dict[str, str]]:
     def row(measure: str, result: str) -> dict[str, str]:
         return {"measure": measure, "result": result}
 
-    for agent in ("champion-v2", "expert"):
+    for agent in ("champion-v1", "expert"):
         yield row(f"{agent}'s mistakes over 2 points that hold up", _holding_up(agent))
     for game in ("big2", "big-small"):
         yield row(
