@@ -70,7 +70,7 @@ class Journal:
 
     def versions_before(self, first: Description) -> dict[str, int]:
         """What names meant when the call that is to be resumed began, with its `first` match."""
-        keys = self._next_keys(first).values() if self._resume else ()
+        keys = self._next_keys(first).values()
         for attempt in filter(_has_play, chain.from_iterable(map(self._attempts, keys))):
             implied = first.format_1_versions if attempt.format == 1 else {}
             return dict(next(attempt.entries()).get("versions", implied))

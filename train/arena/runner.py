@@ -151,8 +151,10 @@ class MatchRunner:
             )
         tally = Tally(match, batches(deals, largest))
         if not self._tallies:
-            first = describe(match, agents, deals, largest, self.precision)
-            self._versions = newest_versions(match.game) | self._journal.versions_before(first)
+            self._versions = newest_versions(match.game)
+            if self.resume:
+                first = describe(match, agents, deals, largest, self.precision)
+                self._versions |= self._journal.versions_before(first)
         agents = [self._pinned(match.game, each) for each in agents]
         description = describe(match, agents, deals, largest, self.precision)
         for event in self._journal.begin(description, self._versions):

@@ -166,26 +166,20 @@ class FailsLater(First):
         return super().choose(view)
 
 
-def test_a_resumed_match_keeps_its_opponent_when_the_name_means_a_newer_one(monkeypatch):
-    def against_expert(agent, **options):
-        return arena.evaluate("big2", agent, "expert", 96, workers=1, **options)
-
-    unbroken = against_expert(First())
-    with pytest.raises(AgentError):
-        against_expert(FailsLater())
-    monkeypatch.setitem(big2.GAME.agents, "expert-v2", big2.GAME.agents["lowest"])
-    assert against_expert(First(), resume=True) == unbroken
-    assert against_expert(First()) != unbroken
+def against_expert(agent, resume=False):
+    return arena.evaluate("big2", agent, "expert", 96, workers=1, resume=resume)
 
 
-def test_the_later_matches_of_a_resumed_call_keep_that_version_too(monkeypatch):
-    def scores(agent, resume=False):
-        with MatchRunner(96, workers=1, resume=resume) as runner:
-            return [
-                play_against(runner, big2.GAME, [agent], against, 0, {})
-                for against in ("greedy", "expert")
-            ]
+def against_greedy_and_then_expert(agent, resume=False):
+    with MatchRunner(96, workers=1, resume=resume) as runner:
+        return [
+            play_against(runner, big2.GAME, [agent], against, 0, {})
+            for against in ("greedy", "expert")
+        ]
 
+
+@pytest.mark.parametrize("scores", [against_expert, against_greedy_and_then_expert])
+def test_a_resumed_call_keeps_its_opponents_when_a_name_means_a_newer_one(scores, monkeypatch):
     unbroken = scores(First())
     with pytest.raises(AgentError):
         scores(FailsLater())
@@ -203,6 +197,6 @@ def test_a_match_against_a_version_that_is_gone_is_refused(monkeypatch):
     with monkeypatch.context() as newer:
         newer.setitem(big2.GAME.agents, "expert-v2", big2.GAME.agents["lowest"])
         with pytest.raises(AgentError):
-            arena.evaluate("big2", FailsLater(), "expert", 96, workers=1)
+            against_expert(FailsLater())
     with pytest.raises(InputError, match="expert stands for expert-v2 here"):
-        arena.evaluate("big2", First(), "expert", 96, workers=1, resume=True)
+        against_expert(First(), resume=True)
