@@ -1,24 +1,14 @@
-"""Measures the chosen parts, all by default, and rewrites their tables in the manual."""
+"""Measures the chosen parts, all by default, and rewrites their published tables."""
 
 import argparse
 import importlib
 import os
 from pathlib import Path
 
-PARTS = {
-    "speed": "performance.md",
-    "sb3": "performance.md",
-    "ppo": "training.md",
-    "self_play_env": "performance.md",
-    "scale": "performance.md",
-    "arena": "arena.md",
-    "cluster": "cluster.md",
-    "records": "performance.md",
-    "puzzles": "language-models.md",
-    "champion": "big2-champion.md",
-    "review": "review.md",
-}
+PARTS = ("speed", "sb3", "ppo", "self_play_env", "scale", "arena", "cluster", "records")
+PARTS += ("puzzles", "champion", "review")
 DOCS = Path(__file__).parent.parent / "docs"
+MEASUREMENTS = Path(__file__).with_name("README.md")
 
 
 def main() -> None:
@@ -27,15 +17,25 @@ def main() -> None:
     parts = parser.parse_args().only or PARTS
     # The numerical libraries read these when they load, so nothing is imported before.
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
-    from benchmarks.timing import machine
+    from benchmarks.timing import machine, processor
     from cardhall.support.tables import Table
-    from cardhall.train.report.markdown import Section
 
     for part in parts:
         for name, rows in importlib.import_module(f"benchmarks.{part}").measure().items():
             print(f"\n{Table(rows).markdown()}", flush=True)
-            Section.find(DOCS / PARTS[part], name).replace(Table(rows).markdown())
-    Section.find(DOCS / "performance.md", "machine").replace(machine())
+            publish(name, Table(rows).markdown())
+        publish(f"only {part}", f"`python -m benchmarks --only {part}`, on {processor()}.")
+    if "speed" in parts:
+        publish("machine", machine())
+
+
+def publish(name: str, text: str) -> None:
+    """Into the page that has a section of that name."""
+    from cardhall.train.report.markdown import Section
+
+    pages = [MEASUREMENTS, *DOCS.glob("*.md")]
+    (page,) = [each for each in pages if f"<!-- {name} -->" in each.read_text()]
+    Section.find(page, name).replace(text)
 
 
 if __name__ == "__main__":

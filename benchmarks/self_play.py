@@ -3,7 +3,7 @@
     python -m benchmarks.self_play runs/self-play lengths
     python -m benchmarks.self_play runs/self-play ablations
 
-Each rewrites its table in the manual, and the first also the chart. A run that is finished is only
+Each rewrites its published table, and the first also the chart. A run that is finished is only
 scored again, and one that was stopped is resumed.
 """
 
@@ -11,12 +11,11 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from benchmarks.__main__ import DOCS
+from benchmarks.__main__ import DOCS, publish
 from cardhall.support.tables import Table
 from cardhall.train import arena, self_play
 from cardhall.train.report import plots
 from cardhall.train.report.estimate import Estimate
-from cardhall.train.report.markdown import Section
 
 SEEDS_BY_CORE_MINUTES = {5: (41, 42, 43), 30: (41, 42), 120: (41,)}
 ABLATIONS: dict[str, dict[str, Any]] = {
@@ -81,5 +80,5 @@ if __name__ == "__main__":
     folder, name = sys.argv[1:]
     measure = {"lengths": lengths, "ablations": ablations}[name]
     table = Table(measure(Path(folder))).markdown()
-    Section.find(DOCS / "training.md", name).replace(table)
+    publish(name, table)
     print(table)

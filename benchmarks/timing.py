@@ -53,11 +53,16 @@ def spread(ratios: np.ndarray) -> str:
     return f"{middle} ({low} to {high})"
 
 
-def machine() -> str:
+def processor() -> str:
     info = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    return named[1] if named else platform.processor()
+
+
+def machine() -> str:
     installed = {each.name.lower().replace("_", "-"): each.version for each in distributions()}
     wanted = ("numpy", "open-spiel", "rlcard", "pettingzoo", "pgx", "stable-baselines3")
     versions = ", ".join(f"{name} {installed[name]}" for name in wanted if name in installed)
-    processor = named[1] if named else platform.processor()
-    return f"{processor}, {os.cpu_count()} cores; Python {platform.python_version()},\n{versions}."
+    return (
+        f"{processor()}, {os.cpu_count()} cores; Python {platform.python_version()},\n{versions}."
+    )
