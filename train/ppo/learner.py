@@ -49,7 +49,7 @@ class Learner:
     def begin(self) -> None:
         """A new run starts from the random weights."""
 
-    def learn(self, seed: int, learning_rate: float, entropy: float) -> Update:
+    def learn(self, steps: int, seed: int, learning_rate: float, entropy: float) -> Update:
         started = time.process_time()
         if not self._started:  # games in progress are not saved, so a resumed run deals new ones
             self._model.set_random_seed(seed % 2**32)

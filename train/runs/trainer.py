@@ -49,8 +49,8 @@ class Learner(Protocol):
     def begin(self) -> None:
         """Prepare a new run, as against a resumed one."""
 
-    def learn(self, seed: int, learning_rate: float, entropy: float) -> Update:
-        """Play and update once."""
+    def learn(self, steps: int, seed: int, learning_rate: float, entropy: float) -> Update:
+        """Play and update once, after so many steps."""
 
     def export(self) -> NetworkPolicy: ...
 
@@ -113,6 +113,7 @@ class Trainer:
         state = self._state
         # A seed for each update leaves no random state to save.
         update = self._learner.learn(
+            state.steps,
             derive_seed(settings.seed, "training", state.steps),
             learning_rate=settings.learning_rate * (1 - 0.95 * self._done),
             entropy=settings.entropy * (1 - 0.75 * self._done),

@@ -27,8 +27,9 @@ from cardhall.train.runs.settings import PARTS, SelfPlaySettings
 from cardhall.train.runs.torch_network import Layers, migrate_on_loading
 from cardhall.train.runs.trainer import Update
 from cardhall.train.self_play import devices
+from cardhall.train.self_play.gpu import GpuRollouts
 from cardhall.train.self_play.losses import Losses
-from cardhall.train.self_play.rollout import Batch, Experience, Played
+from cardhall.train.self_play.rollout import Batch, Experience, Played, RolloutPolicy
 from cardhall.train.soap import Soap
 from cardhall.train.workers import Workers
 
@@ -38,7 +39,7 @@ _SATURATION_WEIGHT, _STEPS_PER_STATISTICS = 0.4, 8
 _MAGNET_WEIGHT = 0.7  # an agent that must mix is pulled towards its own average
 _FORESIGHT_WEIGHT = 2.5
 _TARGET_KL = 0.02  # above it, the actor's learning rate is lowered
-_AVERAGED_SHARE = 0.05  # the saved agent is a moving average over this share of the updates
+_AVERAGED_SHARE = 0.05  # the saved agent is a moving average over this share of the steps
 _CRITIC_STEP = 0.15  # the games are valued by a moving average of the critic, which is less noisy
 _NICENESS = 4  # the workers give way to the learner, or they finish first and leave cores idle
 _BYTES_A_GAME = 400_000  # its decisions' features, and their joined copy
@@ -53,8 +54,7 @@ class _Networks(nn.Module):
     def __init__(self, layers: Layers, baselines: int) -> None:
         super().__init__()
         self.present = layers
-        units = layers.shape.width // (2 if layers.shape.by_seat else 1)  # the critic's first
-        self.opponents = nn.Parameter(torch.zeros(baselines, units))
+        self.opponents = nn.Parameter(torch.zeros(baselines, layers.shape.bias_size))
         self.behaviour = deepcopy(layers).requires_grad_(False)  # plays the next games
         self.register_buffer("behaviour_opponents", self.opponents.data.clone())
         self.average = deepcopy(layers).requires_grad_(False)
@@ -106,7 +106,7 @@ class Learner:
         workers = stack.enter_context(Workers(settings.workers, settings.ray, niceness=_NICENESS))
         workers.start()  # a wrong address should fail before the run has a folder
         self._rollouts = (
-            devices.GpuRollouts(workers, stack, device, self._dtype)
+            GpuRollouts(min(workers.size, 2 * settings.batches + 2), stack, layers, self._dtype)
             if device.type == "cuda" and settings.ray is None
             else devices.Rollouts(workers, stack)
         )
@@ -126,18 +126,21 @@ class Learner:
         for copy in (module.behaviour, module.average):
             _move_towards(copy, module.present, 1)
 
-    def learn(self, seed: int, learning_rate: float, entropy: float) -> Update:
+    def learn(self, steps: int, seed: int, learning_rate: float, entropy: float) -> Update:
         started = time.process_time()
         games = self._next_games or self._rollouts.start(self._batches())
         self.module.advance_behaviour()
         self._next_games = self._rollouts.start(self._batches())
         played, figures = games(), {}
+        # An update counts for a step at least, as the next one's seed comes from the count.
+        new_steps = max(sum(each.decisions for each in played), 1)
         if found := [each.experience for each in played if each.experience is not None]:
             experience = devices.joined(found, self._device)
             figures = self._improve(experience, np.random.default_rng(seed), learning_rate, entropy)
+            share = min(new_steps / (_AVERAGED_SHARE * (steps + new_steps)), 1)
+            _move_towards(self.module.average, self.module.present, share)
         seconds = time.process_time() - started + self._rollouts.seconds_elsewhere(played)
-        # An update counts for a step at least, as the next one's seed comes from the count.
-        return Update(max(sum(each.decisions for each in played), 1), seconds, figures)
+        return Update(new_steps, seconds, figures)
 
     def export(self) -> NetworkPolicy:
         learned_rules = tuple(dict.fromkeys(self._variants))
@@ -148,7 +151,7 @@ class Learner:
         settings, module = self._settings, self.module
         rng = np.random.default_rng(derive_seed(settings.seed, "games", int(module.updates)))
         biases = module.get_buffer("behaviour_opponents").cpu().numpy().copy()
-        policy, batches = self._rollouts.policy(module.behaviour), []
+        policy, batches = RolloutPolicy(**vars(module.behaviour.exported())), []
         pooled = round(settings.games * settings.pool)
         for games, is_pooled in ((settings.games - pooled, False), (pooled, True)):
             parts = min(max(round(settings.batches * games / settings.games), 1), games)
@@ -189,8 +192,6 @@ class Learner:
         figures = {name: float(torch.stack(each).mean()) for name, each in seen.items()}
         change = 0.8 if figures["approx_kl"] > _TARGET_KL else 1.1
         module.actor_rate.mul_(change).clamp_(0.05, 1)
-        share = min(1 / (_AVERAGED_SHARE * int(module.updates)), 1)
-        _move_towards(module.average, module.present, share)
         return figures | {"actor_rate": actor_rate}
 
     def _descend(self, loss: Tensor, actor_rate: float, critic_rate: float) -> None:
@@ -217,7 +218,8 @@ def _from_format_2(module: _Networks, state: dict[str, Tensor], *unused: Any) ->
     if "opponents.weight" not in state:
         return
     state["opponents"] = state["behaviour_opponents"] = state.pop("opponents.weight")[2:]
-    state["updates"], state["actor_rate"] = torch.tensor(round(5 / _AVERAGED_SHARE)), torch.ones(())
+    state["updates"] = torch.tensor(100)  # enough that its critic does not count as new
+    state["actor_rate"] = torch.ones(())
     for name in list(state):
         part, _, inner = name.partition(".")
         if part == "past":

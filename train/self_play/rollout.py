@@ -63,9 +63,13 @@ class RolloutPolicy(NetworkPolicy):
     def joined(self, parts: list[Any]) -> Any:
         return np.concatenate(parts)
 
-    def packed(self, features: Any, rows: Ints) -> Any:
-        """Those rows in bfloat16, for half the bytes to send. NumPy holds its bits as int16."""
-        return _top_halves(np.ascontiguousarray(features).view(np.int32), rows)
+    def packed(self, parts: list[Any], rows: Ints) -> Any:
+        """Those rows of all the parts, in bfloat16 for half the bytes, which NumPy has as int16."""
+        halves, start = np.empty((len(rows), parts[0].shape[1]), np.int16), 0
+        for part in parts:
+            _copy_top_halves(np.ascontiguousarray(part).view(np.int32), start, rows, halves)
+            start += len(part)
+        return halves
 
 
 @dataclass(frozen=True)
@@ -206,19 +210,16 @@ class _Rollout:
         if not len(kept := where_true(is_kept)):
             return None
         learned, has_kept_option = where_true(~exploring), is_kept.repeat(counts)
-        by_step = np.split(
-            has_kept_option, np.cumsum([len(each) for each in moves[:-1]], dtype=int)
-        )
         return Experience(
-            states=policy.packed(states, learned),
-            hidden=policy.packed(hidden, learned),
+            states=policy.packed([states], learned),
+            hidden=policy.packed([hidden], learned),
             opponents=np.full(len(learned), batch.opponent_index),
             returns=returns[learned],
             is_kept=is_kept[learned],
             weights=1 / probabilities[kept],
             decoys=self._decoys(view, hidden, kept),
             counts=counts[kept],
-            moves=policy.joined(list(map(policy.packed, moves, map(where_true, by_step)))),
+            moves=policy.packed(moves, where_true(has_kept_option)),
             log_probs=log_probs[has_kept_option],
             advantages=advantages[has_kept_option],
             outcomes=outcomes[has_kept_option],
@@ -255,13 +256,13 @@ class _Rollout:
         policy = self._policy
         has_decoy = self._rng.random(len(kept)) < _SHARE_WITH_DECOYS
         if not (policy.shape.guess and self._batch.opponent is None and has_decoy.any()):
-            return policy.packed(hidden, kept)
+            return policy.packed([hidden], kept)
         part = view[kept[has_decoy]]
         imagined = self._env.engine.imagine(part, self._seed())  # type: ignore[attr-defined]
         secrets = self._features.secrets(imagined, np.arange(len(part)))
         decoys = policy.placed(self._features.hidden(part, secrets))
         rows = np.where(has_decoy, len(view) + has_decoy.cumsum() - 1, kept)
-        return policy.packed(policy.joined([hidden, decoys]), rows)
+        return policy.packed([hidden, decoys], rows)
 
     def _seed(self) -> int:
         return int(self._rng.integers(2**63))
@@ -285,11 +286,12 @@ def _opponent_moves(opponent: Agent, engine: Engine[Any, Any], games: Ints) -> I
 
 
 @compiled
-def _top_halves(floats: NDArray[np.int32], rows: Ints) -> NDArray[np.int16]:
-    """The top half of a float32 is its bfloat16."""
-    halves = np.empty((len(rows), floats.shape[1]), np.int16)
+def _copy_top_halves(
+    floats: NDArray[np.int32], start: int, rows: Ints, halves: NDArray[np.int16]
+) -> None:
+    """The top half of a float32 is its bfloat16. `floats` has the rows from `start` on."""
     for place in range(len(rows)):
-        source, target = floats[rows[place]], halves[place]
-        for column in range(len(source)):
-            target[column] = source[column] + 0x8000 >> 16
-    return halves
+        if start <= rows[place] < start + len(floats):
+            source, target = floats[rows[place] - start], halves[place]
+            for column in range(len(source)):
+                target[column] = source[column] + 0x8000 >> 16

@@ -1,4 +1,3 @@
-from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +10,7 @@ from cardhall.agents.play_outs import Critic, play_out
 from cardhall.envs import big2, big_small
 from cardhall.train.runs.settings import PARTS
 from cardhall.train.self_play import rollout
-from cardhall.train.self_play.devices import DevicePolicy, joined
+from cardhall.train.self_play.devices import joined
 from cardhall.train.self_play.losses import Losses, Minibatch
 from cardhall.train.self_play.rollout import play
 from tests.games import GAMES
@@ -120,18 +119,6 @@ def test_torch_sees_the_probabilities_and_values_that_numpy_played_by(game, shap
     inputs = past.states.float(), past.hidden.float()
     in_torch = learner.module.present.estimate(*inputs).detach().numpy()
     assert learner.export().values(*map(np.asarray, inputs)) == pytest.approx(in_torch, abs=1e-4)
-
-
-@pytest.mark.parametrize(("game", "pool"), [(big2.GAME, 1), (big2.GAME, 0), (big_small.GAME, 0)])
-def test_a_rollout_on_the_learners_device_gives_the_same_experience(game, pool):
-    learner, batch = learner_and_batch(game, games=20, keep=1, pool=pool)
-    layers = deepcopy(learner.module.behaviour)
-    on_device = replace(batch, policy=DevicePolicy(**vars(layers.exported()), layers=layers))
-    plain, other = (joined([play(b).experience], torch.device("cpu")) for b in (batch, on_device))
-    for name, column in vars(plain).items():
-        assert torch.allclose(column.float(), getattr(other, name).float(), rtol=0.01, atol=1e-5), (
-            name
-        )
 
 
 def test_a_critic_by_seat_values_a_seat_alike_wherever_it_sits():

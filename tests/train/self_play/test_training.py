@@ -21,8 +21,10 @@ from cardhall.train.runs.settings import PARTS
 from cardhall.train.runs.trainer import Trainer
 from cardhall.train.self_play.learner import Learner
 from tests.games import ROOT, play_randomly
+from tests.train.self_play.learners import learner_and_batch
 
 TINY = {"games": 60, "batch_size": 128, "width": 24, "check_games": 8, "threads": 1, "workers": 1}
+TINY |= {"device": "cpu"}  # only there is a run reproducible
 
 
 def weights_in(run):
@@ -202,6 +204,24 @@ def test_resuming_changes_no_other_setting(run):
     assert (run / "settings.json").read_text() == before
 
 
+def test_a_run_resumes_with_larger_updates(tmp_path):
+    run = self_play.train(self_play.Settings("big2", steps=1, **TINY), tmp_path)
+    first = int(curve(run)[-1]["steps"])
+    self_play.resume(run, steps=first + 1, games=600, batches=3, batch_size=1024)
+    assert int(curve(run)[-1]["steps"]) - first > 5 * first
+
+
+def test_an_update_weighs_in_the_saved_agent_by_its_share_of_the_steps():
+    learner, _ = learner_and_batch(big2.GAME, games=20)
+    learner.begin()
+    before = learner.export().weights["query.weight"]
+    steps = learner.learn(100_000, 0, 0.1, 0.1).steps
+    present = learner.module.present.query.weight.detach().numpy()
+    moved = np.linalg.norm(learner.export().weights["query.weight"] - before)
+    share = steps / (0.05 * (100_000 + steps))
+    assert moved / np.linalg.norm(present - before) == pytest.approx(share, rel=0.01)
+
+
 def test_a_folder_does_not_choose_the_cluster_that_it_resumes_on(tmp_path):
     run = self_play.train(self_play.Settings("big2", steps=1, **TINY), tmp_path)
     saved = json.loads((run / "settings.json").read_text())
@@ -213,7 +233,7 @@ def test_only_an_agent_that_must_mix_gets_a_magnet_and_no_baselines():
     def pool_and_magnet(game, **given):
         settings = self_play.Settings(game, **TINY | given).completed().for_new_run()
         learner = Learner(find_game(game), settings, ExitStack())
-        return settings.pool, "magnet_kl" in learner.learn(0, 1e-3, 0.1).figures
+        return settings.pool, "magnet_kl" in learner.learn(0, 0, 1e-3, 0.1).figures
 
     assert pool_and_magnet("big2") == (0.05, False)
     assert pool_and_magnet("big-small") == (0, True)
