@@ -4,6 +4,7 @@ Threads can share a GPU's memory, and compiled code lets them run at once. But e
 takes Python's lock, so a forward pass is recorded once, as a CUDA graph, and replayed in one call.
 """
 
+import gc
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -33,7 +34,9 @@ class GpuRollouts:
     def __init__(self, threads: int, stack: ExitStack, layers: Layers, dtype: torch.dtype) -> None:
         self._idle: SimpleQueue[tuple[torch.cuda.Stream, Graphs]] = SimpleQueue()
         device = next(layers.parameters()).device
-        for _ in range(threads):  # all now, as other work on the GPU would spoil a recording
+        # Other work on the GPU spoils a recording, and so does freeing an earlier run's graphs.
+        gc.collect()
+        for _ in range(threads):
             # With a stream of its own, a thread waits only for its own moves.
             stream = torch.cuda.Stream(device, priority=-1)  # type: ignore[no-untyped-call]
             torch.cuda.synchronize(device)
@@ -86,9 +89,9 @@ class Graphs:
         self._layers = layers = deepcopy(layers).requires_grad_(False)
         self._weights = parameters_to_vector(layers.parameters())
         vector_to_parameters(self._weights, layers.parameters())  # as views, so one copy sets all
-        self.dtype, self.device = dtype, self._weights.device
+        self.dtype = dtype
         shape, features = layers.shape, layers.features
-        zeros = partial(torch.zeros, dtype=dtype, device=self.device)
+        zeros = partial(torch.zeros, dtype=dtype, device=self._weights.device)
         self._states = zeros(_ROWS, features.state_size + shape.history * features.history_size)
         self._moves, self._owners = zeros(_ROWS, features.move_size), zeros(_ROWS, dtype=torch.long)
         self._hidden, self._opponents = zeros(_ROWS, features.hidden_size), zeros(shape.bias_size)
@@ -105,8 +108,13 @@ class Graphs:
 
     def playing_as(self, policy: RolloutPolicy) -> "GpuPolicy":
         weights = [policy.weights[name].ravel() for name in self._layers.state_dict()]
-        self._weights.copy_(torch.from_numpy(np.concatenate(weights)))
+        self._weights.copy_(self.sent(np.concatenate(weights), torch.float32))
         return GpuPolicy(policy.weights, policy.features, layer_norm=policy.layer_norm, graphs=self)
+
+    def sent(self, array: Floats | Ints, dtype: torch.dtype) -> Tensor:
+        """Through pinned memory, as any other copy holds up the other threads."""
+        staged = torch.empty(array.shape, dtype=dtype, pin_memory=self._weights.is_cuda)
+        return staged.copy_(torch.from_numpy(array)).to(self._weights.device, non_blocking=True)
 
     def scores(self, states: Tensor, moves: Tensor, owners: Ints) -> Floats:
         """`owners` has the row of each move's state, in rising order."""
@@ -114,7 +122,7 @@ class Graphs:
         for start in range(0, len(owners), _ROWS):
             part = slice(start, start + _ROWS)
             first, last = owners[part][[0, -1]]
-            _fill(self._owners, torch.from_numpy(owners[part] - first))
+            _fill(self._owners, self.sent(owners[part] - first, torch.long))
             _fill(self._states, states[first : last + 1])
             _fill(self._moves, moves[part])
             _fetch(scores[part], self._score())
@@ -122,7 +130,7 @@ class Graphs:
 
     def values(self, states: Tensor, hidden: Tensor, opponents: Floats | None) -> Floats:
         values = np.empty((len(hidden), self._layers.features.seats), np.float32)
-        self._opponents[:] = 0 if opponents is None else torch.from_numpy(opponents)
+        self._opponents[:] = 0 if opponents is None else self.sent(opponents, self.dtype)
         for start in range(0, len(hidden), _ROWS):
             part = slice(start, start + _ROWS)
             _fill(self._states[:, : states.shape[1]], states[part])
@@ -133,11 +141,14 @@ class Graphs:
 
 def _fill(inputs: Tensor, rows: Tensor) -> None:
     """The rows below keep what they had, and their results are not read."""
-    inputs[: len(rows)].copy_(rows, non_blocking=True)
+    inputs[: len(rows)] = rows
 
 
 def _fetch(rows: Floats, results: Tensor) -> None:
-    torch.from_numpy(rows).copy_(results[: len(rows)])
+    staged = results[: len(rows)].to("cpu", non_blocking=True)
+    if results.is_cuda:
+        torch.cuda.current_stream().synchronize()
+    rows[:] = staged.numpy()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -147,15 +158,13 @@ class GpuPolicy(RolloutPolicy):
     graphs: Graphs
 
     def placed(self, features: Floats) -> Tensor:
-        dtype, device = self.graphs.dtype, self.graphs.device
-        staged = torch.empty(features.shape, dtype=dtype, pin_memory=device.type == "cuda")
-        return staged.copy_(torch.from_numpy(features)).to(device, non_blocking=True)
+        return self.graphs.sent(features, self.graphs.dtype)
 
     def joined(self, parts: list[Tensor]) -> Tensor:
         return torch.cat(parts)
 
     def packed(self, parts: list[Tensor], rows: Ints) -> Tensor:
-        return torch.cat(parts)[torch.from_numpy(rows).to(self.graphs.device)].bfloat16()
+        return torch.cat(parts)[self.graphs.sent(rows, torch.long)].bfloat16()
 
     def scores(self, inputs: Inputs) -> Floats:
         options, states, moves = inputs
