@@ -73,7 +73,9 @@ class Journal:
         keys = self._next_keys(first).values()
         for attempt in filter(_has_play, chain.from_iterable(map(self._attempts, keys))):
             implied = first.format_1_versions if attempt.format == 1 else {}
-            return dict(next(attempt.entries()).get("versions", implied))
+            # The latest hold, as an attempt that stopped before any play bound nothing.
+            noted = [each["versions"] for each in attempt.entries() if "versions" in each]
+            return dict(noted[-1] if noted else implied)
         return {}
 
     def begin(

@@ -200,3 +200,12 @@ def test_a_match_against_a_version_that_is_gone_is_refused(monkeypatch):
             against_expert(FailsLater())
     with pytest.raises(InputError, match="expert stands for expert-v2 here"):
         against_expert(First(), resume=True)
+
+
+def test_an_attempt_that_played_nothing_binds_no_version(monkeypatch):
+    with pytest.raises(KeyboardInterrupt):
+        against_expert(sweep_member(0, calls=0))
+    monkeypatch.setitem(big2.GAME.agents, "expert-v2", big2.GAME.agents["lowest"])
+    with pytest.raises(KeyboardInterrupt):
+        against_expert(sweep_member(0, calls=150), resume=True)
+    assert against_expert(sweep_member(0), resume=True) == against_expert(sweep_member(0))
