@@ -184,7 +184,7 @@ def test_a_finished_match_prints_its_score_though_its_deals_cannot_be_written(
         raise WriteError(28, "No space left on device", str(path))
 
     whole = run(f"{line} --games 8 --json")
-    monkeypatch.setattr("cardhall.train.arena.runner.write_atomically", full_disk)
+    monkeypatch.setattr("cardhall.train.arena.deals_file.write_atomically", full_disk)
     assert main([*line.split(), "--games=8", "--json", "--deals=deals.csv"]) == 2
     printed = capsys.readouterr()
     assert (printed.out, "cannot write deals.csv" in printed.err) == (whole, True)

@@ -1,6 +1,5 @@
 """How long matches go on, the loop that plays them, and what is saved when they end or stop."""
 
-import io
 import math
 import os
 import sys
@@ -24,11 +23,12 @@ from cardhall.envs.core.registry import Game
 from cardhall.envs.core.seeds import checked_seed
 from cardhall.envs.records.format import recording_of
 from cardhall.support.errors import InputError, WriteError, brief, whole_number
-from cardhall.support.files import user_path, write_atomically
+from cardhall.support.files import user_path
 from cardhall.support.progress import progress_bar
 from cardhall.support.terminal import inert
 from cardhall.train.arena.agents import ArenaAgent
 from cardhall.train.arena.answers import SIDES
+from cardhall.train.arena.deals_file import check_deals_file, write_deals
 from cardhall.train.arena.duplicate import (
     Match,
     MatchTask,
@@ -45,7 +45,6 @@ from cardhall.train.arena.results import fallback_note
 from cardhall.train.arena.tally import Tally
 from cardhall.train.arena.text_games import play_text_games
 from cardhall.train.arena.watch import Watch
-from cardhall.train.report.csv_text import write_csv
 from cardhall.train.report.estimate import Estimate
 from cardhall.train.workers.pool import Workers, using
 
@@ -56,7 +55,6 @@ MAX_GAMES = 10**10
 _FEWEST_DEALS_FOR_A_PRECISION = 512
 # With the luck gone, payoffs are skewed by costly mistakes, which a short match may not meet.
 _FEWEST_DEALS_WITHOUT_LUCK = 100
-_ROWS_AT_ONCE = 50_000
 _MOST_SCORES_SO_FAR = 40
 _FEWEST_FALLBACKS, _LARGEST_FALLBACK_SHARE = 20, 0.75  # that withdraw an entrant
 
@@ -85,7 +83,7 @@ class MatchRunner:
         if precision is not None and not (isinstance(precision, Real) and precision > 0):
             raise InputError(f"precision must be a number above 0, not {brief(precision)}")
         if self.deals is not None:
-            _check_deals_file(user_path(self.deals), self.record)
+            check_deals_file(user_path(self.deals), self.record)
         self._journal = Journal(self.record, bool(self.resume))
         self._tallies: list[Tally] = []
         self._notes: set[str] = set()
@@ -101,7 +99,8 @@ class MatchRunner:
         with self._stack:
             try:
                 if self.deals is not None and self._has_games():
-                    self._write_deals(user_path(self.deals))
+                    games = [each.by_game(i) for each in self._tallies for i in each.pairings]
+                    write_deals(user_path(self.deals), games)
             except WriteError as unwritten:
                 if error is None:
                     self._stop(unwritten)
@@ -324,18 +323,6 @@ class MatchRunner:
         else:
             error.add_note("\n".join(lines))
 
-    def _write_deals(self, path: Path) -> None:
-        by_pairing = [tally.by_game(each) for tally in self._tallies for each in tally.pairings]
-        blank = dict.fromkeys(
-            name for each in by_pairing for row in islice(each.rows(), 1) for name in row
-        )
-        rows = (blank | row for each in by_pairing for row in each.rows())
-        parts: list[str] = []
-        while some := list(islice(rows, _ROWS_AT_ONCE)):
-            write_csv(text := io.StringIO(), some)
-            parts.append(text.getvalue().partition("\n")[2] if parts else text.getvalue())
-        write_atomically(path, "".join(parts).encode(errors="replace"))
-
 
 def _until_one_keeps_failing(tally: Tally, tasks: Iterator[TaskResult]) -> Iterator[TaskResult]:
     """An entrant whose fallback makes nearly all its moves has no rating of its own."""
@@ -372,13 +359,3 @@ def _so_far(tally: Tally) -> Generator[str, None, None]:
                 if tally.match.has_fallbacks and (made := games.values[f"{side}fallbacks"].sum()):
                     line += f"; {fallback_note(name, made / games.values[f'{side}asked'].sum())}"
             yield f"{inert(line)}."
-
-
-def _check_deals_file(path: Path, record: str | os.PathLike[str] | None) -> None:
-    """Before the games are played, so that a typo does not waste them."""
-    if path.is_dir() or not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
-        raise InputError(
-            f"cannot write the deals to {path}: it must be a file in a writable folder"
-        )
-    if record is not None and path.resolve() == user_path(record).resolve():
-        raise InputError(f"{path} cannot hold both the deals and the records")
