@@ -106,7 +106,7 @@ class Learner:
         workers = stack.enter_context(Workers(settings.workers, settings.ray, niceness=_NICENESS))
         workers.start()  # a wrong address should fail before the run has a folder
         self._rollouts = (
-            GpuRollouts(min(workers.size, 2 * settings.batches + 2), stack, layers, self._dtype)
+            GpuRollouts(workers.size, stack, self.module.behaviour, self._dtype)
             if device.type == "cuda" and settings.ray is None
             else devices.Rollouts(workers, stack)
         )

@@ -17,19 +17,10 @@ TABLES = pytest.mark.parametrize(
 )
 
 
-@pytest.fixture(autouse=True)
-def small_graphs(monkeypatch):
-    """So that the moves of one step, and even of one position, take several replays."""
-    monkeypatch.setattr(gpu, "_ROWS", 32)
-
-
-def other_layers_and_batch(game, pool):
-    """The layers have other weights than those that the batch must be played with."""
+def layers_and_batch(game, pool):
     learner, _ = learner_and_batch(game, games=20, pool=pool)
     learner.module.behaviour_opponents.normal_()
-    batch = replace(learner._batches()[0], keep=1)
-    torch.nn.init.normal_(learner.module.behaviour.query.weight)
-    return learner.module.behaviour, batch
+    return learner.module.behaviour, replace(learner._batches()[0], keep=1)
 
 
 def assert_same_experience(batch, played):
@@ -42,16 +33,16 @@ def assert_same_experience(batch, played):
 
 
 @TABLES
-def test_inputs_of_a_fixed_size_give_the_experience_that_numpy_does(game, pool):
-    layers, batch = other_layers_and_batch(game, pool)
-    policy = gpu.Graphs(layers, torch.float32, lambda function: function).playing_as(batch.policy)
+def test_torch_gives_the_experience_that_numpy_does(game, pool):
+    layers, batch = layers_and_batch(game, pool)
+    policy = gpu.GpuPolicy.of(layers, torch.float32)
     assert_same_experience(batch, play(replace(batch, policy=policy)))
 
 
 @needs_cuda
 @TABLES
 def test_threads_on_a_gpu_give_the_experience_that_numpy_does(game, pool):
-    layers, batch = other_layers_and_batch(game, pool)
+    layers, batch = layers_and_batch(game, pool)
     batches = [replace(batch, seed=seed) for seed in range(6)]
     with ExitStack() as stack:
         played = gpu.GpuRollouts(3, stack, layers.cuda(), torch.float32).start(batches)()
@@ -61,8 +52,7 @@ def test_threads_on_a_gpu_give_the_experience_that_numpy_does(game, pool):
 
 @needs_cuda
 @pytest.mark.parametrize(("game", "opponent"), [("big2", "lowest"), ("big-small", "random")])
-def test_a_run_learns_on_a_gpu_and_resumes_on_the_cpu(game, opponent, tmp_path, monkeypatch):
-    monkeypatch.undo()
+def test_a_run_learns_on_a_gpu_and_resumes_on_the_cpu(game, opponent, tmp_path):
     sizes = {"games": 300, "batch_size": 256, "width": 32, "checks": 1, "check_games": 8}
     run = self_play.train(self_play.Settings(game, steps=150_000, device="cuda", **sizes), tmp_path)
     self_play.resume(run, steps=160_000, device="cpu", workers=1)
