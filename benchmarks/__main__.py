@@ -34,8 +34,8 @@ def publish(name: str, text: str) -> None:
     from cardhall.train.report.markdown import Section
 
     pages = [MEASUREMENTS, *DOCS.glob("*.md")]
-    (page,) = [each for each in pages if f"<!-- {name} -->" in each.read_text()]
-    Section.find(page, name).replace(text)
+    marked = (each for each in pages if f"<!-- {name} -->" in each.read_text("utf-8"))
+    Section.find(next(marked, MEASUREMENTS), name).replace(text)
 
 
 if __name__ == "__main__":
