@@ -11,7 +11,7 @@ from cardhall.support.errors import InputError, brief, needs_extra
 from cardhall.support.files import user_path
 from cardhall.support.options import build
 from cardhall.train.runs.folder import RunFolder
-from cardhall.train.runs.settings import LENGTHS, RunSettings
+from cardhall.train.runs.settings import CHANGEABLE, LENGTHS, RunSettings
 from cardhall.train.settings_file import SETTINGS_FILE, locked
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def resume(out: str | Path, progress: bool = False, **changes: Any) -> Path:
 
 def _changed(folder: RunFolder, changes: dict[str, Any]) -> RunSettings:
     saved = folder.settings
-    given = {name: value for name, value in changes.items() if name in saved.changeable}
+    given = {name: value for name, value in changes.items() if name in CHANGEABLE[saved.algo]}
     for name, value in changes.items():
         if name in ("rules", "against"):  # each has several spellings
             value = getattr(replace(saved, **{name: value}).completed(), name)
@@ -59,7 +59,7 @@ def _changed(folder: RunFolder, changes: dict[str, Any]) -> RunSettings:
         if name not in given and value != getattr(saved, name, None) and not is_same_opponent:
             raise InputError(
                 f"the run in {folder.path} has {name} {getattr(saved, name, None)!r}; resuming can "
-                f"change only {', '.join(saved.changeable)}"
+                f"change only {', '.join(CHANGEABLE[saved.algo])}"
             )
     if sum(given.get(name) is not None for name in LENGTHS) > 1:
         raise InputError("give only one of minutes, core_minutes and steps")

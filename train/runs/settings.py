@@ -14,6 +14,12 @@ from cardhall.support.options import check, setting, values_of
 from cardhall.train.workers import Workers
 
 LENGTHS = ("minutes", "core_minutes", "steps")
+_HARDWARE = ("threads", "workers", "ray", "device", "bfloat16")
+# What a resumed run may change. Other hardware may need other sizes to keep it busy.
+CHANGEABLE = {
+    "ppo": (*LENGTHS, "threads"),
+    "self-play": (*LENGTHS, *_HARDWARE, "games", "batches", "batch_size"),
+}
 
 
 @dataclass(frozen=True)
@@ -21,7 +27,6 @@ class RunSettings:
     algo: ClassVar[str]
     learner: ClassVar[str]  # where to import it from, as that loads torch
     keeps_latest: ClassVar[bool] = False  # rather than the agent that scored best at a check
-    changeable: ClassVar[tuple[str, ...]] = (*LENGTHS, "threads")  # when a run is resumed
 
     game: str
     _: KW_ONLY
@@ -155,9 +160,6 @@ class SelfPlaySettings(RunSettings):
     algo = "self-play"
     learner = "cardhall.train.self_play.learner:Learner"
     keeps_latest = True  # a score against the baselines says little of play against strong agents
-    # Other hardware may need other sizes to keep it busy.
-    changeable = (*RunSettings.changeable, "workers", "ray", "device", "bfloat16")
-    changeable += ("games", "batches", "batch_size")
 
     width: int | None = _like("width", None)  # type: ignore[assignment]
     depth: int | None = setting(None, "residual layers in the actor and in the critic", 1, 64)

@@ -12,6 +12,7 @@ from functools import partial
 from typing import Any, Self
 
 import torch
+from threadpoolctl import threadpool_limits
 from torch import Tensor
 
 from cardhall.agents import network
@@ -27,6 +28,7 @@ class GpuRollouts:
     def __init__(self, threads: int, stack: ExitStack, layers: Layers, dtype: torch.dtype) -> None:
         self._layers, self._dtype = layers, dtype
         device = next(layers.parameters()).device
+        stack.enter_context(threadpool_limits(1, "blas"))  # for a baseline that is a network
         self._threads = ThreadPoolExecutor(threads, initializer=partial(_use_own_stream, device))
         stack.callback(self._threads.shutdown, cancel_futures=True)
 
