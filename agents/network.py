@@ -71,11 +71,6 @@ class Shape(NamedTuple):
         return layers
 
     @property
-    def bias_size(self) -> int:
-        """Of the critic's first layer, to which `estimate` adds its `opponents`."""
-        return self.width // 2 if self.by_seat else self.width
-
-    @property
     def rings(self) -> list[str]:
         """The layers in which each seat reads all the seats, from its own on around the table."""
         return [f"{_RING}{number + 1}" for number in range(self.depth)]

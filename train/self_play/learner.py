@@ -54,7 +54,8 @@ class _Networks(nn.Module):
     def __init__(self, layers: Layers, baselines: int) -> None:
         super().__init__()
         self.present = layers
-        self.opponents = nn.Parameter(torch.zeros(baselines, layers.shape.bias_size))
+        units = layers.shape.width // (2 if layers.shape.by_seat else 1)  # the critic's first
+        self.opponents = nn.Parameter(torch.zeros(baselines, units))
         self.behaviour = deepcopy(layers).requires_grad_(False)  # plays the next games
         self.register_buffer("behaviour_opponents", self.opponents.data.clone())
         self.average = deepcopy(layers).requires_grad_(False)

@@ -29,7 +29,7 @@ def assert_same_experience(batch, played):
     )
     for name, column in vars(plain).items():
         found = getattr(other, name).float()
-        assert torch.allclose(column.float(), found, rtol=0.01, atol=1e-4), name
+        assert torch.allclose(column.float(), found, rtol=0.01, atol=1e-5), name
 
 
 @TABLES
