@@ -1,17 +1,17 @@
 """`cardhall review`: where each player of some recorded games lost points. Also `--review`."""
 
 import argparse
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
+from operator import contains
 from pathlib import Path
 
 from platformdirs import user_state_path
 
 from cardhall.agents import move_values
 from cardhall.cli import arguments, output
-from cardhall.envs.core.registry import Game
 from cardhall.envs.core.seeds import derive_seed
 from cardhall.envs.records import read
 from cardhall.support.files import writing
@@ -81,10 +81,6 @@ def review_matches(
     with Workers(args.workers, args.ray) as workers:
         reviewer = Reviewer(workers, progress=True, keeps_rows=False)
         for scores, count in zip(played, counts, strict=True):
-            wanted = partial(_is_among, [score.deals.agent for score in scores if score.deals])
+            wanted = partial(contains, [score.deals.agent for score in scores if score.deals])
             reviews.append(Reviews.of(reviewer.run(islice(records, count), count, wanted)))
     return reviews
-
-
-def _is_among(names: Collection[str], game: Game, name: str) -> bool:
-    return name in names

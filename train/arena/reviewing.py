@@ -2,6 +2,7 @@
 
 import heapq
 import os
+import re
 import time
 from array import array
 from collections import defaultdict, deque
@@ -12,7 +13,6 @@ from typing import Any, NamedTuple, overload
 
 import numpy as np
 
-from cardhall.agents import loading
 from cardhall.agents.mistakes import Decision, Mistake, decisions_in, looked_at_closely
 from cardhall.envs.core.arrays import Floats
 from cardhall.envs.core.registry import Game, find_game
@@ -37,7 +37,7 @@ _NAMES_OFFERED = 40
 _NORMAL_MARGIN = 1.96
 
 Numbered = tuple[int, Record]
-IsWanted = Callable[[Game, str], bool]  # by a player's name
+IsWanted = Callable[[str], bool]  # by a player's name
 
 
 @overload
@@ -101,13 +101,12 @@ def _names_in(record: Record) -> list[str]:
     return [given.get(seat) or f"seat {seat}" for seat in range(record.rules.players)]
 
 
-def _is_called(player: str | None, game: Game, name: str) -> bool:
-    """In any case, and with or without a built-in agent's version."""
+def _is_called(player: str | None, name: str) -> bool:
+    """In any case. `champion` finds any version, as a record may be older than today's."""
     if player is None:
         return True
-    exact = loading.names(game)
     asked, known = (str(each).strip().casefold() for each in (player, name))
-    return exact.get(asked, asked) == exact.get(known, known)
+    return bool(re.fullmatch(rf"{re.escape(asked)}(-v\d+)?", known))
 
 
 class _Reviewed(NamedTuple):
@@ -160,7 +159,7 @@ class Reviewer(NamedTuple):
 def _review_batch(wanted: IsWanted, records: list[Record]) -> list[_Reviewed]:
     def work(playback: Playback) -> list[_Reviewed]:
         seats = [
-            [seat for seat, name in enumerate(_names_in(record)) if wanted(record.game, name)]
+            [seat for seat, name in enumerate(_names_in(record)) if wanted(name)]
             for record in playback.records
         ]
         decisions = decisions_in(playback, seats)

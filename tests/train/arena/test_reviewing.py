@@ -53,9 +53,20 @@ def test_a_report_shows_itself(report):
 
 
 def test_a_player_with_no_mistake_is_told_so(match):
-    report = arena.review(list(records.read(match[0]))[:2], champion_of(big2.GAME))
+    report = arena.review(list(records.read(match[0]))[:2], "champion")
     assert (report.player, report.games, report.lost.interval) == ("champion", 6, (0, 0))
     assert "No move was clearly a mistake" in str(report)
+
+
+def test_a_recorded_name_is_not_taken_for_todays_version():
+    def named(*names):
+        return BLUNDER | {"names": list(names)}
+
+    assert arena.review(named("champion-v1", "Bo", "Cy"), "champion").player == "champion-v1"
+    with pytest.raises(InputError, match="unknown player"):
+        arena.review(named("champion", "Bo", "Cy"), champion_of(big2.GAME))
+    with pytest.raises(InputError, match="could be champion-v"):
+        arena.review(named("champion-v1", "champion-v2", "Cy"), "champion")
 
 
 def test_one_game_has_an_interval_and_says_what_was_left_out():
