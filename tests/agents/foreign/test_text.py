@@ -1,10 +1,9 @@
 import asyncio
 import itertools
-import json
 import runpy
+import shutil
 import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.error import HTTPError, URLError
 
 import gymnasium
@@ -17,15 +16,8 @@ from cardhall import AgentError, InputError, agents, records
 from cardhall.agents.foreign.text import find_move
 from cardhall.envs import big2
 from cardhall.train import arena
+from tests.chat import chat_server, last_move, legal_in
 from tests.games import ROOT
-
-
-def legal_in(prompt):
-    return prompt.split("Legal moves\n")[1].split("\n\n")[0].splitlines()
-
-
-def last_move(prompt):
-    return f"Let me think.\nMove: {legal_in(prompt)[-1]}"
 
 
 def big2_view(table="4D"):
@@ -354,31 +346,10 @@ def test_a_bad_option_is_refused(options):
         agents.from_text(last_move, **options)
 
 
-def test_the_example_plays_through_a_chat_completions_server(monkeypatch):
-    requests = []
-
-    class StandIn(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            requests.append((self.path, self.headers["Authorization"], body["model"]))
-            message = {"role": "assistant", "content": last_move(body["messages"][-1]["content"])}
-            self.send_response(200)
-            self.end_headers()
-            self.wfile.write(json.dumps({"choices": [{"message": message}]}).encode())
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), StandIn) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        monkeypatch.setenv("CHAT_URL", f"http://127.0.0.1:{server.server_port}/v1/chat/completions")
-        monkeypatch.setenv("CHAT_MODEL", "stand-in")
-        monkeypatch.setenv("CHAT_API_KEY", "key\r")
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        try:
-            score = arena.evaluate("big2", f"{ROOT / 'examples/chat_agent.py'}:agent", "lowest", 8)
-        finally:
-            server.shutdown()
+def test_the_example_plays_through_a_chat_completions_server(monkeypatch, tmp_path):
+    example = shutil.copy(ROOT / "examples/chat_agent.py", tmp_path)  # a file is imported only once
+    with chat_server(monkeypatch) as requests:
+        score = arena.evaluate("big2", f"{example}:agent", "lowest", 8)
     assert set(requests) == {("/v1/chat/completions", "Bearer key", "stand-in")}
     assert score.payoff == arena.evaluate("big2", lambda turn: turn.legal[-1], "lowest", 8).payoff
 
