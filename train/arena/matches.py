@@ -222,9 +222,9 @@ def benchmark(
     progress: bool = False,
     resume: bool = False,
 ) -> Scores:
-    """An agent's score on each track of the game's benchmark, or of a preset's, such as "taiwan".
+    """An agent's score in each match of the game's benchmark, or of a preset's, such as "taiwan".
 
-    `games` plays only that many a track, for a quick look that is no benchmark figure.
+    `games` plays only that many in each, for a quick look that is no benchmark figure.
     """
     game, suite = find_game(game), find_suite(game, version)
     games = suite.games if games is None else games

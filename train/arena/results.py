@@ -173,7 +173,7 @@ class LowerBound(Score):
 
 
 class Scores(Tabular, dict[str, Score]):
-    """Scores by name, such as one agent's on the tracks of a benchmark."""
+    """Scores by name, such as one agent's in the matches of a benchmark."""
 
     def __init__(self, title: str, scores: Mapping[str, Score]) -> None:
         super().__init__(scores)
