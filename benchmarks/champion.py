@@ -11,8 +11,10 @@ from cardhall.envs import big2
 _GAMES = {  # in a batch, and one at a time
     "champion-v1": (4096, 16),
     "champion-v2": (4096, 16),
+    "champion-v3": (4096, 16),
     "search-v1": (16, 4),
     "search-v2": (16, 4),
+    "search-v3": (16, 16),
 }
 
 
@@ -35,7 +37,7 @@ def _seconds_a_choice(name: str, games: int, batch: int) -> tuple[float, float]:
 def measure() -> Tables:
     rows = []
     with one_core():
-        _seconds_a_choice("search-v2", 1, 1)  # loads the compiled code
+        _seconds_a_choice("search-v3", 1, 1)  # loads the compiled code
         for name, (together, alone) in _GAMES.items():
             for games, batch in ((together, together), (alone, 1)):
                 choice, turn = _seconds_a_choice(name, games, batch)

@@ -20,7 +20,7 @@ LINK = 10e9 / 8  # bytes a second
 SELF_PLAY_STEPS = 150_000
 MATCHES = [
     ("big2", "lowest", "lowest", 150_000),
-    ("big2", "champion", "expert", 24_000),
+    ("big2", "champion-v2", "expert", 24_000),
     ("big-small", "kelly", "random", 100_000),
 ]
 

@@ -16,6 +16,7 @@ from cardhall import agents, records
 from cardhall.agents.big2.guessing import guess_deals
 from cardhall.agents.play_outs import price_moves
 from cardhall.envs import big2
+from cardhall.envs.big2.switches import PRESETS
 from cardhall.envs.core.arrays import join_rows
 from cardhall.envs.core.legal import LegalMoves
 from cardhall.envs.core.seeds import game_seeds
@@ -26,13 +27,13 @@ from cardhall.train.workers import Workers
 _SEED = 28_001
 _BIG2_GAMES = {  # reviewed, and in the plain match
     "champion": (200, 0),
-    "champion-v1": (2400, 24_000),
+    "champion-v2": (2400, 24_000),
     "expert": (6000, 12_000),  # most of its loss is in rare blunders, which a small sample misses
     "greedy": (1000, 6000),
     "lowest": (1000, 4000),
     "random": (1000, 2000),
 }
-_PRESETS = (None, "hong-kong", "taiwan")
+_PRESETS = (None, *PRESETS)
 # The same games serve both, with the luck taken out of the score.
 _BIG_SMALL_GAMES = {"champion": 20, "champion-v1": 200, "expert": 400, "kelly": 200, "random": 200}
 _CHECKED_MISTAKES, _CHECKED_OVER, _FULL_PLAY_OUTS = 30, 2, 2000
@@ -149,7 +150,7 @@ def other_rows() -> Iterator[dict[str, str]]:
     def row(measure: str, result: str) -> dict[str, str]:
         return {"measure": measure, "result": result}
 
-    for agent in ("champion-v1", "expert"):
+    for agent in ("champion-v2", "expert"):
         yield row(f"{agent}'s mistakes over 2 points that hold up", _holding_up(agent))
     for game in ("big2", "big-small"):
         yield row(

@@ -18,3 +18,8 @@ def champion_v1() -> NetworkPolicy:
 @cache
 def champion_v2() -> NetworkPolicy:
     return load_policy(big2.GAME, Path(__file__).with_name("champion-v2.safetensors"))
+
+
+@cache
+def champion_v3() -> NetworkPolicy:
+    return load_policy(big2.GAME, Path(__file__).with_name("champion-v3.safetensors"))

@@ -7,7 +7,7 @@ import numpy as np
 
 from cardhall.agents.agent import Agent
 from cardhall.agents.big2.advisor import critic_of
-from cardhall.agents.big2.champion import champion_v1, champion_v2
+from cardhall.agents.big2.champion import champion_v1, champion_v2, champion_v3
 from cardhall.agents.big2.guessing import draw_deals, guess_deals
 from cardhall.agents.big2.replaying import replayed
 from cardhall.agents.network import NetworkPolicy
@@ -17,7 +17,7 @@ from cardhall.envs.core.arrays import Bools, Floats, Ints, where_true
 from cardhall.envs.core.legal import LegalMoves
 from cardhall.support.errors import InputError, one_of, whole_number
 
-__all__ = ["Search", "SearchV2"]
+__all__ = ["Search", "SearchV2", "SearchV3"]
 
 _CANDIDATES = 6
 _LEAST_PROBABILITY = 1e-5  # much of the gain lies in moves that the champion has all but ruled out
@@ -120,6 +120,18 @@ class SearchV2(Search):
     # Fitted to what its choices gain at a table that plays otherwise than the network expects.
     _prior: ClassVar[Prior] = Prior(slope=0.1, std=0.65)
     _rounds_before_critic: ClassVar[int | None] = 2
+
+
+@dataclass(frozen=True)
+class SearchV3(Search):
+    """`search-v3`: with `champion-v3`, which also replays the others' turns to read their hands."""
+
+    play_outs: int = 432
+    network: NetworkPolicy = field(default_factory=champion_v3, repr=False)
+    replays: bool = True
+    _prior: ClassVar[Prior] = Prior(slope=0.25, std=1.3)
+    _rounds_before_critic: ClassVar[int | None] = 1
+    _margin: ClassVar[float] = 0.3  # smaller leads are mostly errors of the guesses or the critic
 
 
 def _likeliest(options: LegalMoves, log_probs: Floats) -> tuple[Ints, Floats]:

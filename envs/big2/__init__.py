@@ -47,8 +47,10 @@ _AGENTS = {
     "expert-v1": ("expert:expert", "Plans its hand, counts cards, runs out and blocks."),
     "champion-v1": ("champion:champion_v1", "A network that learned by self-play."),
     "champion-v2": ("champion:champion_v2", "A network that learned many rule sets by self-play."),
+    "champion-v3": ("champion:champion_v3", "A stronger one, trained from scratch."),
     "search-v1": ("search:Search", "champion-v1 with look-ahead, in guesses at the hidden hands."),
     "search-v2": ("search:SearchV2", "champion-v2 with look-ahead, cut short by its critic."),
+    "search-v3": ("search:SearchV3", "champion-v3 with look-ahead, which reads the others' play."),
 }
 _BENCHMARK = Suite(
     "v1",

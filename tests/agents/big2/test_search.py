@@ -1,5 +1,3 @@
-from functools import partial
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,7 +7,7 @@ from cardhall import InputError, agents
 from cardhall.agents.big2.advisor import critic_of
 from cardhall.agents.big2.champion import champion_v1, champion_v2
 from cardhall.agents.big2.replaying import replayed
-from cardhall.agents.big2.search import Posterior, Prior, Search, SearchV2
+from cardhall.agents.big2.search import Posterior, Prior, Search, SearchV2, SearchV3
 from cardhall.agents.network import NetworkPolicy
 from cardhall.envs import big2
 from tests.agents.big2.test_features import any_rules
@@ -17,7 +15,7 @@ from tests.agents.big2.test_guessing import midgame
 from tests.games import ROOT, play_randomly, seeds
 
 PRIOR = Prior(slope=0.15, std=1.5)
-SEARCHES = [Search, SearchV2, partial(SearchV2, replays=True)]
+SEARCHES = [Search, SearchV2, SearchV3]
 
 
 @settings(max_examples=18)
