@@ -53,6 +53,10 @@ def names(game: str | Game) -> dict[str, str]:
     return {match["family"]: match.string for match in versions} | {name: name for name in exact}
 
 
+def without_version(name: str) -> str:
+    return match["family"] if (match := _VERSIONED.fullmatch(name)) else name
+
+
 def short_names(game: str | Game) -> dict[str, str]:
     """For the newest version of each agent, the name without a version that stands for it."""
     return {exact: name for name, exact in names(game).items() if name != exact}

@@ -12,6 +12,7 @@ from cardhall.envs.core.arrays import arrays_of
 
 ROOT = Path(__file__).parent.parent
 GAMES = [big2.GAME, big_small.GAME]
+ANY_MOVE = [*big2.cards_text(2**52 - 1).split(), "pass"]
 
 seeds = st.integers(0, 2**64 - 1)
 big2_rules = st.builds(

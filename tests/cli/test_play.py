@@ -6,6 +6,7 @@ import pytest
 from cardhall import records
 from cardhall.envs import big2
 from cardhall.envs.big2.switches import PRESETS
+from tests.games import ANY_MOVE
 
 
 def test_a_bad_move_is_explained_and_asked_for_again(run):
@@ -29,7 +30,7 @@ def test_the_champion_fills_the_seats_under_house_rules_too(run):
 
 
 def test_whole_games_keep_a_score_and_are_recorded(run, tmp_path):
-    tries = islice(cycle([*big2.cards_text(2**52 - 1).split(), "pass"]), 20_000)
+    tries = islice(cycle(ANY_MOVE), 20_000)
     screen = run(
         "play big2 --against lowest,greedy --seed 0 --games 2 --record games.jsonl",
         typed="\n".join(tries),

@@ -6,12 +6,11 @@ import pytest
 from PIL import Image
 
 from cardhall import records
-from cardhall.envs import big2
 from tests.agents.test_mistakes import BLUNDER
+from tests.games import ANY_MOVE
 
 NAME = "=1+1\x1b[31m"
 MATCH = "evaluate big2 lowest --against greedy --against random --games 8"
-ANY_MOVE = [*big2.cards_text(2**52 - 1).split(), "pass"]
 
 
 @pytest.fixture(autouse=True)

@@ -10,9 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from cardhall.envs import big2
 from tests.chat import chat_server
-from tests.games import ROOT
+from tests.games import ANY_MOVE, ROOT
 from tests.manual import blocks
 
 TUTORIALS = ROOT / "docs/tutorials"
@@ -70,7 +69,7 @@ def test_contest(follow):
 
 
 def test_play(follow):
-    tries = islice(cycle([*big2.cards_text(2**52 - 1).split(), "pass"]), 5000)
+    tries = islice(cycle(ANY_MOVE), 5000)
     played, reviewed, replayed, advised = follow("play", typed="\n".join(tries))
     assert "Final score" in played
     assert "points lost" in reviewed

@@ -6,6 +6,7 @@ import pytest
 from cardhall import InputError
 from cardhall.envs import big2, big_small
 from cardhall.envs.big2.switches import CHOICES, PRESETS
+from tests.chat import legal_in
 from tests.games import GAMES, play_randomly
 
 each_game = pytest.mark.parametrize("game", GAMES, ids=lambda game: game.name)
@@ -25,7 +26,7 @@ def test_equal_turns_hash_equally_and_others_seldom_do(game):
 def test_a_prompt_lists_the_legal_moves_and_is_the_same_whatever_is_hidden(game):
     view = play_randomly(game.engine(seed=1), turns=5).view()
     turn = view.readable()
-    assert turn.prompt().split("Legal moves\n")[1].split("\n\n")[0].splitlines() == turn.legal
+    assert legal_in(turn.prompt()) == turn.legal
     for seed in range(3):
         assert game.engine.imagine(view, seed=seed).view().readable().prompt() == turn.prompt()
 

@@ -2,7 +2,6 @@
 
 import heapq
 import os
-import re
 import time
 from array import array
 from collections import defaultdict, deque
@@ -13,6 +12,7 @@ from typing import Any, NamedTuple, overload
 
 import numpy as np
 
+from cardhall.agents.loading import without_version
 from cardhall.agents.mistakes import Decision, Mistake, decisions_in, looked_at_closely
 from cardhall.envs.core.arrays import Floats
 from cardhall.envs.core.registry import Game, find_game
@@ -106,7 +106,7 @@ def _is_called(player: str | None, name: str) -> bool:
     if player is None:
         return True
     asked, known = (str(each).strip().casefold() for each in (player, name))
-    return bool(re.fullmatch(rf"{re.escape(asked)}(-v\d+)?", known))
+    return asked in (known, without_version(known))
 
 
 class _Reviewed(NamedTuple):
